@@ -1,0 +1,124 @@
+// Package he is the form of a program that says what runs on ciphertexts.
+package he
+
+import (
+	"github.com/hecc/hecc/ir"
+	"github.com/hecc/hecc/runtime"
+)
+
+// Program is a list of operations in which every value follows its arguments.
+type Program struct {
+	// Spec is what the client knows. The passes fill it in turn: packing sets Parameters.LogN and
+	// the tensors, and later passes set the levels, the primes, the keys and the ID.
+	Spec runtime.Spec
+	// Values begins with one Input for each of Spec.Inputs.
+	Values []*Value
+	// Results holds the value behind each of Spec.Results.
+	Results []*Value
+}
+
+// Unplaced is the level of a value before levels are assigned.
+const Unplaced = -1
+
+// Value is one operation and its result: a tensor held in one or more ciphertexts. Its scale is
+// that of its level.
+type Value struct {
+	Op     Op
+	Args   []*Value
+	Layout runtime.Layout
+	Level  int
+	// Range is the largest magnitude that calibration saw in any slot.
+	Range float64
+	// Gain is the relative RMS error at the outputs that noise of unit variance in every slot of
+	// this value would cause.
+	Gain   float64
+	Origin ir.Origin
+}
+
+// Op is one of the pointer types below. All the arguments of an operation are at one level.
+type Op interface {
+	// Depth returns the number of levels that the operation uses up.
+	Depth() int
+}
+
+// Input is the ciphertexts of Spec.Inputs[Index].
+type Input struct{ Index int }
+
+// Linear applies an affine map to the slots of its arguments.
+type Linear struct{ Map *runtime.LinearMap }
+
+// Polynomial applies a Chebyshev series to every slot.
+type Polynomial struct{ Series *runtime.Polynomial }
+
+// Mul multiplies two values slot by slot.
+type Mul struct{}
+
+// Add adds two values slot by slot.
+type Add struct{}
+
+// Drop lowers its argument to the value's level.
+type Drop struct{}
+
+// Bootstrap raises its argument, whose slots must lie in [-1, 1], to the value's level.
+type Bootstrap struct{}
+
+// Depth implements Op.
+func (*Input) Depth() int { return 0 }
+
+// Depth implements Op.
+func (*Linear) Depth() int { return 1 }
+
+// Depth implements Op.
+func (p *Polynomial) Depth() int { return p.Series.Depth() }
+
+// Depth implements Op.
+func (*Mul) Depth() int { return 1 }
+
+// Depth implements Op.
+func (*Add) Depth() int { return 0 }
+
+// Depth implements Op.
+func (*Drop) Depth() int { return 0 }
+
+// Depth implements Op.
+func (*Bootstrap) Depth() int { return 0 }
+
+// Constants returns the program's constants in the order of the weights file, and the place in
+// that list of the constant that each Linear and Polynomial value uses.
+func (p *Program) Constants() ([]runtime.Constant, map[*Value]int) {
+	var constants []runtime.Constant
+	index := map[*Value]int{}
+	for _, v := range p.Values {
+		var constant runtime.Constant
+		switch op := v.Op.(type) {
+		case *Linear:
+			constant = op.Map
+		case *Polynomial:
+			constant = op.Series
+		default:
+			continue
+		}
+		index[v] = len(constants)
+		constants = append(constants, constant)
+	}
+	return constants, index
+}
+
+// Releases returns, for each value, the arguments that nothing needs after it.
+func (p *Program) Releases() map[*Value][]*Value {
+	needed := map[*Value]bool{}
+	for _, v := range p.Results {
+		needed[v] = true
+	}
+	releases := map[*Value][]*Value{}
+	for i := len(p.Values) - 1; i >= 0; i-- {
+		v := p.Values[i]
+		for _, arg := range v.Args {
+			if _, isInput := arg.Op.(*Input); !needed[arg] && !isInput {
+				needed[arg] = true
+				releases[v] = append(releases[v], arg)
+			}
+		}
+	}
+	return releases
+}

@@ -1,0 +1,115 @@
+package tensor
+
+// Op is a pointer to one of the operation types of this package.
+type Op interface{ isOp() }
+
+// Input is one of the model's inputs.
+type Input struct {
+	Name string
+	// Batched says that the leading axis, of size 1, stands for the samples.
+	Batched bool
+}
+
+// Const is a tensor that is known at compile time.
+type Const struct{ Data []float64 }
+
+// Reshape gives its argument's elements another shape.
+type Reshape struct{}
+
+// Gather picks elements: element i is element Index[i] of the arguments laid end to end, or zero
+// where Index[i] is -1. Transposing, slicing, padding, joining and broadcasting are all gathers.
+type Gather struct{ Index []int32 }
+
+// Conv correlates [N, C, spatial…] with filters [M, C/Groups, kernel…]. Pads lists the beginning of
+// every spatial axis and then the ends.
+type Conv struct {
+	Strides, Pads, Dilations []int
+	Groups                   int
+}
+
+// MatMul multiplies matrices in the last two axes, and broadcasts the others.
+type MatMul struct{}
+
+// Unary applies a named function to every element.
+type Unary struct{ Name string }
+
+// Binary applies a named function of two numbers, with broadcasting.
+type Binary struct{ Name string }
+
+// Reduce folds Axes to size 1 with the Binary function Name: add, mul, max or min.
+type Reduce struct {
+	Name string
+	Axes []int
+}
+
+// Softmax turns an axis into probabilities, or with Log into their logarithms.
+type Softmax struct {
+	Axis int
+	Log  bool
+}
+
+// Normalize divides by the sum of magnitudes along an axis.
+type Normalize struct{ Axis int }
+
+// ArgMax folds an axis to size 1: the index of its first greatest element.
+type ArgMax struct{ Axis int }
+
+// Lookup replaces each index i by Table[i].
+type Lookup struct{ Table []int64 }
+
+// Affine is Bias plus the sum of Terms[k] times argument k, on flattened tensors.
+type Affine struct {
+	Terms []*Sparse
+	Bias  []float64
+}
+
+// Func applies a function of one variable to every element.
+type Func struct{ Expr *Expr }
+
+// Chebyshev applies a Chebyshev series on [-1, 1] to every element.
+type Chebyshev struct{ Coefficients []float64 }
+
+func (*Input) isOp()     {}
+func (*Const) isOp()     {}
+func (*Reshape) isOp()   {}
+func (*Gather) isOp()    {}
+func (*Conv) isOp()      {}
+func (*MatMul) isOp()    {}
+func (*Unary) isOp()     {}
+func (*Binary) isOp()    {}
+func (*Reduce) isOp()    {}
+func (*Softmax) isOp()   {}
+func (*Normalize) isOp() {}
+func (*ArgMax) isOp()    {}
+func (*Lookup) isOp()    {}
+func (*Affine) isOp()    {}
+func (*Func) isOp()      {}
+func (*Chebyshev) isOp() {}
+
+// Sparse is a matrix by rows: row i has the entries Start[i] to Start[i+1] of Column and Weight, in
+// order of column. Entries follow the operator's structure, so some may be zero.
+type Sparse struct {
+	Columns int
+	Start   []int
+	Column  []int32
+	Weight  []float64
+}
+
+// Rows returns the number of rows.
+func (m *Sparse) Rows() int { return len(m.Start) - 1 }
+
+// Row returns the columns and the weights of a row.
+func (m *Sparse) Row(i int) ([]int32, []float64) {
+	return m.Column[m.Start[i]:m.Start[i+1]], m.Weight[m.Start[i]:m.Start[i+1]]
+}
+
+// Expr is a function of one variable, as a list of terms of which the last is the result.
+type Expr struct{ Terms []Term }
+
+// Term is the variable (Name "x"), a number (Name "const"), or a Unary or Binary function of
+// earlier terms.
+type Term struct {
+	Name  string
+	Args  []int
+	Value float64
+}

@@ -1,0 +1,63 @@
+package runtime
+
+import "math/bits"
+
+// Constant is an entry of the weights file: a *LinearMap or a *Polynomial.
+type Constant interface{ isConstant() }
+
+// LinearMap is an affine map from the slots of some ciphertexts to the slots of Count others.
+type LinearMap struct {
+	// Level is that of the arguments. The result is one level lower.
+	Level int
+	// Width is the period of the diagonals, and Period that of the result. Where Width is the
+	// greater, its blocks of Period slots are summed.
+	Width, Period int
+	Count         int
+	Diagonals     []Diagonal
+	// Bias is empty, or has one vector of Period slots for each ciphertext of the result.
+	Bias []Vector
+}
+
+// Diagonal adds Values[s] times slot s+Giant+Baby of ciphertext In to slot s of ciphertext Out. In
+// counts through the ciphertexts of all the arguments. Giant lies in [0, Width); Baby may be negative.
+type Diagonal struct {
+	Out, In     int
+	Giant, Baby int
+	Values      Vector
+}
+
+// Vector is a list of numbers. If Index is set, number s is Values[Index[s]]: a convolution's
+// diagonals repeat a few weights in a few patterns, and share those.
+type Vector struct {
+	Values []float64
+	Index  []int32
+}
+
+// Len returns the number of numbers.
+func (v Vector) Len() int {
+	if v.Index != nil {
+		return len(v.Index)
+	}
+	return len(v.Values)
+}
+
+// At returns number s.
+func (v Vector) At(s int) float64 {
+	if v.Index != nil {
+		return v.Values[v.Index[s]]
+	}
+	return v.Values[s]
+}
+
+// Polynomial is a Chebyshev series on [-1, 1], of degree 1 or more.
+type Polynomial struct {
+	// Level is that of the argument.
+	Level        int
+	Coefficients []float64
+}
+
+// Depth returns the number of levels that the series uses up.
+func (p *Polynomial) Depth() int { return bits.Len(uint(len(p.Coefficients) - 1)) }
+
+func (*LinearMap) isConstant()  {}
+func (*Polynomial) isConstant() {}

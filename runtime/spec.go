@@ -1,0 +1,140 @@
+package runtime
+
+// Spec is all that a client knows of a program. It holds no weight.
+type Spec struct {
+	// ID is a hash of the program and its weights, in hexadecimal. Ciphertexts name it.
+	ID         string
+	Parameters ParametersLiteral
+	// Keys lists the evaluation keys, in the order of the key file.
+	Keys    []Key
+	Inputs  []Input
+	Results []Result
+	Outputs []Output
+}
+
+// ParametersLiteral describes a ring and its chain of moduli.
+type ParametersLiteral struct {
+	LogN int
+	// Q holds the ciphertext primes. A ciphertext at level l lives modulo Q[0]·…·Q[l].
+	Q []uint64
+	// P holds the special primes of key switching.
+	P []uint64
+	// Special[l] is how many of P a key switch at level l uses.
+	Special []int
+	// Scale is the scale at level 0. The scale at level l is the geometric mean of Q[l] and the
+	// scale below, so that a product, once rescaled, has exactly the scale of its level.
+	Scale float64
+}
+
+// KeyKind says what an evaluation key does.
+type KeyKind int
+
+// The kinds of evaluation key.
+const (
+	Relinearization KeyKind = iota + 1
+	Rotation
+)
+
+// Key describes an evaluation key. It also serves the lower levels that use as many special primes.
+type Key struct {
+	Kind KeyKind
+	// Step is how far a Rotation moves the slots to the left, from 1 to the slot count less one.
+	Step  int
+	Level int
+}
+
+// Input says how the client encrypts one of the model's inputs.
+type Input struct {
+	Name string
+	// Shape is that of one sample. If Batched, the model has a batch axis before it.
+	Shape   []int
+	Batched bool
+	// The client encrypts (x - Shift) / Scale, and refuses an x outside [Lo, Hi].
+	Shift, Scale, Lo, Hi Spread
+	// Calibrated says that Lo and Hi come from samples, not from a range that was given or assumed.
+	Calibrated bool
+	Level      int
+	Layout     Layout
+}
+
+// Spread gives a number to each element of a tensor: element i has Values[i/Stride%len(Values)].
+type Spread struct {
+	Values []float64
+	Stride int
+}
+
+// At returns the number of an element.
+func (s Spread) At(element int) float64 {
+	return s.Values[element/max(s.Stride, 1)%len(s.Values)]
+}
+
+// Result says how the client reads one tensor that the server returns.
+type Result struct {
+	Size   int
+	Level  int
+	Layout Layout
+	// A slot whose magnitude is over Limit shows that the evaluation overflowed.
+	Limit float64
+	// Each slot is rounded to a multiple of Grid, which hides its noise, and multiplied by Scale.
+	Grid, Scale float64
+}
+
+// Output says how the client makes one of the model's outputs from a result.
+type Output struct {
+	Name string
+	// Shape is that of one sample. If Batched, the model has a batch axis before it.
+	Shape   []int
+	Batched bool
+	Integer bool
+	// Names, if set, are the texts that the integers 0, 1, … stand for.
+	Names  []string
+	Result int
+	Steps  []Step
+}
+
+// StepKind names a weight-free function that the client applies after decrypting.
+type StepKind int
+
+// The kinds of final step.
+const (
+	Sigmoid StepKind = iota + 1
+	Softmax
+	LogSoftmax
+	// ArgMax replaces an axis by the index of its first greatest element.
+	ArgMax
+	// Normalize divides by the sum of magnitudes along an axis.
+	Normalize
+	// Lookup replaces each index i by Table[i].
+	Lookup
+)
+
+// Step is one final step. Those that work along an axis take Size elements that lie Stride apart.
+type Step struct {
+	Kind         StepKind
+	Size, Stride int
+	Table        []int64
+}
+
+// Layout maps the elements of a tensor to the slots of Count ciphertexts. The slots of each repeat
+// with a Period that is a power of two, so slot s is place s%Period of ciphertext s/Period. An
+// element may lie in several slots.
+type Layout struct {
+	Period, Count int
+	Runs          []Run
+}
+
+// Run places the Length elements from Element onwards in the slots Slot, Slot+Stride, ….
+type Run struct {
+	Element, Length, Slot, Stride int
+}
+
+// Places yields each element and a slot that holds it.
+func (l Layout) Places(yield func(element, slot int) bool) {
+	for _, run := range l.Runs {
+		for i := range run.Length {
+			if !yield(run.Element+i, run.Slot+i*run.Stride) {
+				return
+			}
+		}
+	}
+}
