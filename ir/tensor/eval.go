@@ -1,0 +1,228 @@
+package tensor
+
+import (
+	"fmt"
+	"math"
+	"slices"
+)
+
+// Run evaluates the program on one sample. It takes the elements of each input and returns those
+// of each output.
+func (p *Program) Run(inputs [][]float64) ([][]float64, error) {
+	if err := p.Verify(); err != nil {
+		return nil, err
+	}
+	wanted := p.Inputs()
+	if len(inputs) != len(wanted) {
+		return nil, fmt.Errorf("the number of inputs is %d, but the model takes %d", len(inputs), len(wanted))
+	}
+	data := map[*Value][]float64{}
+	for i, v := range wanted {
+		if len(inputs[i]) != v.Shape.Size() {
+			return nil, fmt.Errorf("input %q has %d elements, but its shape is %v", v.Op.(*Input).Name, len(inputs[i]), v.Shape)
+		}
+		data[v] = inputs[i]
+	}
+	for _, v := range p.Values {
+		if _, isInput := v.Op.(*Input); isInput {
+			continue
+		}
+		args := make([][]float64, len(v.Args))
+		for i, arg := range v.Args {
+			args[i] = data[arg]
+		}
+		data[v] = Eval(v, args, 1)
+	}
+	outputs := make([][]float64, len(p.Outputs))
+	for i, out := range p.Outputs {
+		outputs[i] = slices.Clone(data[out.Value])
+	}
+	return outputs, nil
+}
+
+// Eval applies one operation of a verified program to a batch, laid out [element][sample], and
+// returns new memory. A Const is the exception: whatever samples is, its result and its data as an
+// argument are its own Data. An Input has no result to compute, and gives nil.
+func Eval(v *Value, args [][]float64, samples int) []float64 {
+	switch op := v.Op.(type) {
+	case *Const:
+		return op.Data
+	case *Input:
+		return nil
+	}
+	out := batch{make([]float64, v.Shape.Size()*samples), v.Shape, samples}
+	if len(out.data) == 0 {
+		return out.data
+	}
+	in := make([]batch, len(args))
+	for i, arg := range v.Args {
+		in[i] = batch{args[i], arg.Shape, samples}
+		if _, isConst := arg.Op.(*Const); isConst {
+			in[i].samples = 1
+		}
+	}
+	switch op := v.Op.(type) {
+	case *Conv:
+		evalConv(op, out, in[0].widen(samples), in[1])
+	case *MatMul:
+		evalMatMul(out, in[0], in[1])
+	default:
+		for i := range in {
+			in[i] = in[i].widen(samples)
+		}
+		evalBatches(op, out, in)
+	}
+	return out.data
+}
+
+// batch is a tensor's data for some samples, laid out [element][sample].
+type batch struct {
+	data    []float64
+	shape   Shape
+	samples int
+}
+
+// at returns every sample of an element.
+func (b batch) at(element int) []float64 { return b.data[element*b.samples:][:b.samples] }
+
+// widen repeats a constant for each sample.
+func (b batch) widen(samples int) batch {
+	if b.samples == samples {
+		return b
+	}
+	wide := batch{make([]float64, len(b.data)*samples), b.shape, samples}
+	for element, x := range b.data {
+		fill(wide.at(element), x)
+	}
+	return wide
+}
+
+func evalBatches(op Op, out batch, in []batch) {
+	switch op := op.(type) {
+	case *Reshape:
+		copy(out.data, in[0].data)
+	case *Gather:
+		joined := batch{samples: out.samples}
+		for _, arg := range in {
+			joined.data = append(joined.data, arg.data...)
+		}
+		for element, source := range op.Index {
+			if source >= 0 {
+				copy(out.at(element), joined.at(int(source)))
+			}
+		}
+	case *Unary:
+		apply(out.data, in[0].data, unary(op.Name))
+	case *Binary:
+		f, right := binary(op.Name), sources(in[1].shape, out.shape)
+		for element, left := range sources(in[0].shape, out.shape) {
+			combine(out.at(element), in[0].at(int(left)), in[1].at(int(right[element])), f)
+		}
+	case *Reduce:
+		fill(out.data, identities[op.Name])
+		f := binary(op.Name)
+		for element, target := range sources(out.shape, in[0].shape) {
+			combine(out.at(int(target)), out.at(int(target)), in[0].at(element), f)
+		}
+	case *Softmax:
+		alongAxis(out, in[0], op.Axis, func(line []float64) { softmax(line, op.Log) })
+	case *Normalize:
+		alongAxis(out, in[0], op.Axis, normalize)
+	case *ArgMax:
+		alongAxis(out, in[0], op.Axis, argMax)
+	case *Lookup:
+		apply(out.data, in[0].data, op.at)
+	case *Affine:
+		for element, bias := range op.Bias {
+			fill(out.at(element), bias)
+		}
+		for k, term := range op.Terms {
+			term.MulAdd(out.data, in[k].data, out.samples)
+		}
+	case *Func:
+		inParallel(len(out.data), len(out.data)*len(op.Expr.Terms), func(first, end int) {
+			op.Expr.evalAll(out.data[first:end], in[0].data[first:end])
+		})
+	case *Chebyshev:
+		inParallel(len(out.data), len(out.data)*len(op.Coefficients), func(first, end int) {
+			op.evalAll(out.data[first:end], in[0].data[first:end])
+		})
+	}
+}
+
+// at returns NaN for an index that the table lacks.
+func (l *Lookup) at(index float64) float64 {
+	if index >= 0 && index < float64(len(l.Table)) {
+		return float64(l.Table[int(index)])
+	}
+	return math.NaN()
+}
+
+// alongAxis lets f change each line along an axis, and keeps as much of the line as out holds.
+func alongAxis(out, in batch, axis int, f func(line []float64)) {
+	stride := in.shape[axis+1:].Size() * in.samples
+	line, kept := make([]float64, in.shape[axis]), out.shape[axis]
+	for outer := range in.shape[:axis].Size() {
+		for inner := range stride {
+			for i := range line {
+				line[i] = in.data[(outer*len(line)+i)*stride+inner]
+			}
+			f(line)
+			for i, y := range line[:kept] {
+				out.data[(outer*kept+i)*stride+inner] = y
+			}
+		}
+	}
+}
+
+func softmax(line []float64, log bool) {
+	greatest, sum := slices.Max(line), 0.0
+	for _, x := range line {
+		sum += math.Exp(x - greatest)
+	}
+	for i, x := range line {
+		if log {
+			line[i] = x - greatest - math.Log(sum)
+		} else {
+			line[i] = math.Exp(x-greatest) / sum
+		}
+	}
+}
+
+func normalize(line []float64) {
+	sum := 0.0
+	for _, x := range line {
+		sum += math.Abs(x)
+	}
+	if sum != 0 {
+		apply(line, line, func(x float64) float64 { return x / sum })
+	}
+}
+
+func argMax(line []float64) {
+	best := 0
+	for i, x := range line {
+		if x > line[best] {
+			best = i
+		}
+	}
+	line[0] = float64(best)
+}
+
+func fill(dst []float64, x float64) {
+	for i := range dst {
+		dst[i] = x
+	}
+}
+
+func apply(dst, x []float64, f func(float64) float64) {
+	for i := range dst {
+		dst[i] = f(x[i])
+	}
+}
+
+func combine(dst, a, b []float64, f func(a, b float64) float64) {
+	for i := range dst {
+		dst[i] = f(a[i], b[i])
+	}
+}
