@@ -1,0 +1,147 @@
+package runtime
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"strconv"
+)
+
+// ErrOutOfRange marks a sample that is too far from the calibration data to get an answer: an input
+// lies outside its calibrated range, or the evaluation overflowed. Test for it with errors.Is.
+var ErrOutOfRange = errors.New("out of range")
+
+func outOfRange(format string, args ...any) error {
+	return fmt.Errorf("%w: %s\n  hint: add such inputs to the --calibration file and compile the model again",
+		ErrOutOfRange, fmt.Sprintf(format, args...))
+}
+
+// Pack does the part of Encrypt that needs no key. It checks one sample, shifts and scales it, and
+// returns the Count·Period slots of each input's layout.
+func (s *Spec) Pack(inputs [][]float64) ([][]float64, error) {
+	if err := s.checkInputs(); err != nil {
+		return nil, err
+	}
+	if err := s.checkSample(inputs, [][][]float64{inputs}); err != nil {
+		return nil, err
+	}
+	slots := make([][]float64, len(s.Inputs))
+	for i := range s.Inputs {
+		in, values := &s.Inputs[i], inputs[i]
+		if e := in.firstOutside(values); e >= 0 {
+			return nil, outOfRange("%s is %s, outside the calibrated range %s",
+				in.element(e), number(values[e]), span(in.Lo.At(e), in.Hi.At(e)))
+		}
+		slots[i] = make([]float64, in.Layout.slots())
+		for e, slot := range in.Layout.Places {
+			slots[i][slot] = (values[e] - in.Shift.At(e)) / in.Scale.At(e)
+		}
+	}
+	return slots, nil
+}
+
+// CheckSamples reports the first of the samples that Pack would refuse with an error other than
+// ErrOutOfRange. A range that the error suggests holds all of them.
+func (s *Spec) CheckSamples(samples [][][]float64) error {
+	if err := s.checkInputs(); err != nil {
+		return err
+	}
+	for i, inputs := range samples {
+		if err := s.checkSample(inputs, samples); err != nil {
+			return fmt.Errorf("sample %d: %w", i, err)
+		}
+	}
+	return nil
+}
+
+func (s *Spec) checkSample(inputs [][]float64, all [][][]float64) error {
+	if len(inputs) != len(s.Inputs) {
+		return fmt.Errorf("the model takes %d inputs, not %d", len(s.Inputs), len(inputs))
+	}
+	for i := range s.Inputs {
+		in, values := &s.Inputs[i], inputs[i]
+		if size := elements(in.Shape); len(values) != size {
+			return fmt.Errorf("input %q has %d elements, and its shape %v takes %d", in.Name, len(values), in.Shape, size)
+		}
+		for e, x := range values {
+			if !finite(x) {
+				return fmt.Errorf("%s is %v, and only finite numbers can be encrypted", in.element(e), x)
+			}
+		}
+		if in.Calibrated {
+			continue
+		}
+		if e := in.firstOutside(values); e >= 0 {
+			return fmt.Errorf("%s is %s, outside the range %s that the model was compiled for"+
+				"\n  hint: compile it again with --input-range=%s, or with --calibration and a file of sample inputs",
+				in.element(e), number(values[e]), span(in.Lo.At(e), in.Hi.At(e)), s.rangeFor(all))
+		}
+	}
+	return nil
+}
+
+// firstOutside returns the first element outside the input's range, or -1.
+func (in *Input) firstOutside(values []float64) int {
+	for e, x := range values {
+		lo, hi := in.Lo.At(e), in.Hi.At(e)
+		// A bound such as 0.1 admits the float32 nearest to it, which is what a sample file holds.
+		if x < lo && x != float64(float32(lo)) || x > hi && x != float64(float32(hi)) {
+			return e
+		}
+	}
+	return -1
+}
+
+// rangeFor returns a range that holds the samples and the present ranges of the uncalibrated inputs.
+func (s *Spec) rangeFor(samples [][][]float64) string {
+	lo, hi := math.Inf(1), math.Inf(-1)
+	widen := func(values []float64) {
+		for _, x := range values {
+			if finite(x) {
+				lo, hi = min(lo, x), max(hi, x)
+			}
+		}
+	}
+	for i, in := range s.Inputs {
+		if in.Calibrated {
+			continue
+		}
+		widen(in.Lo.Values)
+		widen(in.Hi.Values)
+		for _, inputs := range samples {
+			if i < len(inputs) {
+				widen(inputs[i])
+			}
+		}
+	}
+	return exact(-roundUp(-lo)) + ":" + exact(roundUp(hi))
+}
+
+// roundUp returns the least number that has three significant digits and is not below x.
+func roundUp(x float64) float64 {
+	nearest := func(x float64) float64 {
+		rounded, _ := strconv.ParseFloat(strconv.FormatFloat(x, 'e', 2, 64), 64)
+		return rounded
+	}
+	if y := nearest(x); y >= x {
+		return y
+	}
+	return nearest(nearest(x) + math.Pow(10, math.Floor(math.Log10(math.Abs(x)))-2))
+}
+
+// element names an element by its index along each axis.
+func (in *Input) element(flat int) string {
+	if len(in.Shape) == 0 {
+		return fmt.Sprintf("input %q", in.Name)
+	}
+	index := make([]int, len(in.Shape))
+	for axis := len(index) - 1; axis >= 0; axis-- {
+		index[axis], flat = flat%in.Shape[axis], flat/in.Shape[axis]
+	}
+	return fmt.Sprintf("element %v of input %q", index, in.Name)
+}
+
+func exact(x float64) string  { return strconv.FormatFloat(x, 'g', -1, 64) }
+func number(x float64) string { return strconv.FormatFloat(x, 'g', 7, 64) }
+
+func span(lo, hi float64) string { return number(lo) + ":" + number(hi) }

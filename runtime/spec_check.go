@@ -1,0 +1,144 @@
+package runtime
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+)
+
+// maxElements bounds a tensor's elements and slots, so that no product of sizes overflows.
+const maxElements = 1 << 30
+
+func finite(x float64) bool { return !math.IsNaN(x) && !math.IsInf(x, 0) }
+
+func allFinite(xs []float64) bool {
+	return !slices.ContainsFunc(xs, func(x float64) bool { return !finite(x) })
+}
+
+func powerOfTwo(n int) bool { return n > 0 && n&(n-1) == 0 }
+
+// elements returns the size of a shape, or 0 if it is empty, negative or too large.
+func elements(shape []int) int {
+	size := 1
+	for _, d := range shape {
+		if d < 1 || d > maxElements/size {
+			return 0
+		}
+		size *= d
+	}
+	return size
+}
+
+// checkInputs checks what Pack relies on, which is independent of the parameters.
+func (s *Spec) checkInputs() error {
+	for i := range s.Inputs {
+		if err := s.Inputs[i].check(); err != nil {
+			return fmt.Errorf("invalid program: input %q: %w", s.Inputs[i].Name, err)
+		}
+	}
+	return nil
+}
+
+// checkOutputs checks what Unpack relies on, which is independent of the parameters.
+func (s *Spec) checkOutputs() error {
+	for i := range s.Results {
+		if err := s.Results[i].check(); err != nil {
+			return fmt.Errorf("invalid program: result %d: %w", i, err)
+		}
+	}
+	for i := range s.Outputs {
+		if err := s.Outputs[i].check(s.Results); err != nil {
+			return fmt.Errorf("invalid program: output %q: %w", s.Outputs[i].Name, err)
+		}
+	}
+	return nil
+}
+
+func (in *Input) check() error {
+	size := elements(in.Shape)
+	if size == 0 {
+		return fmt.Errorf("shape %v is empty or too large", in.Shape)
+	}
+	for _, spread := range []Spread{in.Shift, in.Scale, in.Lo, in.Hi} {
+		if len(spread.Values) == 0 || spread.Stride < 0 || !allFinite(spread.Values) {
+			return errors.New("its shift, scale and range need finite values and strides that are not negative")
+		}
+	}
+	if slices.Contains(in.Scale.Values, 0) {
+		return errors.New("its scale is zero")
+	}
+	for i := range size {
+		if in.Lo.At(i) > in.Hi.At(i) {
+			return fmt.Errorf("the range of element %d is empty", i)
+		}
+	}
+	return in.Layout.check(size)
+}
+
+func (r *Result) check() error {
+	if elements([]int{r.Size}) == 0 {
+		return fmt.Errorf("size %d is empty or too large", r.Size)
+	}
+	if !(r.Limit >= 0) || !finite(r.Grid) || r.Grid < 0 || !finite(r.Scale) || r.Scale == 0 {
+		return fmt.Errorf("limit %g, grid %g or scale %g is unusable", r.Limit, r.Grid, r.Scale)
+	}
+	if err := r.Layout.check(r.Size); err != nil {
+		return err
+	}
+	placed := make([]bool, r.Size)
+	for element := range r.Layout.Places {
+		placed[element] = true
+	}
+	if missing := slices.Index(placed, false); missing >= 0 {
+		return fmt.Errorf("element %d lies in no slot", missing)
+	}
+	return nil
+}
+
+func (o *Output) check(results []Result) error {
+	if o.Result < 0 || o.Result >= len(results) {
+		return fmt.Errorf("there is no result %d", o.Result)
+	}
+	size := results[o.Result].Size
+	for i, step := range o.Steps {
+		var err error
+		if size, err = step.check(size); err != nil {
+			return fmt.Errorf("step %d: %w", i, err)
+		}
+	}
+	if size != elements(o.Shape) {
+		return fmt.Errorf("shape %v does not have %d elements", o.Shape, size)
+	}
+	if len(o.Names) > 0 && !o.Integer {
+		return errors.New("it has names but is not an integer")
+	}
+	return nil
+}
+
+func (l Layout) slots() int { return l.Period * l.Count }
+
+// check checks the layout of a tensor with size elements.
+func (l Layout) check(size int) error {
+	if !powerOfTwo(l.Period) || elements([]int{l.Period, l.Count}) == 0 {
+		return fmt.Errorf("its layout has %d ciphertexts of period %d", l.Count, l.Period)
+	}
+	slots := l.slots()
+	for _, run := range l.Runs {
+		if run.Length < 0 || run.Element < 0 || run.Length > size-run.Element {
+			return fmt.Errorf("run %+v leaves its %d elements", run, size)
+		}
+		last := float64(run.Slot) + float64(run.Length-1)*float64(run.Stride) // floats cannot wrap around
+		if run.Length > 0 && (run.Slot < 0 || run.Slot >= slots || last < 0 || last >= float64(slots)) {
+			return fmt.Errorf("run %+v leaves its %d slots", run, slots)
+		}
+	}
+	holder := make([]int32, slots) // one more than the element
+	for element, slot := range l.Places {
+		if held := int(holder[slot]) - 1; held >= 0 && held != element {
+			return fmt.Errorf("elements %d and %d share slot %d", held, element, slot)
+		}
+		holder[slot] = int32(element + 1)
+	}
+	return nil
+}
