@@ -1,0 +1,96 @@
+package samples
+
+import (
+	"archive/zip"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+	"strings"
+	"time"
+)
+
+func readNPZ(file *os.File, want []Tensor, limit int) ([]column, error) {
+	info, err := file.Stat()
+	if err != nil {
+		return nil, err
+	}
+	if !info.Mode().IsRegular() {
+		return nil, errors.New("a .npz archive cannot be read from a pipe\n  hint: save it to a file first")
+	}
+	archive, err := zip.NewReader(file, info.Size())
+	// Members are named after tensors, which may look like paths. None is ever used as one.
+	if err != nil && !errors.Is(err, zip.ErrInsecurePath) {
+		return nil, errors.New("the archive is damaged or cut short")
+	}
+	var names []string
+	var members []*zip.File
+	for _, member := range archive.File {
+		if name, ok := strings.CutSuffix(member.Name, ".npy"); ok {
+			names, members = append(names, name), append(members, member)
+		}
+	}
+	if len(members) == 0 {
+		return nil, errors.New("the archive holds no NumPy array\n  hint: save a spreadsheet as CSV, and arrays with numpy.savez")
+	}
+	chosen, err := chooseByName(names, want)
+	if err != nil {
+		return nil, err
+	}
+	columns := make([]column, len(want))
+	for i, t := range want {
+		if columns[i], err = readMember(members[chosen[i]], t, limit); err != nil {
+			return nil, fmt.Errorf("array %s: %w", quote(names[chosen[i]]), err)
+		}
+	}
+	return columns, nil
+}
+
+// chooseByName returns the place in names of each wanted tensor. A lone array may have any name.
+func chooseByName(names []string, want []Tensor) ([]int, error) {
+	if len(names) == 1 && len(want) == 1 {
+		return []int{0}, nil
+	}
+	chosen := make([]int, len(want))
+	for i, t := range want {
+		chosen[i] = slices.Index(names, t.Name)
+		if chosen[i] < 0 {
+			return nil, fmt.Errorf("no array is named %q; the file has %s\n  hint: name the arrays as the model does: %s",
+				t.Name, quotedList(names), quotedNames(want))
+		}
+		if slices.Contains(names[chosen[i]+1:], t.Name) {
+			return nil, fmt.Errorf("two arrays are named %q", t.Name)
+		}
+	}
+	return chosen, nil
+}
+
+func readMember(member *zip.File, t Tensor, limit int) (column, error) {
+	r, err := member.Open()
+	if err != nil {
+		return column{}, err
+	}
+	defer func() { _ = r.Close() }()
+	c, err := readNPY(r, t, limit)
+	if errors.Is(err, zip.ErrChecksum) {
+		err = errors.New("the data is damaged: its checksum is wrong")
+	}
+	return c, err
+}
+
+func writeNPZ(w io.Writer, tensors []Tensor, rows [][][]float64) error {
+	archive := zip.NewWriter(w)
+	// A fixed date makes equal results equal files.
+	date := time.Date(1980, time.January, 1, 0, 0, 0, 0, time.UTC)
+	for i, t := range tensors {
+		member, err := archive.CreateHeader(&zip.FileHeader{Name: t.Name + ".npy", Method: zip.Store, Modified: date})
+		if err != nil {
+			return err
+		}
+		if err := writeNPY(member, t, i, rows); err != nil {
+			return err
+		}
+	}
+	return archive.Close()
+}

@@ -1,0 +1,112 @@
+// Package samples reads a model's sample inputs from files, and writes and prints its results.
+//
+// Samples are held as [sample][tensor][element], with the elements of a tensor in row-major order.
+package samples
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"strconv"
+	"strings"
+)
+
+// Tensor describes one of a model's inputs or outputs.
+type Tensor struct {
+	Name string
+	// Shape is that of one sample. If Batched, the model has a batch axis before it.
+	Shape   []int
+	Batched bool
+	Integer bool
+	// Names, if set, are the texts that the integers 0, 1, … stand for.
+	Names []string
+}
+
+// maxNumbers bounds the numbers that are read for one tensor: 4 GiB of float64s.
+const maxNumbers = 1 << 29
+
+func (t Tensor) size() int {
+	size, _ := product(t.Shape)
+	return size
+}
+
+// label returns the text that a value of a tensor with Names stands for.
+func (t Tensor) label(value float64) (string, bool) {
+	if !(value >= 0 && value < float64(len(t.Names))) {
+		return "", false
+	}
+	return t.Names[int(value)], true
+}
+
+func checkTensors(tensors []Tensor) error {
+	if len(tensors) == 0 {
+		return errors.New("the model has no tensor to read or write")
+	}
+	for _, t := range tensors {
+		if size, ok := product(t.Shape); !ok || size < 1 || size > maxNumbers {
+			return fmt.Errorf("%q cannot have the shape %v", t.Name, t.Shape)
+		}
+	}
+	return nil
+}
+
+// product multiplies the axes of a shape, unless one is negative or the product is absurd.
+func product(shape []int) (int, bool) {
+	const largest = int(^uint(0) >> 12)
+	size := 1
+	for _, axis := range shape {
+		if axis < 0 || axis > 0 && size > largest/axis {
+			return 0, false
+		}
+		size *= axis
+	}
+	return size, true
+}
+
+func quotedNames(tensors []Tensor) string {
+	names := make([]string, len(tensors))
+	for i, t := range tensors {
+		names[i] = t.Name
+	}
+	return quotedList(names)
+}
+
+// quotedList quotes the first few texts for a message.
+func quotedList(texts []string) string {
+	const most = 8
+	var quoted []string
+	for _, text := range texts[:min(len(texts), most)] {
+		quoted = append(quoted, quote(text))
+	}
+	if len(texts) > most {
+		quoted = append(quoted, fmt.Sprintf("and %d more", len(texts)-most))
+	}
+	return strings.Join(quoted, ", ")
+}
+
+// quote quotes text from a file for a message, cut short if it is long.
+func quote(text string) string {
+	const most = 60
+	if len(text) > most {
+		return strconv.Quote(strings.ToValidUTF8(text[:most], "")) + "..."
+	}
+	return strconv.Quote(text)
+}
+
+func plural(n int, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return fmt.Sprintf("%d %ss", n, noun)
+}
+
+// inFile puts the path before an error, unless the error already names it.
+func inFile(path string, err error) error {
+	if err == nil {
+		return nil
+	}
+	if pathError, ok := errors.AsType[*fs.PathError](err); ok && pathError.Path == path {
+		err = pathError.Err
+	}
+	return fmt.Errorf("%s: %w", path, err)
+}

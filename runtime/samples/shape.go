@@ -1,0 +1,86 @@
+package samples
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+var errNoSamples = errors.New("the file holds no samples")
+
+// countSamples returns how many samples of t an array of the given shape holds.
+func countSamples(shape []int, t Tensor) (int, error) {
+	if _, ok := product(shape); !ok {
+		return 0, fmt.Errorf("the array's shape %s is impossible", formatShape("", shape))
+	}
+	flat := []int{t.size()}
+	if slices.Equal(shape, t.Shape) || slices.Equal(shape, flat) {
+		return 1, nil
+	}
+	if len(shape) > 0 {
+		forms := [][]int{t.Shape, flat, slices.Concat([]int{1}, t.Shape)}
+		if flat[0] == 1 {
+			forms = append(forms, nil)
+		}
+		if !t.Batched && len(t.Shape) > 0 && t.Shape[0] == 1 {
+			forms = append(forms, t.Shape[1:])
+		}
+		for _, form := range forms {
+			if !slices.Equal(shape[1:], form) {
+				continue
+			}
+			if shape[0] == 0 {
+				return 0, errNoSamples
+			}
+			return shape[0], nil
+		}
+	}
+	return 0, fmt.Errorf("the array has the shape %s, but %q needs %s\n  hint: %s",
+		formatShape("", shape), t.Name, formatShape("samples", t.Shape), shapeHint(shape, t))
+}
+
+func shapeHint(shape []int, t Tensor) string {
+	for skipped := range min(2, len(shape)) {
+		rest := shape[skipped:]
+		if slices.Equal(slices.Sorted(slices.Values(rest)), slices.Sorted(slices.Values(t.Shape))) {
+			return "the axes are in another order, as when channels come last instead of first; transpose the array"
+		}
+	}
+	return "the leading axis counts samples, and each sample has " + plural(t.size(), "number")
+}
+
+// formatShape writes a shape, after a named leading axis if there is one.
+func formatShape(leading string, shape []int) string {
+	var axes []string
+	if leading != "" {
+		axes = append(axes, leading)
+	}
+	for _, axis := range shape {
+		axes = append(axes, strconv.Itoa(axis))
+	}
+	return "[" + strings.Join(axes, ", ") + "]"
+}
+
+// position returns the indices of an element of a row-major array.
+func position(element int, shape []int) []int {
+	indices := make([]int, len(shape))
+	for axis, size := range slices.Backward(shape) {
+		indices[axis] = element % size
+		element /= size
+	}
+	return indices
+}
+
+// samplesToKeep applies the limit, where 0 is none, and refuses what would not fit in memory.
+func samplesToKeep(count, limit int, t Tensor) (int, error) {
+	if limit > 0 {
+		count = min(count, limit)
+	}
+	if count > maxNumbers/t.size() {
+		return 0, fmt.Errorf("%d samples of %q are more than the %d numbers that can be read at once\n  hint: use at most %d samples",
+			count, t.Name, maxNumbers, maxNumbers/t.size())
+	}
+	return count, nil
+}
