@@ -1,0 +1,187 @@
+package simplify
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+
+	"github.com/hecc/hecc/ir/tensor"
+)
+
+const (
+	// growth is how many times the entries of two maps their product may have: it saves a level.
+	growth = 1.5
+	// smallProduct is a size that is worth a level whatever the sizes of the two maps.
+	smallProduct = 1 << 16
+	// lightRow is the longest row of a map that may be copied into several readers.
+	lightRow = 4
+	// mostWork bounds the multiplications of one fusion, and so the time that it takes.
+	mostWork = 1 << 31
+)
+
+// fuser substitutes Affines into the Affines that read them.
+type fuser struct {
+	// readers holds the live nodes that read each node. The nil reader is the client.
+	readers map[*node]map[*node]bool
+	// room is how many entries fusing may still add.
+	room int
+}
+
+// fuse returns the nodes that the results need once adjacent maps are fused.
+func fuse(nodes []*node, results []operand) []*node {
+	f := fuser{readers: map[*node]map[*node]bool{}, room: maxEntries}
+	for _, result := range results {
+		f.link(result.base, nil)
+	}
+	for _, n := range slices.Backward(nodes) {
+		if len(f.readers[n]) == 0 {
+			continue
+		}
+		for _, arg := range n.args {
+			f.link(arg.base, n)
+		}
+		if op := n.affine(); op != nil {
+			f.room -= entries(op.Terms...)
+		}
+	}
+	for _, n := range nodes {
+		f.visit(n)
+	}
+	return slices.DeleteFunc(slices.Clone(nodes), func(n *node) bool {
+		_, isInput := n.op.(*tensor.Input)
+		return !isInput && len(f.readers[n]) == 0
+	})
+}
+
+func (f *fuser) link(arg, reader *node) {
+	if f.readers[arg] == nil {
+		f.readers[arg] = map[*node]bool{}
+	}
+	f.readers[arg][reader] = true
+}
+
+// unlink records that reader no longer reads arg, and frees whatever that leaves unread.
+func (f *fuser) unlink(arg, reader *node) {
+	delete(f.readers[arg], reader)
+	if len(f.readers[arg]) > 0 {
+		return
+	}
+	if op := arg.affine(); op != nil {
+		f.room += entries(op.Terms...)
+		op.Terms, op.Bias = nil, nil
+	}
+	for _, next := range arg.args {
+		f.unlink(next.base, arg)
+	}
+	arg.args = nil
+}
+
+// visit substitutes p into its readers, if that is cheaper than keeping it.
+func (f *fuser) visit(p *node) {
+	if p.affine() == nil || len(f.readers[p]) == 0 {
+		return
+	}
+	readers := slices.DeleteFunc(slices.Collect(maps.Keys(f.readers[p])), func(r *node) bool { return r == nil || r.affine() == nil })
+	slices.SortFunc(readers, func(a, b *node) int { return cmp.Compare(a.id, b.id) })
+	if len(readers) == 0 || !f.worthwhile(p, readers) {
+		return
+	}
+	args := p.args
+	for _, reader := range readers {
+		f.substitute(p, reader)
+	}
+	// An argument that had several readers, or another, may now fuse with the one that it has.
+	for _, arg := range args {
+		if len(f.readers[arg.base]) == 1 {
+			f.visit(arg.base)
+		}
+	}
+}
+
+// termOn returns the matrix that an Affine applies to one of its arguments.
+func (n *node) termOn(arg *node) *tensor.Sparse {
+	return n.affine().Terms[slices.IndexFunc(n.args, func(o operand) bool { return o.base == arg })]
+}
+
+func (f *fuser) worthwhile(p *node, readers []*node) bool {
+	inner := p.affine().Terms
+	longest := longestRow(inner...)
+	if longest <= 1 {
+		// No reader grows.
+		return true
+	}
+	if len(readers) < len(f.readers[p]) {
+		return false
+	}
+	outer := make([]*tensor.Sparse, len(readers))
+	for i, reader := range readers {
+		outer[i] = reader.termOn(p)
+	}
+	apart := entries(inner...) + entries(outer...)
+	limit := int(growth * float64(apart))
+	if len(readers) == 1 {
+		if isDiagonal(outer[0]) {
+			return true
+		}
+		limit = max(limit, smallProduct)
+	} else if longest > lightRow && !readApart(outer) {
+		return false
+	}
+	limit = min(limit, apart+max(f.room, 0))
+	work := 0
+	for _, a := range outer {
+		for _, b := range inner {
+			if work += productWork(a, b); work > mostWork {
+				return false
+			}
+			if limit -= productEntries(a, b, limit); limit < 0 {
+				return false
+			}
+		}
+	}
+	return true
+}
+
+// readApart reports whether no two of the matrices use the same column.
+func readApart(matrices []*tensor.Sparse) bool {
+	user := make([]*tensor.Sparse, matrices[0].Columns)
+	for _, m := range matrices {
+		for _, column := range m.Column {
+			if user[column] != nil && user[column] != m {
+				return false
+			}
+			user[column] = m
+		}
+	}
+	return true
+}
+
+// substitute makes reader read the arguments of p in the place of p.
+func (f *fuser) substitute(p, reader *node) {
+	op, inner, outer := reader.affine(), p.affine(), reader.termOn(p)
+	outer.MulAdd(op.Bias, inner.Bias, 1)
+	// The last reader of a map takes its memory over.
+	inPlace := len(f.readers[p]) == 1 && isDiagonal(outer)
+	var terms termList
+	for k, arg := range reader.args {
+		if arg.base != p {
+			terms.add(arg.base, op.Terms[k])
+			continue
+		}
+		for j, m := range inner.Terms {
+			if inPlace {
+				scaleRows(m, outer.Weight)
+			} else {
+				m = multiply(outer, m, productEntries(outer, m, maxEntries))
+			}
+			// An Affine keeps one term even if it has become constant.
+			if entries(m) > 0 || len(reader.args) == 1 && len(terms.args) == 0 && j == len(inner.Terms)-1 {
+				terms.add(p.args[j].base, m)
+				f.link(p.args[j].base, reader)
+			}
+		}
+	}
+	f.room += entries(op.Terms...) - entries(terms.matrices...)
+	op.Terms, reader.args, reader.trail = terms.matrices, terms.args, join(p.trail, reader.trail)
+	f.unlink(p, reader)
+}

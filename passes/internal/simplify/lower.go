@@ -1,0 +1,142 @@
+package simplify
+
+import (
+	"hash/maphash"
+	"slices"
+
+	"github.com/hecc/hecc/ir/tensor"
+)
+
+// deepestShared is the depth of the deepest function that is recomputed for each of its users.
+// Without a bound, a long chain with a branch at every link would take quadratic time.
+const deepestShared = 32
+
+// lowerer turns each value of a program into an operand, adding nodes as it must.
+type lowerer struct {
+	graph
+	terms    terms
+	refusals refusals
+	// current is the origin of the value that is being lowered.
+	current *trail
+}
+
+func newLowerer() *lowerer {
+	return &lowerer{graph: graph{byHash: map[uint64][]*node{}, seed: maphash.MakeSeed()}, terms: terms{}}
+}
+
+// lowerAll returns a plain view for each output.
+func (l *lowerer) lowerAll(body *tensor.Program) []operand {
+	operands := map[*tensor.Value]operand{}
+	for _, v := range body.Inputs() {
+		input := *v.Op.(*tensor.Input)
+		operands[v] = l.add(&node{op: &input, shape: v.Shape, trail: &trail{nodes: v.Origin}}).whole()
+	}
+	uses := map[*tensor.Value]int{}
+	for _, v := range body.Values {
+		for _, arg := range v.Args {
+			uses[arg]++
+		}
+	}
+	for _, v := range body.Values {
+		if _, done := operands[v]; done {
+			continue
+		}
+		args := make([]operand, len(v.Args))
+		for i, arg := range v.Args {
+			args[i] = operands[arg]
+		}
+		l.current = &trail{nodes: v.Origin}
+		o := l.lower(v.Op, v.Shape, args...)
+		if uses[v] > 1 && o.function.orVariable().depth > deepestShared {
+			o = l.settle(o)
+		}
+		operands[v] = o
+	}
+	results := make([]operand, len(body.Outputs))
+	for i, out := range body.Outputs {
+		l.current = &trail{nodes: out.Value.Origin}
+		results[i] = l.result(operands[out.Value])
+	}
+	return results
+}
+
+// result returns an operand that the server can send: computed, and holding no other elements.
+func (l *lowerer) result(o operand) operand {
+	if o = l.settle(o); o.isConstant() {
+		input := l.nodes[0]
+		empty := &tensor.Sparse{Columns: input.shape.Size(), Start: make([]int, o.shape.Size()+1)}
+		op := &tensor.Affine{Terms: []*tensor.Sparse{empty}, Bias: slices.Clone(o.data)}
+		return l.merge(&node{op: op, shape: o.shape, args: []operand{input.whole()}, trail: l.current}).whole()
+	}
+	if _, isInput := o.base.op.(*tensor.Input); isInput || !o.covers() {
+		return l.copyOf(o)
+	}
+	return o
+}
+
+func (l *lowerer) lower(op tensor.Op, shape tensor.Shape, args ...operand) operand {
+	if shape.Size() == 0 {
+		return constant(shape, nil)
+	}
+	if !slices.ContainsFunc(args, func(o operand) bool { return !o.isConstant() }) {
+		return fold(op, shape, args)
+	}
+	switch op := op.(type) {
+	case *tensor.Reshape:
+		return l.view(args[0], shape, nil)
+	case *tensor.Gather:
+		return l.gather(op.Index, shape, args)
+	case *tensor.Conv:
+		return l.contract(convolution(op, args[0].shape, args[1].shape, shape), shape, args[0], args[1])
+	case *tensor.MatMul:
+		return l.contract(matrixProduct(args[0].shape, args[1].shape, shape), shape, args[0], args[1])
+	case *tensor.Unary:
+		return l.withFunction(args[0], l.terms.unary(op.Name, args[0].function))
+	case *tensor.Func:
+		return l.withFunction(args[0], l.terms.compose(op.Expr, args[0].function))
+	case *tensor.Binary:
+		return l.lowerBinary(op.Name, shape, args[0], args[1])
+	case *tensor.Reduce:
+		return l.reduce(op, shape, args[0])
+	case *tensor.Affine:
+		summands := make([]summand, len(args))
+		for k, arg := range args {
+			summands[k] = summand{cloneWeights(op.Terms[k]), arg}
+		}
+		return l.affine(shape, slices.Clone(op.Bias), summands, l.current)
+	}
+	// The survey has refused it.
+	return l.placeholder(shape)
+}
+
+func fold(op tensor.Op, shape tensor.Shape, args []operand) operand {
+	v := &tensor.Value{Op: op, Shape: shape}
+	data := make([][]float64, len(args))
+	for i, arg := range args {
+		v.Args = append(v.Args, &tensor.Value{Op: &tensor.Const{Data: arg.data}, Shape: arg.shape})
+		data[i] = arg.data
+	}
+	return constant(shape, tensor.Eval(v, data, 1))
+}
+
+// placeholder stands for a refused value, so that lowering can go on and find the others.
+func (l *lowerer) placeholder(shape tensor.Shape) operand {
+	return l.add(&node{op: &tensor.Input{}, shape: shape}).whole()
+}
+
+func (l *lowerer) refuse(why reason, shape tensor.Shape) operand {
+	l.refusals.add(why, l.current.nodes)
+	return l.placeholder(shape)
+}
+
+func (l *lowerer) gather(index []int32, shape tensor.Shape, args []operand) operand {
+	if len(args) == 1 && !slices.Contains(index, -1) {
+		return l.view(args[0], shape, index)
+	}
+	summands, first := make([]summand, len(args)), 0
+	for k, arg := range args {
+		summands[k] = summand{selection(index, first, arg.shape.Size()), arg}
+		first += arg.shape.Size()
+	}
+	return l.affine(shape, nil, summands, l.current)
+}
