@@ -41,14 +41,14 @@ func (s *Spec) Pack(inputs [][]float64) ([][]float64, error) {
 }
 
 // CheckSamples reports the first of the samples that Pack would refuse with an error other than
-// ErrOutOfRange. A range that the error suggests holds all of them.
+// ErrOutOfRange. The error counts samples from 1, and a range that it suggests holds all of them.
 func (s *Spec) CheckSamples(samples [][][]float64) error {
 	if err := s.checkInputs(); err != nil {
 		return err
 	}
 	for i, inputs := range samples {
 		if err := s.checkSample(inputs, samples); err != nil {
-			return fmt.Errorf("sample %d: %w", i, err)
+			return fmt.Errorf("sample %d: %w", i+1, err)
 		}
 	}
 	return nil
