@@ -1,0 +1,41 @@
+package codegen
+
+import "github.com/dave/jennifer/jen"
+
+func (g *generator) server() (*jen.File, error) {
+	f := g.newFile("server", "Package server evaluates "+g.model+" on encrypted inputs.\nNothing in it takes a secret key.")
+	reader := func() jen.Code { return jen.Id("r").Qual("io", "Reader") }
+	declare(f, "WeightsSHA256 is the hash of the "+weightsFile+" that belongs to this code.").
+		Const().Id("WeightsSHA256").Op("=").Lit(g.weightsSHA256)
+
+	declare(f, "Model is the model with its weights loaded. It is safe for concurrent use.").
+		Type().Id("Model").Struct(
+		jen.Id("program").Op("*").Add(g.rt("Program")),
+		jen.Id("weights").Op("*").Add(g.rt("Weights")),
+	)
+	declare(f, "Load reads "+weightsFile+", and refuses any other weights.").
+		Func().Id("Load").Params(contextParam(), reader()).Params(pointer("Model"), jen.Error()).
+		Block(
+			g.loadProgram(jen.Nil()),
+			jen.List(jen.Id("weights"), jen.Err()).Op(":=").Add(onProgram("ReadWeights", "ctx", "r", "WeightsSHA256")),
+			returnOnError(jen.Nil()),
+			jen.Return(jen.Op("&").Id("Model").Values(
+				jen.Id("program").Op(":").Id("program"), jen.Id("weights").Op(":").Id("weights")), jen.Nil()),
+		)
+
+	g.alias(f, "Keys", "are one client's evaluation keys. They cannot decrypt.")
+	declare(f, "ReadKeys reads what a client's WriteKeys wrote.").
+		Func().Id("ReadKeys").Params(contextParam(), reader()).Params(pointer("Keys"), jen.Error()).
+		Block(g.loadProgram(jen.Nil()), jen.Return(onProgram("ReadKeys", "ctx", "r")))
+
+	g.alias(f, "Message", "is the ciphertexts of one sample: a request or a response.")
+	g.alias(f, "Options", "tune one evaluation. The zero value uses all cores.")
+	declare(f, "Evaluate answers one request, with the keys of the client that made it.").
+		Func().Params(jen.Id("m").Add(pointer("Model"))).Id("Evaluate").
+		Params(contextParam(), jen.Id("keys").Add(pointer("Keys")), jen.Id("request").Add(pointer("Message")), jen.Id("o").Id("Options")).
+		Params(pointer("Message"), jen.Error()).
+		Block(jen.Return(jen.Id("m").Dot("program").Dot("Evaluate").
+			Call(jen.Id("ctx"), jen.Id("Circuit"), jen.Id("m").Dot("weights"), jen.Id("keys"), jen.Id("request"), jen.Id("o"))))
+	g.messageStreams(f)
+	return f, nil
+}
