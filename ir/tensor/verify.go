@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"math"
 	"slices"
+
+	"github.com/hecc/hecc/ir/internal/text"
 )
 
 // Verify checks that every value follows its arguments, and that shapes and data agree.
@@ -34,6 +36,9 @@ func (p *Program) Verify() error {
 }
 
 func (v *Value) check(defined map[*Value]bool) error {
+	if _, ok := v.Op.(*summarized); ok {
+		return text.ErrSummarized
+	}
 	if defined[v] {
 		return errors.New("it is listed twice")
 	}
