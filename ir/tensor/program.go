@@ -44,6 +44,14 @@ func (s Shape) Size() int {
 	return size
 }
 
+// Sample returns the sizes without the batch axis, if there is one.
+func (s Shape) Sample(batched bool) []int {
+	if batched {
+		s = s[1:]
+	}
+	return append([]int(nil), s...)
+}
+
 // Range holds the least and the greatest value seen in each element.
 type Range struct {
 	Lo, Hi []float64

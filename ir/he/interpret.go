@@ -1,0 +1,51 @@
+package he
+
+// machine carries out operations on tensors of type T: ciphertexts, or floats. Its methods are
+// those of runtime.Evaluator, which generated code calls in the same order.
+type machine[T any] interface {
+	Linear(constant int, args ...T) T
+	Polynomial(constant int, x T) T
+	Mul(a, b T) T
+	Add(a, b T) T
+	Drop(x T, level int) T
+	Release(values ...T)
+}
+
+// interpret runs the program on a machine. It shows each value to observe, if that is not nil.
+func interpret[T any](p *Program, m machine[T], inputs []T, observe func(*Value, T)) []T {
+	_, constants := p.Constants()
+	releases := p.Releases()
+	held := map[*Value]T{}
+	lookUp := func(values []*Value) []T {
+		found := make([]T, len(values))
+		for i, v := range values {
+			found[i] = held[v]
+		}
+		return found
+	}
+	for _, v := range p.Values {
+		args := lookUp(v.Args)
+		switch op := v.Op.(type) {
+		case *Input:
+			held[v] = inputs[op.Index]
+		case *Linear:
+			held[v] = m.Linear(constants[v], args...)
+		case *Polynomial:
+			held[v] = m.Polynomial(constants[v], args[0])
+		case *Mul:
+			held[v] = m.Mul(args[0], args[1])
+		case *Add:
+			held[v] = m.Add(args[0], args[1])
+		case *Drop:
+			held[v] = m.Drop(args[0], v.Level)
+		}
+		if observe != nil {
+			observe(v, held[v])
+		}
+		m.Release(lookUp(releases[v])...)
+		for _, released := range releases[v] {
+			delete(held, released)
+		}
+	}
+	return lookUp(p.Results)
+}

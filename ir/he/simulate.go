@@ -1,0 +1,220 @@
+package he
+
+import (
+	"math"
+	"math/rand/v2"
+
+	"github.com/hecc/hecc/runtime"
+)
+
+// Simulation says how Simulate runs a program.
+type Simulation struct {
+	// Noise is the source of the modelled CKKS noise. If it is nil there is none.
+	Noise *rand.Rand
+	// Observe, if set, is shown the slots of each value. It must not change them.
+	Observe func(v *Value, slots []float64)
+}
+
+// Simulate runs a finished program on floats. Inputs and results are slots, as Spec.Pack makes
+// them and Spec.Unpack takes them.
+func (p *Program) Simulate(inputs [][]float64, how Simulation) [][]float64 {
+	m := &simulator{random: how.Noise, levels: Levels(p.Spec.Parameters), primes: p.Spec.Parameters.Q}
+	m.constants, _ = p.Constants()
+	shares := p.NoiseShares()
+	m.share = shares[0]
+	given := make([]*slots, len(inputs))
+	for i, input := range p.Spec.Inputs {
+		given[i] = &slots{append([]float64(nil), inputs[i]...), input.Layout.Period, input.Level}
+		m.disturb(given[i].data, m.levels[input.Level].Fresh)
+	}
+	done := 0
+	var results [][]float64
+	for _, result := range interpret(p, m, given, func(v *Value, x *slots) {
+		done++
+		m.share = shares[min(done, len(shares)-1)]
+		if how.Observe != nil {
+			how.Observe(v, x.data)
+		}
+	}) {
+		results = append(results, result.data)
+	}
+	return results
+}
+
+// NoiseShares returns, for each value, the share of its noise's variance that reaches the client.
+// Noise differs between the repeats of a period, and decryption averages over those repeats that
+// every later operation treats alike.
+func (p *Program) NoiseShares() []float64 {
+	shares := make([]float64, len(p.Values))
+	width := 1
+	for i := len(p.Values) - 1; i >= 0; i-- {
+		width = max(width, p.Values[i].Layout.Period)
+		if op, ok := p.Values[i].Op.(*Linear); ok {
+			width = max(width, op.Map.Width)
+		}
+		shares[i] = float64(width) / float64(int(1)<<(p.Spec.Parameters.LogN-1))
+	}
+	return shares
+}
+
+// slots holds one period of each ciphertext of a tensor.
+type slots struct {
+	data          []float64
+	period, level int
+}
+
+func (x *slots) count() int { return len(x.data) / x.period }
+
+type simulator struct {
+	constants []runtime.Constant
+	levels    []Level
+	primes    []uint64
+	random    *rand.Rand
+	// share is the noise share of the operation under way.
+	share float64
+}
+
+func (m *simulator) disturb(data []float64, variance float64) {
+	if m.random == nil {
+		return
+	}
+	deviation := math.Sqrt(variance * m.share)
+	for i := range data {
+		data[i] += deviation * m.random.NormFloat64()
+	}
+}
+
+func (m *simulator) Linear(constant int, args ...*slots) *slots {
+	op := m.constants[constant].(*runtime.LinearMap)
+	// Each ciphertext is laid out twice over, so that any rotation of it is a slice.
+	var plain, rotated [][]float64
+	var power []float64
+	for _, arg := range args {
+		noisy := append([]float64(nil), arg.data...)
+		m.disturb(noisy, m.levels[op.Level].Switching)
+		for c := range arg.count() {
+			first, second, squares := make([]float64, 2*op.Width), make([]float64, 2*op.Width), 0.0
+			for s := range first {
+				from := c*arg.period + s&(arg.period-1)
+				first[s], second[s] = arg.data[from], noisy[from]
+				squares += first[s] * first[s]
+			}
+			plain, rotated, power = append(plain, first), append(rotated, second), append(power, squares/float64(len(first)))
+		}
+	}
+	sums, weighedPower := make([]float64, op.Count*op.Width), make([]float64, op.Count)
+	for _, d := range op.Diagonals {
+		source := rotated[d.In]
+		if d.Baby == 0 {
+			source = plain[d.In]
+		}
+		multiplyAdd(sums[d.Out*op.Width:][:op.Width], d.Values, source[(d.Giant+d.Baby)&(op.Width-1):])
+		weighedPower[d.Out] += power[d.In]
+	}
+	out := &slots{make([]float64, op.Count*op.Period), op.Period, op.Level - 1}
+	below, blocks, prime := m.levels[out.level], float64(op.Width/op.Period), float64(m.primes[op.Level])
+	for c := range op.Count {
+		result := out.data[c*op.Period:][:op.Period]
+		for s, x := range sums[c*op.Width:][:op.Width] {
+			result[s&(op.Period-1)] += x
+		}
+		if len(op.Bias) > 0 {
+			for s := range result {
+				result[s] += op.Bias[c].At(s)
+			}
+		}
+		// The diagonals' own rounding repeats with them, so no average reduces it.
+		encoding := weighedPower[c] * float64(op.Width) / 12 / (prime * prime) / m.share
+		m.disturb(result, blocks*(below.Rounding+encoding)+(blocks-1)*(below.Rounding+below.Switching))
+	}
+	return out
+}
+
+func multiplyAdd(sums []float64, weights runtime.Vector, x []float64) {
+	x = x[:len(sums)]
+	if weights.Index == nil {
+		for s, w := range weights.Values[:len(sums)] {
+			sums[s] += w * x[s]
+		}
+		return
+	}
+	for s, i := range weights.Index[:len(sums)] {
+		sums[s] += weights.Values[i] * x[s]
+	}
+}
+
+// Polynomial builds every term from u and a noisy T_2(u), as the evaluator does: that square's
+// noise is the part that the series amplifies.
+func (m *simulator) Polynomial(constant int, x *slots) *slots {
+	op := m.constants[constant].(*runtime.Polynomial)
+	out := &slots{make([]float64, len(x.data)), x.period, x.level - op.Depth()}
+	square := make([]float64, len(x.data))
+	for s, u := range x.data {
+		square[s] = 2*u*u - 1
+	}
+	m.disturb(square, SeriesNoise*m.levels[x.level-1].Rounding)
+	const tile = 512
+	var buffers [2][tile]float64
+	for start := 0; start < len(square); start += tile {
+		w := square[start:min(start+tile, len(square))]
+		u, sums := x.data[start:][:len(w)], out.data[start:][:len(w)]
+		for parity := range 2 {
+			previous, current := buffers[0][:len(w)], buffers[1][:len(w)]
+			for s := range w {
+				previous[s], current[s] = w[s], 1
+				if parity == 1 {
+					previous[s], current[s] = u[s], u[s]
+				}
+			}
+			for k := parity; k <= lastTerm(op.Coefficients, parity); k += 2 {
+				c := op.Coefficients[k]
+				for s := range w {
+					sums[s] += c * current[s]
+					previous[s] = 2*w[s]*current[s] - previous[s]
+				}
+				previous, current = current, previous
+			}
+		}
+	}
+	m.disturb(out.data, SeriesNoise*m.levels[out.level].Rounding)
+	return out
+}
+
+// SeriesNoise is the variance, in roundings, in a series' first square and again in its result.
+const SeriesNoise = 2
+
+func lastTerm(coefficients []float64, parity int) int {
+	k := len(coefficients) - 1
+	for k >= 0 && (k%2 != parity || coefficients[k] == 0) {
+		k--
+	}
+	return k
+}
+
+func combine(a, b *slots, level int, f func(x, y float64) float64) *slots {
+	period := max(a.period, b.period)
+	out := &slots{make([]float64, a.count()*period), period, level}
+	for i := range out.data {
+		c, s := i/period, i%period
+		out.data[i] = f(a.data[c*a.period+s%a.period], b.data[c*b.period+s%b.period])
+	}
+	return out
+}
+
+func (m *simulator) Mul(a, b *slots) *slots {
+	out := combine(a, b, a.level-1, func(x, y float64) float64 { return x * y })
+	m.disturb(out.data, m.levels[out.level].Rounding)
+	return out
+}
+
+func (m *simulator) Add(a, b *slots) *slots {
+	return combine(a, b, a.level, func(x, y float64) float64 { return x + y })
+}
+
+func (m *simulator) Drop(x *slots, level int) *slots {
+	out := &slots{append([]float64(nil), x.data...), x.period, level}
+	m.disturb(out.data, m.levels[level].Rounding)
+	return out
+}
+
+func (m *simulator) Release(...*slots) {}

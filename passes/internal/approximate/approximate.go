@@ -1,0 +1,184 @@
+// Package approximate replaces every scalar function by a polynomial, with the degrees that meet an
+// error budget at the outputs in the least time.
+package approximate
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/hecc/hecc/ir"
+	"github.com/hecc/hecc/ir/tensor"
+	"github.com/hecc/hecc/passes/internal/calibrate"
+	"github.com/hecc/hecc/passes/internal/cost"
+)
+
+// A series of depth d has a degree under 2^d.
+const (
+	minDepth = 2
+	maxDepth = 10
+)
+
+// Result is an approximated program.
+type Result struct {
+	// Program has a Chebyshev or a square, between two scalings, in the place of each Func.
+	Program     *tensor.Program
+	Sensitivity calibrate.Sensitivity
+	// Series describes each Chebyshev value of the program.
+	Series map[*tensor.Value]*Series
+	// Error is measured on the held-out samples.
+	Error float64
+}
+
+// Series says how one function was approximated.
+type Series struct {
+	Origin   ir.Origin
+	Function string
+	Degree   int
+	// Exact says that the function is itself a polynomial.
+	Exact bool
+	// Lo and Hi bound the widest interval of any channel.
+	Lo, Hi float64
+	// Error is the predicted effect on the outputs.
+	Error float64
+	// NoiseMass is the squared error at the outputs that unit noise in the first square causes.
+	NoiseMass float64
+	// Target is the function that the series stands for, on [-1, 1].
+	Target func(float64) float64
+}
+
+// site is one Func of the program.
+type site struct {
+	value    *tensor.Value
+	interval interval
+	// histogram holds the squared gradient of the outputs that falls on each node.
+	histogram []float64
+	fitter    *fitter
+	// square is set if the function is a parabola, which needs one product and no interval.
+	square []float64
+	depth  int
+	fits   map[int]series
+}
+
+// Run approximates a calibrated program. tolerance is only for messages: budget is its share of it.
+func Run(ctx context.Context, p *tensor.Program, data *calibrate.Data, budget, tolerance float64) (*Result, error) {
+	sites, sensitivity, err := survey(ctx, p, data)
+	if err != nil {
+		return nil, err
+	}
+	// The prediction takes errors to be independent. The held-out samples say how far off that is.
+	target := budget
+	for {
+		predicted, improvable := deepen(sites, target)
+		result := rewrite(p, sites, sensitivity)
+		answers, err := data.Judge.Answers(ctx, result.Program, data.HeldOut)
+		if err != nil {
+			return nil, err
+		}
+		result.Error = data.Judge.Error(answers)
+		if result.Error <= budget {
+			return result, nil
+		}
+		if !improvable {
+			return nil, refusal(sites, result.Error*tolerance/budget, tolerance)
+		}
+		target = predicted * min(max(budget/result.Error, 0.25), 0.9)
+	}
+}
+
+// survey finds the functions, their intervals, and where on those an error matters.
+func survey(ctx context.Context, p *tensor.Program, data *calibrate.Data) ([]*site, calibrate.Sensitivity, error) {
+	var sites []*site
+	siteOf := map[*tensor.Value]*site{}
+	for _, v := range p.Values {
+		if _, ok := v.Op.(*tensor.Func); ok {
+			siteOf[v] = &site{value: v, interval: chooseInterval(v), histogram: make([]float64, nodes), depth: minDepth, fits: map[int]series{}}
+			sites = append(sites, siteOf[v])
+		}
+	}
+	sensitivity, err := data.Sensitivities(ctx, p, func(v *tensor.Value, arg, gradient []float64) {
+		if s := siteOf[v]; s != nil {
+			s.observe(arg, gradient)
+		}
+	})
+	if err != nil {
+		return nil, nil, err
+	}
+	for _, s := range sites {
+		s.fitter = newFitter(s.interval.target, s.histogram)
+		if !s.fitter.isFinite() {
+			return nil, nil, fmt.Errorf("node %v: %v is not defined on the whole range of its argument, so no polynomial can follow it",
+				s.value.Origin, s.value.Op.(*tensor.Func).Expr)
+		}
+		if fit := s.fitter.fit(2); fit.worst < exact && len(fit.coefficients) == 3 && math.Abs(fit.coefficients[2]) > 1e-3 {
+			s.square = fit.coefficients
+		}
+	}
+	return sites, sensitivity, nil
+}
+
+func (s *site) observe(arg, gradient []float64) {
+	size := s.value.Shape.Size()
+	samples := len(arg) / size
+	for e := range size {
+		radius, gain := s.interval.radius.At(e), s.interval.gain.At(e)
+		for i := e * samples; i < (e+1)*samples; i++ {
+			g := gradient[i] * gain
+			s.histogram[nearestNode((arg[i]-s.interval.center)/radius)] += g * g
+		}
+	}
+}
+
+func (s *site) at(depth int) series {
+	if _, ok := s.fits[depth]; !ok {
+		s.fits[depth] = s.fitter.fit(1<<depth - 1)
+	}
+	return s.fits[depth]
+}
+
+func (s *site) isExact() bool { return s.square != nil || s.at(s.depth).worst < exact }
+
+// deepen gives a level at a time to the series that buys the most precision with it, until the
+// predicted error is at most target. It returns that error, and whether more could be bought.
+func deepen(sites []*site, target float64) (predicted float64, improvable bool) {
+	for {
+		var best *site
+		bestRate, squared := -1.0, 0.0
+		for _, s := range sites {
+			if s.isExact() {
+				continue
+			}
+			squared += s.at(s.depth).squaredError
+			if s.depth == maxDepth {
+				continue
+			}
+			saved := max(s.at(s.depth).squaredError-s.at(s.depth+1).squaredError, 0)
+			if rate := saved / (cost.SeriesEffort(s.depth+1) - cost.SeriesEffort(s.depth)); rate > bestRate {
+				best, bestRate = s, rate
+			}
+		}
+		predicted = math.Sqrt(squared)
+		if best == nil || predicted <= target && (target > 0 || predicted > 0) {
+			return predicted, best != nil
+		}
+		best.depth++
+	}
+}
+
+func refusal(sites []*site, best, tolerance float64) error {
+	sites = slices.DeleteFunc(slices.Clone(sites), (*site).isExact)
+	share := func(s *site) float64 { return s.at(s.depth).squaredError }
+	slices.SortStableFunc(sites, func(a, b *site) int { return cmp.Compare(share(b), share(a)) })
+	var text strings.Builder
+	fmt.Fprintf(&text, "a tolerance of %g cannot be met: the best that can be had is about %.2g", tolerance, best*1.05)
+	for _, s := range sites[:min(len(sites), 5)] {
+		if share(s) >= share(sites[0])/10 {
+			fmt.Fprintf(&text, "\n  node %v: %v causes an error of %.2g even at degree %d",
+				s.value.Origin, s.value.Op.(*tensor.Func).Expr, math.Sqrt(share(s)), 1<<s.depth-1)
+		}
+	}
+	return fmt.Errorf("%s\n  hint: raise --tolerance, or use a smoother function there, such as GELU or SiLU", text.String())
+}

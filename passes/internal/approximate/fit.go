@@ -1,0 +1,166 @@
+package approximate
+
+import (
+	"math"
+
+	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/mat"
+)
+
+const (
+	// nodes is the number of Chebyshev nodes on which series are fitted: eight for each coefficient
+	// of the longest.
+	nodes = 8 << maxDepth
+	// The fit weighs each node by the calibration values that fall there. Part of that weight is
+	// blurred, so that a long series cannot learn the samples, and a little covers the whole interval.
+	blurredShare = 0.7
+	blurRadius   = nodes / 128
+	floorShare   = 0.01
+	// exact is the error, on a function scaled to about 1, that counts as none.
+	exact = 1e-10
+)
+
+// points holds the Chebyshev nodes, from near 1 down to near -1.
+var points = func() []float64 {
+	u := make([]float64, nodes)
+	for i := range u {
+		u[i] = math.Cos(math.Pi * (float64(i) + 0.5) / nodes)
+	}
+	return u
+}()
+
+func nearestNode(u float64) int {
+	return min(int(math.Acos(min(max(u, -1), 1))*(nodes/math.Pi)), nodes-1)
+}
+
+// fitter fits series of any degree to one function, by weighted least squares.
+type fitter struct {
+	target []float64
+	// weight adds up to 1, and mass is what it was divided by: the squared error at the outputs
+	// that an error of 1 everywhere would cause.
+	weight []float64
+	mass   float64
+	// skip says, for even and for odd terms above the first, that the function has none.
+	skip [2]bool
+}
+
+// series is a fitted polynomial.
+type series struct {
+	coefficients []float64
+	// squaredError is the predicted effect on the outputs, and worst the largest error anywhere.
+	squaredError, worst float64
+}
+
+func newFitter(target func(float64) float64, histogram []float64) *fitter {
+	f := &fitter{target: make([]float64, nodes), weight: make([]float64, nodes), mass: floats.Sum(histogram)}
+	for i, u := range points {
+		f.target[i] = target(u)
+	}
+	sums := floats.CumSum(make([]float64, nodes+1), append([]float64{0}, histogram...))
+	for i := range f.weight {
+		from, to := max(i-blurRadius, 0), min(i+blurRadius+1, nodes)
+		seen := (1-blurredShare)*histogram[i] + blurredShare*max(sums[to]-sums[from], 0)/float64(to-from)
+		f.weight[i] = floorShare/nodes + seen/max(f.mass, math.SmallestNonzeroFloat64)
+	}
+	floats.Scale(1/floats.Sum(f.weight), f.weight)
+
+	f.skip = [2]bool{true, true}
+	constant, slope := f.target[0]+f.target[nodes-1], (f.target[0]-f.target[nodes-1])/points[0]
+	for i, u := range points {
+		here, mirrored := f.target[i], f.target[nodes-1-i]
+		f.skip[0] = f.skip[0] && math.Abs(here+mirrored-constant) < exact
+		f.skip[1] = f.skip[1] && math.Abs(here-mirrored-slope*u) < exact
+	}
+	return f
+}
+
+// isFinite reports whether the function is defined on all of its interval.
+func (f *fitter) isFinite() bool {
+	sum := floats.Norm(f.target, 1)
+	return !math.IsNaN(sum) && !math.IsInf(sum, 0)
+}
+
+func (f *fitter) fit(degree int) series {
+	var terms []int
+	for k := range degree + 1 {
+		if k < 2 || !f.skip[k%2] {
+			terms = append(terms, k)
+		}
+	}
+	// T_j·T_k = (T_(j+k) + T_|j-k|)/2, so the normal equations need only the weight's moments.
+	weighted := floats.MulTo(make([]float64, nodes), f.weight, f.target)
+	moments, products := chebyshevMoments(f.weight, 2*degree), chebyshevMoments(weighted, degree)
+	gram, right := mat.NewSymDense(len(terms), nil), mat.NewVecDense(len(terms), nil)
+	for a, j := range terms {
+		right.SetVec(a, products[j])
+		for b, k := range terms[:a+1] {
+			gram.SetSym(a, b, (moments[j+k]+moments[j-k])/2)
+		}
+	}
+	var cholesky mat.Cholesky
+	var solution mat.VecDense
+	if !cholesky.Factorize(gram) || cholesky.SolveVecTo(&solution, right) != nil {
+		// The floor under the weights bounds the condition number, so only NaN gets here.
+		return series{coefficients: []float64{0, 0}, squaredError: math.Inf(1), worst: math.Inf(1)}
+	}
+	s := series{coefficients: make([]float64, terms[len(terms)-1]+1)}
+	for a, k := range terms {
+		s.coefficients[k] = solution.AtVec(a)
+	}
+	for i, y := range evaluate(s.coefficients, 0) {
+		gap := y - f.target[i]
+		s.squaredError += f.mass * f.weight[i] * gap * gap
+		s.worst = max(s.worst, math.Abs(gap))
+	}
+	return s
+}
+
+// noiseMass returns the squared error at the outputs that unit noise in T_2 causes. Every later
+// term is built on that square, and a kink amplifies its noise by up to the degree.
+func (f *fitter) noiseMass(coefficients []float64) float64 {
+	const nudge = 1e-9
+	still, nudged := evaluate(coefficients, 0), evaluate(coefficients, nudge)
+	sum := 0.0
+	for i, weight := range f.weight {
+		slope := (nudged[i] - still[i]) / nudge
+		// The floor of the weights stands for values that are hardly ever met.
+		sum += max(weight-floorShare/nodes, 0) * slope * slope
+	}
+	return f.mass * sum
+}
+
+// chebyshevMoments returns the sums of weight·T_k over the nodes, for k up to degree.
+func chebyshevMoments(weight []float64, degree int) []float64 {
+	moments := make([]float64, degree+1)
+	previous, current := floats.MulTo(make([]float64, nodes), weight, points), append([]float64(nil), weight...)
+	for k := range moments {
+		moments[k] = floats.Sum(current)
+		for i, u := range points {
+			previous[i] = 2*u*current[i] - previous[i]
+		}
+		previous, current = current, previous
+	}
+	return moments
+}
+
+// evaluate returns a series at every node, computed from u and T_2(u) + nudge.
+func evaluate(coefficients []float64, nudge float64) []float64 {
+	sums := make([]float64, nodes)
+	previous, current := make([]float64, nodes), make([]float64, nodes)
+	for parity := range 2 {
+		for i, u := range points {
+			previous[i], current[i] = 2*u*u-1+nudge, 1
+			if parity == 1 {
+				previous[i], current[i] = u, u
+			}
+		}
+		for k := parity; k < len(coefficients); k += 2 {
+			floats.AddScaled(sums, coefficients[k], current)
+			for i, u := range points {
+				previous[i] = 2*(2*u*u-1+nudge)*current[i] - previous[i]
+			}
+			previous, current = current, previous
+		}
+	}
+	return sums
+}

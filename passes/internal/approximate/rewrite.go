@@ -1,0 +1,104 @@
+package approximate
+
+import (
+	"math"
+	"slices"
+
+	"github.com/hecc/hecc/ir/tensor"
+	"github.com/hecc/hecc/passes/internal/calibrate"
+	"github.com/hecc/hecc/runtime"
+)
+
+// rewrite copies p with each site's current polynomial. The scalings around a polynomial are left
+// as operations of their own: packing folds them into the neighbouring maps.
+func rewrite(p *tensor.Program, sites []*site, sensitivity calibrate.Sensitivity) *Result {
+	r := &Result{Program: &tensor.Program{}, Sensitivity: calibrate.Sensitivity{}, Series: map[*tensor.Value]*Series{}}
+	copies := map[*tensor.Value]*tensor.Value{}
+	for _, v := range p.Values {
+		args := make([]*tensor.Value, len(v.Args))
+		for i, arg := range v.Args {
+			args[i] = copies[arg]
+		}
+		if len(sites) > 0 && sites[0].value == v {
+			copies[v], sites = r.addPolynomial(sites[0], args[0], sensitivity[v]), sites[1:]
+		} else {
+			copies[v] = r.Program.Add(v.Op, v.Shape, v.Origin, args...)
+		}
+		copies[v].Range, r.Sensitivity[copies[v]] = v.Range, sensitivity[v]
+	}
+	for _, output := range p.Outputs {
+		output.Value = copies[output.Value]
+		r.Program.Outputs = append(r.Program.Outputs, output)
+	}
+	return r
+}
+
+func (r *Result) addPolynomial(s *site, x *tensor.Value, sensitivity []float64) *tensor.Value {
+	v, in := s.value, s.interval
+	center, gain, offset := in.center, in.gain, 0.0
+	if c := s.square; c != nil {
+		// c0 + c1·u + c2·(2u² - 1) is 2·c2·(u - vertex)² and a constant.
+		vertex := -c[1] / (4 * c[2])
+		center += vertex * in.radius.At(0)
+		if math.Abs(center) < exact*in.radius.At(0) {
+			center = 0
+		}
+		gain, offset = uniform(2*c[2]*in.gain.At(0)), (c[0]-c[2]-2*c[2]*vertex*vertex)*in.gain.At(0)
+	}
+	u := r.Program.Add(scaling(v.Shape.Size(), func(e int) (float64, float64) {
+		return 1 / in.radius.At(e), -center / in.radius.At(e)
+	}), v.Shape, v.Origin, x)
+	r.describe(u, x.Range, r.Sensitivity[x], in.radius, center)
+
+	var y *tensor.Value
+	if s.square != nil {
+		y = r.Program.Add(&tensor.Binary{Name: "mul"}, v.Shape, v.Origin, u, u)
+	} else {
+		fit := s.at(s.depth)
+		y = r.Program.Add(&tensor.Chebyshev{Coefficients: trim(fit.coefficients)}, v.Shape, v.Origin, u)
+		widest := slices.Max(in.radius.Values)
+		r.Series[y] = &Series{
+			Origin: v.Origin, Function: v.Op.(*tensor.Func).Expr.String(), Degree: len(trim(fit.coefficients)) - 1,
+			Exact: s.isExact(), Lo: center - widest, Hi: center + widest, Error: math.Sqrt(fit.squaredError),
+			NoiseMass: s.fitter.noiseMass(fit.coefficients), Target: in.target,
+		}
+	}
+	r.describe(y, v.Range, sensitivity, gain, offset)
+	return r.Program.Add(scaling(v.Shape.Size(), func(e int) (float64, float64) { return gain.At(e), offset }), v.Shape, v.Origin, y)
+}
+
+// trim drops the terms of a fit that are only rounding error, so that they cost nothing.
+func trim(coefficients []float64) []float64 {
+	trimmed := slices.Clone(coefficients)
+	for k, c := range trimmed {
+		if math.Abs(c) < exact/100 {
+			trimmed[k] = 0
+		}
+	}
+	for len(trimmed) > 2 && trimmed[len(trimmed)-1] == 0 {
+		trimmed = trimmed[:len(trimmed)-1]
+	}
+	return trimmed
+}
+
+// describe sets the range and the sensitivity of v = (x - shift) / scale from those of x.
+func (r *Result) describe(v *tensor.Value, seen *tensor.Range, sensitivity []float64, scale runtime.Spread, shift float64) {
+	size := v.Shape.Size()
+	v.Range = &tensor.Range{Lo: make([]float64, size), Hi: make([]float64, size)}
+	r.Sensitivity[v] = make([]float64, size)
+	for e := range size {
+		a, b := (seen.Lo[e]-shift)/scale.At(e), (seen.Hi[e]-shift)/scale.At(e)
+		v.Range.Lo[e], v.Range.Hi[e] = min(a, b), max(a, b)
+		r.Sensitivity[v][e] = sensitivity[e] * scale.At(e) * scale.At(e)
+	}
+}
+
+func scaling(size int, at func(element int) (factor, bias float64)) *tensor.Affine {
+	m := &tensor.Sparse{Columns: size, Start: make([]int, size+1), Column: make([]int32, size), Weight: make([]float64, size)}
+	bias := make([]float64, size)
+	for e := range size {
+		m.Start[e+1], m.Column[e] = e+1, int32(e)
+		m.Weight[e], bias[e] = at(e)
+	}
+	return &tensor.Affine{Terms: []*tensor.Sparse{m}, Bias: bias}
+}

@@ -1,0 +1,126 @@
+package calibrate
+
+import (
+	"context"
+	"math"
+
+	"github.com/hecc/hecc/ir/tensor"
+	"github.com/hecc/hecc/passes/internal/tail"
+)
+
+// Answer holds, for one sample, each result of the server and then each output of the model.
+type Answer = [][]float64
+
+// Judge measures error as the tolerance defines it: RMS over the standard deviation of the
+// plaintext values. It takes the worst of the server's results and the model's float outputs, so
+// that neither a saturated Softmax nor a label can hide an error.
+type Judge struct {
+	spreads []spread
+	// ignored marks labels, and outputs that only repeat a result.
+	ignored []bool
+	watched []*tensor.Value
+	results int
+	want    []Answer
+}
+
+// spread accumulates a variance by Welford's method.
+type spread struct{ count, mean, squares float64 }
+
+func (s *spread) add(x float64) {
+	s.count++
+	delta := x - s.mean
+	s.mean += delta / s.count
+	s.squares += delta * (x - s.mean)
+}
+
+// deviation is the standard deviation. Values that hardly vary are judged against their size.
+func (s spread) deviation() float64 {
+	deviation := math.Sqrt(s.squares / s.count)
+	switch {
+	case deviation > 1e-9*math.Abs(s.mean):
+		return deviation
+	case s.mean != 0:
+		return math.Abs(s.mean)
+	}
+	return 1
+}
+
+func newJudge(p *tensor.Program) *Judge {
+	j := &Judge{watched: watched(p), results: len(tail.Results(p))}
+	j.ignored = make([]bool, j.results)
+	for _, output := range p.Outputs {
+		_, steps := tail.Split(output.Value)
+		discrete := output.Integer
+		for _, step := range steps {
+			_, isIndex := step.Op.(*tensor.ArgMax)
+			discrete = discrete || isIndex
+		}
+		j.ignored = append(j.ignored, discrete || len(steps) == 0)
+	}
+	j.spreads = make([]spread, len(j.watched))
+	return j
+}
+
+func watched(p *tensor.Program) []*tensor.Value {
+	values := tail.Results(p)
+	for _, output := range p.Outputs {
+		values = append(values, output.Value)
+	}
+	return values
+}
+
+func (j *Judge) measureSpread(batch *Batch) {
+	for i, v := range j.watched {
+		for _, x := range batch.Values[v] {
+			j.spreads[i].add(x)
+		}
+	}
+}
+
+// deviation is what the error of watched value i is divided by. A probability that is all but
+// constant on the samples would otherwise demand a precision that no one can use.
+func (j *Judge) deviation(i int) float64 {
+	const leastForProbabilities = 1e-3
+	if i >= j.results {
+		return max(j.spreads[i].deviation(), leastForProbabilities)
+	}
+	return j.spreads[i].deviation()
+}
+
+// Answers runs a program, the calibrated one or an approximation of it, on samples.
+func (j *Judge) Answers(ctx context.Context, p *tensor.Program, samples []Sample) ([]Answer, error) {
+	var answers []Answer
+	values := watched(p)
+	err := Trace(ctx, p, samples, func(batch *Batch) error {
+		for s := range batch.Size {
+			answer := make(Answer, len(values))
+			for i, v := range values {
+				answer[i] = batch.sample(v, s)
+			}
+			answers = append(answers, answer)
+		}
+		return nil
+	})
+	return answers, err
+}
+
+// Error returns the error of answers for the held-out samples. It is infinite if any is NaN.
+func (j *Judge) Error(got []Answer) float64 {
+	worst := 0.0
+	for i, v := range j.watched {
+		if j.ignored[i] {
+			continue
+		}
+		squares := 0.0
+		for s, answer := range got {
+			for e, x := range answer[i] {
+				squares += (x - j.want[s][i][e]) * (x - j.want[s][i][e])
+			}
+		}
+		worst = max(worst, math.Sqrt(squares/float64(len(got)*v.Shape.Size()))/j.deviation(i))
+	}
+	if math.IsNaN(worst) {
+		return math.Inf(1)
+	}
+	return worst
+}

@@ -1,0 +1,69 @@
+package calibrate
+
+import (
+	"context"
+	"slices"
+
+	"github.com/hecc/hecc/ir/tensor"
+)
+
+// A batch holds at most this many samples, and fewer if it would pass this many numbers.
+const (
+	maxBatchSamples = 32
+	maxBatchNumbers = 1 << 25
+)
+
+// Batch holds every value of a program for Size samples, each laid out [element][sample].
+type Batch struct {
+	Size   int
+	Values map[*tensor.Value][]float64
+}
+
+// Trace runs p on the samples, a batch at a time.
+func Trace(ctx context.Context, p *tensor.Program, samples []Sample, visit func(*Batch) error) error {
+	numbers := 1
+	for _, v := range p.Values {
+		numbers += v.Shape.Size()
+	}
+	for chunk := range slices.Chunk(samples, min(max(maxBatchNumbers/numbers, 1), maxBatchSamples)) {
+		batch := &Batch{Size: len(chunk), Values: map[*tensor.Value][]float64{}}
+		for i, input := range p.Inputs() {
+			data := make([]float64, input.Shape.Size()*len(chunk))
+			for s, sample := range chunk {
+				for e, x := range sample[i] {
+					data[e*len(chunk)+s] = x
+				}
+			}
+			batch.Values[input] = data
+		}
+		for _, v := range p.Values {
+			if err := ctx.Err(); err != nil {
+				return err
+			}
+			if _, isInput := v.Op.(*tensor.Input); !isInput {
+				batch.Values[v] = tensor.Eval(v, batch.args(v), batch.Size)
+			}
+		}
+		if err := visit(batch); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (b *Batch) args(v *tensor.Value) [][]float64 {
+	args := make([][]float64, len(v.Args))
+	for i, arg := range v.Args {
+		args[i] = b.Values[arg]
+	}
+	return args
+}
+
+func (b *Batch) sample(v *tensor.Value, s int) []float64 {
+	data := b.Values[v]
+	elements := make([]float64, len(data)/b.Size)
+	for e := range elements {
+		elements[e] = data[e*b.Size+s]
+	}
+	return elements
+}

@@ -1,0 +1,35 @@
+package cost
+
+import "math"
+
+// Noise predicts the error that noise causes at the outputs of a program whose levels are placed.
+// It adds up, to first order, what he.Program.Simulate draws.
+func (c *Chain) Noise(ops []Op) float64 {
+	total, width := 0.0, 1
+	for i := len(ops) - 1; i >= 0; i-- {
+		op := ops[i]
+		width = max(width, op.Period, op.Steps.Width)
+		share, level := float64(width)/(c.n/2), c.Levels[op.Level]
+		variance := level.Rounding * share
+		switch op.Kind {
+		case Input:
+			variance = level.Fresh * share
+		case Sum:
+			variance = 0
+		case Linear:
+			// A typical slot is about a third of the largest.
+			power := 0.0
+			for _, arg := range op.Args {
+				power = max(power, ops[arg].Range*ops[arg].Range/9)
+				if op.Steps.Babies > 0 {
+					total += ops[arg].Gain * ops[arg].Gain * c.Levels[op.Level+1].Switching * share
+				}
+			}
+			blocks, prime := float64(op.Steps.Width/op.Period), float64(c.Parameters.Q[op.Level+1])
+			encoding := power * float64(op.Steps.Diagonals/op.Count*op.Steps.Width) / 12 / (prime * prime)
+			variance = blocks*(variance+encoding) + (blocks-1)*(level.Rounding+level.Switching)*share
+		}
+		total += op.Gain * op.Gain * variance
+	}
+	return math.Sqrt(total)
+}

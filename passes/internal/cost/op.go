@@ -1,0 +1,129 @@
+// Package cost predicts the time and the noise of a program from its outline. Its constants are
+// fixed, so that a compile gives the same program on every machine.
+package cost
+
+import (
+	"math"
+
+	"github.com/hecc/hecc/ir/he"
+	"github.com/hecc/hecc/runtime"
+)
+
+// Kind is a kind of operation.
+type Kind int
+
+// The kinds of operation.
+const (
+	Input Kind = iota
+	Linear
+	Series
+	Product
+	Sum
+	Drop
+	Bootstrap
+)
+
+// Op is the outline of an operation: all that its cost depends on, and no weight.
+type Op struct {
+	Kind Kind
+	// Args holds the places of earlier operations.
+	Args          []int
+	Count, Period int
+	Depth         int
+	// Level is that of the result, once levels are placed.
+	Level    int
+	IsResult bool
+	// Gain and Range are as in he.Value.
+	Gain, Range float64
+	Steps       Steps
+	// Products counts a series' products of two ciphertexts, and Terms its non-zero coefficients.
+	Products, Terms int
+}
+
+// Steps is the outline of a linear map.
+type Steps struct {
+	Width, Diagonals int
+	// Rotated counts the ciphertexts that take baby steps, Babies and Giants the rotations of each
+	// kind, and Keys the distinct ones among them.
+	Rotated, Babies, Giants, Keys int
+}
+
+// Rotations counts the rotations of a linear map, with those that sum its blocks.
+func (op Op) Rotations() int {
+	if op.Kind != Linear {
+		return 0
+	}
+	return op.Steps.Babies + op.Steps.Giants + op.Count*op.folds()
+}
+
+func (op Op) folds() int { return int(math.Log2(float64(op.Steps.Width / op.Period))) }
+
+// Outline describes a program.
+func Outline(p *he.Program) []Op {
+	ops := make([]Op, len(p.Values))
+	place := map[*he.Value]int{}
+	for i, v := range p.Values {
+		place[v] = i
+		op := Op{Count: v.Layout.Count, Period: v.Layout.Period, Depth: v.Op.Depth(), Level: v.Level, Gain: v.Gain, Range: v.Range}
+		for _, arg := range v.Args {
+			op.Args = append(op.Args, place[arg])
+		}
+		switch kind := v.Op.(type) {
+		case *he.Linear:
+			op.Kind, op.Steps = Linear, CountSteps(kind.Map.Width, kind.Map.Diagonals)
+		case *he.Polynomial:
+			op.Kind = Series
+			op.Products, op.Terms = CountProducts(kind.Series.Coefficients)
+		case *he.Mul:
+			op.Kind = Product
+		case *he.Add:
+			op.Kind = Sum
+		case *he.Drop:
+			op.Kind = Drop
+		case *he.Bootstrap:
+			op.Kind = Bootstrap
+		}
+		ops[i] = op
+	}
+	for _, v := range p.Results {
+		ops[place[v]].IsResult = true
+	}
+	return ops
+}
+
+// CountSteps outlines a linear map. It reads no diagonal's values.
+func CountSteps(width int, diagonals []runtime.Diagonal) Steps {
+	type step struct{ ciphertext, by int }
+	babies, giants := map[step]bool{}, map[step]bool{}
+	rotated, keys := map[int]bool{}, map[int]bool{}
+	for _, d := range diagonals {
+		if d.Baby != 0 {
+			babies[step{d.In, d.Baby}], rotated[d.In], keys[d.Baby] = true, true, true
+		}
+		if d.Giant != 0 {
+			giants[step{d.Out, d.Giant}] = true
+		}
+	}
+	// Evenly spaced giant steps share a key, and most are evenly spaced.
+	return Steps{
+		Width: width, Diagonals: len(diagonals), Rotated: len(rotated),
+		Babies: len(babies), Giants: len(giants), Keys: len(keys) + min(len(giants), 2),
+	}
+}
+
+// CountProducts outlines a series, which is evaluated by Paterson and Stockmeyer's method.
+func CountProducts(coefficients []float64) (products, terms int) {
+	for _, c := range coefficients {
+		if c != 0 {
+			terms++
+		}
+	}
+	return int(math.Ceil(math.Sqrt(2*float64(terms)) + math.Log2(float64(len(coefficients))) - 2.5)), terms
+}
+
+// SeriesEffort weighs a series of a given depth before levels are known, in products. A level
+// makes all else dearer, or brings a bootstrap nearer, by about as much as several products.
+func SeriesEffort(depth int) float64 {
+	const productsPerLevel = 6
+	return productsPerLevel*float64(depth) + math.Sqrt(float64(int(1)<<depth))
+}

@@ -1,0 +1,134 @@
+package cost
+
+import (
+	"github.com/hecc/hecc/ir/he"
+	"github.com/hecc/hecc/runtime"
+)
+
+// Seconds for each coefficient, on one core of an Ice Lake Xeon with IFMA.
+const (
+	// butterfly is one stage of an NTT.
+	butterfly = 0.115e-9
+	// multiplyAdd has its operands in cache, and stream reads one of them from memory.
+	multiplyAdd = 0.2e-9
+	stream      = 0.75e-9
+	// transfer stands for sending a coefficient of a request, and upload for a key's share, in each
+	// evaluation, of being made, sent and kept.
+	transfer = 10e-9
+	upload   = 0.3e-9
+	// Arithmetic is slower by this factor for a prime too wide for one IFMA word.
+	widePrime   = 1 << 50
+	wideSlowing = 1.6
+)
+
+// Chain prices operations for one choice of parameters.
+type Chain struct {
+	Parameters runtime.ParametersLiteral
+	Levels     []he.Level
+	n          float64
+}
+
+// NewChain returns the cost model for some parameters.
+func NewChain(p runtime.ParametersLiteral) *Chain {
+	return &Chain{Parameters: p, Levels: he.Levels(p), n: float64(int(1) << p.LogN)}
+}
+
+// Typical returns a chain like those that are chosen, to compare layouts before any is.
+func Typical(logN, levels int) *Chain {
+	p := runtime.ParametersLiteral{LogN: logN, Scale: 1 << 30, P: []uint64{1 << 45, 1 << 45}}
+	for l := range levels + 1 {
+		p.Q, p.Special = append(p.Q, 1<<30), append(p.Special, min(1+l/4, 2))
+	}
+	return NewChain(p)
+}
+
+// limbs is the shape of the work at one level, in primes weighted by their speed.
+type limbs struct{ q, p, digits float64 }
+
+func weigh(primes []uint64) float64 {
+	weight := 0.0
+	for _, prime := range primes {
+		weight++
+		if prime >= widePrime {
+			weight += wideSlowing - 1
+		}
+	}
+	return weight
+}
+
+func (c *Chain) at(level int) limbs {
+	p := c.Parameters
+	return limbs{weigh(p.Q[:level+1]), weigh(p.P[:p.Special[level]]), float64(c.Levels[level].Digits)}
+}
+
+func (c *Chain) ntt() float64 { return butterfly * float64(c.Parameters.LogN) * c.n }
+
+// decompose extends every digit of one polynomial to all the primes.
+func (c *Chain) decompose(l limbs) float64 {
+	return l.digits*(l.q+l.p)*c.ntt() + l.q*(l.q+l.p)*multiplyAdd*c.n
+}
+
+func (c *Chain) applyKey(l limbs) float64 { return 2 * l.digits * (l.q + l.p) * stream * c.n }
+
+// divide takes one polynomial down by the special primes, and by one more for little else.
+func (c *Chain) divide(l limbs) float64 {
+	return (l.q+l.p)*c.ntt() + (l.p+2)*l.q*multiplyAdd*c.n
+}
+
+func (c *Chain) switchKey(l limbs) float64 { return c.decompose(l) + c.applyKey(l) + 2*c.divide(l) }
+
+// KeySwitch returns the seconds that a rotation takes at a level.
+func (c *Chain) KeySwitch(level int) float64 { return c.switchKey(c.at(level)) }
+
+// Seconds returns the time that op takes on one thread if its result is at the given level.
+func (c *Chain) Seconds(op Op, level int) float64 {
+	count := float64(op.Count)
+	switch op.Kind {
+	case Linear:
+		return c.linear(op, c.at(level+1)) + count*float64(op.folds())*c.KeySwitch(level)
+	case Series:
+		// The terms and the products between them are spread over the series' levels.
+		middle := c.at(level + (op.Depth+1)/2)
+		return count * (float64(op.Products)*c.product(middle) + float64(op.Terms)*2*middle.q*multiplyAdd*c.n)
+	case Product:
+		return count * c.product(c.at(level+1))
+	case Sum:
+		return count * 2 * c.at(level).q * stream * c.n
+	case Drop:
+		return count * 2 * c.divide(limbs{q: c.at(level + 1).q})
+	}
+	return 0
+}
+
+func (c *Chain) product(l limbs) float64 { return c.switchKey(l) + 4*l.q*stream*c.n }
+
+func (c *Chain) linear(op Op, l limbs) float64 {
+	s := op.Steps
+	if s.Babies+s.Giants == 0 {
+		l.p = 0
+	}
+	// A diagonal that repeats is stored once.
+	diagonal := (l.q + l.p) * (2*multiplyAdd*c.n + (stream-multiplyAdd)*2*float64(s.Width))
+	return float64(s.Rotated)*c.decompose(l) + float64(s.Babies)*(c.applyKey(l)+2*(l.q+l.p)*multiplyAdd*c.n) +
+		float64(s.Diagonals)*diagonal + float64(s.Giants)*(c.switchKey(l)-c.divide(l)) + float64(op.Count)*2*c.divide(l)
+}
+
+// Price is what the compiler minimises: the time, and a charge for what must be sent.
+func (c *Chain) Price(op Op, level int) float64 {
+	switch op.Kind {
+	case Input:
+		return float64(op.Count*(level+1)) * transfer * c.n
+	case Linear:
+		l := c.at(level + 1)
+		return c.Seconds(op, level) + float64(op.Steps.Keys+op.folds())*2*l.digits*(l.q+l.p)*upload*c.n
+	}
+	return c.Seconds(op, level)
+}
+
+// Total returns the time and the price of a program whose levels are placed.
+func (c *Chain) Total(ops []Op) (seconds, price float64) {
+	for _, op := range ops {
+		seconds, price = seconds+c.Seconds(op, op.Level), price+c.Price(op, op.Level)
+	}
+	return seconds, price
+}

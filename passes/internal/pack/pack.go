@@ -1,0 +1,108 @@
+// Package pack lowers an approximated program to operations on ciphertexts. It chooses the ring, the
+// slot of every element, and the diagonals and rotations of every linear map.
+package pack
+
+import (
+	"context"
+	"fmt"
+	"math"
+
+	"github.com/hecc/hecc/ir/he"
+	"github.com/hecc/hecc/ir/tensor"
+	"github.com/hecc/hecc/passes/internal/approximate"
+	"github.com/hecc/hecc/passes/internal/calibrate"
+	"github.com/hecc/hecc/passes/internal/cost"
+	"github.com/hecc/hecc/passes/internal/plan"
+)
+
+// The rings that are tried, as log2 of their degree.
+const (
+	minLogN = 12
+	maxLogN = 16
+)
+
+// Options says what to pack for.
+type Options struct {
+	// Samples is the calibration data, or nil if the inputs' range was given or assumed.
+	Samples []calibrate.Sample
+	// NoiseBudget is the error that noise may cause, and Tolerance what the user asked for.
+	NoiseBudget, Tolerance float64
+	// MaxPeriod, if set, keeps layouts to so many slots, so that tests can split small tensors.
+	MaxPeriod int
+}
+
+// Packed is a program whose levels are still to be placed.
+type Packed struct {
+	Program *he.Program
+	// Sources holds the value of the tensor program that each value stands for.
+	Sources map[*he.Value]*tensor.Value
+}
+
+// Run packs for each ring that could hold the program, and keeps the cheapest.
+func Run(ctx context.Context, approximated *approximate.Result, options Options) (*Packed, error) {
+	g, err := buildGraph(approximated, options)
+	if err != nil {
+		return nil, err
+	}
+	var best []*packing
+	bestLogN, bestPrice, leastNoise := 0, math.Inf(1), math.Inf(1)
+	for logN := minLogN; logN <= maxLogN; logN++ {
+		// Packing is slow, so ask first whether the ring would do if the maps were free.
+		if hope, noise := plan.Choose(g.idealOutline(), logN, options.NoiseBudget); hope == nil || hope.Price > bestPrice {
+			leastNoise = min(leastNoise, noise)
+			continue
+		}
+		packings, err := g.pack(ctx, logN)
+		if err != nil {
+			return nil, err
+		}
+		chosen, noise := plan.Choose(g.outline(packings), logN, options.NoiseBudget)
+		leastNoise = min(leastNoise, noise)
+		if chosen != nil && chosen.Price < bestPrice {
+			best, bestLogN, bestPrice = packings, logN, chosen.Price
+		} else if best != nil {
+			break
+		}
+	}
+	if best == nil {
+		return nil, g.refusal(leastNoise)
+	}
+	packed := &Packed{Program: g.emit(bestLogN, best), Sources: map[*he.Value]*tensor.Value{}}
+	for i, v := range packed.Program.Values {
+		packed.Sources[v] = g.nodes[i].value
+	}
+	return packed, nil
+}
+
+// idealOutline describes the graph as if every tensor took one slot and every map one diagonal.
+func (g *graph) idealOutline() []cost.Op {
+	ops := g.outline(nil)
+	for i := range ops {
+		ops[i].Count, ops[i].Period = 1, 1
+		if ops[i].Kind == cost.Linear {
+			ops[i].Steps = cost.Steps{Width: 1, Diagonals: 1}
+		}
+	}
+	return ops
+}
+
+func (g *graph) refusal(leastNoise float64) error {
+	ops := g.outline(nil)
+	depths, deepest, noisiest := make([]int, len(ops)), 0, 0
+	for i, op := range ops {
+		for _, arg := range op.Args {
+			depths[i] = max(depths[i], depths[arg]+op.Depth)
+		}
+		deepest = max(deepest, depths[i])
+		if op.Kind != cost.Input && (ops[noisiest].Kind == cost.Input || op.Gain > ops[noisiest].Gain) {
+			noisiest = i
+		}
+	}
+	if math.IsInf(leastNoise, 1) {
+		return fmt.Errorf("the model needs %d multiplications in a row, more than 128-bit parameters allow\n"+
+			"  hint: raise --tolerance, which lowers the degrees of its polynomials", deepest)
+	}
+	return fmt.Errorf("a tolerance of %g cannot be met: with the noise of encryption the best that can be had is about %.2g\n"+
+		"  node %v amplifies the noise most\n  hint: raise --tolerance",
+		g.options.Tolerance, leastNoise/g.options.NoiseBudget*g.options.Tolerance, g.nodes[noisiest].origin)
+}

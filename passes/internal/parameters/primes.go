@@ -1,0 +1,40 @@
+package parameters
+
+import "math/big"
+
+// primePool hands out the primes that suit a ring, of each size from the largest down.
+type primePool struct {
+	logN  int
+	found map[int][]uint64
+}
+
+// take returns distinct primes of the given sizes in bits, or nil if there are too few.
+func (p *primePool) take(sizes []int) []uint64 {
+	primes, taken := make([]uint64, len(sizes)), map[int]int{}
+	for i, bits := range sizes {
+		if primes[i] = p.nth(bits, taken[bits]); primes[i] == 0 {
+			return nil
+		}
+		taken[bits]++
+	}
+	return primes
+}
+
+// nth returns the nth largest prime of a size that is 1 modulo 2N, or 0.
+func (p *primePool) nth(bits, n int) uint64 {
+	step := uint64(2) << p.logN
+	candidate := uint64(1)<<bits + 1
+	if found := p.found[bits]; len(found) > 0 {
+		candidate = found[len(found)-1]
+	}
+	for len(p.found[bits]) <= n {
+		if candidate -= step; candidate < 1<<(bits-1) {
+			return 0
+		}
+		// Below 2^64 this test is exact.
+		if new(big.Int).SetUint64(candidate).ProbablyPrime(0) {
+			p.found[bits] = append(p.found[bits], candidate)
+		}
+	}
+	return p.found[bits][n]
+}

@@ -1,0 +1,105 @@
+package place
+
+import (
+	"github.com/hecc/hecc/ir/he"
+	"github.com/hecc/hecc/passes/internal/cost"
+)
+
+// Placed is an outline with its levels set and its drops and bootstraps put in.
+type Placed struct {
+	Ops []cost.Op
+	// source gives, for each of Ops, the original operation that it is or follows, and results the
+	// place of each original operation's value at level 0, if it is a result.
+	source  []int
+	results map[int]int
+}
+
+// follower outlines a drop or a bootstrap of the operation at a place.
+func follower(kind cost.Kind, op cost.Op, place, level int) cost.Op {
+	return cost.Op{Kind: kind, Args: []int{place}, Count: op.Count, Period: op.Period, Level: level, Gain: op.Gain, Range: op.Range}
+}
+
+// Expand applies a placement to an outline.
+func Expand(ops []cost.Op, choices []Choice) *Placed {
+	p := &Placed{results: map[int]int{}}
+	// forms lists the places at which each original value is held, at one level or another.
+	forms := make([][]int, len(ops))
+	add := func(source int, op cost.Op) int {
+		p.Ops, p.source, forms[source] = append(p.Ops, op), append(p.source, source), append(forms[source], len(p.Ops))
+		return len(p.Ops) - 1
+	}
+	// at raises a value only when it is first wanted high, since it takes less room while low.
+	at := func(source, level int) int {
+		made := forms[source][0]
+		if p.Ops[made].Level < level {
+			if made = p.raised(forms[source]); made < 0 {
+				made = add(source, follower(cost.Bootstrap, ops[source], forms[source][0], choices[source].Raised))
+			}
+		}
+		for _, form := range forms[source] {
+			if p.Ops[form].Level == level {
+				return form
+			}
+		}
+		return add(source, follower(cost.Drop, ops[source], made, level))
+	}
+	for i, op := range ops {
+		op.Level, op.Args, op.IsResult = choices[i].Level, nil, false
+		for _, arg := range ops[i].Args {
+			op.Args = append(op.Args, at(arg, op.Level+op.Depth))
+		}
+		add(i, op)
+	}
+	for i, op := range ops {
+		if op.IsResult {
+			p.results[i] = at(i, 0)
+			p.Ops[p.results[i]].IsResult = true
+		}
+	}
+	return p
+}
+
+func (p *Placed) raised(forms []int) int {
+	for _, form := range forms {
+		if p.Ops[form].Kind == cost.Bootstrap {
+			return form
+		}
+	}
+	return -1
+}
+
+// Apply rewrites the program whose outline was placed.
+func (p *Placed) Apply(program *he.Program) {
+	originals := program.Values
+	values := make([]*he.Value, len(p.Ops))
+	for i, op := range p.Ops {
+		v := originals[p.source[i]]
+		switch op.Kind {
+		case cost.Drop:
+			v = &he.Value{Op: &he.Drop{}, Layout: v.Layout, Range: v.Range, Gain: v.Gain, Origin: v.Origin}
+		case cost.Bootstrap:
+			v = &he.Value{Op: &he.Bootstrap{}, Layout: v.Layout, Range: v.Range, Gain: v.Gain, Origin: v.Origin}
+		}
+		v.Level, v.Args = op.Level, nil
+		for _, arg := range op.Args {
+			v.Args = append(v.Args, values[arg])
+		}
+		switch kind := v.Op.(type) {
+		case *he.Input:
+			program.Spec.Inputs[kind.Index].Level = v.Level
+		case *he.Linear:
+			kind.Map.Level = v.Level + op.Depth
+		case *he.Polynomial:
+			kind.Series.Level = v.Level + op.Depth
+		}
+		values[i] = v
+	}
+	for r, result := range program.Results {
+		for i, v := range originals {
+			if v == result {
+				program.Results[r], program.Spec.Results[r].Level = values[p.results[i]], 0
+			}
+		}
+	}
+	program.Values = values
+}

@@ -1,0 +1,129 @@
+// Package place gives every operation a level, and decides which values are bootstrapped.
+package place
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/hecc/hecc/passes/internal/cost"
+)
+
+// maxStates bounds the search on graphs with many values alive at once. Below it the search is exact.
+const maxStates = 512
+
+// Rules says what a chain of moduli allows, and at what price.
+type Rules struct {
+	// Top is the highest level of any value.
+	Top int
+	// Reserve is the level at which a bootstrap takes its argument. It is 0 if there are none.
+	Reserve int
+	// Price is that of an operation whose result is at a level. It must not fall as the level rises.
+	Price func(op cost.Op, level int) float64
+}
+
+// Choice places one operation.
+type Choice struct {
+	// Level is that of the operation's result.
+	Level int
+	// Raised is the level to which the result is bootstrapped, or 0.
+	Raised int
+}
+
+// state is a way to place the operations from some point to the end. All that it asks of the earlier
+// ones is the level at which each value that crosses that point is wanted.
+type state struct {
+	demand []int32
+	price  float64
+	choice Choice
+	later  *state
+}
+
+// Search returns the cheapest placement, or nil if there is none. It works back from the results.
+// Since no operation is cheaper at a higher level, each either runs just high enough for those that
+// use it, or runs as low as a bootstrap allows and is raised to that level.
+func Search(ops []cost.Op, rules Rules) (choices []Choice, price float64) {
+	var live []int
+	states := []*state{{}}
+	for i, op := range slices.Backward(ops) {
+		own := slices.Index(live, i)
+		if own >= 0 {
+			live = slices.Delete(live, own, own+1)
+		}
+		for _, arg := range op.Args {
+			if !slices.Contains(live, arg) {
+				live = append(live, arg)
+			}
+		}
+		var next []*state
+		for _, later := range states {
+			wanted, rest := 0, slices.Clone(later.demand)
+			if own >= 0 {
+				wanted, rest = int(rest[own]), slices.Delete(rest, own, own+1)
+			}
+			for _, choice := range rules.choices(op, wanted) {
+				s := &state{make([]int32, len(live)), later.price + rules.priceOf(op, choice), choice, later}
+				copy(s.demand, rest)
+				for _, arg := range op.Args {
+					at := slices.Index(live, arg)
+					s.demand[at] = max(s.demand[at], int32(choice.Level+op.Depth))
+				}
+				next = append(next, s)
+			}
+		}
+		if states = prune(next); len(states) == 0 {
+			return nil, 0
+		}
+	}
+	for s := states[0]; s.later != nil; s = s.later {
+		choices = append(choices, s.choice)
+	}
+	return choices, states[0].price
+}
+
+func (r Rules) choices(op cost.Op, wanted int) []Choice {
+	var choices []Choice
+	if wanted+op.Depth <= r.Top {
+		choices = append(choices, Choice{Level: wanted})
+	}
+	if r.Reserve > 0 && wanted > r.Reserve && r.Reserve+op.Depth <= r.Top && op.Kind != cost.Input {
+		choices = append(choices, Choice{Level: r.Reserve, Raised: wanted})
+	}
+	return choices
+}
+
+func (r Rules) priceOf(op cost.Op, choice Choice) float64 {
+	price := r.Price(op, choice.Level)
+	if choice.Raised > 0 {
+		price += r.Price(follower(cost.Bootstrap, op, 0, choice.Raised), choice.Raised)
+	}
+	return price
+}
+
+// prune drops each state that costs no less than another and asks no less of any value.
+func prune(states []*state) []*state {
+	slices.SortStableFunc(states, func(a, b *state) int { return cmp.Compare(a.price, b.price) })
+	var kept []*state
+	for _, s := range states {
+		if !slices.ContainsFunc(kept, func(cheaper *state) bool { return asksNoMore(cheaper, s) }) {
+			kept = append(kept, s)
+		}
+	}
+	if len(kept) <= maxStates {
+		return kept
+	}
+	// The cheapest states ask the most, and may all be dead ends: keep the whole range of prices.
+	thinned := make([]*state, maxStates)
+	for i := range thinned {
+		thinned[i] = kept[i*(len(kept)-1)/(maxStates-1)]
+	}
+	return thinned
+}
+
+func asksNoMore(a, b *state) bool {
+	for i, level := range a.demand {
+		if level > b.demand[i] {
+			return false
+		}
+	}
+	return true
+}

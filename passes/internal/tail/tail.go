@@ -1,0 +1,68 @@
+// Package tail finds the final, weight-free steps of a model, which the client applies.
+package tail
+
+import (
+	"slices"
+
+	"github.com/hecc/hecc/ir/tensor"
+	"github.com/hecc/hecc/runtime"
+)
+
+// Split returns the last value on the way to an output that the server computes, and the values
+// after it that the client computes, in order. Reshapes are left out: they move no element.
+func Split(output *tensor.Value) (result *tensor.Value, rest []*tensor.Value) {
+	for result = output; ; result = result.Args[0] {
+		if _, ok := result.Op.(*tensor.Reshape); ok {
+			continue
+		}
+		if _, ok := Step(result); !ok {
+			slices.Reverse(rest)
+			return result, rest
+		}
+		rest = append(rest, result)
+	}
+}
+
+// Results returns the distinct values that the server returns, in the order of the outputs.
+func Results(p *tensor.Program) []*tensor.Value {
+	var results []*tensor.Value
+	for _, output := range p.Outputs {
+		if result, _ := Split(output.Value); !slices.Contains(results, result) {
+			results = append(results, result)
+		}
+	}
+	return results
+}
+
+// Step returns the client's form of an operation, if it has one.
+func Step(v *tensor.Value) (runtime.Step, bool) {
+	along := func(kind runtime.StepKind, axis int) (runtime.Step, bool) {
+		shape := v.Args[0].Shape
+		return runtime.Step{Kind: kind, Size: shape[axis], Stride: shape[axis+1:].Size()}, true
+	}
+	switch op := v.Op.(type) {
+	case *tensor.Unary:
+		return runtime.Step{Kind: runtime.Sigmoid}, op.Name == "sigmoid"
+	case *tensor.Softmax:
+		if op.Log {
+			return along(runtime.LogSoftmax, op.Axis)
+		}
+		return along(runtime.Softmax, op.Axis)
+	case *tensor.Normalize:
+		return along(runtime.Normalize, op.Axis)
+	case *tensor.ArgMax:
+		return along(runtime.ArgMax, op.Axis)
+	case *tensor.Lookup:
+		return runtime.Step{Kind: runtime.Lookup, Table: op.Table}, true
+	}
+	return runtime.Step{}, false
+}
+
+// Name says what a final step does, in ONNX's words.
+func Name(v *tensor.Value) string {
+	step, _ := Step(v)
+	return map[runtime.StepKind]string{
+		runtime.Sigmoid: "Sigmoid", runtime.Softmax: "Softmax", runtime.LogSoftmax: "LogSoftmax",
+		runtime.Normalize: "Normalizer", runtime.ArgMax: "ArgMax", runtime.Lookup: "label look-up",
+	}[step.Kind]
+}
