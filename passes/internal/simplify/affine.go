@@ -35,6 +35,7 @@ func (l *lowerer) affine(shape tensor.Shape, bias []float64, summands []summand,
 		bias = make([]float64, shape.Size())
 	}
 	var total termList
+	var arranged *trail
 	for _, s := range summands {
 		if entries(s.matrix) == 0 {
 			continue
@@ -48,14 +49,18 @@ func (l *lowerer) affine(shape tensor.Shape, bias []float64, summands []summand,
 			m = multiply(m, selection(o.index, 0, o.base.shape.Size()), entries(m))
 		}
 		total.add(o.base, m)
-		origin = join(origin, o.arranged)
+		arranged = join(arranged, o.arranged)
 	}
 	if len(total.args) == 0 {
 		return constant(shape, bias)
 	}
-	n := &node{op: &tensor.Affine{Terms: total.matrices, Bias: bias}, shape: shape, args: total.args, trail: origin}
+	n := &node{op: &tensor.Affine{Terms: total.matrices, Bias: bias}, shape: shape, args: total.args, trail: join(origin, arranged)}
 	index := n.keepAxes()
-	return l.merge(n).whole().pick(shape, index)
+	result := l.merge(n).whole().pick(shape, index)
+	if index != nil {
+		result.arranged = arranged
+	}
+	return result
 }
 
 // keepAxes gives an Affine that only rearranges, scales and adds the shape and the order of one of

@@ -69,7 +69,7 @@ func (l *lowerer) result(o operand) operand {
 		return l.merge(&node{op: op, shape: o.shape, args: []operand{input.whole()}, trail: l.current}).whole()
 	}
 	if _, isInput := o.base.op.(*tensor.Input); isInput || !o.covers() {
-		return l.copyOf(o)
+		return l.copyOf(o, l.current)
 	}
 	return o
 }

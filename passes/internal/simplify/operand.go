@@ -92,7 +92,7 @@ func (l *lowerer) settle(o operand) operand {
 	}
 	// An element that a slice has dropped may lie outside the function's domain.
 	if !f.isAffine() && !o.covers() {
-		o = l.copyOf(o)
+		o = l.copyOf(o, nil)
 	}
 	n := &node{shape: o.base.shape, args: []operand{o.base.whole()}, trail: computed}
 	if size := n.shape.Size(); f.isAffine() {
@@ -106,6 +106,6 @@ func (l *lowerer) settle(o operand) operand {
 }
 
 // copyOf returns an Affine that holds the elements of a plain view and no others.
-func (l *lowerer) copyOf(o operand) operand {
-	return l.affine(o.shape, nil, []summand{{diagonal(repeated(1, o.shape.Size())), o}}, nil)
+func (l *lowerer) copyOf(o operand, origin *trail) operand {
+	return l.affine(o.shape, nil, []summand{{diagonal(repeated(1, o.shape.Size())), o}}, origin)
 }
