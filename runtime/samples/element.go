@@ -27,19 +27,23 @@ func numericType(kind byte, size int, order binary.ByteOrder) (elementType, bool
 			return part.decode(b)
 		}}, ok && size%2 == 0
 	}
-	var load func([]byte) uint64
+	load, convert := loadBits(size, order), fromBits(kind, size)
+	return elementType{size, func(b []byte) (float64, error) { return convert(load(b)), nil }}, load != nil && convert != nil
+}
+
+// loadBits returns the function that reads an element's bits, or nil if there is none of that size.
+func loadBits(size int, order binary.ByteOrder) func([]byte) uint64 {
 	switch size {
 	case 1:
-		load = func(b []byte) uint64 { return uint64(b[0]) }
+		return func(b []byte) uint64 { return uint64(b[0]) }
 	case 2:
-		load = func(b []byte) uint64 { return uint64(order.Uint16(b)) }
+		return func(b []byte) uint64 { return uint64(order.Uint16(b)) }
 	case 4:
-		load = func(b []byte) uint64 { return uint64(order.Uint32(b)) }
+		return func(b []byte) uint64 { return uint64(order.Uint32(b)) }
 	case 8:
-		load = order.Uint64
+		return order.Uint64
 	}
-	convert := fromBits(kind, size)
-	return elementType{size, func(b []byte) (float64, error) { return convert(load(b)), nil }}, load != nil && convert != nil
+	return nil
 }
 
 // fromBits returns the function that gives the value of an element's bits, or nil if there is none.

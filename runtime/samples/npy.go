@@ -114,7 +114,6 @@ func parseNPYHeader(text string) (npyHeader, error) {
 		entries[i] = matches[0][1]
 	}
 	header := npyHeader{descr: entries[0], fortran: entries[1] == "True"}
-	const maxAxes = 64
 	for _, digits := range digitRuns.FindAllString(entries[2], -1) {
 		axis, err := strconv.Atoi(digits)
 		if err != nil || len(header.shape) == maxAxes {
@@ -198,11 +197,7 @@ func writeNPY(w io.Writer, t Tensor, index int, rows [][][]float64) error {
 	for _, row := range rows {
 		buffer = buffer[:0]
 		for element := range t.size() {
-			value := math.NaN()
-			if row != nil {
-				value = row[index][element]
-			}
-			buffer = encode(buffer, value)
+			buffer = encode(buffer, valueOf(row, index, element))
 		}
 		if _, err := out.Write(buffer); err != nil {
 			return err

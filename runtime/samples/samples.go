@@ -22,8 +22,13 @@ type Tensor struct {
 	Names []string
 }
 
-// maxNumbers bounds the numbers that are read for one tensor: 4 GiB of float64s.
-const maxNumbers = 1 << 29
+const (
+	// maxNumbers bounds the numbers that are read for one tensor: 4 GiB of float64s.
+	maxNumbers = 1 << 29
+	// maxWholeFile bounds a file of a format that is held in memory while it is read.
+	maxWholeFile = 256 << 20
+	maxAxes      = 64
+)
 
 func (t Tensor) size() int {
 	size, _ := product(t.Shape)

@@ -16,7 +16,7 @@ func countSamples(shape []int, t Tensor) (int, error) {
 		return 0, fmt.Errorf("the array's shape %s is impossible", formatShape("", shape))
 	}
 	flat := []int{t.size()}
-	if slices.Equal(shape, t.Shape) || slices.Equal(shape, flat) {
+	if slices.Equal(shape, t.Shape) || slices.Equal(shape, flat) || len(shape) == 0 && flat[0] == 1 {
 		return 1, nil
 	}
 	if len(shape) > 0 {

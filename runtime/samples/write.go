@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"math"
 	"os"
 	"path/filepath"
 	"strings"
@@ -51,13 +52,27 @@ func encoderFor(path string, tensors []Tensor) (encoder, error) {
 	switch strings.ToLower(filepath.Ext(path)) {
 	case ".npy":
 		if len(tensors) > 1 {
-			return nil, fmt.Errorf("a .npy file holds one array, but the model has the outputs %s\n  hint: name a .npz file", quotedNames(tensors))
+			return nil, fmt.Errorf("a .npy file holds one array, but the model has the outputs %s\n  hint: name a .npz, .csv or .json file", quotedNames(tensors))
 		}
 		return func(w io.Writer, tensors []Tensor, rows [][][]float64) error { return writeNPY(w, tensors[0], 0, rows) }, nil
 	case ".npz":
 		return writeNPZ, nil
+	case ".csv":
+		return tableWriter(","), nil
+	case ".tsv":
+		return tableWriter("\t"), nil
+	case ".json":
+		return writeJSON, nil
 	}
-	return nil, errors.New("the file's name does not say which format to write\n  hint: end it in .npy or .npz")
+	return nil, errors.New("the file's name does not say which format to write\n  hint: end it in .npy, .npz, .csv, .tsv or .json")
+}
+
+// valueOf returns an element of a row, or NaN if the sample is flagged.
+func valueOf(row [][]float64, tensor, element int) float64 {
+	if row == nil {
+		return math.NaN()
+	}
+	return row[tensor][element]
 }
 
 func checkRows(tensors []Tensor, rows [][][]float64) error {

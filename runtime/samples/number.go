@@ -1,0 +1,108 @@
+package samples
+
+import (
+	"errors"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// notation is a way of writing numbers: the mark before the decimals, and by implication the one
+// that may group thousands.
+type notation byte
+
+const (
+	decimalPoint notation = '.'
+	decimalComma notation = ','
+)
+
+// numberSpellings brings typographic signs, Fortran's exponents and all but two of the marks that
+// group thousands to one form.
+var numberSpellings = strings.NewReplacer(
+	"\u2212", "-", "\u2013", "-", "d", "e", "D", "e",
+	"\u00a0", " ", "\u202f", " ", "\u2009", " ", "'", " ", "\u2019", " ")
+
+var groupedNumbers = map[notation]*regexp.Regexp{
+	// With a point, groups of two may come before the last, as in India.
+	decimalPoint: regexp.MustCompile(`^[+-]?[1-9]\d{0,2}((,\d{3})+|(,\d{2})+,\d{3}|( \d{3})+)(\.\d+)?$`),
+	decimalComma: regexp.MustCompile(`^[+-]?[1-9]\d{0,2}((\.\d{3})+|( \d{3})+)(,\d+)?$`),
+}
+
+// parse reads a number, or a truth value as 1 or 0.
+func (n notation) parse(text string) (float64, bool) {
+	if value, ok := n.parseUngrouped(text); ok {
+		return value, true
+	}
+	switch strings.ToLower(text) {
+	case "true":
+		return 1, true
+	case "false":
+		return 0, true
+	}
+	// Spreadsheets mark a number that is stored as text in these two ways.
+	if inner, ok := strings.CutPrefix(text, `="`); ok {
+		text = strings.TrimSuffix(inner, `"`)
+	}
+	text = numberSpellings.Replace(strings.TrimPrefix(text, "'"))
+	if groupedNumbers[n].MatchString(text) {
+		text = strings.Map(func(r rune) rune {
+			if r != rune(n) && strings.ContainsRune("., ", r) {
+				return -1
+			}
+			return r
+		}, text)
+	}
+	return n.parseUngrouped(text)
+}
+
+// parseUngrouped takes less than strconv does: no hexadecimal, no underscore and no word.
+func (n notation) parseUngrouped(text string) (float64, bool) {
+	for _, c := range []byte(text) {
+		if (c < '0' || c > '9') && c != byte(n) && c != '-' && c != '+' && c != 'e' && c != 'E' {
+			return 0, false
+		}
+	}
+	if n == decimalComma {
+		if strings.HasSuffix(text, ",") {
+			return 0, false
+		}
+		text = strings.Replace(text, ",", ".", 1)
+	}
+	value, err := strconv.ParseFloat(text, 64)
+	return value, err == nil || errors.Is(err, strconv.ErrRange)
+}
+
+func isNumber(text string) bool {
+	if _, ok := decimalPoint.parse(text); ok {
+		return true
+	}
+	_, ok := decimalComma.parse(text)
+	return ok
+}
+
+var spreadsheetErrors = regexp.MustCompile(`^#(N/A|[A-Z/0]+[!?]|#{2,}($|[,;\t|]))`)
+
+// isMissing says whether text is one of the ways in which programs write that there is no number.
+func isMissing(text string) bool {
+	markers := []string{"", "-", "--", "?", ".", "na", "n/a", "<na>", "nan", "null", "none", "nil", `\n`, "inf", "infinity"}
+	lower := strings.ToLower(text)
+	return slices.Contains(markers, lower) || slices.Contains(markers, strings.TrimLeft(lower, "+-")) || spreadsheetErrors.MatchString(text)
+}
+
+var numberStart = regexp.MustCompile(`^[\pP\pS\s]*\pN`)
+
+// whyNoNumber completes a sentence about text that should have been a number.
+func whyNoNumber(text string) string {
+	switch {
+	case text == "":
+		return "is empty\n  hint: fill in missing values, or leave those samples out"
+	case isMissing(text):
+		return "is " + quote(text) + "\n  hint: fill in missing values, or leave those samples out"
+	case strings.HasSuffix(text, "%"):
+		return "is " + quote(text) + ", which may stand for a number or for a hundredth of it\n  hint: write it as the model takes it, without the percent sign"
+	case numberStart.MatchString(text):
+		return "is " + quote(text) + ", which is not a plain number\n  hint: write numbers without units, currency signs or brackets, as in -1234.5"
+	}
+	return "is " + quote(text) + ", which is not a number\n  hint: remove notes and totals, and give categories as the numbers that the model takes"
+}
