@@ -9,7 +9,6 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
-	"strings"
 
 	"github.com/dave/jennifer/jen"
 
@@ -123,11 +122,9 @@ func generate(ctx context.Context, p *he.Program, model string, place *placement
 		if err != nil {
 			return nil, err
 		}
-		var text strings.Builder
-		if err := f.Render(&text); err != nil {
+		if texts[source.name], err = g.render(source.name, f); err != nil {
 			return nil, fmt.Errorf("writing %s: %w", source.name, err)
 		}
-		texts[source.name] = []byte(text.String())
 	}
 	for name, text := range texts {
 		files[name] = fileOf(text)

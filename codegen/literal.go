@@ -197,15 +197,18 @@ func (w *literalWriter) elements(v reflect.Value) (jen.Code, error) {
 	return onLines(lines...), nil
 }
 
-// fitsOnLine is true of scalars, of short lists of them, and of structs that hold only those.
+// fitsOnLine is true of scalars, of short lists of them, and of structs with at most one such list.
 func fitsOnLine(v reflect.Value) bool {
 	switch v.Kind() {
 	case reflect.Slice, reflect.Array:
 		return v.Len() == 0 || v.Len() <= scalarsPerLine && !isComposite(v.Type().Elem())
 	case reflect.Struct:
+		lists := 0
 		for field, value := range v.Fields() {
-			nested := field.Type.Kind() == reflect.Struct || field.Type.Kind() == reflect.Pointer
-			if !value.IsZero() && (nested || !fitsOnLine(value)) {
+			if value.IsZero() || !isComposite(field.Type) {
+				continue
+			}
+			if lists++; lists > 1 || value.Kind() != reflect.Slice || !fitsOnLine(value) {
 				return false
 			}
 		}

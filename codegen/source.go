@@ -1,8 +1,11 @@
 package codegen
 
 import (
+	"bytes"
 	"fmt"
+	"go/format"
 	"path"
+	"slices"
 	"strings"
 
 	"github.com/dave/jennifer/jen"
@@ -29,6 +32,28 @@ func (g *generator) newFile(dir, doc string) *jen.File {
 		f.ImportName(imported, path.Base(imported))
 	}
 	return f
+}
+
+// render sets the standard library's imports apart from the others, which jennifer does not do.
+func (g *generator) render(name string, f *jen.File) ([]byte, error) {
+	var buffer bytes.Buffer
+	if err := f.Render(&buffer); err != nil {
+		return nil, err
+	}
+	text := buffer.Bytes()
+	imports, err := importsOf(name, text)
+	if err != nil || len(imports) < 2 {
+		return text, err
+	}
+	var standard, others []byte
+	for _, imported := range imports {
+		group := &standard
+		if within(imported.path, g.base) || within(imported.path, g.runtime) {
+			group = &others
+		}
+		*group = fmt.Appendf(*group, "%q\n", imported.path)
+	}
+	return format.Source(slices.Concat(text[:imports[0].start], standard, []byte("\n"), others, text[imports[len(imports)-1].end:]))
 }
 
 // commentLine begins with a space, which keeps any text from being a directive.
