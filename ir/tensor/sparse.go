@@ -8,47 +8,32 @@ import (
 	"sync"
 )
 
-// lanes is how many samples the kernels keep in registers.
-const lanes = 8
-
 // MulAdd adds m times x to dst. Both are laid out [element][sample]. The result does not depend on
 // the number of cores.
 func (m *Sparse) MulAdd(dst, x []float64, samples int) {
 	inParallel(m.Rows(), len(m.Column)*samples, func(first, end int) {
 		for row := first; row < end; row++ {
 			columns, weights := m.Row(row)
-			out := dst[row*samples:][:samples]
-			s := 0
-			for ; s+lanes <= samples; s += lanes {
-				gatherLanes((*[lanes]float64)(out[s:]), x, columns, weights, samples, s)
-			}
-			for ; s < samples; s++ {
-				sum := out[s]
-				for i, column := range columns {
-					sum += weights[i] * x[int(column)*samples+s]
-				}
-				out[s] = sum
-			}
+			gatherRow(dst[row*samples:][:samples], x, columns, weights)
 		}
 	})
 }
 
-func gatherLanes(out *[lanes]float64, x []float64, columns []int32, weights []float64, samples, offset int) {
-	weights = weights[:len(columns)]
-	s0, s1, s2, s3, s4, s5, s6, s7 := out[0], out[1], out[2], out[3], out[4], out[5], out[6], out[7]
-	for i, column := range columns {
-		at := int(column)*samples + offset
-		w, in := weights[i], (*[lanes]float64)(x[at:at+lanes])
-		s0 += w * in[0]
-		s1 += w * in[1]
-		s2 += w * in[2]
-		s3 += w * in[3]
-		s4 += w * in[4]
-		s5 += w * in[5]
-		s6 += w * in[6]
-		s7 += w * in[7]
+// gatherRow takes four entries a pass, which spares three loads and stores of out.
+func gatherRow(out, x []float64, columns []int32, weights []float64) {
+	n, i := len(out), 0
+	for ; i+4 <= len(columns); i += 4 {
+		x0, x1, x2, x3 := x[int(columns[i])*n:][:n], x[int(columns[i+1])*n:][:n], x[int(columns[i+2])*n:][:n], x[int(columns[i+3])*n:][:n]
+		w0, w1, w2, w3 := weights[i], weights[i+1], weights[i+2], weights[i+3]
+		for s := range out {
+			out[s] += (w0*x0[s] + w1*x1[s]) + (w2*x2[s] + w3*x3[s])
+		}
 	}
-	*out = [lanes]float64{s0, s1, s2, s3, s4, s5, s6, s7}
+	for ; i < len(columns); i++ {
+		for s, in := range x[int(columns[i])*n:][:n] {
+			out[s] += weights[i] * in
+		}
+	}
 }
 
 // MulAddTransposed adds the transpose of m times y to dst. Both are laid out [element][sample]. The
@@ -60,35 +45,28 @@ func (m *Sparse) MulAddTransposed(dst, y []float64, samples int) {
 			columns, weights := m.Row(row)
 			from, _ := slices.BinarySearch(columns, int32(first))
 			to, _ := slices.BinarySearch(columns, int32(end))
-			columns, weights = columns[from:to], weights[from:to]
-			in := y[row*samples:][:samples]
-			s := 0
-			for ; s+lanes <= samples; s += lanes {
-				scatterLanes(dst, (*[lanes]float64)(in[s:]), columns, weights, samples, s)
-			}
-			for ; s < samples; s++ {
-				for i, column := range columns {
-					dst[int(column)*samples+s] += weights[i] * in[s]
-				}
-			}
+			scatterRow(dst, y[row*samples:][:samples], columns[from:to], weights[from:to])
 		}
 	})
 }
 
-func scatterLanes(dst []float64, in *[lanes]float64, columns []int32, weights []float64, samples, offset int) {
-	weights = weights[:len(columns)]
-	y0, y1, y2, y3, y4, y5, y6, y7 := in[0], in[1], in[2], in[3], in[4], in[5], in[6], in[7]
-	for i, column := range columns {
-		at := int(column)*samples + offset
-		w, out := weights[i], (*[lanes]float64)(dst[at:at+lanes])
-		out[0] += w * y0
-		out[1] += w * y1
-		out[2] += w * y2
-		out[3] += w * y3
-		out[4] += w * y4
-		out[5] += w * y5
-		out[6] += w * y6
-		out[7] += w * y7
+func scatterRow(dst, in []float64, columns []int32, weights []float64) {
+	n, i := len(in), 0
+	for ; i+4 <= len(columns); i += 4 {
+		d0, d1, d2, d3 := dst[int(columns[i])*n:][:n], dst[int(columns[i+1])*n:][:n], dst[int(columns[i+2])*n:][:n], dst[int(columns[i+3])*n:][:n]
+		w0, w1, w2, w3 := weights[i], weights[i+1], weights[i+2], weights[i+3]
+		for s, y := range in {
+			d0[s] += w0 * y
+			d1[s] += w1 * y
+			d2[s] += w2 * y
+			d3[s] += w3 * y
+		}
+	}
+	for ; i < len(columns); i++ {
+		out := dst[int(columns[i])*n:][:n]
+		for s, y := range in {
+			out[s] += weights[i] * y
+		}
 	}
 }
 
