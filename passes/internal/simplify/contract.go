@@ -1,6 +1,10 @@
 package simplify
 
-import "github.com/hecc/hecc/ir/tensor"
+import (
+	"slices"
+
+	"github.com/hecc/hecc/ir/tensor"
+)
 
 // A contraction is an operation of two tensors whose every element is a sum of products.
 type contraction struct {
@@ -80,7 +84,7 @@ func (l *lowerer) contract(c contraction, shape tensor.Shape, a, b operand) oper
 		sums.Start[element+1] = len(left)
 	}
 	sums.Columns, sums.Column, sums.Weight = len(left), identityIndex(len(left)), repeated(1, len(left))
-	all := append(shape[:len(shape):len(shape)], c.longest)
+	all := slices.Concat(shape, tensor.Shape{c.longest})
 	if all.Size() != len(left) {
 		all = tensor.Shape{len(left)}
 	}

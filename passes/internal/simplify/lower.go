@@ -30,6 +30,9 @@ func (l *lowerer) lowerAll(body *tensor.Program) []operand {
 	for _, v := range body.Inputs() {
 		input := *v.Op.(*tensor.Input)
 		operands[v] = l.add(&node{op: &input, shape: v.Shape, trail: &trail{nodes: v.Origin}}).whole()
+		if v.Shape.Size() == 0 {
+			operands[v] = constant(v.Shape, nil)
+		}
 	}
 	uses := map[*tensor.Value]int{}
 	for _, v := range body.Values {
