@@ -1,0 +1,141 @@
+package engine
+
+import (
+	"slices"
+	"sync"
+
+	"github.com/hecc/hecc/runtime/internal/kernel"
+)
+
+// SecretKey is a ternary polynomial. It is safe for concurrent use.
+type SecretKey struct {
+	// limbs[i] returns its transform modulo prime i.
+	limbs []func() []uint64
+}
+
+// NewSecretKey expands a seed. The key depends on the seed and log N alone.
+func NewSecretKey(p *Params, seed [32]byte) *SecretKey { return p.newSecret(ternary(seed, p.logN)) }
+
+func (p *Params) newSecret(coefficients []int8) *SecretKey {
+	sk := &SecretKey{}
+	for i := range p.primes {
+		sk.limbs = append(sk.limbs, sync.OnceValue(func() []uint64 {
+			limb := make([]uint64, p.n())
+			transformSmall(limb, p.modulus(i), coefficients)
+			return limb
+		}))
+	}
+	return sk
+}
+
+func (sk *SecretKey) limb(prime int) []uint64 { return sk.limbs[prime]() }
+
+// KeyID names an evaluation key: the one that relinearizes, or that rotates left by Step.
+type KeyID struct {
+	Relinearization bool
+	Step, Level     int
+}
+
+// KeySource finds keys. It must be safe for concurrent use if evaluators share it.
+type KeySource interface {
+	// Key returns a key for the same operation whose level is no lower and has as many special primes.
+	Key(id KeyID) (*Key, error)
+}
+
+// Key is an evaluation key. It is safe for concurrent use.
+type Key struct {
+	p    *Params
+	id   KeyID
+	seed seed
+	// limbs[i] has two rows for each digit. The seed gives the second.
+	limbs []kernel.Matrix
+}
+
+// ID returns the name that the key was made or read with.
+func (k *Key) ID() KeyID { return k.id }
+
+// KeyMemory returns the bytes that a key takes in memory.
+func (p *Params) KeyMemory(id KeyID) int64 {
+	var words int64
+	for _, i := range p.chain[id.Level].extended {
+		words += int64(kernel.MatrixWords(p.primes[i], 2*p.Digits(id.Level), p.n()))
+	}
+	return 8 * words
+}
+
+func (p *Params) newKey(id KeyID, s seed) *Key {
+	k := &Key{p: p, id: id, seed: s, limbs: make([]kernel.Matrix, len(p.primes))}
+	words, rows := make([]uint64, p.KeyMemory(id)/8), 2*p.Digits(id.Level)
+	for _, i := range p.chain[id.Level].extended {
+		size := kernel.MatrixWords(p.primes[i], rows, p.n())
+		k.limbs[i], words = p.modulus(i).NewMatrix(words[:size], rows, 0), words[size:]
+	}
+	return k
+}
+
+// GenerateKey makes a key with fresh randomness. It is safe to call concurrently.
+func GenerateKey(p *Params, sk *SecretKey, id KeyID) *Key {
+	primes := p.chain[id.Level].extended
+	secret, derived := make(poly, len(p.primes)), p.newPoly(primes)
+	defer p.erase(derived)
+	for _, i := range primes {
+		secret[i] = sk.limb(i)
+		if id.Relinearization {
+			p.modulus(i).Products(derived[i], secret[i:i+1], secret[i:i+1])
+		} else {
+			permuteLimb(p.modulus(i), derived[i], secret[i], p.rotation(p.step(-id.Step)))
+		}
+	}
+	if id.Relinearization {
+		return p.switchingKey(id, derived, secret)
+	}
+	// Switching first and permuting afterwards lets all rotations of a ciphertext share its digits.
+	return p.switchingKey(id, secret, derived)
+}
+
+// switchingKey makes the key that turns x into a pair that decrypts to x·from under the secret to.
+func (p *Params) switchingKey(id KeyID, from, to poly) *Key {
+	k, b := p.newKey(id, freshSeed()), p.chain[id.Level]
+	s, rows := b.switching(), p.newRows(3)
+	defer p.erase(rows)
+	mask, body := rows[0], rows[1]
+	for _, d := range s.digits {
+		errors := p.gaussian()
+		for j, i := range b.extended {
+			m := p.modulus(i)
+			p.uniform(mask, k.seed, d.index, i)
+			hide(m, body, mask, to[i], errors, rows[2])
+			if d.first <= j && j < d.end {
+				m.Combine(body, 0, [][]uint64{body, from[i]}, []uint64{1, s.raise[j]}, m.Bits())
+			}
+			k.limbs[i].SetRow(2*d.index, body)
+			k.limbs[i].SetRow(2*d.index+1, mask)
+		}
+	}
+	return k
+}
+
+// hide sets body to errors - mask·secret.
+func hide(m *kernel.Modulus, body, mask, secret []uint64, errors []int8, scratch []uint64) {
+	transformSmall(scratch, m, errors)
+	m.Products(body, [][]uint64{mask}, [][]uint64{secret})
+	m.Combine(body, 0, [][]uint64{body, scratch}, []uint64{m.Q - 1, 1}, m.Bits())
+}
+
+// erase frees a polynomial that tells of a secret.
+func (p *Params) erase(x poly) {
+	for _, limb := range x {
+		clear(limb)
+	}
+	p.free(x)
+}
+
+// distinct returns ids in their order, without repeats.
+func distinct(ids []KeyID) []KeyID {
+	seen := map[KeyID]bool{}
+	return slices.DeleteFunc(ids, func(id KeyID) bool {
+		repeat := seen[id]
+		seen[id] = true
+		return repeat
+	})
+}

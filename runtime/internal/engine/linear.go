@@ -1,0 +1,153 @@
+package engine
+
+import (
+	"context"
+	"fmt"
+)
+
+// Linear applies a map to ciphertexts at its level, by baby and giant steps with double hoisting:
+// everything stays under the extended basis until one division also rescales.
+func (e *Evaluator) Linear(ctx context.Context, l *Linear, in []*Ciphertext) (out []*Ciphertext, err error) {
+	if len(in) < l.arguments {
+		return nil, fmt.Errorf("a linear map of %d ciphertexts was given %d", l.arguments, len(in))
+	}
+	for _, ct := range in {
+		if ct.basis != l.basis {
+			return nil, fmt.Errorf("a linear map at level %d was given a ciphertext at level %d", l.basis.level(), ct.Level())
+		}
+	}
+	sums := make([]pair, l.m.Count)
+	defer func() {
+		for i := 0; err != nil && i < len(sums); i++ {
+			e.p.free(sums[i][:]...)
+		}
+	}()
+	if err := e.sumDiagonals(ctx, l, in, sums); err != nil {
+		return nil, err
+	}
+	for i := range sums {
+		if err := e.finish(ctx, l, &sums[i], i); err != nil {
+			return nil, err
+		}
+		out = append(out, &Ciphertext{pair: sums[i], basis: l.basis.lower(), scale: l.outScale})
+	}
+	return out, nil
+}
+
+func (l *Linear) extended() bool { return len(l.primes) > len(l.basis.primes) }
+
+// sumDiagonals leaves in sums each result that has a diagonal, rescaled.
+func (e *Evaluator) sumDiagonals(ctx context.Context, l *Linear, in []*Ciphertext, sums []pair) error {
+	arguments := make([]argument, len(in))
+	for i, ct := range in {
+		arguments[i].pair = ct.pair
+	}
+	defer func() {
+		for _, a := range arguments {
+			e.p.free(a.digits.rows...)
+		}
+	}()
+	for i := range l.batches {
+		inner, err := e.babySteps(ctx, l, &l.batches[i], arguments)
+		if err != nil {
+			return err
+		}
+		for k, x := range inner {
+			g := l.batches[i].first + k
+			if err := e.giantStep(ctx, l, g, &sums[l.groups[g].out], x); err != nil {
+				for _, rest := range inner[k+1:] {
+					e.p.free(rest[:]...)
+				}
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// giantStep adds the inner sum of group g to sum, which takes it over, and moves sum on to the next
+// group. After a result's last group it rescales.
+func (e *Evaluator) giantStep(ctx context.Context, l *Linear, g int, sum *pair, inner pair) error {
+	if sum[0] == nil {
+		*sum = inner
+	} else {
+		e.add(*sum, *sum, inner, l.primes)
+		e.p.free(inner[:]...)
+	}
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	if step := giantStep(l.groups, g); step != 0 {
+		rotate := e.rotate
+		if l.extended() {
+			rotate = e.rotateExtended
+		}
+		moved, err := rotate(*sum, l.basis, step)
+		if err != nil {
+			return err
+		}
+		e.p.free(sum[:]...)
+		*sum = moved
+	}
+	switch {
+	case g+1 < len(l.groups) && l.groups[g+1].out == l.groups[g].out:
+	case l.extended():
+		e.divide(*sum, l.basis.modDownRescale(), nil)
+	default:
+		e.divide(*sum, l.basis.rescale(), nil)
+	}
+	return nil
+}
+
+// rotateExtended is rotate for an argument and a result under the extended basis. It spoils x.
+func (e *Evaluator) rotateExtended(x pair, b *basis, step int) (pair, error) {
+	key, err := e.key(KeyID{Step: step, Level: b.level()})
+	if err != nil {
+		return pair{}, err
+	}
+	e.divide(pair{1: x[1]}, b.modDown(), nil)
+	out, index := e.switchKey(x[1], b, key, pair{}, pair{x[0]}), e.p.rotation(step)
+	e.team.For(len(b.extended), func(_, j int) {
+		i, spare := b.extended[j], e.p.newLimb()
+		for _, y := range out {
+			permuteLimb(e.p.modulus(i), spare, y[i], index)
+			spare, y[i] = y[i], spare
+		}
+		e.p.limbs.put(spare)
+	})
+	return out, nil
+}
+
+// finish sums a result's blocks and adds its bias.
+func (e *Evaluator) finish(ctx context.Context, l *Linear, sum *pair, out int) error {
+	p, b := e.p, l.basis.lower()
+	if sum[0] == nil {
+		*sum, _ = e.expand(&expression{}, b, l.outScale)
+	}
+	for step := l.m.Period; 0 < step && step < l.m.Width; step *= 2 {
+		if err := ctx.Err(); err != nil {
+			return err
+		}
+		moved, err := e.rotate(*sum, b, step)
+		if err != nil {
+			return err
+		}
+		e.add(*sum, *sum, moved, b.primes)
+		p.free(moved[:]...)
+	}
+	var bias poly
+	switch {
+	case len(l.bias) > 0:
+		bias = l.bias[out]
+	case len(l.m.Bias) > 0:
+		bias = p.newPoly(b.primes)
+		defer p.free(bias)
+		l.encodeBias(bias, out)
+	default:
+		return nil
+	}
+	for _, i := range b.primes {
+		addToHalves(p.modulus(i), sum[0][i], bias[i][:p.Slots()])
+	}
+	return nil
+}

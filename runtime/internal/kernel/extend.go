@@ -1,0 +1,111 @@
+package kernel
+
+import (
+	"math"
+	"slices"
+)
+
+// Extension takes a polynomial modulo a product F of primes to other primes, reading each
+// coefficient as an integer in about [-F/2, F/2]. That integer is Σ y[i]·F/f[i] - v·F, where y[i] is
+// the residue modulo f[i] divided by F/f[i], and v is Σ y[i]/f[i] rounded.
+//
+// The caller provides Rows vectors, fills them by Split and then Count, and passes them to Extend.
+type Extension struct {
+	from    []*Modulus
+	bits    int
+	divisor []uint64 // 1/(F/f[i]) mod f[i]
+	// fractions holds, for each prime, a shift that moves a residue to the top of its word and a
+	// factor that makes its first fractionBits into y/f[i], with twice as many bits after the point.
+	fractions []uint64
+	to        []*Modulus
+	weights   [][]uint64
+}
+
+// fractionBits is the precision of v. An integer within 2^-26·F of ±F/2, for each prime, may come
+// out on the other side, where it is as good a representative.
+const fractionBits = 28
+
+// MaxExtension is the most primes that an Extension can start from.
+const MaxExtension = 1<<(64-2*fractionBits) - 1
+
+// NewExtension prepares to extend from some primes to any of others.
+func NewExtension(from, to []*Modulus) *Extension {
+	e := &Extension{from: from, to: to, weights: make([][]uint64, len(to))}
+	for i, f := range from {
+		others := slices.Delete(slices.Clone(from), i, i+1)
+		e.bits = max(e.bits, f.bits)
+		e.divisor = append(e.divisor, f.Inverse(f.Product(others)))
+		e.fractions = append(e.fractions, uint64(64-f.bits), uint64(math.Ldexp(1, fractionBits+f.bits)/float64(f.Q)+0.5))
+		for j, m := range to {
+			e.weights[j] = append(e.weights[j], m.Product(others))
+		}
+	}
+	for j, m := range to {
+		e.weights[j] = append(e.weights[j], m.Neg(m.Product(from)))
+	}
+	return e
+}
+
+// Rows returns how many vectors the extension works in.
+func (e *Extension) Rows() int {
+	if len(e.from) == 1 {
+		return 1
+	}
+	return len(e.from) + 1
+}
+
+// Split fills rows[i] from the polynomial's transform modulo prime i. They may be one slice.
+func (e *Extension) Split(rows [][]uint64, i int, transform []uint64) {
+	e.from[i].InverseNTT(rows[i], transform, e.divisor[i])
+}
+
+// Count fills the last row with v, after every Split.
+func (e *Extension) Count(rows [][]uint64) {
+	terms := len(e.from)
+	if terms == 1 {
+		return
+	}
+	dst, set := rows[terms], e.from[0].set
+	if n := len(dst); set.fits(n) {
+		set.wraps(&dst[0], addresses(rows, n), &e.fractions[0], terms, n)
+		return
+	}
+	for i := range dst {
+		sum := uint64(1) << (2*fractionBits - 1)
+		for t, row := range rows[:terms] {
+			sum += row[i] << (e.fractions[2*t] & 63) >> (64 - fractionBits) * e.fractions[2*t+1]
+		}
+		dst[i] = sum >> (2 * fractionBits)
+	}
+}
+
+// Extend sets dst to the polynomial's transform modulo target prime j.
+func (e *Extension) Extend(dst []uint64, rows [][]uint64, j int) {
+	m := e.to[j]
+	switch f := e.from[0].Q; {
+	case len(e.from) > 1:
+		m.Combine(dst, 0, rows, e.weights[j], e.bits)
+	case f+m.Q <= m.inputLimit(len(dst)):
+		m.centre(dst, rows[0], f/2, e.weights[j][1])
+	default:
+		m.centreAndReduce(dst, rows[0], f/2, e.weights[j][1])
+	}
+	m.NTT(dst, dst, Whole)
+}
+
+// centre copies x, adding offset to what is over half. It leaves the reduction to the transform.
+func (m *Modulus) centre(dst, x []uint64, half, offset uint64) {
+	if n := len(dst); m.set.fits(n) {
+		m.set.lift(&dst[0], address(x, n), n, half, offset)
+		return
+	}
+	for i, v := range x[:len(dst)] {
+		dst[i] = v + offset&uint64(int64(half-v)>>63)
+	}
+}
+
+func (m *Modulus) centreAndReduce(dst, x []uint64, half, offset uint64) {
+	for i, v := range x[:len(dst)] {
+		dst[i] = m.one.times(v, m.Q) + offset&uint64(int64(half-v)>>63)
+	}
+}

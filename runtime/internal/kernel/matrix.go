@@ -1,0 +1,167 @@
+package kernel
+
+import "math/bits"
+
+// Matrix holds rows of residues that are multiplied many times: a key's digits, or diagonals. It
+// interleaves them by blocks, so that a product reads memory in order.
+type Matrix struct {
+	m     *Modulus
+	words []uint64
+	rows  int
+	// Each stored residue stands for 2^repeat equal neighbours.
+	repeat int
+}
+
+// matrixKernel adds up terms products for n columns from at. A term's rows lie stride apart, from
+// offset in its slice. w is the first row to use, and the next block of it lies pitch bytes on.
+type matrixKernel func(dst, add [4]*uint64, x *[]uint64, terms, offset, stride, n int,
+	w *uint64, pitch, at, repeat int, spread *uint32, c *constants, pivot uint64)
+
+// blockWords returns the size of one block of one row.
+func blockWords(q uint64) int {
+	if bits.Len64(q) <= smallBits {
+		return Block / 2
+	}
+	return Block
+}
+
+// MatrixWords returns the size of a matrix modulo q that stores length residues for each row. It
+// includes a margin, because kernels load whole registers.
+func MatrixWords(q uint64, rows, length int) int {
+	return (rows*length/Block*blockWords(q) + 2*Block - 1) &^ (Block - 1)
+}
+
+// NewMatrix returns a matrix that lives in words, and repeats each residue 2^repeat times.
+func (m *Modulus) NewMatrix(words []uint64, rows, repeat int) Matrix {
+	return Matrix{m: m, words: words, rows: rows, repeat: repeat}
+}
+
+// SetRow stores a row, without its repetitions. Different rows may be set concurrently.
+func (w *Matrix) SetRow(row int, src []uint64) {
+	size := blockWords(w.m.Q)
+	for at := row * size; len(src) > 0; at, src = at+w.rows*size, src[Block:] {
+		v := (*[Block]uint64)(src)
+		if size == Block {
+			*(*[Block]uint64)(w.words[at:]) = *v
+			continue
+		}
+		dst := (*[Block / 2]uint64)(w.words[at:])
+		dst[0], dst[1], dst[2], dst[3] = v[0]|v[1]<<32, v[2]|v[3]<<32, v[4]|v[5]<<32, v[6]|v[7]<<32
+	}
+}
+
+// Row copies out what SetRow stored.
+func (w *Matrix) Row(dst []uint64, row int) {
+	for i := range dst {
+		c := w.column(row, i)
+		dst[i] = w.words[c.at] >> c.shift & c.mask
+	}
+}
+
+// column says where a stored residue is, and how far on that of the next row is.
+type column struct {
+	at, step    int
+	shift, mask uint64
+}
+
+func (w *Matrix) column(row, i int) column {
+	at := (i/Block*w.rows+row)*Block + i%Block
+	if w.m.bits <= smallBits {
+		return column{at / 2, Block / 2, uint64(at) % 2 * 32, 1<<32 - 1}
+	}
+	return column{at, Block, 0, 1<<64 - 1}
+}
+
+// spreads[words-1][repeat] moves the 32-bit halves of stored residues to their lanes.
+var spreads = func() (table [2][4][2 * Block]uint32) {
+	for repeat := range 4 {
+		for half := range uint32(2 * Block) {
+			table[0][repeat][half] = half / 2 >> repeat
+			table[1][repeat][half] = half/2>>repeat*2 + half%2
+		}
+	}
+	return table
+}()
+
+func (w *Matrix) call(k matrixKernel, dst, add [4]*uint64, x [][]uint64, offset, stride, n, row, rows, at int) {
+	size := blockWords(w.m.Q)
+	_ = w.words[((at+n-1)>>w.repeat/Block*w.rows+row+rows)*size+Block-1]
+	k(dst, add, &x[0], len(x), offset, stride, n,
+		&w.words[row*size], 8*w.rows*size, at, w.repeat, &spreads[size/Block][min(w.repeat, 3)][0], &w.m.constants, pivot(w.m.bits))
+}
+
+// MulRows multiplies 2 or 4 vectors by each row of the matrix, from column at, and sums over the rows:
+//
+//	dst[r][i] = Σ x[t][offset + r·stride + i] · w[t][at + i]
+func (w *Matrix) MulRows(dst, x [][]uint64, offset, stride, at int) {
+	n := len(dst[0])
+	s, limit := w.m.sumsFor(n, w.m.bits)
+	var out, add [4]*uint64
+	for r, row := range dst {
+		out[r] = address(row, n)
+	}
+	addresses(x, offset+(len(dst)-1)*stride+n)
+	for first := 0; first < len(x); first, add = first+limit, out {
+		terms := x[first:min(first+limit, len(x))]
+		switch {
+		case s == nil:
+			for r := 0; r < len(dst); r += 2 {
+				w.portableRows(dst[r], dst[r+1], terms, offset+r*stride, stride, first, at)
+			}
+		case len(dst) == 4:
+			w.call(s.fourByOne, out, add, terms, offset, stride, n, first, len(terms), at)
+		default:
+			w.call(s.twoByOne, out, add, terms, offset, stride, n, first, len(terms), at)
+		}
+	}
+}
+
+func (w *Matrix) portableRows(dst0, dst1 []uint64, x [][]uint64, offset, stride, first, at int) {
+	for i := range dst0 {
+		var a, b wide
+		if first > 0 {
+			a.lo, b.lo = dst0[i], dst1[i]
+		}
+		c, j := w.column(first, (at+i)>>w.repeat), offset+i
+		for _, v := range x {
+			entry := w.words[c.at] >> (c.shift & 63) & c.mask
+			a, b = a.plus(v[j], entry), b.plus(v[j+stride], entry)
+			c.at += c.step
+		}
+		dst0[i], dst1[i] = w.m.reduce(a), w.m.reduce(b)
+	}
+}
+
+// MulPairs multiplies each vector by a pair of rows, from column at of both, and sums over the pairs:
+//
+//	dst[r][i] = add[r][i] + Σ x[t][at + i] · w[2(first+t) + r][at + i]
+//
+// add[r] may be nil, or dst[r]. The matrix must not repeat its residues.
+func (w *Matrix) MulPairs(dst, add [2][]uint64, x [][]uint64, first, at int) {
+	n := len(dst[0])
+	s, limit := w.m.sumsFor(n, w.m.bits)
+	addresses(x, at+n)
+	for ; len(x) > 0; add = dst {
+		terms := min(len(x), limit)
+		if s != nil {
+			w.call(s.oneByTwo, [4]*uint64{&dst[0][0], address(dst[1], n)}, [4]*uint64{address(add[0], n), address(add[1], n)},
+				x[:terms], at, 0, n, 2*first, 2*terms, at)
+		} else {
+			w.portablePairs(dst, add, x[:terms], first, at)
+		}
+		x, first = x[terms:], first+terms
+	}
+}
+
+func (w *Matrix) portablePairs(dst, add [2][]uint64, x [][]uint64, first, at int) {
+	for i := range dst[0] {
+		a, b := start(add[0], i, 0), start(add[1], i, 0)
+		c := w.column(2*first, at+i)
+		for _, v := range x {
+			a = a.plus(v[at+i], w.words[c.at]>>(c.shift&63)&c.mask)
+			b = b.plus(v[at+i], w.words[c.at+c.step]>>(c.shift&63)&c.mask)
+			c.at += 2 * c.step
+		}
+		dst[0][i], dst[1][i] = w.m.reduce(a), w.m.reduce(b)
+	}
+}

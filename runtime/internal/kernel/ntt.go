@@ -1,0 +1,180 @@
+package kernel
+
+import (
+	"math"
+	"math/bits"
+
+	"github.com/tuneinsight/lattigo/v6/ring"
+)
+
+// Node is a place in the tree by which the transform splits X^N+1. Node k has the children 2k and
+// 2k+1. The first half of a transform is in bit-reversed order, as in Lattigo. The second half holds
+// the values at the inverse roots in the same order, which is Lattigo's second half backwards. So a
+// rotation permutes both halves alike, conjugation swaps them, and they are equal for real slots.
+type Node int
+
+// The nodes at which a transform can start. One of fewer than N residues takes a polynomial in a
+// power of X, and leaves out the values that repeat.
+const (
+	Whole      Node = 1 // modulo X^N + 1
+	FirstHalf  Node = 2 // modulo X^(N/2) - Imaginary
+	SecondHalf Node = 3 // modulo X^(N/2) + Imaginary
+)
+
+// twiddles holds each node's root, in the form that the modulus's transforms take. That form may
+// have no quotient.
+type twiddles struct{ w, quotient []uint64 }
+
+// pass does one or two stages on consecutive nodes of the given size, n residues in all. An
+// inverse transform's outer pass also multiplies by scale.
+type pass func(dst, src *uint64, n, size, node int, w, quotient *uint64, c *constants, scale, scaleQuotient uint64)
+
+// direction holds the passes of a transform. Between passes, values are in the arithmetic's own form.
+type direction struct {
+	outer    pass // the two stages at the root
+	two, one pass
+	leaves   pass // all stages of the nodes that fill two registers
+}
+
+// transforms is the vector transforms for one class of primes.
+type transforms struct {
+	forward, inverse direction
+	// float says that a twiddle is a centred float64. Otherwise it has a quotient of quotientBits.
+	float        bool
+	quotientBits int
+}
+
+// cached is the size of a node that stays in the first-level cache with its twiddles.
+const cached = 2048
+
+func (m *Modulus) newTwiddles(r *ring.SubRing, roots, inverses []uint64) twiddles {
+	t := twiddles{w: make([]uint64, r.N)}
+	if m.transforms == nil || !m.transforms.float {
+		t.quotient = make([]uint64, r.N)
+	}
+	for node := 1; node < r.N; node++ {
+		root := roots[node]
+		if half := 1 << bits.Len(uint(node)) >> 2; node&half != 0 {
+			root = inverses[node^half]
+		}
+		w, quotient := m.encode(ring.IMForm(root, m.Q, r.MRedConstant))
+		t.w[node] = w
+		if t.quotient != nil {
+			t.quotient[node] = quotient
+		}
+	}
+	return t
+}
+
+// encode returns a residue in the form of a twiddle.
+func (m *Modulus) encode(w uint64) (value, quotient uint64) {
+	switch t := m.transforms; {
+	case t == nil:
+		return w, m.factor(w).quotient
+	case !t.float:
+		return w, m.factor(w).quotient >> (64 - t.quotientBits)
+	case w > m.Q/2:
+		return math.Float64bits(-float64(m.Q - w)), 0
+	default:
+		return math.Float64bits(float64(w)), 0
+	}
+}
+
+// twiddle returns a node's root for the portable transforms, which also serve the sizes that are
+// too small for vectors.
+func (m *Modulus) twiddle(t *twiddles, node int) factor {
+	if m.transforms == nil {
+		return factor{t.w[node], t.quotient[node]}
+	}
+	return m.decode(t.w[node])
+}
+
+func (m *Modulus) decode(w uint64) factor {
+	if m.transforms.float {
+		w = m.Round(math.Float64frombits(w))
+	}
+	return m.factor(w)
+}
+
+func (m *Modulus) vectorized(n int) bool { return m.transforms != nil && n >= 8*unroll*m.set.lanes }
+
+// inputLimit bounds the numbers that a forward transform of n takes without reducing them first.
+func (m *Modulus) inputLimit(n int) uint64 {
+	if m.vectorized(n) && m.bits <= looseBits {
+		return 1<<narrowBits + m.Q
+	}
+	return 4 * m.Q
+}
+
+// NTT sets dst to the values of the polynomial src at the roots below a node. They may be one slice.
+func (m *Modulus) NTT(dst, src []uint64, node Node) {
+	n := len(dst)
+	_ = m.forward.w[(int(node)+1)*n/2-1]
+	if !m.vectorized(n) {
+		m.portableNTT(dst, src, int(node))
+		return
+	}
+	m.run(m.transforms.forward.outer, &m.forward, dst, src, n, int(node))
+	for i := range 4 {
+		m.descend(dst[i*n/4:][:n/4], 4*int(node)+i)
+	}
+}
+
+func (m *Modulus) run(p pass, t *twiddles, dst, src []uint64, size, node int) {
+	n := len(dst)
+	p(&dst[0], address(src, n), n, size, node, &t.w[0], address(t.quotient, 1), &m.constants, 0, 0)
+}
+
+func (m *Modulus) descend(x []uint64, node int) {
+	passes, size, leaf := &m.transforms.forward, len(x), 2*m.set.lanes
+	if size > cached {
+		m.run(passes.two, &m.forward, x, x, size, node)
+		for i := range 4 {
+			m.descend(x[i*size/4:][:size/4], 4*node+i)
+		}
+		return
+	}
+	if bits.TrailingZeros(uint(size/leaf))%2 == 1 {
+		m.run(passes.one, &m.forward, x, x, size, node)
+		size, node = size/2, 2*node
+	}
+	for ; size > leaf; size, node = size/4, 4*node {
+		m.run(passes.two, &m.forward, x, x, size, node)
+	}
+	m.run(passes.leaves, &m.forward, x, x, size, node)
+}
+
+// InverseNTT sets dst to scale times the polynomial whose whole transform is src. They may be one slice.
+func (m *Modulus) InverseNTT(dst, src []uint64, scale uint64) {
+	n := len(dst)
+	_ = m.inverse.w[n-1]
+	scale = m.Mul(scale, m.Q-(m.Q-1)/uint64(n))
+	if !m.vectorized(n) {
+		m.portableInverse(dst, src, m.factor(scale))
+		return
+	}
+	for i := range 4 {
+		m.ascend(dst[i*n/4:][:n/4], src[i*n/4:][:n/4], 4+i)
+	}
+	w, quotient := m.encode(scale)
+	m.transforms.inverse.outer(&dst[0], &dst[0], n, n, 1, &m.inverse.w[0], address(m.inverse.quotient, 1), &m.constants, w, quotient)
+}
+
+func (m *Modulus) ascend(dst, src []uint64, node int) {
+	passes, n, size := &m.transforms.inverse, len(dst), 2*m.set.lanes
+	if n > cached {
+		for i := range 4 {
+			m.ascend(dst[i*n/4:][:n/4], src[i*n/4:][:n/4], 4*node+i)
+		}
+		m.run(passes.two, &m.inverse, dst, dst, n, node)
+		return
+	}
+	m.run(passes.leaves, &m.inverse, dst, src, size, node*n/size)
+	for 4*size <= n {
+		size *= 4
+		m.run(passes.two, &m.inverse, dst, dst, size, node*n/size)
+	}
+	if size < n {
+		m.run(passes.one, &m.inverse, dst, dst, n, node)
+	}
+}

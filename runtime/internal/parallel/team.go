@@ -1,0 +1,98 @@
+// Package parallel shares short loops among cores.
+package parallel
+
+import (
+	"runtime"
+	"sync"
+	"sync/atomic"
+	"time"
+)
+
+// patience is how long an idle goroutine polls before it gives up its core. Waking one costs as
+// much as a whole iteration of the loops that a Team runs.
+const patience = 100 * time.Microsecond
+
+// Team runs one loop at a time on several goroutines. They end by themselves once idle.
+type Team struct {
+	current atomic.Pointer[loop]
+	active  []atomic.Bool
+}
+
+type loop struct {
+	body       func(worker, i int)
+	count      int64
+	next, done atomic.Int64
+	finished   sync.WaitGroup
+}
+
+// NewTeam returns a team of the given size, or with a worker for each core if that is not positive.
+func NewTeam(size int) *Team {
+	if size <= 0 {
+		size = runtime.GOMAXPROCS(0)
+	}
+	return &Team{active: make([]atomic.Bool, size)}
+}
+
+// Size returns the number of workers.
+func (t *Team) Size() int { return len(t.active) }
+
+// For calls body for each i in [0, count), and returns when all calls have. Calls that overlap have
+// different workers, in [0, Size). The body must not use the team.
+func (t *Team) For(count int, body func(worker, i int)) {
+	workers := min(t.Size(), count)
+	if workers <= 1 {
+		for i := range count {
+			body(0, i)
+		}
+		return
+	}
+	l := &loop{body: body, count: int64(count)}
+	l.finished.Add(1)
+	t.current.Store(l)
+	for worker := 1; worker < workers; worker++ {
+		if t.active[worker].CompareAndSwap(false, true) {
+			go t.help(worker)
+		}
+	}
+	l.work(0)
+	poll(func() bool { return l.done.Load() == l.count })
+	l.finished.Wait()
+	t.current.Store(nil)
+}
+
+func (t *Team) help(worker int) {
+	var l *loop
+	unclaimed := func() bool {
+		l = t.current.Load()
+		return l != nil && l.next.Load() < l.count
+	}
+	for {
+		for poll(unclaimed) {
+			l.work(worker)
+		}
+		// A loop that began just now saw this worker as active, and did not start another.
+		t.active[worker].Store(false)
+		if !unclaimed() || !t.active[worker].CompareAndSwap(false, true) {
+			return
+		}
+	}
+}
+
+func (l *loop) work(worker int) {
+	for i := l.next.Add(1) - 1; i < l.count; i = l.next.Add(1) - 1 {
+		l.body(worker, int(i))
+		if l.done.Add(1) == l.count {
+			l.finished.Done()
+		}
+	}
+}
+
+// poll reports whether ready became true before patience ran out.
+func poll(ready func() bool) bool {
+	for start := time.Now(); !ready(); runtime.Gosched() {
+		if time.Since(start) > patience {
+			return false
+		}
+	}
+	return true
+}
