@@ -1,0 +1,33 @@
+// Package clientcmd is the body of a generated client command: keygen, encrypt and decrypt.
+package clientcmd
+
+import (
+	"os"
+
+	"github.com/hecc/hecc/runtime"
+	"github.com/hecc/hecc/runtime/internal/cli"
+)
+
+// Main runs the client of a program on the process's arguments, and exits.
+func Main(p *runtime.Program) { tool(p).Main() }
+
+func tool(p *runtime.Program) cli.Tool {
+	return cli.Tool{
+		Name: "client",
+		About: "The client holds the secret key. It encrypts the model's inputs for a server, and decrypts\n" +
+			"the server's responses.",
+		Commands: []cli.Command{keygenCommand(p), encryptCommand(p), decryptCommand(p)},
+	}
+}
+
+const calibrateHint = "\n  hint: add such inputs to the --calibration file and compile the model again"
+
+func readSecret(p *runtime.Program, path string) (*runtime.SecretKey, error) {
+	f, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer cli.Close(f)
+	sk, err := p.ReadSecretKey(f)
+	return sk, cli.InFile(path, err)
+}

@@ -1,0 +1,195 @@
+package runtime
+
+import (
+	"errors"
+	"io"
+
+	"github.com/hecc/hecc/runtime/internal/engine"
+	"github.com/hecc/hecc/runtime/internal/wire"
+)
+
+// The tags of a ciphertext file's records.
+const (
+	tagSample = iota + 1
+	tagRefused
+)
+
+// MessageWriter writes a file of any number of requests, or of responses, under one key.
+type MessageWriter struct {
+	program *Program
+	w       io.Writer
+	// The header comes from the first message, so out is nil until then and refusals wait.
+	out      *wire.Writer
+	envelope envelope
+	refusals int
+	closed   bool
+}
+
+// NewMessageWriter begins a ciphertext file.
+func (p *Program) NewMessageWriter(w io.Writer) *MessageWriter {
+	return &MessageWriter{program: p, w: w}
+}
+
+// Write adds one sample. A nil message marks a sample that the client refused, and keeps the
+// others in their rows.
+func (w *MessageWriter) Write(m *Message) error {
+	if w.closed {
+		return errors.New("the ciphertext file is closed")
+	}
+	if m == nil {
+		w.refusals++
+		if w.out == nil {
+			return nil
+		}
+		return w.catchUp()
+	}
+	if err := w.program.checkMessage(m); err != nil {
+		return err
+	}
+	if w.out == nil {
+		w.envelope = m.envelope
+	} else if m.envelope != w.envelope {
+		return errors.New("a ciphertext file holds only requests or only responses, all under one secret key")
+	}
+	if err := w.catchUp(); err != nil {
+		return err
+	}
+	w.out.Int(tagSample)
+	for _, tensor := range m.tensors {
+		w.out.Int(tensor[0].Level())
+		w.out.Int(len(tensor))
+		for _, ct := range tensor {
+			if err := w.program.params.engine.WriteCiphertext(w.out, ct, m.direction.seeded()); err != nil {
+				return err
+			}
+		}
+	}
+	return w.out.EndRecord()
+}
+
+// catchUp writes the header and the refusals that are still due.
+func (w *MessageWriter) catchUp() (err error) {
+	if w.out == nil {
+		w.out = wire.NewWriter(w.w, wire.Ciphertexts)
+		w.out.Int(int(w.envelope.direction))
+		w.out.Bytes(w.envelope.owner[:])
+		w.out.Int(len(w.program.spec.ID))
+		w.out.Bytes([]byte(w.program.spec.ID))
+		err = w.out.EndRecord()
+	}
+	for ; w.refusals > 0 && err == nil; w.refusals-- {
+		w.out.Int(tagRefused)
+		err = w.out.EndRecord()
+	}
+	return err
+}
+
+// Close ends the file, which reads as truncated until then. It leaves the underlying writer open.
+func (w *MessageWriter) Close() error {
+	if w.closed {
+		return nil
+	}
+	w.closed = true
+	if err := w.catchUp(); err != nil {
+		return err
+	}
+	return w.out.Close()
+}
+
+// MessageReader reads what a MessageWriter wrote, one sample at a time.
+type MessageReader struct {
+	program  *Program
+	in       *wire.Reader
+	envelope envelope
+}
+
+// NewMessageReader reads the header of a ciphertext file, and checks that it is for this program.
+func (p *Program) NewMessageReader(r io.Reader) (*MessageReader, error) {
+	in, err := wire.NewReader(r, wire.Ciphertexts)
+	if err != nil {
+		return nil, err
+	}
+	in.BeginRecord()
+	e := envelope{direction: direction(in.Int())}
+	in.Bytes(e.owner[:])
+	id := make([]byte, min(max(in.Int(), 0), maxIDLength))
+	in.Bytes(id)
+	if e.direction < noDirection || e.direction > toClient || !validID(string(id)) {
+		in.Corrupt("its header is malformed")
+	}
+	if err := in.EndRecord(); err != nil {
+		return nil, err
+	}
+	if string(id) != p.spec.ID {
+		return nil, p.errOtherProgram(string(id))
+	}
+	return &MessageReader{program: p, in: in, envelope: e}, nil
+}
+
+// CheckRequests reports a file of responses, as Evaluate would, before a server has loaded anything.
+func (r *MessageReader) CheckRequests() error { return r.envelope.direction.check(toServer) }
+
+// CheckKeys reads only the header of a key file, and reports keys that cannot evaluate these requests.
+func (r *MessageReader) CheckKeys(keys io.Reader) error {
+	_, header, err := r.program.openKeys(keys)
+	if err != nil {
+		return err
+	}
+	if _, err := r.program.selectKeys(header.entries); err != nil {
+		return err
+	}
+	return r.envelope.checkKeys(header.owner)
+}
+
+// Next returns the next sample, or nil and no error for a sample that the client refused. It
+// returns io.EOF once it has checked the end of the file.
+func (r *MessageReader) Next() (*Message, error) {
+	if !r.in.Next() {
+		if err := r.in.Err(); err != nil {
+			return nil, err
+		}
+		return nil, io.EOF
+	}
+	var m *Message
+	switch tag := r.in.Int(); {
+	case tag == tagRefused:
+	case tag == tagSample && r.envelope.direction != noDirection:
+		m = r.sample()
+	default:
+		r.in.Corrupt("a sample has the unexpected kind %d", tag)
+	}
+	if err := r.in.EndRecord(); err != nil {
+		return nil, err
+	}
+	return m, nil
+}
+
+func (r *MessageReader) sample() *Message {
+	m := &Message{program: r.program, envelope: r.envelope}
+	if m.direction == toServer {
+		for _, in := range r.program.spec.Inputs {
+			m.tensors = append(m.tensors, r.tensor(in.Level, in.Layout.Count))
+		}
+		return m
+	}
+	for _, result := range r.program.spec.Results {
+		m.tensors = append(m.tensors, r.tensor(result.Level, result.Layout.Count))
+	}
+	return m
+}
+
+// tensor takes its sizes from the spec. Those in the file only have to agree.
+func (r *MessageReader) tensor(level, count int) []*engine.Ciphertext {
+	if gotLevel, gotCount := r.in.Int(), r.in.Int(); gotLevel != level || gotCount != count {
+		r.in.Corrupt("a tensor has %d ciphertexts at level %d, not %d at level %d", gotCount, gotLevel, count, level)
+	}
+	var tensor []*engine.Ciphertext
+	for len(tensor) < count && r.in.Err() == nil {
+		ct, err := r.program.params.engine.ReadCiphertext(r.in, level, r.envelope.direction.seeded())
+		if err != nil {
+			r.in.Corrupt("%v", err)
+		}
+		tensor = append(tensor, ct)
+	}
+	return tensor
+}

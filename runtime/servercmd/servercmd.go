@@ -1,0 +1,185 @@
+// Package servercmd is the body of a generated server command. It reads no secret key and no sample file.
+package servercmd
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"io"
+	"os"
+	goruntime "runtime"
+	"time"
+
+	"github.com/hecc/hecc/runtime"
+	"github.com/hecc/hecc/runtime/internal/atomicfile"
+	"github.com/hecc/hecc/runtime/internal/cli"
+)
+
+// Main runs the server of a program on the process's arguments, and exits. It accepts only the
+// weights file that has the given SHA-256.
+func Main(p *runtime.Program, c runtime.Circuit, weightsSHA256 string) {
+	tool(p, c, weightsSHA256).Main()
+}
+
+type eval struct {
+	program       *runtime.Program
+	circuit       runtime.Circuit
+	weightsSHA256 string
+
+	weights, keys, input, output string
+	threads                      int
+}
+
+func tool(p *runtime.Program, circuit runtime.Circuit, weightsSHA256 string) cli.Tool {
+	return cli.Tool{
+		Name:  "server",
+		About: "The server holds the model's weights. It evaluates the model on encrypted inputs, and can read\nneither them nor the outputs.",
+		Commands: []cli.Command{{
+			Name:    "eval",
+			Summary: "evaluate the model on a file of requests",
+			Usage:   "--weights FILE --keys FILE --input FILE --output FILE [--threads N]",
+			About: "Evaluates the model on each request that \"client encrypt\" wrote, and writes the responses for\n" +
+				"\"client decrypt\". A sample that the client refused keeps its row.",
+			Required: []string{"weights", "keys", "input", "output"},
+			Declare: func(flags *flag.FlagSet) func(cli.Streams) error {
+				c := &eval{program: p, circuit: circuit, weightsSHA256: weightsSHA256}
+				flags.StringVar(&c.weights, "weights", "", "read the weights from `FILE`, the weights.bin of this server")
+				flags.StringVar(&c.keys, "keys", "", "read the client's evaluation keys from `FILE`")
+				flags.StringVar(&c.input, "input", "", "read the requests from `FILE`")
+				flags.StringVar(&c.output, "output", "", "write the responses to `FILE`")
+				flags.IntVar(&c.threads, "threads", 0, "use `N` cores instead of all")
+				return c.run
+			},
+		}},
+	}
+}
+
+func (c *eval) run(s cli.Streams) error {
+	if c.threads < 0 {
+		return cli.UsageError("--threads must not be negative")
+	}
+	if c.threads > 0 && c.threads < goruntime.GOMAXPROCS(0) {
+		// This holds loading and garbage collection to the limit too.
+		defer goruntime.GOMAXPROCS(goruntime.GOMAXPROCS(c.threads))
+	}
+	err := cli.CheckOutput(cli.Path{Flag: "output", Name: c.output}, cli.Path{Flag: "weights", Name: c.weights},
+		cli.Path{Flag: "keys", Name: c.keys}, cli.Path{Flag: "input", Name: c.input})
+	if err != nil {
+		return err
+	}
+	input, err := os.Open(c.input)
+	if err != nil {
+		return err
+	}
+	defer cli.Close(input)
+	keysFile, err := os.Open(c.keys)
+	if err != nil {
+		return err
+	}
+	defer cli.Close(keysFile)
+
+	// The headers show most mistakes, so they come before anything large.
+	position := &countingReader{r: input}
+	requests, err := c.program.NewMessageReader(position)
+	if err == nil {
+		err = requests.CheckRequests()
+	}
+	if err != nil {
+		return cli.InFile(c.input, err)
+	}
+	var keysHeader bytes.Buffer // kept, because a pipe cannot be read again
+	if err := requests.CheckKeys(io.TeeReader(keysFile, &keysHeader)); err != nil {
+		return cli.InFile(c.keys, err)
+	}
+	output, err := atomicfile.Create(c.output, atomicfile.Options{})
+	if err != nil {
+		return err
+	}
+	defer output.Discard()
+
+	ctx := context.Background()
+	weights, err := c.loadWeights(ctx, s)
+	if err != nil {
+		return cli.InFile(c.weights, err)
+	}
+	progress := cli.StartProgress(s.Stderr, "loading evaluation keys", cli.Size(keysFile))
+	keys, err := c.program.ReadKeys(ctx, io.TeeReader(io.MultiReader(&keysHeader, keysFile), progress))
+	progress.Stop()
+	if err != nil {
+		return cli.InFile(c.keys, err)
+	}
+
+	start, evaluated := time.Now(), 0
+	progress = cli.StartProgress(s.Stderr, "evaluating", cli.Size(input))
+	err = c.respond(requests, c.program.NewMessageWriter(output), func(request *runtime.Message) (*runtime.Message, error) {
+		response, err := c.program.Evaluate(ctx, c.circuit, weights, keys, request, runtime.Options{Threads: c.threads})
+		progress.Add(position.take())
+		evaluated++
+		return response, err
+	})
+	progress.Stop()
+	if err != nil {
+		return err
+	}
+	if err := atomicfile.Commit(output); err != nil {
+		return err
+	}
+	fmt.Fprintf(s.Stderr, "evaluated %s in %v to %s\n", cli.Samples(evaluated), time.Since(start).Round(time.Millisecond), c.output)
+	return nil
+}
+
+func (c *eval) loadWeights(ctx context.Context, s cli.Streams) (*runtime.Weights, error) {
+	file, err := os.Open(c.weights)
+	if err != nil {
+		return nil, err
+	}
+	defer cli.Close(file)
+	// Encoding takes far longer than reading, so the bytes read would mislead as a measure.
+	progress := cli.StartProgress(s.Stderr, "loading weights", 0)
+	defer progress.Stop()
+	return c.program.ReadWeights(ctx, file, c.weightsSHA256)
+}
+
+// respond holds one sample in memory at a time.
+func (c *eval) respond(requests *runtime.MessageReader, responses *runtime.MessageWriter,
+	evaluate func(*runtime.Message) (*runtime.Message, error),
+) error {
+	for number := 1; ; number++ {
+		message, err := requests.Next()
+		if errors.Is(err, io.EOF) {
+			return responses.Close()
+		}
+		if err != nil {
+			return cli.InFile(c.input, err)
+		}
+		if message != nil {
+			if message, err = evaluate(message); err != nil {
+				return fmt.Errorf("sample %d: %w", number, err)
+			}
+		}
+		if err := responses.Write(message); err != nil {
+			return err
+		}
+	}
+}
+
+// countingReader lets progress count a request's bytes once it is evaluated, not once it is read.
+type countingReader struct {
+	r     io.Reader
+	count int64
+}
+
+func (r *countingReader) Read(b []byte) (int, error) {
+	n, err := r.r.Read(b)
+	r.count += int64(n)
+	return n, err
+}
+
+// take returns the number of bytes read since the last call.
+func (r *countingReader) take() int64 {
+	count := r.count
+	r.count = 0
+	return count
+}
