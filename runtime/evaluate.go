@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"time"
 
 	"github.com/hecc/hecc/runtime/internal/engine"
 )
@@ -22,6 +23,10 @@ const (
 type Options struct {
 	// Threads is the number of cores to use, or 0 for all.
 	Threads int
+	// Usage, if set, is added to.
+	Usage *Usage
+	// Stages, if set, is told how long each stage of each bootstrap took.
+	Stages func(stage string, took time.Duration)
 }
 
 // Evaluate runs a circuit on a request and returns the response. It changes none of its arguments,
@@ -34,7 +39,11 @@ func (p *Program) Evaluate(ctx context.Context, c Circuit, w *Weights, k *Keys, 
 		return nil, fmt.Errorf("the number of threads is %d, and must not be negative", o.Threads)
 	}
 	threads := min(o.Threads, maxThreads)
-	e := &Evaluator{ctx: ctx, weights: w, engine: engine.NewEvaluator(p.params.engine, k.loaded, threads)}
+	if o.Usage == nil {
+		o.Usage = &Usage{}
+	}
+	keys := countedKeys{k.loaded, p.params.engine, o.Usage}
+	e := &Evaluator{ctx: ctx, weights: w, usage: o.Usage, engine: engine.NewEvaluator(p.params.engine, keys, threads)}
 	in := make([]*Value, len(request.tensors))
 	for i, tensor := range request.tensors {
 		in[i] = &Value{evaluator: e, ciphertexts: tensor, borrowed: true}
@@ -68,8 +77,8 @@ func (p *Program) checkEvaluation(c Circuit, w *Weights, k *Keys, request *Messa
 		return errors.New("an evaluation needs a circuit, weights and evaluation keys")
 	case !p.same(w.program):
 		return errors.New("the weights were loaded for another program")
-	case !p.params.literal.switchesLike(&k.params.literal):
-		return errors.New("the evaluation keys were made for other parameters than this program's" + remakeKeys)
+	case p.params.engine != k.params.engine:
+		return errors.New("the evaluation keys were loaded for other parameters than this program's")
 	}
 	if err := p.checkMessage(request); err != nil {
 		return err

@@ -22,6 +22,7 @@ func (v *Value) level() int { return v.ciphertexts[0].Level() }
 type Evaluator struct {
 	ctx     context.Context
 	weights *Weights
+	usage   *Usage
 	engine  *engine.Evaluator
 	err     error
 }
@@ -82,6 +83,7 @@ func (e *Evaluator) Linear(constant int, args ...*Value) *Value {
 		e.invalid("constant %d applies at level %d, not %d", constant, m.level, args[0].level())
 	default:
 		out, e.err = e.engine.Linear(e.ctx, m.linear, in)
+		e.usage.WeightBytes += m.bytes
 	}
 	if e.err != nil {
 		return nil

@@ -23,6 +23,7 @@ type Weights struct {
 type encodedMap struct {
 	linear *engine.Linear
 	level  int
+	bytes  int64
 	// inputs is the least number of ciphertexts that the arguments must have.
 	inputs int
 }
@@ -58,7 +59,7 @@ func (p *Program) NewWeights(ctx context.Context, constants []Constant) (*Weight
 		switch c := constant.(type) {
 		case *LinearMap:
 			linear := engine.NewLinear(p.params.engine, c.forEngine(), true, allCores)
-			w.maps[i] = &encodedMap{linear: linear, level: c.Level}
+			w.maps[i] = &encodedMap{linear: linear, level: c.Level, bytes: p.params.EncodedBytes(c)}
 			for _, d := range c.Diagonals {
 				w.maps[i].inputs = max(w.maps[i].inputs, d.In+1)
 			}

@@ -104,6 +104,12 @@ func specKeyword(field text.Field) (keyword string, each bool) {
 	return field.Name, false
 }
 
+// Word returns the name that an operation has in the text form.
+func Word(op Op) string {
+	word, _ := describe(op)
+	return word
+}
+
 // describe returns an operation's word and its fields.
 func describe(op Op) (string, []text.Field) {
 	if wrapper, ok := op.(*summarized); ok {

@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	"github.com/hecc/hecc/ir/he"
-	"github.com/hecc/hecc/ir/tensor"
 	"github.com/hecc/hecc/passes/internal/cost"
 	"github.com/hecc/hecc/runtime"
 )
@@ -19,16 +18,12 @@ func (g *graph) outline(packings []*packing) []cost.Op {
 		for _, source := range n.sources() {
 			op.Args = append(op.Args, source.place)
 		}
-		switch kind := n.value.Op.(type) {
-		case *tensor.Input:
-			if n.kind == cost.Input {
-				op.Depth = 0
-			}
-		case *tensor.Chebyshev:
-			if n.kind == cost.Series {
-				op.Depth = (&runtime.Polynomial{Coefficients: kind.Coefficients}).Depth()
-				op.Products, op.Terms = cost.CountProducts(kind.Coefficients)
-			}
+		switch n.kind {
+		case cost.Input, cost.Sum:
+			op.Depth = 0
+		case cost.Series:
+			op.Depth = (&runtime.Polynomial{Coefficients: n.coefficients()}).Depth()
+			op.Products, op.Terms = cost.CountProducts(n.coefficients())
 		}
 		if packings != nil {
 			op.Count, op.Period = packings[i].layout.count, packings[i].layout.period
@@ -72,9 +67,11 @@ func (g *graph) emit(logN int, packings []*packing) *he.Program {
 		case cost.Linear:
 			v.Op = &he.Linear{Map: packings[i].lowering.fill(patterns)}
 		case cost.Series:
-			v.Op = &he.Polynomial{Series: &runtime.Polynomial{Level: he.Unplaced, Coefficients: n.value.Op.(*tensor.Chebyshev).Coefficients}}
+			v.Op = &he.Polynomial{Series: &runtime.Polynomial{Level: he.Unplaced, Coefficients: n.coefficients()}}
 		case cost.Product:
 			v.Op = &he.Mul{}
+		case cost.Sum:
+			v.Op = &he.Add{}
 		}
 		p.Values = append(p.Values, v)
 	}

@@ -34,8 +34,13 @@ type Options struct {
 // Packed is a program whose levels are still to be placed.
 type Packed struct {
 	Program *he.Program
-	// Sources holds the value of the tensor program that each value stands for.
-	Sources map[*he.Value]*tensor.Value
+	Sources map[*he.Value]Source
+}
+
+// Source says what a packed value stands for: its elements are (Value - Shift) / Scale.
+type Source struct {
+	Value        *tensor.Value
+	Shift, Scale []float64
 }
 
 // Run packs for each ring that could hold the program, and keeps the cheapest.
@@ -67,9 +72,9 @@ func Run(ctx context.Context, approximated *approximate.Result, options Options)
 	if best == nil {
 		return nil, g.refusal(leastNoise)
 	}
-	packed := &Packed{Program: g.emit(bestLogN, best), Sources: map[*he.Value]*tensor.Value{}}
+	packed := &Packed{Program: g.emit(bestLogN, best), Sources: map[*he.Value]Source{}}
 	for i, v := range packed.Program.Values {
-		packed.Sources[v] = g.nodes[i].value
+		packed.Sources[v] = Source{g.nodes[i].value, g.nodes[i].shift, g.nodes[i].scale}
 	}
 	return packed, nil
 }

@@ -58,7 +58,7 @@ func Search(ops []cost.Op, rules Rules) (choices []Choice, price float64) {
 		for _, later := range states {
 			wanted, rest := 0, slices.Clone(later.demand)
 			if own >= 0 {
-				wanted, rest = int(rest[own]), slices.Delete(rest, own, own+1)
+				wanted, rest = int(later.demand[own]), slices.Delete(rest, own, own+1)
 			}
 			for _, choice := range rules.choices(op, wanted) {
 				s := &state{make([]int32, len(live)), later.price + rules.priceOf(op, choice), choice, later}

@@ -1,0 +1,96 @@
+package pack
+
+import (
+	"math"
+	"slices"
+
+	"github.com/hecc/hecc/ir/tensor"
+	"github.com/hecc/hecc/passes/internal/calibrate"
+	"github.com/hecc/hecc/passes/internal/cost"
+)
+
+// holdUnshifted returns a node whose slots are v's elements, in order, each times some number.
+func (g *graph) holdUnshifted(v *tensor.Value) *node {
+	if w := g.views[v]; w.index == nil && holds(w, nil) {
+		return w.node
+	}
+	return g.hold(v, g.naturalScale(v))
+}
+
+// hold returns a node whose slots are v's elements, in order, over scale. It costs a level only if
+// the map that computes v cannot be made to write them so.
+func (g *graph) hold(v *tensor.Value, scale []float64) *node {
+	if w := g.views[v]; w.index != nil || !w.claim(scale) && !holds(w, scale) {
+		g.materialise(v).claim(scale)
+	}
+	return g.views[v].node
+}
+
+// materialise gives v a linear node of its own, with no coding yet.
+func (g *graph) materialise(v *tensor.Value) view {
+	w, size := g.views[v], v.Shape.Size()
+	identity := &tensor.Sparse{Columns: size, Start: make([]int, size+1), Column: make([]int32, size), Weight: slices.Repeat([]float64{1}, size)}
+	for e := range size {
+		identity.Start[e+1], identity.Column[e] = e+1, int32(e)
+	}
+	n := &node{kind: cost.Linear, value: v, terms: []term{{identity, w}}, bias: make([]float64, size), origin: w.origin.With(v.Origin)}
+	g.views[v] = view{node: g.add(n)}
+	return g.views[v]
+}
+
+// claim codes the view's node so that its slots are the view's elements over scale, if it is free.
+// The view must pick every element once.
+func (v view) claim(scale []float64) bool {
+	if v.node.scale != nil || slices.Contains(v.factor, 0) {
+		return false
+	}
+	v.node.scale, v.node.shift = make([]float64, len(scale)), make([]float64, len(scale))
+	for e, s := range scale {
+		factor, offset := v.scaling(e)
+		v.node.scale[v.source(e)], v.node.shift[v.source(e)] = s/factor, -offset/factor
+	}
+	return true
+}
+
+// holds reports whether the view's elements are its slots times scale, or times anything if that is nil.
+func holds(v view, scale []float64) bool {
+	if v.node.scale == nil {
+		return false
+	}
+	const slack = 1e-12
+	for e := range v.node.size() {
+		factor, offset := v.stored(e)
+		if math.Abs(offset) > slack*math.Abs(factor) || scale != nil && math.Abs(factor-scale[e]) > slack*scale[e] {
+			return false
+		}
+	}
+	return true
+}
+
+// naturalScale brings typical elements near 1, which serves both the noise and the rounding of the
+// next weights. It varies only by channel, so that a convolution's diagonals keep few values.
+func (g *graph) naturalScale(v *tensor.Value) []float64 {
+	const largestSlot, floor = 4, 1.0 / 1024
+	scale := expand(calibrate.ByChannel(v.Shape, calibrate.Magnitudes(v.Range), floor), v.Shape.Size())
+	for e := range scale {
+		scale[e] /= largestSlot
+	}
+	return scale
+}
+
+func (g *graph) settle(n *node) {
+	if n.scale == nil {
+		n.scale, n.shift = g.naturalScale(n.value), make([]float64, n.size())
+	}
+}
+
+// slotRange returns the largest magnitude that calibration saw in the node's slots.
+func (n *node) slotRange() float64 {
+	largest := math.Abs(n.idle)
+	for e, scale := range n.scale {
+		if scale != 0 {
+			largest = max(largest, math.Abs((n.value.Range.Lo[e]-n.shift[e])/scale), math.Abs((n.value.Range.Hi[e]-n.shift[e])/scale))
+		}
+	}
+	return largest
+}

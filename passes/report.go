@@ -1,0 +1,114 @@
+package passes
+
+import (
+	"math"
+
+	"github.com/hecc/hecc/ir/he"
+	"github.com/hecc/hecc/passes/internal/cost"
+	"github.com/hecc/hecc/passes/internal/tail"
+	"github.com/hecc/hecc/runtime"
+)
+
+// Report says what the compiler made of a model.
+type Report struct {
+	// Program is the hash by which ciphertexts name the program.
+	Program      string `json:"program"`
+	SecurityBits int    `json:"security_bits"`
+	LogN         int    `json:"log_n"`
+	// LogQP is the size in bits of the largest modulus of any key.
+	LogQP  float64 `json:"log_qp"`
+	Secret string  `json:"secret"`
+	// SparseLogQP is the modulus of bootstrapping's key under its sparse secret, or 0.
+	SparseLogQP float64 `json:"sparse_log_qp"`
+	// Depth counts the levels along the longest path.
+	Depth      int `json:"depth"`
+	Bootstraps int `json:"bootstraps"`
+	// Rotations counts those of one evaluation, outside bootstraps.
+	Rotations    int   `json:"rotations"`
+	RotationKeys int   `json:"rotation_keys"`
+	KeyBytes     int64 `json:"key_bytes"`
+	// RequestBytes and ResponseBytes are the sizes of one sample's ciphertexts.
+	RequestBytes  int64   `json:"request_bytes"`
+	ResponseBytes int64   `json:"response_bytes"`
+	Tolerance     float64 `json:"tolerance"`
+	// PredictedError is simulated, with noise, on calibration samples that no polynomial was fitted to.
+	PredictedError     float64 `json:"predicted_error"`
+	PredictedPeakBytes int64   `json:"predicted_peak_bytes"`
+	// PredictedSeconds is for one thread of a 2.6 GHz Ice Lake with AVX-512 IFMA.
+	PredictedSeconds float64 `json:"predicted_seconds"`
+	// CalibrationSamples is 0 if the inputs' range was given or assumed.
+	CalibrationSamples int             `json:"calibration_samples"`
+	Approximations     []Approximation `json:"approximations"`
+	// ClientSteps names the final, weight-free nodes that the client applies after decrypting.
+	ClientSteps []string `json:"client_steps"`
+}
+
+// Approximation is a function that a polynomial stands in for.
+type Approximation struct {
+	Nodes    []string `json:"nodes"`
+	Function string   `json:"function"`
+	Degree   int      `json:"degree"`
+	// Lo and Hi bound the widest interval of any channel.
+	Lo float64 `json:"lo"`
+	Hi float64 `json:"hi"`
+	// Error is this polynomial's predicted effect on the outputs.
+	Error float64 `json:"error"`
+}
+
+func (u *unit) describe() {
+	r, spec := &u.Report, u.HE.Spec
+	r.Program, r.SecurityBits, r.LogN, r.Secret = spec.ID, 128, spec.Parameters.LogN, "uniform-ternary"
+	r.LogQP = math.Ceil(100*u.ring.LogQP()) / 100
+	r.Tolerance, r.PredictedSeconds, r.CalibrationSamples = u.options.Tolerance, u.plan.Seconds, len(u.options.Samples)
+	ops := cost.Outline(u.HE)
+	depths := make([]int, len(ops))
+	for i, op := range ops {
+		for _, arg := range op.Args {
+			depths[i] = max(depths[i], depths[arg]+op.Depth)
+		}
+		r.Depth, r.Rotations = max(r.Depth, depths[i]), r.Rotations+op.Rotations()
+		if _, ok := u.HE.Values[i].Op.(*he.Bootstrap); ok {
+			r.Bootstraps += op.Count
+		}
+	}
+	for _, key := range spec.Keys {
+		r.KeyBytes += u.ring.KeyBytes(key)
+		if key.Kind == runtime.Rotation {
+			r.RotationKeys++
+		}
+	}
+	for _, input := range spec.Inputs {
+		r.RequestBytes += int64(input.Layout.Count) * u.ring.CiphertextBytes(input.Level, true)
+	}
+	for _, result := range spec.Results {
+		r.ResponseBytes += int64(result.Layout.Count) * u.ring.CiphertextBytes(result.Level, false)
+	}
+	r.Approximations, r.ClientSteps = u.approximations(), u.clientSteps()
+}
+
+func (u *unit) approximations() []Approximation {
+	list := []Approximation{}
+	for _, v := range u.Tensor.Values {
+		if s := u.approximated.Series[v]; s != nil && !s.Exact {
+			a := Approximation{Function: s.Function, Degree: s.Degree, Lo: s.Lo, Hi: s.Hi, Error: s.Error}
+			for _, node := range s.Origin {
+				a.Nodes = append(a.Nodes, node.String())
+			}
+			list = append(list, a)
+		}
+	}
+	return list
+}
+
+func (u *unit) clientSteps() []string {
+	steps, listed := []string{}, map[string]bool{}
+	for _, output := range u.Tensor.Outputs {
+		_, rest := tail.Split(output.Value)
+		for _, v := range rest {
+			if name := tail.Name(v) + " in " + v.Origin.String(); !listed[name] {
+				steps, listed[name] = append(steps, name), true
+			}
+		}
+	}
+	return steps
+}

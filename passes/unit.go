@@ -1,0 +1,147 @@
+package passes
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+
+	"github.com/hecc/hecc/ir/tensor"
+	"github.com/hecc/hecc/passes/internal/approximate"
+	"github.com/hecc/hecc/passes/internal/calibrate"
+	"github.com/hecc/hecc/passes/internal/cost"
+	"github.com/hecc/hecc/passes/internal/keys"
+	"github.com/hecc/hecc/passes/internal/pack"
+	"github.com/hecc/hecc/passes/internal/plan"
+	"github.com/hecc/hecc/passes/internal/rehearse"
+	"github.com/hecc/hecc/passes/internal/schedule"
+	"github.com/hecc/hecc/passes/internal/simplify"
+	"github.com/hecc/hecc/runtime"
+)
+
+// The shares of the tolerance. Rounding the results adds up to 2.3 times the noise, and the three
+// errors add in squares to 0.91.
+const (
+	approximationShare = 0.85
+	noiseShare         = 0.125
+	// leastCaution ends the retries.
+	leastCaution = 0.3
+)
+
+// unit is a program on its way through the passes.
+type unit struct {
+	Result
+	options Options
+	// caution shrinks the budgets after a rehearsal that missed the tolerance.
+	caution float64
+
+	calibrated   *tensor.Program
+	data         *calibrate.Data
+	plan         *plan.Plan
+	ring         *runtime.Parameters
+}
+
+func (u *unit) verify() error {
+	if u.HE != nil {
+		return u.HE.Verify()
+	}
+	return u.Tensor.Verify()
+}
+
+func (u *unit) noiseBudget() float64 { return noiseShare * u.caution * u.options.Tolerance }
+
+func (u *unit) simplify(context.Context) (err error) {
+	u.Tensor, err = simplify.Run(u.Tensor)
+	return err
+}
+
+func (u *unit) calibrate(ctx context.Context) (err error) {
+	typical, extreme := u.options.Samples, [][][]float64(nil)
+	if typical == nil {
+		typical, extreme = calibrate.Synthetic(u.Tensor, u.options.Lo, u.options.Hi)
+	}
+	u.calibrated = u.Tensor
+	u.data, err = calibrate.Run(ctx, u.Tensor, typical, extreme)
+	return err
+}
+
+func (u *unit) approximate(ctx context.Context) (err error) {
+	tolerance := u.options.Tolerance
+	u.approximated, err = approximate.Run(ctx, u.calibrated, u.data, approximationShare*u.caution*tolerance, tolerance)
+	if err == nil {
+		u.Tensor, u.HE = u.approximated.Program, nil
+	}
+	return err
+}
+
+func (u *unit) pack(ctx context.Context) error {
+	packed, err := pack.Run(ctx, u.approximated, pack.Options{
+		Samples: u.options.Samples, NoiseBudget: u.noiseBudget(), Tolerance: u.options.Tolerance, MaxPeriod: u.options.maxPeriod,
+	})
+	if err == nil {
+		u.HE, u.sources = packed.Program, packed.Sources
+	}
+	return err
+}
+
+func (u *unit) place(context.Context) error {
+	if u.plan, _ = plan.Choose(cost.Outline(u.HE), u.HE.Spec.Parameters.LogN, u.noiseBudget()); u.plan == nil {
+		return errors.New("internal error: the ring that packing chose does not hold the program")
+	}
+	u.plan.Apply(u.HE)
+	return nil
+}
+
+// parameters adopts the chain for which the placement was priced.
+func (u *unit) parameters(context.Context) (err error) {
+	u.HE.Spec.Parameters = u.plan.Chain.Parameters
+	u.ring, err = runtime.NewParameters(u.HE.Spec.Parameters)
+	return err
+}
+
+func (u *unit) keys(context.Context) error {
+	u.HE.Spec.Keys = keys.Choose(u.HE, u.ring)
+	return nil
+}
+
+func (u *unit) rehearse(ctx context.Context) (err error) {
+	u.Report.PredictedError, err = rehearse.Run(ctx, u.HE, u.data)
+	if err != nil || u.Report.PredictedError <= u.options.Tolerance {
+		return err
+	}
+	if u.caution *= 0.6; u.caution >= leastCaution {
+		return errTryHarder
+	}
+	return fmt.Errorf("a tolerance of %g cannot be met: a simulation on the calibration inputs gives an error of %.2g\n  hint: raise --tolerance",
+		u.options.Tolerance, u.Report.PredictedError)
+}
+
+func (u *unit) schedule(context.Context) (err error) {
+	if u.Report.PredictedPeakBytes, err = schedule.Run(u.HE, u.ring, u.options.Memory); err != nil {
+		return err
+	}
+	if err := u.identify(); err != nil {
+		return err
+	}
+	u.describe()
+	return nil
+}
+
+// identify names the program by a hash of all that decides its answers.
+func (u *unit) identify() error {
+	constants, _ := u.HE.Constants()
+	weights, err := runtime.WriteWeights(io.Discard, constants)
+	if err != nil {
+		return err
+	}
+	hash := sha256.New()
+	fmt.Fprintln(hash, weights)
+	if err := errors.Join(json.NewEncoder(hash).Encode(u.HE.Spec), u.HE.Print(hash, false)); err != nil {
+		return err
+	}
+	u.HE.Spec.ID = hex.EncodeToString(hash.Sum(nil))
+	return nil
+}

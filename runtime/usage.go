@@ -1,0 +1,24 @@
+package runtime
+
+import (
+	"sync/atomic"
+
+	"github.com/hecc/hecc/runtime/internal/engine"
+)
+
+// Usage counts the bytes of keys and of encoded weights that an evaluation reads.
+type Usage struct {
+	KeyBytes, WeightBytes int64
+}
+
+// countedKeys adds the part of each key that an operation reads to a Usage.
+type countedKeys struct {
+	engine.KeySource
+	params *engine.Params
+	usage  *Usage
+}
+
+func (c countedKeys) Key(id engine.KeyID) (*engine.Key, error) {
+	atomic.AddInt64(&c.usage.KeyBytes, c.params.KeyMemory(id))
+	return c.KeySource.Key(id)
+}
