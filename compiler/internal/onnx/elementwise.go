@@ -1,0 +1,152 @@
+package onnx
+
+import (
+	"math"
+	"slices"
+
+	"github.com/hecc/hecc/ir/tensor"
+)
+
+func unary(name string) lowerFunc {
+	return func(l *lowering) *value { return l.unary(name, l.input(0)) }
+}
+
+func arithmetic(name string) lowerFunc {
+	return func(l *lowering) *value { return l.binary(name, l.input(0), l.input(1)) }
+}
+
+// comparison compares inputs left and right.
+func comparison(name string, left, right int) lowerFunc {
+	return func(l *lowering) *value { return l.typed(l.binary(name, l.input(left), l.input(right)), boolKind) }
+}
+
+func variadic(name string) lowerFunc {
+	return func(l *lowering) *value {
+		inputs := l.allInputs()
+		result := inputs[0]
+		for _, x := range inputs[1:] {
+			result = l.binary(name, result, x)
+		}
+		return result
+	}
+}
+
+// extreme is Max or Min, either of which may serve as half a Clip with an infinite bound.
+func extreme(name string) lowerFunc {
+	return func(l *lowering) *value {
+		inputs := l.allInputs()
+		result := inputs[0]
+		for _, x := range inputs[1:] {
+			if result.isConstant() {
+				result, x = x, result
+			}
+			result = l.bound(name, result, x)
+		}
+		return result
+	}
+}
+
+// bound returns the max or the min of x and a limit, and drops a limit that no float32 passes.
+func (l *lowering) bound(name string, x, limit *value) *value {
+	if !x.isConstant() && limit.isConstant() && limit.Shape.Size() == 1 && limit.rank() <= x.rank() {
+		if at := limit.data()[0]; name == "max" && at <= -math.MaxFloat32 || name == "min" && at >= math.MaxFloat32 {
+			return x
+		}
+	}
+	return l.binary(name, x, limit)
+}
+
+func lowerClip(l *lowering) *value {
+	x := l.input(0)
+	for i, side := range []struct{ attribute, function string }{{"min", "max"}, {"max", "min"}} {
+		if l.has(1 + i) {
+			x = l.bound(side.function, x, l.reshape(l.input(1+i)))
+		} else if l.attributes[side.attribute] != nil {
+			x = l.bound(side.function, x, scalar(l.float(side.attribute, 0)))
+		}
+	}
+	return x
+}
+
+func lowerDiv(l *lowering) *value {
+	a, b := l.input(0), l.input(1)
+	l.require(a.isConstant() || !b.isConstant() || !slices.Contains(b.data(), 0), "it divides by zero")
+	return l.div(a, b)
+}
+
+func lowerMod(l *lowering) *value {
+	if l.flag("fmod") {
+		return arithmetic("fmod")(l)
+	}
+	return arithmetic("mod")(l)
+}
+
+func lowerMean(l *lowering) *value { return l.div(variadic("add")(l), scalar(float64(len(l.args)))) }
+
+func lowerNot(l *lowering) *value { return l.sub(scalar(1), l.input(0)) }
+
+func lowerOr(l *lowering) *value {
+	a, b := l.input(0), l.input(1)
+	return l.sub(l.add(a, b), l.mul(a, b))
+}
+
+func lowerXor(l *lowering) *value {
+	difference := l.sub(l.input(0), l.input(1))
+	return l.mul(difference, difference)
+}
+
+func lowerWhere(l *lowering) *value {
+	condition, a, b := l.input(0), l.input(1), l.input(2)
+	if !condition.isConstant() {
+		return l.typed(l.add(l.mul(condition, a), l.mul(l.sub(scalar(1), condition), b)), a.kind)
+	}
+	shape := l.broadcastShape(l.broadcastShape(a.Shape, b.Shape), condition.Shape)
+	return l.typed(l.gather(shape, func(position []int) int {
+		if condition.data()[broadcastElement(condition.Shape, position)] != 0 {
+			return broadcastElement(a.Shape, position)
+		}
+		return a.Shape.Size() + broadcastElement(b.Shape, position)
+	}, a, b), a.kind)
+}
+
+func (l *lowering) broadcastShape(a, b tensor.Shape) tensor.Shape {
+	shape, err := tensor.Infer(&tensor.Binary{Name: "add"}, a, b)
+	l.check(err)
+	return shape
+}
+
+// broadcastsTo refuses an operand that would enlarge a tensor of the given shape.
+func (l *lowering) broadcastsTo(what string, operand *value, shape tensor.Shape) {
+	l.require(slices.Equal(l.broadcastShape(shape, operand.Shape), shape), "its %s of shape %v does not fit the shape %v", what, operand.Shape, shape)
+}
+
+// broadcastElement returns the element of a tensor that broadcasts to a position.
+func broadcastElement(shape tensor.Shape, position []int) int {
+	return locateElement(shape, position[len(position)-len(shape):], func(axis, i int) int { return i % shape[axis] })
+}
+
+func lowerCast(l *lowering) *value {
+	l.need("to")
+	k, err := kindOf(l.int("to", 0))
+	l.check(err)
+	return l.cast(l.anyInput(0), k)
+}
+
+func lowerCastLike(l *lowering) *value { return l.cast(l.anyInput(0), l.anyInput(1).kind) }
+
+func (l *lowering) cast(x *value, to *kind) *value {
+	// These apply only to floats of 8 bits or fewer.
+	l.ignore("saturate", "round_mode")
+	from := x.kind
+	if from == to {
+		return x
+	}
+	l.require(from != stringKind && to != stringKind, "it converts between text and numbers")
+	l.require(to.class != classFloat || to.bits >= 16, "it rounds to a float of %d bits, which is not supported", to.bits)
+	result := l.typed(x, to)
+	widens := to.bits >= 32 || from == boolKind ||
+		from.class != classFloat && from.bits < to.bits && (to.class == classSigned || to.class == from.class)
+	l.require(x.isConstant() || to.class == classFloat || widens,
+		"it narrows encrypted values to a type that may not hold them\n  hint: cast to int32, int64 or float instead")
+	return result
+}

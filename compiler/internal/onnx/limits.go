@@ -1,0 +1,64 @@
+package onnx
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/hecc/hecc/ir/tensor"
+)
+
+// The limits keep a faulty file from exhausting memory or time. BERT-base has 110 million weights,
+// of which 23 million are in one tensor, and ResNet-50 has fewer.
+const (
+	maxFileBytes = 1<<31 - 1 // what protobuf allows
+	maxRecords   = 1 << 20
+	maxNesting   = 64
+	maxNodes     = 1 << 17
+	maxRank      = 16
+	maxElements  = 1 << 26
+	maxStored    = 1 << 29
+	maxFolding   = 1 << 31
+)
+
+// checkShape makes sure that a tensor is within the limits. An empty axis counts as 1, so that no
+// product of sizes overflows.
+func checkShape(shape tensor.Shape) error {
+	if len(shape) > maxRank {
+		return fmt.Errorf("its %d axes are over the limit of %d", len(shape), maxRank)
+	}
+	if len(shape) > 0 && slices.Min(shape) < 0 {
+		return fmt.Errorf("shape %v has a negative size", shape)
+	}
+	size := 1
+	for _, n := range shape {
+		if n > maxElements/size {
+			return fmt.Errorf("shape %v is over the limit of %d elements in one tensor", shape, maxElements)
+		}
+		size *= max(n, 1)
+	}
+	return nil
+}
+
+// budget counts what reading a model has cost so far.
+type budget struct {
+	stored, folding int64
+}
+
+// store accounts for the weights, constants or indices of a tensor, before they are allocated.
+func (b *budget) store(shape tensor.Shape) error {
+	if err := checkShape(shape); err != nil {
+		return err
+	}
+	if b.stored += int64(shape.Size()); b.stored > maxStored {
+		return fmt.Errorf("it takes the model over the limit of %d weights, constants and indices", maxStored)
+	}
+	return nil
+}
+
+// spend accounts for arithmetic on constants, before it is done.
+func (b *budget) spend(operations int64) error {
+	if b.folding += operations; b.folding > maxFolding {
+		return fmt.Errorf("it takes the model over the limit of %d operations on constants", int64(maxFolding))
+	}
+	return nil
+}

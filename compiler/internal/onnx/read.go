@@ -1,0 +1,147 @@
+// Package onnx reads an ONNX file into the tensor form of a program. It folds whatever does not
+// depend on the inputs, and spells each remaining operator in a few tensor operations.
+package onnx
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/hecc/hecc/internal/onnxpb"
+	"github.com/hecc/hecc/ir"
+	"github.com/hecc/hecc/ir/tensor"
+)
+
+// Options settles what a model leaves open.
+type Options struct {
+	// Shapes gives inputs their whole shapes, by name.
+	Shapes map[string][]int
+}
+
+// Read returns the program of the model at path. Its errors do not name the path.
+func Read(ctx context.Context, path string, o Options) (*tensor.Program, error) {
+	model, err := load(path)
+	if err != nil {
+		return nil, err
+	}
+	return translate(ctx, model, path, o)
+}
+
+// reader holds a model's tensors while its nodes are lowered.
+type reader struct {
+	path    string
+	program *tensor.Program
+	// weights are decoded on first use, and then join values.
+	weights map[edge]*onnxpb.TensorProto
+	values  map[edge]*value
+	// placed maps a constant to its copy in the program.
+	placed map[*tensor.Value]*value
+	budget budget
+}
+
+func translate(ctx context.Context, model *onnxpb.ModelProto, path string, o Options) (*tensor.Program, error) {
+	graph := model.GetGraph()
+	r := &reader{
+		path:    path,
+		program: &tensor.Program{},
+		weights: map[edge]*onnxpb.TensorProto{},
+		values:  map[edge]*value{},
+		placed:  map[*tensor.Value]*value{},
+	}
+	if err := r.declareWeights(graph); err != nil {
+		return nil, err
+	}
+	nodes, err := inline(model)
+	if err != nil {
+		return nil, err
+	}
+	nodes, needed, err := order(nodes, graph)
+	if err != nil {
+		return nil, err
+	}
+	if err := checkSupported(nodes); err != nil {
+		return nil, err
+	}
+	if err := r.declareInputs(graph, o.Shapes); err != nil {
+		return nil, err
+	}
+	for _, n := range nodes {
+		if err := ctx.Err(); err != nil {
+			return nil, err
+		}
+		if err := r.lower(n, needed); err != nil {
+			return nil, err
+		}
+	}
+	if err := r.declareOutputs(graph); err != nil {
+		return nil, err
+	}
+	r.program.Prune()
+	return r.program, nil
+}
+
+func (r *reader) declareWeights(graph *onnxpb.GraphProto) error {
+	if sparse := graph.GetSparseInitializer(); len(sparse) > 0 {
+		return fmt.Errorf("weight %q is sparse, which hecc does not read\n  hint: export the model with dense weights",
+			sparse[0].GetValues().GetName())
+	}
+	for _, weight := range graph.GetInitializer() {
+		name := edge{name: weight.GetName()}
+		if r.weights[name] != nil {
+			return fmt.Errorf("weight %q is defined twice", name.name)
+		}
+		r.weights[name] = weight
+	}
+	return nil
+}
+
+// lookup returns a tensor that order found to be defined.
+func (r *reader) lookup(name edge) (*value, error) {
+	if r.values[name] == nil {
+		v, err := r.decode(r.weights[name], fmt.Sprintf("weight %q", name.name))
+		if err != nil {
+			return nil, err
+		}
+		r.values[name] = v
+	}
+	return r.values[name], nil
+}
+
+func (r *reader) declareOutputs(graph *onnxpb.GraphProto) error {
+	batched := slices.ContainsFunc(r.program.Inputs(), func(v *tensor.Value) bool { return v.Op.(*tensor.Input).Batched })
+	seen := map[string]bool{}
+	for _, output := range graph.GetOutput() {
+		name := output.GetName()
+		if seen[name] {
+			return fmt.Errorf("output %q is listed twice", name)
+		}
+		seen[name] = true
+		v, err := r.lookup(edge{name: name})
+		if err != nil {
+			return err
+		}
+		if v.Shape.Size() == 0 {
+			return fmt.Errorf("output %q is empty: its shape is %v", name, v.Shape)
+		}
+		origin := v.Origin
+		if origin == nil {
+			origin = ir.Origin{{Name: name, Type: "Constant"}}
+		}
+		placed, err := r.place(v, origin)
+		if err != nil {
+			return fmt.Errorf("output %q: %w", name, err)
+		}
+		r.program.Outputs = append(r.program.Outputs, tensor.Output{
+			Name:    name,
+			Value:   placed.Value,
+			Batched: batched && len(v.Shape) > 0 && v.Shape[0] == 1,
+			Integer: v.kind.class != classFloat,
+			Names:   v.names,
+		})
+	}
+	if len(seen) == 0 {
+		return errors.New("the model has no output")
+	}
+	return nil
+}

@@ -1,0 +1,111 @@
+package onnx
+
+import (
+	"math"
+	"os"
+	"path/filepath"
+	"slices"
+	"testing"
+
+	"github.com/hecc/hecc/ir/tensor"
+	"github.com/hecc/hecc/runtime/samples"
+)
+
+func TestTrainedModels(t *testing.T) {
+	for _, name := range []string{"logreg_cancer", "mlp_diabetes"} {
+		t.Run(name, func(t *testing.T) { checkTrained(t, filepath.Join("..", "..", "..", "testmodels", name), 0) })
+	}
+}
+
+func TestSharedModels(t *testing.T) {
+	shared := os.Getenv("HECC_SHARED")
+	if shared == "" {
+		t.Skip("HECC_SHARED is not set")
+	}
+	for name, limit := range map[string]int{
+		"logreg_cancer": 0, "mlp_diabetes": 0, "mlp_square": 20, "lola": 20, "lenet_square": 5,
+		"lenet_relu": 20, "cnn_silu": 20, "deep_mlp_gelu": 20, "zoo_mnist": 20, "resnet20_cifar10": 2,
+	} {
+		t.Run(name, func(t *testing.T) { checkTrained(t, filepath.Join(shared, "models", name), limit) })
+	}
+}
+
+// checkTrained compares the model in a folder with onnxruntime's answers for the first samples.
+func checkTrained(t *testing.T, dir string, limit int) {
+	p, err := Read(t.Context(), filepath.Join(dir, "model.onnx"), Options{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	checkProgram(t, p)
+	var inputs, outputs []samples.Tensor
+	for _, v := range p.Inputs() {
+		op := v.Op.(*tensor.Input)
+		if !op.Batched {
+			t.Fatalf("input %q is not batched", op.Name)
+		}
+		inputs = append(inputs, samples.Tensor{Name: op.Name, Shape: v.Shape[1:], Batched: true})
+	}
+	for _, out := range p.Outputs {
+		if !out.Batched {
+			t.Fatalf("output %q is not batched", out.Name)
+		}
+		outputs = append(outputs, samples.Tensor{Name: out.Name, Shape: out.Value.Shape[1:], Batched: true, Integer: out.Integer})
+	}
+	expected := "expected.npy"
+	if len(outputs) > 1 {
+		expected = "expected.npz"
+	}
+	rows, err := samples.Read(filepath.Join(dir, "inputs.npy"), inputs, limit)
+	if err != nil {
+		t.Fatal(err)
+	}
+	want, err := samples.Read(filepath.Join(dir, expected), outputs, limit)
+	if err != nil {
+		t.Fatal(err)
+	}
+	for i, row := range rows {
+		got, err := p.Run(row)
+		if err != nil {
+			t.Fatal(err)
+		}
+		for k := range got {
+			if !near(got[k], want[i][k]) {
+				t.Fatalf("sample %d, output %q:\n got %v\nwant %v", i, outputs[k].Name, got[k], want[i][k])
+			}
+		}
+	}
+}
+
+// checkProgram asserts what holds for every program that the reader returns.
+func checkProgram(t *testing.T, p *tensor.Program) {
+	t.Helper()
+	if err := p.Verify(); err != nil {
+		t.Fatal(err)
+	}
+	for i, v := range p.Values {
+		switch op := v.Op.(type) {
+		case *tensor.Input:
+			continue
+		case *tensor.Const:
+			if !isFinite(op.Data) {
+				t.Errorf("constant %d is not finite", i)
+			}
+		default:
+			if !slices.ContainsFunc(v.Args, func(arg *tensor.Value) bool { return !(&value{Value: arg}).isConstant() }) {
+				t.Errorf("value %d, from %v, was not folded", i, v.Origin)
+			}
+		}
+		if len(v.Origin) != 1 || v.Origin[0].Name == "" {
+			t.Errorf("value %d has the origin %v", i, v.Origin)
+		}
+	}
+}
+
+// near allows for the rounding of float32, in which the expected answers were computed.
+func near(got, want []float64) bool {
+	largest := 1.0
+	for _, x := range want {
+		largest = max(largest, math.Abs(x))
+	}
+	return slices.EqualFunc(got, want, func(a, b float64) bool { return math.Abs(a-b) <= 2e-5*largest })
+}

@@ -1,0 +1,83 @@
+package onnx
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+)
+
+const minOpset = 7
+
+// obstacle is why some operators are not supported.
+type obstacle struct {
+	operators    []string
+	reason, hint string
+}
+
+// obstacles are those that lie in encryption itself.
+var obstacles = []obstacle{
+	{
+		[]string{"TopK"},
+		"its output depends on the order of encrypted values",
+		"end the model before this node and rank the decrypted scores",
+	},
+	{
+		[]string{"NonZero", "Unique", "Compress", "NonMaxSuppression"},
+		"the shape of its output depends on encrypted values",
+		"end the model before this node and select from the decrypted values",
+	},
+	{
+		[]string{"If", "Loop", "Scan"},
+		"an encrypted program cannot branch or loop",
+		"export the model with fixed shapes and its loops unrolled",
+	},
+	{
+		[]string{"RandomNormal", "RandomNormalLike", "RandomUniform", "RandomUniformLike", "Bernoulli", "Multinomial"},
+		"its output is random",
+		"export the model in evaluation mode, and pass any noise as an input",
+	},
+}
+
+func obstacleTo(n *node) obstacle {
+	const hint = "docs/operators.md in hecc's repository lists the supported operators"
+	if n.domain != "" && n.domain != mlDomain {
+		return obstacle{reason: fmt.Sprintf("operators of the domain %q are not supported", shorten(n.domain)), hint: hint}
+	}
+	for _, o := range obstacles {
+		if slices.Contains(o.operators, n.operator) {
+			return o
+		}
+	}
+	return obstacle{reason: "this operator is not supported", hint: hint}
+}
+
+// checkSupported names every node that has no lowering, so that the user learns of all in one run.
+func checkSupported(nodes []*node) error {
+	var lines []string
+	hinted := map[string]bool{}
+	for _, n := range nodes {
+		switch {
+		case n.domain == "" && n.opset == 0:
+			return errors.New("the file names no opset for the standard operators: it may be truncated" + transferHint)
+		case n.domain == "" && n.opset < minOpset:
+			return fmt.Errorf("the model uses opset %d, and hecc reads %d and later\n  hint: export it again, or upgrade it with onnx.version_converter",
+				n.opset, minOpset)
+		case findOperator(n) == nil:
+			o := obstacleTo(n)
+			line := n.errorf("%s", o.reason).Error()
+			if !hinted[o.hint] {
+				hinted[o.hint] = true
+				line += "\n  hint: " + o.hint
+			}
+			lines = append(lines, line)
+		}
+	}
+	if len(lines) > 1 {
+		lines = slices.Insert(lines, 0, fmt.Sprintf("%d nodes have unsupported operators:", len(lines)))
+	}
+	if len(lines) > 0 {
+		return errors.New(strings.Join(lines, "\n"))
+	}
+	return nil
+}

@@ -1,0 +1,256 @@
+package onnx
+
+import (
+	"errors"
+	"math"
+	"slices"
+
+	"github.com/hecc/hecc/ir"
+	"github.com/hecc/hecc/ir/tensor"
+)
+
+// value is an ONNX tensor: a constant, which joins the program only when an operation on an
+// encrypted value uses it, or a value of the program.
+type value struct {
+	*tensor.Value
+	// kind is nil for a step inside a node, which keeps full precision.
+	kind *kind
+	// names are the texts that the elements of a string tensor index.
+	names []string
+	// whole says that a value of the program holds only whole numbers.
+	whole bool
+	// infinite names the weight from which a constant may have an infinity.
+	infinite string
+}
+
+func constant(data []float64, shape ...int) *value {
+	return &value{Value: &tensor.Value{Op: &tensor.Const{Data: data}, Shape: shape}}
+}
+
+func scalar(x float64) *value { return constant([]float64{x}) }
+
+func (v *value) isConstant() bool {
+	_, ok := v.Op.(*tensor.Const)
+	return ok
+}
+
+func (v *value) data() []float64 { return v.Op.(*tensor.Const).Data }
+
+func (v *value) rank() int { return len(v.Shape) }
+
+// place returns v as a value of the program.
+func (r *reader) place(v *value, origin ir.Origin) (*value, error) {
+	if !v.isConstant() {
+		return v, nil
+	}
+	if r.placed[v.Value] == nil {
+		if finite := isFinite(v.data()); !finite && v.infinite != "" {
+			return nil, errors.New(v.infinite + " holds an infinite number" + trainingHint)
+		} else if !finite {
+			return nil, errors.New("a constant that it uses comes out infinite or NaN")
+		}
+		r.placed[v.Value] = &value{
+			Value: r.program.Add(v.Op, v.Shape, origin),
+			whole: !slices.ContainsFunc(v.data(), func(x float64) bool { return x != math.Trunc(x) }),
+		}
+	}
+	return r.placed[v.Value], nil
+}
+
+// emit adds an operation to the program, or computes it now if its arguments are constants.
+func (l *lowering) emit(op tensor.Op, shape tensor.Shape, args ...*value) *value {
+	l.check(checkShape(shape))
+	if shape.Size() == 0 {
+		return constant(nil, shape...)
+	}
+	if !slices.ContainsFunc(args, func(arg *value) bool { return !arg.isConstant() }) {
+		return l.fold(op, shape, args)
+	}
+	placed, whole := make([]*tensor.Value, len(args)), true
+	for i, arg := range args {
+		arg, err := l.place(arg, l.origin)
+		l.check(err)
+		placed[i], whole = arg.Value, whole && arg.whole
+	}
+	v := l.program.Add(op, slices.Clone(shape), l.origin, placed...)
+	return &value{Value: v, whole: givesWhole(v, whole)}
+}
+
+func (l *lowering) fold(op tensor.Op, shape tensor.Shape, args []*value) *value {
+	v := &tensor.Value{Op: op, Shape: shape}
+	var data [][]float64
+	result := constant(args[0].data(), shape...)
+	for _, arg := range args {
+		l.check(l.budget.spend(int64(arg.Shape.Size())))
+		v.Args, data = append(v.Args, arg.Value), append(data, arg.data())
+		if arg.infinite != "" {
+			result.infinite = arg.infinite
+		}
+	}
+	terms := 1
+	switch op.(type) {
+	case *tensor.Reshape:
+		return result
+	case *tensor.MatMul:
+		terms = args[0].Shape[args[0].rank()-1]
+	case *tensor.Conv:
+		terms = args[1].Shape[1:].Size()
+	}
+	l.check(l.budget.store(shape))
+	l.check(l.budget.spend(int64(shape.Size()) * int64(terms)))
+	result.Op = &tensor.Const{Data: tensor.Eval(v, data, 1)}
+	return result
+}
+
+// givesWhole says whether v holds only whole numbers, given whether its arguments do.
+func givesWhole(v *tensor.Value, wholeArgs bool) bool {
+	var function string
+	switch op := v.Op.(type) {
+	case *tensor.ArgMax, *tensor.Lookup:
+		return true
+	case *tensor.Reshape, *tensor.Gather, *tensor.MatMul, *tensor.Conv, *tensor.Reduce:
+		return wholeArgs
+	case *tensor.Unary:
+		function = op.Name
+	case *tensor.Binary:
+		function = op.Name
+	}
+	switch function {
+	case "sign", "floor", "ceil", "round", "equal", "less", "lessequal":
+		return true
+	case "neg", "abs", "relu", "add", "sub", "mul", "max", "min", "mod", "fmod":
+		return wholeArgs
+	case "pow":
+		exponent, known := v.Args[1].Op.(*tensor.Const)
+		return wholeArgs && known && slices.Min(exponent.Data) >= 0
+	}
+	return false
+}
+
+// typed returns v with an element type. A constant is rounded to it; an encrypted value must need
+// no rounding to a whole number.
+func (l *lowering) typed(v *value, k *kind) *value {
+	result := *v
+	result.kind = k
+	if !v.isConstant() {
+		l.require(k.class == classFloat || v.whole, "it rounds encrypted values to integers, which encrypted arithmetic cannot do exactly\n"+
+			"  hint: keep these values as floats, or end the model before this node and round the decrypted values")
+		return &result
+	}
+	result.Value = &tensor.Value{Op: v.Op, Shape: v.Shape, Origin: l.origin}
+	l.check(l.budget.spend(int64(v.Shape.Size())))
+	if slices.ContainsFunc(v.data(), func(x float64) bool { return k.narrow(x) != x }) {
+		l.check(l.budget.store(v.Shape))
+		data := make([]float64, len(v.data()))
+		for i, x := range v.data() {
+			data[i] = k.narrow(x)
+		}
+		result.Op = &tensor.Const{Data: data}
+	}
+	return &result
+}
+
+// apply emits an operation whose shape follows from its arguments.
+func (l *lowering) apply(op tensor.Op, args ...*value) *value {
+	shapes := make([]tensor.Shape, len(args))
+	for i, arg := range args {
+		shapes[i] = arg.Shape
+	}
+	shape, err := tensor.Infer(op, shapes...)
+	l.check(err)
+	return l.emit(op, shape, args...)
+}
+
+func (l *lowering) unary(name string, x *value) *value { return l.apply(&tensor.Unary{Name: name}, x) }
+
+func (l *lowering) binary(name string, a, b *value) *value {
+	return l.apply(&tensor.Binary{Name: name}, a, b)
+}
+
+func (l *lowering) add(a, b *value) *value { return l.binary("add", a, b) }
+func (l *lowering) sub(a, b *value) *value { return l.binary("sub", a, b) }
+func (l *lowering) mul(a, b *value) *value { return l.binary("mul", a, b) }
+func (l *lowering) div(a, b *value) *value { return l.binary("div", a, b) }
+
+// scale returns factor·x.
+func (l *lowering) scale(x *value, factor float64) *value {
+	if factor == 1 {
+		return x
+	}
+	return l.mul(x, scalar(factor))
+}
+
+// shift returns x + term.
+func (l *lowering) shift(x *value, term float64) *value {
+	if term == 0 {
+		return x
+	}
+	return l.add(x, scalar(term))
+}
+
+func (l *lowering) reshape(x *value, shape ...int) *value {
+	if slices.Equal(x.Shape, shape) {
+		return x
+	}
+	l.check(checkShape(shape))
+	l.require(tensor.Shape(shape).Size() == x.Shape.Size(), "a tensor of shape %v cannot take the shape %v", x.Shape, tensor.Shape(shape))
+	return l.emit(&tensor.Reshape{}, shape, x)
+}
+
+// filled returns a constant whose elements are element(0), element(1), ….
+func (l *lowering) filled(shape tensor.Shape, element func(i int) float64) *value {
+	l.check(l.budget.store(shape))
+	data := make([]float64, shape.Size())
+	for i := range data {
+		data[i] = element(i)
+	}
+	return constant(data, shape...)
+}
+
+// gather builds a tensor from elements of args, laid end to end. source maps each position of the
+// result to one of them, or to -1 for zero.
+func (l *lowering) gather(shape tensor.Shape, source func(position []int) int, args ...*value) *value {
+	l.check(l.budget.store(shape))
+	index, position := make([]int32, shape.Size()), make([]int, len(shape))
+	unmoved := len(args) == 1 && len(index) == args[0].Shape.Size()
+	for i := range index {
+		index[i] = int32(source(position))
+		unmoved = unmoved && int(index[i]) == i
+		advance(position, shape)
+	}
+	if unmoved {
+		return l.reshape(args[0], shape...)
+	}
+	return l.emit(&tensor.Gather{Index: index}, shape, args...)
+}
+
+// remap moves elements along each axis on its own: place i of the result comes from place
+// from(axis, i) of x, or is zero where that is negative.
+func (l *lowering) remap(x *value, shape tensor.Shape, from func(axis, i int) int) *value {
+	return l.gather(shape, func(position []int) int { return locateElement(x.Shape, position, from) }, x)
+}
+
+// locateElement returns the element of a tensor that from maps a position to, or -1.
+func locateElement(shape tensor.Shape, position []int, from func(axis, i int) int) int {
+	element := 0
+	for axis, i := range position {
+		if i = from(axis, i); i < 0 {
+			return -1
+		}
+		element = element*shape[axis] + i
+	}
+	return element
+}
+
+// advance steps a position through a shape in row-major order.
+func advance(position []int, shape tensor.Shape) {
+	for axis := len(shape) - 1; axis >= 0; axis-- {
+		if position[axis]++; position[axis] < shape[axis] {
+			return
+		}
+		position[axis] = 0
+	}
+}
+
+// ones returns a list of n ones.
+func ones(n int) []int { return slices.Repeat([]int{1}, n) }

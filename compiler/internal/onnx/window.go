@@ -1,0 +1,159 @@
+package onnx
+
+import (
+	"slices"
+
+	"github.com/hecc/hecc/ir/tensor"
+)
+
+// window says how a kernel slides along each spatial axis.
+type window []slide
+
+type slide struct {
+	size, kernel, stride, dilation int
+	// before and after are the pads.
+	before, after int
+	// count is the number of places where the kernel stops.
+	count int
+}
+
+// place returns where a tap of the kernel lies in the input at a stop.
+func (s slide) place(stop, tap int) int { return stop*s.stride + tap*s.dilation - s.before }
+
+// taps returns the first and the last tap that lie in [lo, hi) at a stop.
+func (s slide) taps(stop, lo, hi int) (first, last int) {
+	start := s.place(stop, 0)
+	return max(0, ceilDiv(lo-start, s.dilation)), min(s.kernel, ceilDiv(hi-start, s.dilation)) - 1
+}
+
+func (w window) shape(batch, channels int) tensor.Shape {
+	shape := tensor.Shape{batch, channels}
+	for _, s := range w {
+		shape = append(shape, s.count)
+	}
+	return shape
+}
+
+func (w window) kernel() tensor.Shape {
+	var shape tensor.Shape
+	for _, s := range w {
+		shape = append(shape, s.kernel)
+	}
+	return shape
+}
+
+// ceilDiv takes a positive b.
+func ceilDiv(a, b int) int {
+	if a > 0 {
+		return (a-1)/b + 1
+	}
+	return a / b
+}
+
+// window reads the attributes that Conv and the pools share.
+func (l *lowering) window(x *value, kernel []int, ceil bool) window {
+	spatial := x.rank() - 2
+	sizes := func(name string, list []int, length, least int) []int {
+		if len(list) == 0 {
+			return slices.Repeat([]int{least}, length)
+		}
+		l.require(len(list) == length, "its %s has %d entries, but an input of shape %v needs %d", name, len(list), x.Shape, length)
+		l.require(slices.Min(list) >= least && slices.Max(list) <= maxElements, "its %s %v must lie between %d and the limit of %d", name, list, least, maxElements)
+		return list
+	}
+	kernel = sizes("kernel_shape", kernel, spatial, 1)
+	strides := sizes("strides", l.ints("strides"), spatial, 1)
+	dilations := sizes("dilations", l.ints("dilations"), spatial, 1)
+	pads := sizes("pads", l.ints("pads"), 2*spatial, 0)
+	mode := l.choice("auto_pad", "NOTSET", "VALID", "SAME_UPPER", "SAME_LOWER")
+	l.require(mode == "NOTSET" || slices.Max(pads) == 0, "it has both pads and auto_pad")
+	w := make(window, spatial)
+	for i := range w {
+		s := slide{size: x.Shape[2+i], kernel: kernel[i], stride: strides[i], dilation: dilations[i], before: pads[i], after: pads[spatial+i]}
+		reach := (s.kernel-1)*s.dilation + 1
+		if mode == "SAME_UPPER" || mode == "SAME_LOWER" {
+			total := (ceilDiv(s.size, s.stride)-1)*s.stride + reach - s.size
+			s.before = total / 2
+			if mode == "SAME_LOWER" {
+				s.before = (total + 1) / 2
+			}
+			s.after = total - s.before
+		}
+		room := s.before + s.size + s.after - reach
+		if ceil {
+			s.count = min(ceilDiv(room, s.stride)+1, ceilDiv(s.before+s.size, s.stride))
+		} else if room >= 0 {
+			s.count = room/s.stride + 1
+		}
+		l.require(s.count > 0, "its kernel of shape %v does not fit in an input of shape %v", tensor.Shape(kernel), x.Shape)
+		w[i] = s
+	}
+	l.check(checkShape(w.shape(1, 1)))
+	l.check(checkShape(w.kernel()))
+	return w
+}
+
+func (l *lowering) poolWindow(x *value) window {
+	kernel := l.ints("kernel_shape")
+	l.require(len(kernel) > 0, "it lacks the attribute \"kernel_shape\"")
+	w := l.window(x, kernel, l.flag("ceil_mode"))
+	l.check(checkShape(w.shape(x.Shape[0], x.Shape[1])))
+	return w
+}
+
+const onlyPadding = "one of its windows holds nothing but padding"
+
+func lowerAveragePool(l *lowering) *value {
+	x := l.image()
+	w, channels := l.poolWindow(x), x.Shape[1]
+	countPads := l.flag("count_include_pad")
+	filters := l.filled(slices.Concat([]int{channels, 1}, w.kernel()), func(int) float64 { return 1 })
+	sum := l.convolve(x, filters, w, channels)
+
+	stops, position := w.shape(1, 1)[2:], make([]int, len(w))
+	factors := l.filled(stops, func(int) float64 {
+		count := 1
+		for i, s := range w {
+			first, last := s.taps(position[i], 0, s.size)
+			if countPads {
+				first, last = s.taps(position[i], -s.before, s.size+s.after)
+			}
+			count *= max(last-first+1, 0)
+		}
+		advance(position, stops)
+		l.require(count > 0, onlyPadding)
+		return 1 / float64(count)
+	})
+	if least := slices.Min(factors.data()); least == slices.Max(factors.data()) {
+		return l.scale(sum, least)
+	}
+	return l.mul(sum, factors)
+}
+
+// lowerMaxPool lays the taps out along axis 1. A tap in the padding repeats the nearest one in the
+// input, which leaves the maximum alone and needs no infinity.
+func lowerMaxPool(l *lowering) *value {
+	x := l.image()
+	l.ignore("storage_order") // it orders the second output, which is refused
+	w := l.poolWindow(x)
+	kernel, pooled := w.kernel(), w.shape(x.Shape[0], x.Shape[1])
+	windows := l.gather(slices.Insert(slices.Clone(pooled), 1, kernel.Size()), func(position []int) int {
+		element, tap, remaining := position[0]*x.Shape[1]+position[2], position[1], kernel.Size()
+		for i, s := range w {
+			remaining /= s.kernel
+			stop := position[3+i]
+			first, last := s.taps(stop, 0, s.size)
+			l.require(first <= last, onlyPadding)
+			element = element*s.size + s.place(stop, max(first, min(tap/remaining%s.kernel, last)))
+		}
+		return element
+	}, x)
+	return l.reshape(l.reduce("max", windows, []int{1}), pooled...)
+}
+
+func globalPool(f reducer) lowerFunc {
+	return func(l *lowering) *value {
+		x := l.image()
+		return f(l, x, sequence(2, x.rank()))
+	}
+}
