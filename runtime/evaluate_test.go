@@ -12,7 +12,7 @@ import (
 
 func TestNetworkThroughFiles(t *testing.T) {
 	s := network(t).start(t)
-	server := s.program(t) // shares no memory with the client
+	server := s.program(t)
 	keys, err := server.ReadKeys(t.Context(), bytes.NewReader(s.keysFile))
 	must(t, err)
 	weights, err := server.ReadWeights(t.Context(), bytes.NewReader(s.weightsFile), s.hash)
@@ -198,7 +198,7 @@ func TestFaultyCircuits(t *testing.T) {
 		"levels 4 and 1":                       func(e *Evaluator, x, z *Value) *Value { return e.Add(x, z) },
 		"values of 2 and 1 ciphertexts":        func(e *Evaluator, x, z *Value) *Value { return e.Mul(e.Drop(x, 1), z) },
 		"from level 1 to level 2":              func(e *Evaluator, _, z *Value) *Value { return e.Drop(z, 2) },
-		"no level left":                        func(e *Evaluator, x, z *Value) *Value { x = e.Drop(z, 0); return e.Mul(x, x) },
+		"no level left":                        func(e *Evaluator, _, z *Value) *Value { z = e.Drop(z, 0); return e.Mul(z, z) },
 		"Add uses a value that is nil":         func(e *Evaluator, x, _ *Value) *Value { e.Release(x); return e.Add(x, x) },
 		"key for multiplying at level 4":       func(e *Evaluator, x, _ *Value) *Value { return e.Mul(x, x) },
 		"at level 1, not 1 at level 0":         func(_ *Evaluator, _, z *Value) *Value { return z },

@@ -3,7 +3,10 @@ package runtime
 import (
 	"fmt"
 	"math/big"
+	goruntime "runtime"
 	"slices"
+	"sync"
+	"weak"
 
 	"github.com/hecc/hecc/runtime/internal/engine"
 )
@@ -33,11 +36,35 @@ func NewParameters(literal ParametersLiteral) (*Parameters, error) {
 			modulus.BitLen(), bound, literal.LogN)
 	}
 	literal.Q, literal.P, literal.Special = slices.Clone(literal.Q), slices.Clone(literal.P), slices.Clone(literal.Special)
-	params, err := engine.NewParams(literal.LogN, literal.Q, literal.P, literal.Special, literal.Scale)
+	params, err := sharedParams(literal)
 	if err != nil {
 		return nil, fmt.Errorf("invalid parameters: %w", err)
 	}
 	return &Parameters{literal: literal, engine: params}, nil
+}
+
+// liveParams maps a literal's text to a weak pointer to its engine.Params.
+var liveParams sync.Map
+
+// sharedParams gives equal literals one engine.Params for as long as any holds it. A ciphertext
+// belongs to its Params, and a generated client and server in one process exchange ciphertexts.
+func sharedParams(l ParametersLiteral) (*engine.Params, error) {
+	params, err := engine.NewParams(l.LogN, l.Q, l.P, l.Special, l.Scale) // cheap: its tables are lazy
+	if err != nil {
+		return nil, err
+	}
+	name, pointer := fmt.Sprint(l), weak.Make(params)
+	for {
+		stored, found := liveParams.LoadOrStore(name, pointer)
+		if !found {
+			goruntime.AddCleanup(params, func(name string) { liveParams.CompareAndDelete(name, pointer) }, name)
+			return params, nil
+		}
+		if live := stored.(weak.Pointer[engine.Params]).Value(); live != nil {
+			return live, nil
+		}
+		liveParams.CompareAndDelete(name, stored)
+	}
 }
 
 // Scale returns the scale of every ciphertext at a level.

@@ -88,5 +88,5 @@ func (s *Spec) checkAgainst(params *Parameters) error {
 // same reports whether messages and weights can pass between two programs, as between a generated
 // client and server in one process.
 func (p *Program) same(other *Program) bool {
-	return p == other || p.spec.ID == other.spec.ID && p.params.literal.switchesLike(&other.params.literal)
+	return p.spec.ID == other.spec.ID && p.params.engine == other.params.engine
 }

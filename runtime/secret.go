@@ -94,7 +94,7 @@ func (p *Program) expand(sk *SecretKey) (*engine.SecretKey, error) {
 		return nil, err
 	}
 	s := sk.reveal()
-	if s.params == p.params {
+	if s.params.engine == p.params.engine {
 		return s.expanded, nil
 	}
 	return engine.NewSecretKey(p.params.engine, s.seed), nil
