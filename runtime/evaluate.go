@@ -23,10 +23,11 @@ const (
 type Options struct {
 	// Threads is the number of cores to use, or 0 for all.
 	Threads int
+	// Stages, if set, is told the time of each stage of each ciphertext's bootstrap, in this order:
+	// "slots-to-coefficients", "raise", "coefficients-to-slots" and "modular reduction".
+	Stages func(stage string, took time.Duration)
 	// Usage, if set, is added to.
 	Usage *Usage
-	// Stages, if set, is told how long each stage of each bootstrap took.
-	Stages func(stage string, took time.Duration)
 }
 
 // Evaluate runs a circuit on a request and returns the response. It changes none of its arguments,
@@ -43,7 +44,7 @@ func (p *Program) Evaluate(ctx context.Context, c Circuit, w *Weights, k *Keys, 
 		o.Usage = &Usage{}
 	}
 	keys := countedKeys{k.loaded, p.params.engine, o.Usage}
-	e := &Evaluator{ctx: ctx, weights: w, usage: o.Usage, engine: engine.NewEvaluator(p.params.engine, keys, threads)}
+	e := &Evaluator{ctx: ctx, weights: w, stages: o.Stages, usage: o.Usage, engine: engine.NewEvaluator(p.params.engine, keys, threads)}
 	in := make([]*Value, len(request.tensors))
 	for i, tensor := range request.tensors {
 		in[i] = &Value{evaluator: e, ciphertexts: tensor, borrowed: true}

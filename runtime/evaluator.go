@@ -3,6 +3,7 @@ package runtime
 import (
 	"context"
 	"fmt"
+	"time"
 
 	"github.com/hecc/hecc/runtime/internal/engine"
 )
@@ -24,6 +25,7 @@ type Evaluator struct {
 	weights *Weights
 	usage   *Usage
 	engine  *engine.Evaluator
+	stages  func(stage string, took time.Duration)
 	err     error
 }
 

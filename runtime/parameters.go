@@ -19,6 +19,8 @@ func Kernels() string { return engine.Kernels() }
 type Parameters struct {
 	literal ParametersLiteral
 	engine  *engine.Params
+	// bootstrapper is nil without bootstrapping. It holds no matrices.
+	bootstrapper *engine.Bootstrapper
 }
 
 // NewParameters checks a literal. It refuses a modulus over MaxLogQP.
@@ -40,7 +42,7 @@ func NewParameters(literal ParametersLiteral) (*Parameters, error) {
 	if err != nil {
 		return nil, fmt.Errorf("invalid parameters: %w", err)
 	}
-	return &Parameters{literal: literal, engine: params}, nil
+	return (&Parameters{literal: literal, engine: params}).withBootstrap()
 }
 
 // liveParams maps a literal's text to a weak pointer to its engine.Params.
@@ -131,6 +133,7 @@ func (p *Parameters) checkKey(k Key) error {
 	switch {
 	case k.Kind == Relinearization && k.Step == 0:
 	case k.Kind == Rotation && k.Step > 0 && k.Step < p.engine.Slots():
+	case p.allowsChange(k):
 	default:
 		return fmt.Errorf("there is no key of kind %d and step %d", k.Kind, k.Step)
 	}
@@ -151,10 +154,13 @@ func (p *Parameters) serves(have, need Key) bool {
 }
 
 func (k Key) id() engine.KeyID {
-	return engine.KeyID{Relinearization: k.Kind == Relinearization, Step: k.Step, Level: k.Level}
+	return engine.KeyID{Relinearization: k.Kind == Relinearization, Step: k.Step, Level: k.Level, Change: k.Kind.change()}
 }
 
 func keyOf(id engine.KeyID) Key {
+	if id.Change != 0 {
+		return Key{Kind: changeKinds[id.Change-1], Level: id.Level}
+	}
 	if id.Relinearization {
 		return Key{Kind: Relinearization, Level: id.Level}
 	}
@@ -162,6 +168,9 @@ func keyOf(id engine.KeyID) Key {
 }
 
 func (k Key) describe() string {
+	if k.Kind.change() != 0 {
+		return fmt.Sprintf("the bootstrapping key of kind %d at level %d", k.Kind, k.Level)
+	}
 	if k.Kind == Relinearization {
 		return fmt.Sprintf("the key for multiplying at level %d", k.Level)
 	}

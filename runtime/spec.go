@@ -24,6 +24,8 @@ type ParametersLiteral struct {
 	// Scale is the scale at level 0. The scale at level l is the geometric mean of Q[l] and the
 	// scale below, so that a product, once rescaled, has exactly the scale of its level.
 	Scale float64
+	// Bootstrap is nil for a program that does not bootstrap.
+	Bootstrap *BootstrapLiteral
 }
 
 // KeyKind says what an evaluation key does.
@@ -33,6 +35,10 @@ type KeyKind int
 const (
 	Relinearization KeyKind = iota + 1
 	Rotation
+	// Bootstrapping conjugates the slots, and switches to a sparse secret and back.
+	Conjugation
+	ToSparse
+	FromSparse
 )
 
 // Key describes an evaluation key. It also serves the lower levels that use as many special primes.

@@ -18,6 +18,8 @@ type Weights struct {
 	// Each constant's number is a key of one of these.
 	maps   map[int]*encodedMap
 	series map[int]*Polynomial
+	// bootstrapper is nil without bootstrapping.
+	bootstrapper *engine.Bootstrapper
 }
 
 type encodedMap struct {
@@ -65,6 +67,12 @@ func (p *Program) NewWeights(ctx context.Context, constants []Constant) (*Weight
 			}
 		case *Polynomial:
 			w.series[i] = c
+		}
+	}
+	if b := p.params.bootstrapper; b != nil {
+		var err error
+		if w.bootstrapper, err = b.EncodeAhead(ctx, allCores); err != nil {
+			return nil, err
 		}
 	}
 	return w, nil

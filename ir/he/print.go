@@ -20,7 +20,10 @@ var opWords = text.Words[Op]{
 // style needs no change for a new field. A new enumeration prints as numbers until it is named here.
 var style = func() text.Style {
 	style := text.NewStyle()
-	text.Name(style, map[runtime.KeyKind]string{runtime.Relinearization: "relinearization", runtime.Rotation: "rotation"})
+	text.Name(style, map[runtime.KeyKind]string{
+		runtime.Relinearization: "relinearization", runtime.Rotation: "rotation",
+		runtime.Conjugation: "conjugation", runtime.ToSparse: "tosparse", runtime.FromSparse: "fromsparse",
+	})
 	text.Name(style, map[runtime.StepKind]string{
 		runtime.Sigmoid: "sigmoid", runtime.Softmax: "softmax", runtime.LogSoftmax: "logsoftmax",
 		runtime.ArgMax: "argmax", runtime.Normalize: "normalize", runtime.Lookup: "lookup",

@@ -34,6 +34,7 @@ func (sk *SecretKey) limb(prime int) []uint64 { return sk.limbs[prime]() }
 type KeyID struct {
 	Relinearization bool
 	Step, Level     int
+	Change          Change
 }
 
 // KeySource finds keys. It must be safe for concurrent use if evaluators share it.
@@ -75,6 +76,9 @@ func (p *Params) newKey(id KeyID, s seed) *Key {
 
 // GenerateKey makes a key with fresh randomness. It is safe to call concurrently.
 func GenerateKey(p *Params, sk *SecretKey, id KeyID) *Key {
+	if id.Change != 0 {
+		return p.changeKey(sk, id)
+	}
 	primes := p.chain[id.Level].extended
 	secret, derived := make(poly, len(p.primes)), p.newPoly(primes)
 	defer p.erase(derived)

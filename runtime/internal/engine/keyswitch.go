@@ -23,7 +23,7 @@ func (e *Evaluator) key(id KeyID) (*Key, error) {
 	if err != nil {
 		return nil, err
 	}
-	if k.id.Relinearization != id.Relinearization || e.p.step(k.id.Step) != id.Step ||
+	if k.id.Relinearization != id.Relinearization || k.id.Change != id.Change || e.p.step(k.id.Step) != id.Step ||
 		k.id.Level < id.Level || special[k.id.Level] != special[id.Level] {
 		return nil, fmt.Errorf("the evaluation key %+v cannot stand in for %+v", k.id, id)
 	}

@@ -1,0 +1,202 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"math/bits"
+	"slices"
+	"time"
+
+	"github.com/hecc/hecc/runtime/internal/kernel"
+)
+
+// BootstrapSpec describes bootstrapping on a chain. runtime.BootstrapLiteral explains the fields.
+type BootstrapSpec struct {
+	Periods                 []int
+	Reserve                 int
+	ToCoefficients, ToSlots []int
+	Degree                  int
+	Ratio, Scale            float64
+}
+
+// Depth returns the number of primes, at the end of the chain, that only bootstrapping uses.
+func (s *BootstrapSpec) Depth() int { return len(s.ToSlots) + reductionDepth }
+
+const (
+	// The matrices are encoded for slots up to usualCeiling. An integer factor of at least minFactor
+	// brings the argument's bound to just under that, and drowns the noise of the first rotations.
+	usualCeiling = 64
+	minFactor    = 4
+	// Beyond these bounds the matrices or the reduction would be left with too few bits.
+	minBound, maxBound = 0x1p-16, 0x1p16
+	minRatio           = 16
+)
+
+// Bootstrapper is a checked BootstrapSpec. It is safe for concurrent use.
+type Bootstrapper struct {
+	p      *Params
+	spec   BootstrapSpec
+	top    int
+	cosine []float64
+	// encoded holds the stages that are encoded ahead, for the highest target level.
+	encoded map[stage]*Linear
+}
+
+// NewBootstrapper checks a spec against a chain. The result encodes its matrices on each use.
+func NewBootstrapper(p *Params, spec BootstrapSpec) (*Bootstrapper, error) {
+	if err := spec.check(p); err != nil {
+		return nil, err
+	}
+	spec.Periods, spec.ToCoefficients, spec.ToSlots = slices.Clone(spec.Periods), slices.Clone(spec.ToCoefficients), slices.Clone(spec.ToSlots)
+	return &Bootstrapper{p: p, spec: spec, top: p.MaxLevel() - spec.Depth(), cosine: fitCosine(spec.Degree, spec.Ratio)}, nil
+}
+
+func (s *BootstrapSpec) check(p *Params) error {
+	if len(s.Periods) == 0 {
+		return errors.New("it has no period")
+	}
+	for i, period := range s.Periods {
+		if period < 1 || period > p.Slots() || period&(period-1) != 0 || slices.Contains(s.Periods[:i], period) {
+			return fmt.Errorf("its periods %v are not distinct powers of two up to %d", s.Periods, p.Slots())
+		}
+	}
+	width := bits.TrailingZeros(uint(slices.Max(s.Periods)))
+	for _, stages := range [][]int{s.ToCoefficients, s.ToSlots} {
+		sum := 0
+		for _, size := range stages {
+			sum += size
+		}
+		if len(stages) == 0 || sum != width || slices.Min(stages) < 0 || slices.Max(stages) > min(width, maxStageBits) {
+			return fmt.Errorf("its stages %v do not share out the %d bits of its longest period, at most %d to a stage", stages, width, maxStageBits)
+		}
+	}
+	switch {
+	case s.Reserve != len(s.ToCoefficients):
+		return fmt.Errorf("it reserves %d levels for %d stages", s.Reserve, len(s.ToCoefficients))
+	case p.MaxLevel()-s.Depth() < s.Reserve:
+		return fmt.Errorf("it needs %d primes of its own above level %d, and the chain ends at level %d", s.Depth(), s.Reserve, p.MaxLevel())
+	case s.Degree != shortDegree && s.Degree != fullDegree:
+		return fmt.Errorf("its degree is %d, not %d or %d", s.Degree, shortDegree, fullDegree)
+	case !(s.Ratio >= minRatio && s.Ratio < float64(p.primes[0])):
+		return fmt.Errorf("its ratio %g is not between %d and the first prime", s.Ratio, minRatio)
+	case !(s.Scale >= 1 && s.Scale < 1<<64):
+		return fmt.Errorf("its scale %g is not between 1 and 2^64", s.Scale)
+	case slices.Contains(p.special, 0):
+		return errors.New("it needs a special prime at every level")
+	}
+	return nil
+}
+
+// Check reports a period, a target level or a bound that Bootstrap would refuse.
+func (b *Bootstrapper) Check(period, level int, bound float64) error {
+	switch {
+	case !slices.Contains(b.spec.Periods, period):
+		return fmt.Errorf("a bootstrap has period %d, and the parameters serve %v", period, b.spec.Periods)
+	case level < 0 || level > b.top:
+		return fmt.Errorf("a bootstrap's target level %d is not between 0 and %d", level, b.top)
+	case !(bound >= minBound && bound <= maxBound):
+		return fmt.Errorf("a bootstrap's bound %g is not between 2^-16 and 2^16", bound)
+	}
+	return nil
+}
+
+// raised returns the basis that a bootstrap to a level starts from. It skips the primes between that
+// level and its own.
+func (b *Bootstrapper) raised(level int) *basis {
+	all := b.p.chain[b.p.MaxLevel()].primes
+	return b.p.basisOf(slices.Concat(all[:level+1], all[b.top+1:]))
+}
+
+// Keys returns exactly the keys that a bootstrap of a period uses, in order, whatever its target level.
+func (b *Bootstrapper) Keys(period int) []KeyID {
+	var ids []KeyID
+	transform := func(inverse bool) {
+		for _, s := range b.stages(inverse, period) {
+			ids = append(ids, s.linearMap().keys(b.p, s.level, s.level-1)...)
+		}
+	}
+	transform(false)
+	ids = append(ids, KeyID{Change: ToSparse}, KeyID{Change: FromSparse, Level: b.p.MaxLevel()})
+	for step := period; step < b.p.Slots(); step *= 2 {
+		ids = append(ids, KeyID{Step: step, Level: b.p.MaxLevel()})
+	}
+	transform(true)
+	return distinct(slices.Concat(ids, []KeyID{{Change: Conjugate, Level: b.top + reductionDepth}}, b.reductionKeys()))
+}
+
+// Bootstrap returns the real part of a, at the given level. The argument is at level Reserve, and its
+// slots have the period and lie in [-bound, bound]. If report is not nil it is told each stage's time.
+func (e *Evaluator) Bootstrap(ctx context.Context, b *Bootstrapper, a *Ciphertext, period, level int, bound float64,
+	report func(stage string, took time.Duration),
+) (*Ciphertext, error) {
+	if err := b.Check(period, level, bound); err != nil {
+		return nil, err
+	}
+	if a.Level() != b.spec.Reserve {
+		return nil, fmt.Errorf("a bootstrap takes a ciphertext at level %d, not %d", b.spec.Reserve, a.Level())
+	}
+	ceiling := max(usualCeiling, minFactor*bound)
+	factor := math.Floor(ceiling / bound)
+	// A slot of 1 becomes this fraction of the first prime.
+	unit := factor / ceiling / b.spec.Ratio
+	stages := []struct {
+		name string
+		run  func(*Ciphertext) (*Ciphertext, error)
+	}{
+		{"slots-to-coefficients", func(x *Ciphertext) (*Ciphertext, error) { return e.toCoefficients(ctx, b, x, period, factor, ceiling) }},
+		{"raise", func(x *Ciphertext) (*Ciphertext, error) { return e.raise(ctx, x, b.raised(level), period) }},
+		{"coefficients-to-slots", func(x *Ciphertext) (*Ciphertext, error) { return e.toSlots(ctx, b, x, period) }},
+		{"modular reduction", func(x *Ciphertext) (*Ciphertext, error) { return e.reduce(ctx, b, x, unit, bound) }},
+	}
+	x := a
+	for _, s := range stages {
+		start := time.Now()
+		next, err := s.run(x)
+		if x != a {
+			e.Release(x)
+		}
+		if err != nil {
+			return nil, err
+		}
+		if x = next; report != nil {
+			report(s.name, time.Since(start))
+		}
+	}
+	return x, nil
+}
+
+// raise lifts a ciphertext from the first prime to a basis, which adds multiples of that prime to its
+// coefficients. They are small, because the secret is sparse meanwhile. It then sums the period's
+// repeats, which clears the coefficients that a message of that period does not have.
+func (e *Evaluator) raise(ctx context.Context, a *Ciphertext, to *basis, period int) (*Ciphertext, error) {
+	p := e.p
+	x, err := e.change(a.pair, a.basis, ToSparse)
+	if err != nil {
+		return nil, err
+	}
+	extension := kernel.NewExtension(p.moduliOf(a.basis.primes), p.moduliOf(to.primes))
+	lifted := p.newPair(to.primes)
+	e.team.For(len(x), func(_, c int) { extension.Split(x[c][:1], 0, x[c][0]) })
+	e.team.For(len(x)*len(to.primes), func(_, task int) {
+		c, j := task/len(to.primes), task%len(to.primes)
+		extension.Extend(lifted[c][to.primes[j]], x[c][:1], j)
+	})
+	p.free(x[:]...)
+	sum, err := e.change(lifted, to, FromSparse)
+	p.free(lifted[:]...)
+	for step := period; err == nil && step < p.Slots(); step *= 2 {
+		var moved pair
+		if moved, err = e.rotate(sum, to, step); err == nil {
+			e.add(sum, sum, moved, to.primes)
+			p.free(moved[:]...)
+			err = ctx.Err()
+		}
+	}
+	if err != nil {
+		p.free(sum[:]...)
+		return nil, err
+	}
+	return &Ciphertext{pair: sum, basis: to, scale: 1}, nil
+}

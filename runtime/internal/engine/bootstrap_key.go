@@ -1,0 +1,86 @@
+package engine
+
+import (
+	"crypto/sha256"
+	"encoding/binary"
+	"slices"
+)
+
+// Change names the keys that only bootstrapping uses. It is 0 for any other.
+type Change int
+
+// The changes of secret.
+const (
+	// Conjugate takes the complex conjugate of every slot.
+	Conjugate Change = iota + 1
+	// ToSparse leads to the sparse secret. It is the only key under that secret, which is secure for
+	// a small modulus alone, so its level must be 0.
+	ToSparse
+	// FromSparse leads back.
+	FromSparse
+)
+
+// sparseWeight is the number of coefficients of the sparse secret that are not zero.
+const sparseWeight = 32
+
+// sparse returns the coefficients of the sparse secret. They come from a hash of the main secret,
+// so that the two keys that need them can be made apart.
+func (sk *SecretKey) sparse(p *Params) []int8 {
+	hash, word := sha256.New(), make([]byte, 8)
+	hash.Write([]byte("hecc sparse secret"))
+	for _, residue := range sk.limb(0) {
+		binary.LittleEndian.PutUint64(word, residue)
+		hash.Write(word)
+	}
+	source, values := newStream(seed(hash.Sum(nil)), forSecret, p.logN, 0), make([]int8, p.n())
+	for weight := 0; weight < min(sparseWeight, len(values)); {
+		source.fill(word)
+		random := binary.LittleEndian.Uint64(word)
+		if at := random % uint64(len(values)); values[at] == 0 {
+			values[at] = 1 - 2*int8(random>>63)
+			weight++
+		}
+	}
+	return values
+}
+
+func (p *Params) changeKey(sk *SecretKey, id KeyID) *Key {
+	if id.Change == ToSparse && id.Level != 0 {
+		panic("engine: a key under the sparse secret above level 0") // it would give the secret away
+	}
+	primes := p.chain[id.Level].extended
+	secret, other := make(poly, len(p.primes)), p.newPoly(primes)
+	defer p.erase(other)
+	var sparse []int8
+	if id.Change != Conjugate {
+		sparse = sk.sparse(p)
+		defer clear(sparse)
+	}
+	for _, i := range primes {
+		if secret[i] = sk.limb(i); id.Change == Conjugate {
+			copy(other[i], secret[i])
+			slices.Reverse(other[i])
+		} else {
+			transformSmall(other[i], p.modulus(i), sparse)
+		}
+	}
+	if id.Change == FromSparse {
+		return p.switchingKey(id, other, secret)
+	}
+	return p.switchingKey(id, secret, other)
+}
+
+// change returns x, which is under b, switched by one of bootstrapping's keys.
+func (e *Evaluator) change(x pair, b *basis, c Change) (pair, error) {
+	key, err := e.key(KeyID{Change: c, Level: b.level()})
+	if err != nil {
+		return pair{}, err
+	}
+	out := e.switchKey(x[1], b, key, pair{x[0]}, pair{})
+	e.divide(out, b.modDown(), nil)
+	if c == Conjugate {
+		// The roots of a transform, read backwards, are their conjugates.
+		e.team.For(len(out)*len(b.primes), func(_, task int) { slices.Reverse(out[task%2][b.primes[task/2]]) })
+	}
+	return out, nil
+}

@@ -1,0 +1,112 @@
+package engine
+
+import (
+	"context"
+	"math"
+)
+
+// The modular reduction takes t = I + ε, for an integer I and a small ε, to sin(2πt), which is
+// 2·cos²(πy) - 1 for y = t - 1/4. That cosine is even, so it is a series of half its degree in T[2].
+const (
+	// maxMultiple is the greatest |I| that is reduced. I is the rounded sum of sparseWeight numbers
+	// that are uniform in [-1/2, 1/2], and passes it with probability 2^-58.
+	maxMultiple = 12
+	// reach bounds |y|.
+	reach = maxMultiple + 0.25 + 1.0/minRatio
+	// A series of shortDegree takes one key switch fewer than one of fullDegree.
+	shortDegree, fullDegree = 54, 62
+	// reductionDepth is the levels of T[2], of the series and of the last square.
+	reductionDepth = 1 + 5 + 1
+)
+
+// fitCosine returns the series in T[2](y/reach) that is nearest to cos(πy) where y is likely to be.
+func fitCosine(degree int, ratio float64) []float64 {
+	const (
+		variance = sparseWeight / 12.0
+		// leastWeight keeps the error small for the rare multiples too.
+		leastWeight = 4e-6
+		// ridge keeps the coefficients small where the points leave them free.
+		ridge = 0x1p-40
+	)
+	terms := degree/2 + 1
+	var rows [][]float64
+	for multiple := -maxMultiple; multiple <= maxMultiple; multiple++ {
+		weight := math.Sqrt(math.Exp(-float64(multiple*multiple)/(2*variance)) + leastWeight)
+		for _, node := range []float64{-math.Sqrt(3) / 2, 0, math.Sqrt(3) / 2} {
+			y := float64(multiple) + node/ratio - 0.25
+			row := make([]float64, terms, terms+1)
+			for k := range row {
+				row[k] = weight * math.Cos(float64(2*k)*math.Acos(y/reach))
+			}
+			rows = append(rows, append(row, weight*math.Cos(math.Pi*y)))
+		}
+	}
+	for k := range terms {
+		row := make([]float64, terms+1)
+		row[k] = ridge
+		rows = append(rows, row)
+	}
+	return leastSquares(rows)
+}
+
+// leastSquares solves equations whose last column is their right side, by Givens rotations in place.
+func leastSquares(rows [][]float64) []float64 {
+	x := make([]float64, len(rows[0])-1)
+	for k := range x {
+		pivot := rows[k]
+		for _, row := range rows[k+1:] {
+			if row[k] == 0 {
+				continue
+			}
+			length := math.Hypot(pivot[k], row[k])
+			cos, sin := pivot[k]/length, row[k]/length
+			for j := k; j < len(row); j++ {
+				pivot[j], row[j] = cos*pivot[j]+sin*row[j], cos*row[j]-sin*pivot[j]
+			}
+		}
+	}
+	for k := len(x) - 1; k >= 0; k-- {
+		rest := rows[k][len(x)]
+		for j := k + 1; j < len(x); j++ {
+			rest -= rows[k][j] * x[j]
+		}
+		x[k] = rest / rows[k][k]
+	}
+	return x
+}
+
+func (b *Bootstrapper) reductionKeys() []KeyID {
+	first := b.top + reductionDepth
+	ids := append([]KeyID{{Relinearization: true, Level: first}}, PolynomialKeys(first-1, b.cosine)...)
+	return append(ids, KeyID{Relinearization: true, Level: b.top + 1})
+}
+
+// reduce takes the slots (I + unit·x - 1/4)/reach to x, at the scale of the level that is left.
+func (e *Evaluator) reduce(ctx context.Context, b *Bootstrapper, a *Ciphertext, unit, bound float64) (*Ciphertext, error) {
+	square, err := e.doubleAngle(a)
+	if err != nil {
+		return nil, err
+	}
+	defer e.Release(square)
+	// The sine falls short by the cube of its angle over 6. A steeper line leaves a quarter of that.
+	last, angle := a.basis.down(reductionDepth-1), 2*math.Pi*unit
+	scale := e.p.Scale(last.lower().level())
+	sineScale := scale / angle * (1 + angle*bound*angle*bound/8)
+	cosine, err := e.polynomial(ctx, square, b.cosine, math.Sqrt(sineScale*e.p.last(last)))
+	if err != nil {
+		return nil, err
+	}
+	defer e.Release(cosine)
+	out, err := e.doubleAngle(cosine)
+	if err != nil {
+		return nil, err
+	}
+	out.scale = scale
+	return out, nil
+}
+
+// doubleAngle returns 2a² - 1.
+func (e *Evaluator) doubleAngle(a *Ciphertext) (*Ciphertext, error) {
+	x := &expression{products: [][2]*Ciphertext{{a, a}}, doubled: true, constant: -1}
+	return e.evaluate(x, a.basis, a.scale*a.scale/e.p.last(a.basis))
+}
