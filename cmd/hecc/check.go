@@ -1,0 +1,110 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+	"strings"
+	"text/tabwriter"
+
+	"github.com/spf13/cobra"
+
+	"github.com/hecc/hecc/cmd/hecc/internal/check"
+	"github.com/hecc/hecc/compiler"
+	"github.com/hecc/hecc/runtime/samples"
+)
+
+func newCheck() *cobra.Command {
+	command := &cobra.Command{
+		Use:   "check MODEL --input FILE",
+		Short: "Run a model encrypted, and account for its time and error layer by layer",
+		Long: "Check compares every layer of an encrypted run with the plaintext model. Errors are RMS over\n" +
+			"the standard deviation. It exits with status 3 if an output is over the tolerance.",
+		Example: "  hecc check model.onnx --input inputs.npy --limit 2",
+	}
+	var flags sampleFlags
+	flags.register(command)
+	expectedFile := command.Flags().String("expected", "", "`FILE` of the right outputs (default the plaintext model's)")
+	return modelCommand(command, func(ctx context.Context, job *job) error {
+		var expected [][][]float64
+		program, inputs, err := flags.load(ctx, job, func(outputs []samples.Tensor, count int) (err error) {
+			if *expectedFile == "" {
+				return nil
+			}
+			if expected, err = samples.Read(*expectedFile, outputs, flags.limit); err == nil && len(expected) != count {
+				return fmt.Errorf("%s has %d samples, and %s has %d", *expectedFile, len(expected), flags.input, count)
+			}
+			return err
+		})
+		if err != nil {
+			return err
+		}
+		ledger, err := check.Run(ctx, program, check.Options{
+			Inputs: inputs, Expected: expected, Simulate: flags.simulate, Threads: flags.threads, Progress: job.progress,
+		})
+		if err != nil {
+			return err
+		}
+		figures := struct {
+			compiler.Report
+			*check.Ledger
+		}{program.Report(), ledger}
+		if err := job.print(figures, func(w io.Writer) error { return printLedger(w, ledger) }); err != nil || ledger.Passed {
+			return err
+		}
+		return statusError{verdict(ledger, figures.Tolerance), exitFlagged}
+	})
+}
+
+func verdict(l *check.Ledger, tolerance float64) error {
+	const hint = "\n  hint: add such inputs to the --calibration file"
+	switch {
+	case len(l.Flagged) > 0:
+		return fmt.Errorf("%d of %d samples flagged as out of range, the first being sample %d"+hint, len(l.Flagged), l.Samples, l.Flagged[0])
+	case l.Error > tolerance:
+		return fmt.Errorf("the error %.2g is over the tolerance %g"+hint+", or check more samples", l.Error, tolerance)
+	}
+	return errors.New("too many labels differ\n  hint: lower --tolerance")
+}
+
+func printLedger(w io.Writer, l *check.Ledger) error {
+	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
+	seconds := func(s float64) string {
+		if l.Simulated {
+			return "-"
+		}
+		return fmt.Sprintf("%.3g", s)
+	}
+	fmt.Fprintln(table, "value\toperation\tlevel\tseconds\terror\tapproximation\tnoise\tnodes")
+	for _, layer := range l.Layers {
+		remark := nodeList(layer.Nodes)
+		if b := layer.Bootstrap; b != nil {
+			parts := []string{fmt.Sprintf("error before %.2e", b.ErrorBefore)}
+			for _, stage := range slices.Sorted(maps.Keys(b.StageSeconds)) {
+				parts = append(parts, fmt.Sprintf("%s %.3g s", stage, b.StageSeconds[stage]))
+			}
+			remark = strings.Join(parts, ", ")
+		}
+		fmt.Fprintf(table, "%%%d\t%s\t%d\t%s\t%.2e\t%.2e\t%.2e\t%s\n",
+			layer.Value, layer.Operation, layer.Level, seconds(layer.Seconds), layer.Error, layer.Approximation, layer.Noise, remark)
+	}
+	fmt.Fprintln(table)
+	for _, output := range l.Outputs {
+		var parts []string
+		if output.Error != nil {
+			parts = append(parts, fmt.Sprintf("error %.2g", *output.Error))
+		}
+		if output.LabelAgreement != nil {
+			parts = append(parts, fmt.Sprintf("labels agree on %.4g%%", 100**output.LabelAgreement))
+		}
+		fmt.Fprintf(table, "Output %q: %s, over %s\n", output.Name, strings.Join(parts, ", "), count(l.Samples-len(l.Flagged), "sample"))
+	}
+	if !l.Simulated {
+		fmt.Fprintf(table, "Each sample: %.3g s, reading %s of keys and %s of weights (%s/s)\n",
+			l.Seconds, byteSize(l.KeyBytesRead), byteSize(l.WeightBytesRead), byteSize(int64(l.BytesPerSecond)))
+	}
+	return table.Flush()
+}

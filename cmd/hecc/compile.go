@@ -1,0 +1,64 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"path/filepath"
+	"regexp"
+	"strings"
+
+	"github.com/spf13/cobra"
+)
+
+func newCompile() *cobra.Command {
+	command := &cobra.Command{
+		Use:   "compile MODEL",
+		Short: "Write a Go client and server for a model",
+		Long: "Compile writes a Go client, which holds the secret key and no weight, and a Go server,\n" +
+			"which holds the weights and no secret key. It replaces only files that it wrote.",
+		Example: "  hecc compile model.onnx --calibration samples.npy -o encrypted",
+	}
+	dir := command.Flags().StringP("output", "o", "", "`DIR` to write to (default the model's name and _hecc)")
+	return modelCommand(command, func(ctx context.Context, job *job) error {
+		if *dir == "" {
+			*dir = defaultDir(job.model)
+		}
+		program, err := job.compile(ctx)
+		if err != nil {
+			return err
+		}
+		job.progress.Step("writing "+*dir, 0)
+		if err := program.Write(ctx, *dir); err != nil {
+			return err
+		}
+		return job.print(program.Report(), func(w io.Writer) error {
+			fmt.Fprintf(w, "Compiled %s to %s\n", job.model, *dir)
+			if err := summarise(w, program.Report()); err != nil {
+				return err
+			}
+			_, err := fmt.Fprintf(w, "Next:\n  cd %s && go run ./cmd/client keygen --secret secret.key --keys eval.keys\n", shellWord(*dir))
+			return err
+		})
+	})
+}
+
+var notInImportPaths = regexp.MustCompile(`[^A-Za-z0-9]+`)
+
+// defaultDir is a folder in the current one whose name Go accepts in an import path.
+func defaultDir(model string) string {
+	stem := strings.TrimSuffix(filepath.Base(model), filepath.Ext(model))
+	if stem = strings.Trim(notInImportPaths.ReplaceAllString(stem, "_"), "_"); stem == "" {
+		stem = "model"
+	}
+	return stem + "_hecc"
+}
+
+var plainWord = regexp.MustCompile(`^[\w./][\w./-]*$`)
+
+func shellWord(text string) string {
+	if plainWord.MatchString(text) {
+		return text
+	}
+	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
+}

@@ -1,0 +1,103 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"regexp"
+	"strconv"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/hecc/hecc/compiler"
+)
+
+// compileFlags are the flags of every command that takes a model.
+type compileFlags struct {
+	calibration, inputRange, memory string
+	shapes                          []string
+	tolerance                       float64
+	json                            bool
+}
+
+func (f *compileFlags) register(command *cobra.Command) {
+	flags := command.Flags()
+	flags.StringVar(&f.calibration, "calibration", "", "`FILE` of sample inputs (default calibration.* beside the model)")
+	flags.StringVar(&f.inputRange, "input-range", "", "`LO:HI` that bounds the inputs when there are no samples (default -1:1)")
+	flags.StringArrayVar(&f.shapes, "shape", nil, "fix an input's dynamic axes, as `NAME=1x3x32x32`")
+	flags.Float64Var(&f.tolerance, "tolerance", compiler.DefaultTolerance, "RMS error allowed, over the standard deviation of the output")
+	flags.StringVar(&f.memory, "memory", "12GiB", "`SIZE` of the server's peak memory")
+	flags.BoolVar(&f.json, "json", false, "print one JSON object on standard output")
+}
+
+func (f *compileFlags) options() (o compiler.Options, err error) {
+	o = compiler.Options{Calibration: f.calibration, Tolerance: f.tolerance, Shapes: map[string][]int{}}
+	if !(f.tolerance > 0 && f.tolerance < 1) {
+		return o, fmt.Errorf("--tolerance %v: it must lie between 0 and 1", f.tolerance)
+	}
+	if o.Memory, err = parseSize(f.memory); err != nil {
+		return o, fmt.Errorf("--memory %s: %w", f.memory, err)
+	}
+	if f.inputRange != "" {
+		if f.calibration != "" {
+			return o, errors.New("give --calibration or --input-range, not both")
+		}
+		if o.InputRange, err = parseRange(f.inputRange); err != nil {
+			return o, fmt.Errorf("--input-range %s: %w", f.inputRange, err)
+		}
+	}
+	for _, text := range f.shapes {
+		name, shape, err := parseShape(text)
+		if err != nil {
+			return o, fmt.Errorf("--shape %s: %w", text, err)
+		}
+		o.Shapes[name] = shape
+	}
+	return o, nil
+}
+
+func parseRange(text string) (*compiler.Range, error) {
+	first, second, _ := strings.Cut(text, ":")
+	lo, loErr := strconv.ParseFloat(strings.TrimSpace(first), 64)
+	hi, hiErr := strconv.ParseFloat(strings.TrimSpace(second), 64)
+	if loErr != nil || hiErr != nil || !(lo < hi) || math.IsInf(hi-lo, 0) {
+		return nil, errors.New("write two finite numbers, the lower first, such as 0:255")
+	}
+	return &compiler.Range{Lo: lo, Hi: hi}, nil
+}
+
+func parseShape(text string) (name string, shape []int, err error) {
+	// A tensor's name may hold an equals sign, and its shape cannot.
+	at := strings.LastIndex(text, "=")
+	for size := range strings.SplitSeq(strings.ReplaceAll(text[at+1:], ",", "x"), "x") {
+		n, err := strconv.Atoi(size)
+		if at < 0 || err != nil || n < 1 {
+			return "", nil, errors.New("write an input's name and its sizes, such as image=1x3x32x32")
+		}
+		shape = append(shape, n)
+	}
+	return text[:at], shape, nil
+}
+
+var sizePattern = regexp.MustCompile(`^(?i)([0-9]+(?:\.[0-9]+)?) ?(?:([kmgt])(i?))?(b?)$`)
+
+// parseSize reads 4GiB, 4Gi and 4G as powers of 1024, and 4GB as a power of 1000.
+func parseSize(text string) (int64, error) {
+	match := sizePattern.FindStringSubmatch(text)
+	if match == nil {
+		return 0, errors.New("write a size such as 4GiB or 500MB")
+	}
+	bytes, _ := strconv.ParseFloat(match[1], 64)
+	if prefix := strings.ToLower(match[2]); prefix != "" {
+		base := 1024.0
+		if match[3] == "" && match[4] != "" {
+			base = 1000
+		}
+		bytes *= math.Pow(base, float64(1+strings.Index("kmgt", prefix)))
+	}
+	if bytes < 1 || bytes > 1<<60 {
+		return 0, errors.New("no machine has that much or that little")
+	}
+	return int64(bytes), nil
+}

@@ -1,0 +1,152 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"github.com/hecc/hecc/cmd/hecc/internal/run"
+	"github.com/hecc/hecc/compiler"
+	"github.com/hecc/hecc/runtime"
+	"github.com/hecc/hecc/runtime/samples"
+)
+
+// sampleFlags are the flags of the commands that evaluate a model on a file of inputs.
+type sampleFlags struct {
+	input          string
+	limit, threads int
+	simulate       bool
+}
+
+func (f *sampleFlags) register(command *cobra.Command) {
+	flags := command.Flags()
+	flags.StringVar(&f.input, "input", "", "`FILE` of inputs: .npy, .npz, .csv, .tsv, .json or .pb")
+	flags.IntVar(&f.limit, "limit", 0, "use only the first `N` samples")
+	flags.IntVar(&f.threads, "threads", 0, "evaluate on `N` threads (default all cores)")
+	flags.BoolVar(&f.simulate, "simulate", false, "compute on plain numbers with modelled noise, which is much faster")
+	command.PreRunE = func(*cobra.Command, []string) error {
+		switch {
+		case f.input == "":
+			return errors.New("--input FILE is missing")
+		case f.limit < 0 || f.threads < 0:
+			return errors.New("--limit and --threads cannot be negative")
+		}
+		return nil
+	}
+}
+
+// load compiles the model and reads the inputs. What can be wrong with the files shows before the
+// slow passes run; vet may add checks of its own.
+func (f *sampleFlags) load(ctx context.Context, job *job, vet func(outputs []samples.Tensor, count int) error) (*compiler.Program, [][][]float64, error) {
+	var inputs [][][]float64
+	job.options.Signature = func(in, out []samples.Tensor) (err error) {
+		if inputs, err = samples.Read(f.input, in, f.limit); err != nil {
+			return err
+		}
+		return vet(out, len(inputs))
+	}
+	program, err := job.compile(ctx)
+	if err != nil {
+		return nil, nil, err
+	}
+	if err := program.IR().Spec.CheckSamples(inputs); err != nil {
+		return nil, nil, fmt.Errorf("%s: %w", f.input, err)
+	}
+	return program, inputs, nil
+}
+
+type runFigures struct {
+	compiler.Report
+	Samples int `json:"samples"`
+	// Flagged counts samples from 1.
+	Flagged     []int   `json:"flagged"`
+	Kernels     string  `json:"kernels,omitempty"`
+	Threads     int     `json:"threads,omitempty"`
+	EvalSeconds float64 `json:"eval_seconds,omitempty"`
+	// Outputs holds each output's rows by name, if there is no file for them. A flagged row is null.
+	Outputs map[string][][]float64 `json:"outputs,omitempty"`
+}
+
+func newRun() *cobra.Command {
+	command := &cobra.Command{
+		Use:     "run MODEL --input FILE",
+		Short:   "Make keys, encrypt, evaluate and decrypt, in one process",
+		Example: "  hecc run model.onnx --input inputs.npy --limit 5",
+	}
+	var flags sampleFlags
+	flags.register(command)
+	output := command.Flags().String("output", "", "`FILE` for the results: .npy, .npz, .csv or .json (default print them)")
+	return modelCommand(command, func(ctx context.Context, job *job) error {
+		var tensors []samples.Tensor
+		program, inputs, err := flags.load(ctx, job, func(outputs []samples.Tensor, _ int) error {
+			if tensors = outputs; *output == "" {
+				return nil
+			}
+			if isAnyOf(*output, flags.input, job.model, job.options.Calibration) {
+				return fmt.Errorf("%s: --output would overwrite a file that this command reads", *output)
+			}
+			return samples.CheckWritable(*output, outputs)
+		})
+		if err != nil {
+			return err
+		}
+		figures := runFigures{Report: program.Report(), Samples: len(inputs), Flagged: []int{}}
+		var outcome *run.Outcome
+		if flags.simulate {
+			outcome, err = run.Simulated(ctx, program.IR(), inputs, job.progress)
+		} else {
+			outcome, err = run.Encrypted(ctx, program.IR(), inputs, flags.threads, job.progress)
+			figures.Kernels, figures.Threads = runtime.Kernels(), run.Threads(flags.threads)
+		}
+		if err != nil {
+			return err
+		}
+		figures.EvalSeconds, figures.Flagged = outcome.MedianSeconds(), outcome.Flagged()
+		if *output == "" {
+			figures.Outputs = byName(tensors, outcome.Rows)
+		} else if err := samples.Write(*output, tensors, outcome.Rows); err != nil {
+			return err
+		}
+		if figures.EvalSeconds > 0 && !job.json {
+			job.progress.Say(fmt.Sprintf("evaluated %s under %d-bit encryption, %.3g s each (%s kernels, %s)",
+				count(len(inputs), "sample"), figures.SecurityBits, figures.EvalSeconds, figures.Kernels, count(figures.Threads, "thread")))
+		}
+		err = job.print(figures, func(w io.Writer) error {
+			if *output != "" {
+				return nil
+			}
+			return samples.Print(w, tensors, outcome.Rows)
+		})
+		if err == nil && outcome.Err() != nil {
+			return statusError{outcome.Err(), exitFlagged}
+		}
+		return err
+	})
+}
+
+func byName(tensors []samples.Tensor, rows [][][]float64) map[string][][]float64 {
+	named := map[string][][]float64{}
+	for t, tensor := range tensors {
+		named[tensor.Name] = make([][]float64, len(rows))
+		for s, row := range rows {
+			if row != nil {
+				named[tensor.Name][s] = row[t]
+			}
+		}
+	}
+	return named
+}
+
+func isAnyOf(path string, others ...string) bool {
+	info, err := os.Stat(path)
+	for _, other := range others {
+		if otherInfo, otherErr := os.Stat(other); err == nil && otherErr == nil && os.SameFile(info, otherInfo) {
+			return true
+		}
+	}
+	return false
+}

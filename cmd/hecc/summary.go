@@ -1,0 +1,68 @@
+package main
+
+import (
+	"fmt"
+	"io"
+	"strings"
+	"text/tabwriter"
+
+	"github.com/hecc/hecc/compiler"
+)
+
+// maxListed bounds the approximations that a summary lists; the JSON report has them all.
+const maxListed = 8
+
+func summarise(w io.Writer, r compiler.Report) error {
+	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
+	row := func(label, format string, args ...any) {
+		fmt.Fprintf(table, "  %s\t"+format+"\n", append([]any{label}, args...)...)
+	}
+	row("Security", "%d bits (ring 2^%d, modulus of %.0f bits)", r.SecurityBits, r.LogN, r.LogQP)
+	row("Depth", "%s, %s, %s", count(r.Depth, "level"), count(r.Bootstraps, "bootstrap"), count(r.Rotations, "rotation"))
+	row("Keys", "%s, sent once (%s)", byteSize(r.KeyBytes), count(r.RotationKeys, "rotation key"))
+	row("Ciphertexts", "%s in and %s out for each sample", byteSize(r.RequestBytes), byteSize(r.ResponseBytes))
+	basis := "inputs drawn at random from the range"
+	if r.CalibrationSamples > 0 {
+		basis = "calibration samples"
+	}
+	row("Error", "%.2g predicted on %s (tolerance %g)", r.PredictedError, basis, r.Tolerance)
+	row("Server", "about %s of memory, and %.2g s a sample on one AVX-512 core", byteSize(r.PredictedPeakBytes), r.PredictedSeconds)
+	label := "Approximated"
+	for _, a := range r.Approximations[:min(len(r.Approximations), maxListed)] {
+		row(label, "%s: degree %d on %.3g:%.3g", nodeList(a.Nodes), a.Degree, a.Lo, a.Hi)
+		label = ""
+	}
+	if more := len(r.Approximations) - maxListed; more > 0 {
+		row("", "and %d more (--json lists them)", more)
+	} else if len(r.Approximations) == 0 {
+		row(label, "nothing")
+	}
+	label = "On the client"
+	for _, step := range r.ClientSteps {
+		row(label, "%s", step)
+		label = ""
+	}
+	return table.Flush()
+}
+
+func nodeList(nodes []string) string {
+	if len(nodes) > 2 {
+		return nodes[0] + " to " + nodes[len(nodes)-1]
+	}
+	return strings.Join(nodes, ", ")
+}
+
+func count(n int, noun string) string {
+	if n != 1 {
+		noun += "s"
+	}
+	return fmt.Sprintf("%d %s", n, noun)
+}
+
+func byteSize(bytes int64) string {
+	size, units := float64(bytes), []string{"B", "KiB", "MiB", "GiB", "TiB"}
+	for size >= 999.5 && len(units) > 1 {
+		size, units = size/1024, units[1:]
+	}
+	return fmt.Sprintf("%.3g %s", size, units[0])
+}

@@ -1,0 +1,104 @@
+// Package compiler compiles an ONNX model to a program that evaluates it on encrypted inputs.
+package compiler
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/hecc/hecc/codegen"
+	"github.com/hecc/hecc/compiler/internal/onnx"
+	"github.com/hecc/hecc/ir/he"
+	"github.com/hecc/hecc/ir/tensor"
+	"github.com/hecc/hecc/passes"
+)
+
+// Report says what the compiler made of a model.
+type Report = passes.Report
+
+// Program is a compiled model.
+type Program struct {
+	model  string
+	source *tensor.Program
+	result *passes.Result
+}
+
+// Compile compiles the ONNX file at a path. Its errors name that file, or the one at fault.
+func Compile(ctx context.Context, model string, options Options) (*Program, error) {
+	return compile(ctx, model, options, "")
+}
+
+// Report returns the figures of the program.
+func (p *Program) Report() Report { return p.result.Report }
+
+// IR returns the program as it runs on ciphertexts.
+func (p *Program) IR() *he.Program { return p.result.HE }
+
+// Plaintext returns the model as it was read, before any pass.
+func (p *Program) Plaintext() *tensor.Program { return p.source }
+
+// Exact returns the elements that each value of IR would hold for a sample, were there no
+// approximation and no noise.
+func (p *Program) Exact(sample [][]float64) map[*he.Value][]float64 { return p.result.Exact(sample) }
+
+// Write writes the Go client and server, and the weights, to a folder. It replaces only files that
+// an earlier Write made.
+func (p *Program) Write(ctx context.Context, dir string) error {
+	return codegen.Write(ctx, p.result.HE, codegen.Options{Dir: dir, Model: filepath.Base(p.model), Report: p.result.Report})
+}
+
+// readStage names the step before the first pass.
+const readStage = "read"
+
+// Stages returns the steps of a compile, in order: reading the model, and then each pass.
+func Stages() []string { return append([]string{readStage}, passes.Names()...) }
+
+// Inspect compiles a model as far as one of Stages, and prints the IR as it then stands. Unless
+// weights is set, large constants are only summarised. The report is nil before the last stage.
+func Inspect(ctx context.Context, w io.Writer, model string, options Options, after string, weights bool) (*Report, error) {
+	stages := Stages()
+	if !slices.Contains(stages, after) {
+		return nil, fmt.Errorf("there is no pass %q\n  hint: choose one of %s", after, strings.Join(stages, ", "))
+	}
+	p, err := compile(ctx, model, options, after)
+	switch {
+	case err != nil:
+		return nil, err
+	case p.result.HE == nil:
+		return nil, p.result.Tensor.Print(w, weights)
+	case after != stages[len(stages)-1]:
+		return nil, p.result.HE.Print(w, weights)
+	}
+	return &p.result.Report, p.result.HE.Print(w, weights)
+}
+
+func compile(ctx context.Context, model string, options Options, stopAfter string) (*Program, error) {
+	if err := options.complete(); err != nil {
+		return nil, err
+	}
+	options.Progress(readStage)
+	source, err := onnx.Read(ctx, model, onnx.Options{Shapes: options.Shapes})
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", model, err)
+	}
+	if options.Signature != nil {
+		if err := options.Signature(signature(source)); err != nil {
+			return nil, err
+		}
+	}
+	p := &Program{model: model, source: source, result: &passes.Result{Tensor: source}}
+	if stopAfter == readStage {
+		return p, nil
+	}
+	settings := passes.Options{Tolerance: options.Tolerance, Memory: options.Memory, StopAfter: stopAfter, Progress: options.Progress}
+	if err := options.findInputs(model, source, &settings); err != nil {
+		return nil, err
+	}
+	if p.result, err = passes.Run(ctx, source, settings); err != nil {
+		return nil, fmt.Errorf("%s: %w", model, err)
+	}
+	return p, nil
+}

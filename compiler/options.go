@@ -1,0 +1,141 @@
+package compiler
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/hecc/hecc/ir/tensor"
+	"github.com/hecc/hecc/passes"
+	"github.com/hecc/hecc/runtime/samples"
+)
+
+// The defaults of Options.
+const (
+	DefaultTolerance = 0.01
+	DefaultMemory    = 12 << 30
+)
+
+// Ranges measured on fewer samples than this are often passed by the next one.
+const fewSamples = 32
+
+// Options says how to compile. The zero value gives the defaults.
+type Options struct {
+	// Calibration is a file of sample inputs, whose leading axis counts samples. By default it is
+	// the file named calibration.* beside the model, unless InputRange is set.
+	Calibration string
+	// InputRange bounds every input when there are no samples. By default it is -1 to 1.
+	InputRange *Range
+	// Shapes fixes the dynamic axes of inputs, by name. A dynamic leading axis is the batch.
+	Shapes map[string][]int
+	// Tolerance is the RMS error allowed, over the standard deviation of the plaintext output.
+	Tolerance float64
+	// Memory bounds the server's peak resident memory, in bytes.
+	Memory int64
+	// Progress, if set, is told each of Stages as it starts.
+	Progress func(stage string)
+	// Signature, if set, is shown the model's inputs and outputs as soon as they are known. An error
+	// from it ends the compile.
+	Signature func(inputs, outputs []samples.Tensor) error
+	// Notice, if set, is told what the compiler assumed, and its warnings.
+	Notice func(message string)
+}
+
+// Range is a closed interval.
+type Range struct{ Lo, Hi float64 }
+
+// complete fills in the defaults and checks the rest.
+func (o *Options) complete() error {
+	if o.Tolerance == 0 {
+		o.Tolerance = DefaultTolerance
+	}
+	if o.Memory == 0 {
+		o.Memory = DefaultMemory
+	}
+	if o.Progress == nil {
+		o.Progress = func(string) {}
+	}
+	if o.Notice == nil {
+		o.Notice = func(string) {}
+	}
+	switch r := o.InputRange; {
+	case !(o.Tolerance > 0 && o.Tolerance < 1):
+		return fmt.Errorf("the tolerance is %v, and must lie between 0 and 1", o.Tolerance)
+	case o.Memory < 0:
+		return errors.New("the memory budget is negative")
+	case r != nil && (!(r.Lo < r.Hi) || math.IsInf(r.Hi-r.Lo, 0)):
+		return fmt.Errorf("the input range is %v:%v, and must be two finite numbers, the lower first", r.Lo, r.Hi)
+	case r != nil && o.Calibration != "":
+		return errors.New("both calibration samples and an input range are given\n  hint: give one: samples make the faster and more precise program")
+	}
+	return nil
+}
+
+// findInputs settles what the inputs are like: samples of them, or their range.
+func (o *Options) findInputs(model string, p *tensor.Program, settings *passes.Options) (err error) {
+	if o.InputRange != nil {
+		settings.Lo, settings.Hi = o.InputRange.Lo, o.InputRange.Hi
+		return nil
+	}
+	path := o.Calibration
+	if path == "" {
+		if path, err = calibrationBeside(model); err != nil {
+			return err
+		}
+		if path == "" {
+			settings.Lo, settings.Hi = -1, 1
+			o.Notice("warning: there are no calibration samples, so every input is assumed to lie in -1:1\n" +
+				"  hint: pass --calibration FILE with sample inputs, or --input-range LO:HI")
+			return nil
+		}
+		o.Notice("calibrating with " + path)
+	}
+	want, _ := signature(p)
+	if settings.Samples, err = samples.Read(path, want, 0); err != nil {
+		return err
+	}
+	if count := len(settings.Samples); count < fewSamples {
+		o.Notice(fmt.Sprintf("warning: with only %d calibration samples, many inputs may be flagged as out of range\n"+
+			"  hint: a few hundred samples serve well", count))
+	}
+	return nil
+}
+
+// calibrationBeside returns the file named calibration.* in the model's folder, or "".
+func calibrationBeside(model string) (string, error) {
+	// A folder that cannot be listed offers no file.
+	entries, _ := os.ReadDir(filepath.Dir(model))
+	var found []string
+	for _, entry := range entries {
+		stem, extension, _ := strings.Cut(entry.Name(), ".")
+		switch strings.ToLower(extension) {
+		case "npy", "npz", "pb", "json", "csv", "tsv":
+			if stem == "calibration" {
+				found = append(found, filepath.Join(filepath.Dir(model), entry.Name()))
+			}
+		}
+	}
+	switch len(found) {
+	case 0:
+		return "", nil
+	case 1:
+		return found[0], nil
+	}
+	return "", fmt.Errorf("there are several calibration files: %s\n  hint: name one with --calibration", strings.Join(found, ", "))
+}
+
+func signature(p *tensor.Program) (inputs, outputs []samples.Tensor) {
+	for _, v := range p.Inputs() {
+		input := v.Op.(*tensor.Input)
+		inputs = append(inputs, samples.Tensor{Name: input.Name, Shape: v.Shape.Sample(input.Batched), Batched: input.Batched})
+	}
+	for _, o := range p.Outputs {
+		outputs = append(outputs, samples.Tensor{
+			Name: o.Name, Shape: o.Value.Shape.Sample(o.Batched), Batched: o.Batched, Integer: o.Integer, Names: o.Names,
+		})
+	}
+	return inputs, outputs
+}

@@ -1,0 +1,89 @@
+package hecc
+
+import (
+	"os/exec"
+	"slices"
+	"strings"
+	"testing"
+)
+
+const module = "github.com/hecc/hecc"
+
+// dependencies returns each package of the module, with all that it links.
+func dependencies(t *testing.T) map[string][]string {
+	t.Helper()
+	listing, err := exec.Command("go", "list", "-f", `{{.ImportPath}} {{join .Deps " "}}`, "./...").Output()
+	if err != nil {
+		t.Fatal(err)
+	}
+	packages := map[string][]string{}
+	for line := range strings.Lines(string(listing)) {
+		fields := strings.Fields(line)
+		packages[fields[0]] = fields[1:]
+	}
+	return packages
+}
+
+// folder returns the top-level folder of one of the module's packages: "." for the root.
+func folder(path string) (string, bool) {
+	rest, ours := strings.CutPrefix(path+"/.", module+"/")
+	top, _, _ := strings.Cut(rest, "/")
+	return top, ours
+}
+
+func TestImportsPointOneWay(t *testing.T) {
+	allowed := map[string][]string{
+		"cmd":        {"compiler", "passes", "codegen", "ir", "runtime", "internal", "."},
+		"compiler":   {"passes", "codegen", "ir", "runtime", "internal", "."},
+		"passes":     {"ir", "runtime"},
+		"codegen":    {"ir", "runtime", "."},
+		"ir":         {"runtime"},
+		"testmodels": {"internal"},
+		"runtime":    {},
+		"internal":   {},
+		".":          {},
+	}
+	for path, linked := range dependencies(t) {
+		from, _ := folder(path)
+		if _, known := allowed[from]; !known {
+			t.Errorf("%s is in no known folder", path)
+		}
+		for _, dependency := range linked {
+			if to, ours := folder(dependency); ours && to != from && !slices.Contains(allowed[from], to) {
+				t.Errorf("%s links %s", path, dependency)
+			}
+		}
+	}
+}
+
+// The runtime is what an enclave's auditor must read.
+func TestTheRuntimeLinksLittle(t *testing.T) {
+	allowed := []string{
+		module + "/runtime", "github.com/tuneinsight/lattigo/", "golang.org/x/sys/", "golang.org/x/sync/",
+		// Lattigo's own dependencies.
+		"github.com/ALTree/bigfloat", "github.com/google/go-cmp/", "golang.org/x/crypto/", "golang.org/x/exp/",
+		"github.com/stretchr/testify/", "github.com/davecgh/go-spew/", "github.com/pmezard/go-difflib/", "gopkg.in/yaml.v3",
+	}
+	packages := dependencies(t)
+	for path, linked := range packages {
+		if top, _ := folder(path); top != "runtime" {
+			continue
+		}
+		for _, dependency := range linked {
+			host, _, _ := strings.Cut(dependency, "/")
+			if strings.Contains(host, ".") && !slices.ContainsFunc(allowed, func(prefix string) bool { return strings.HasPrefix(dependency, prefix) }) {
+				t.Errorf("%s links %s", path, dependency)
+			}
+		}
+	}
+	const samples = module + "/runtime/samples"
+	server := packages[module+"/runtime/servercmd"]
+	if len(server) == 0 || slices.Contains(server, samples) {
+		t.Errorf("the server is missing, or links the readers of sample files")
+	}
+	for _, dependency := range packages[samples] {
+		if host, _, _ := strings.Cut(dependency, "/"); strings.Contains(host, ".") && !strings.HasPrefix(dependency, module) {
+			t.Errorf("the readers of sample files link %s", dependency)
+		}
+	}
+}
