@@ -112,7 +112,7 @@ func operation(v *he.Value, constant int, args []jen.Code) (*jen.Statement, erro
 	case *he.Drop:
 		return call("Drop", append(args, jen.Lit(v.Level))...)
 	case *he.Bootstrap:
-		return call("Bootstrap", append(args, jen.Lit(v.Level))...)
+		return call("Bootstrap", append(args, jen.Lit(v.Layout.Period), jen.Lit(v.Level), jen.Lit(op.Bound))...)
 	}
 	return nil, fmt.Errorf("no Go can be written for the operation %T", v.Op)
 }

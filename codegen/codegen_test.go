@@ -186,9 +186,9 @@ func TestNamesStayText(t *testing.T) {
 
 func TestBootstrapNamesItsLevel(t *testing.T) {
 	p := testProgram(testWeights)
-	raised := &he.Value{Op: &he.Bootstrap{}, Args: p.Results, Level: 3}
+	raised := &he.Value{Op: &he.Bootstrap{Bound: 0.5}, Args: p.Results, Layout: runtime.Layout{Period: 8}, Level: 3}
 	p.Values, p.Results = append(p.Values, raised), []*he.Value{raised}
-	wantText(t, compile(t, p, inHeccUser(t))["server/circuit.go"], "v7 := e.Bootstrap(v6, 3)", "e.Release(v6)")
+	wantText(t, compile(t, p, inHeccUser(t))["server/circuit.go"], "v7 := e.Bootstrap(v6, 8, 3, 0.5)", "e.Release(v6)")
 }
 
 func TestLiterals(t *testing.T) {

@@ -59,6 +59,7 @@ func (u *unit) describe() {
 	r, spec := &u.Report, u.HE.Spec
 	r.Program, r.SecurityBits, r.LogN, r.Secret = spec.ID, 128, spec.Parameters.LogN, "uniform-ternary"
 	r.LogQP = math.Ceil(100*u.ring.LogQP()) / 100
+	r.SparseLogQP = math.Ceil(100*u.ring.SparseLogQP()) / 100
 	r.Tolerance, r.PredictedSeconds, r.CalibrationSamples = u.options.Tolerance, u.plan.Seconds, len(u.options.Samples)
 	ops := cost.Outline(u.HE)
 	depths := make([]int, len(ops))

@@ -8,6 +8,7 @@ type machine[T any] interface {
 	Mul(a, b T) T
 	Add(a, b T) T
 	Drop(x T, level int) T
+	Bootstrap(x T, period, level int, bound float64) T
 	Release(values ...T)
 }
 
@@ -38,6 +39,8 @@ func interpret[T any](p *Program, m machine[T], inputs []T, observe func(*Value,
 			held[v] = m.Add(args[0], args[1])
 		case *Drop:
 			held[v] = m.Drop(args[0], v.Level)
+		case *Bootstrap:
+			held[v] = m.Bootstrap(args[0], v.Layout.Period, v.Level, op.Bound)
 		}
 		if observe != nil {
 			observe(v, held[v])

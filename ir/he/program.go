@@ -48,7 +48,11 @@ type Input struct{ Index int }
 type Linear struct{ Map *runtime.LinearMap }
 
 // Polynomial applies a Chebyshev series to every slot.
-type Polynomial struct{ Series *runtime.Polynomial }
+type Polynomial struct {
+	Series *runtime.Polynomial
+	// SquareGain is the Gain of the series' first square, on which all its other terms are built.
+	SquareGain float64
+}
 
 // Mul multiplies two values slot by slot.
 type Mul struct{}
@@ -59,8 +63,8 @@ type Add struct{}
 // Drop lowers its argument to the value's level.
 type Drop struct{}
 
-// Bootstrap raises its argument, whose slots must lie in [-1, 1], to the value's level.
-type Bootstrap struct{}
+// Bootstrap raises its argument, whose slots must lie in [-Bound, Bound], to the value's level.
+type Bootstrap struct{ Bound float64 }
 
 // Depth implements Op.
 func (*Input) Depth() int { return 0 }

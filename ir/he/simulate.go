@@ -3,6 +3,7 @@ package he
 import (
 	"math"
 	"math/rand/v2"
+	"slices"
 
 	"github.com/hecc/hecc/runtime"
 )
@@ -18,7 +19,7 @@ type Simulation struct {
 // Simulate runs a finished program on floats. Inputs and results are slots, as Spec.Pack makes
 // them and Spec.Unpack takes them.
 func (p *Program) Simulate(inputs [][]float64, how Simulation) [][]float64 {
-	m := &simulator{random: how.Noise, levels: Levels(p.Spec.Parameters), primes: p.Spec.Parameters.Q}
+	m := &simulator{random: how.Noise, levels: Levels(p.Spec.Parameters), parameters: p.Spec.Parameters}
 	m.constants, _ = p.Constants()
 	shares := p.NoiseShares()
 	m.share = shares[0]
@@ -66,10 +67,10 @@ type slots struct {
 func (x *slots) count() int { return len(x.data) / x.period }
 
 type simulator struct {
-	constants []runtime.Constant
-	levels    []Level
-	primes    []uint64
-	random    *rand.Rand
+	constants  []runtime.Constant
+	levels     []Level
+	parameters runtime.ParametersLiteral
+	random     *rand.Rand
 	// share is the noise share of the operation under way.
 	share float64
 }
@@ -112,7 +113,7 @@ func (m *simulator) Linear(constant int, args ...*slots) *slots {
 		weighedPower[d.Out] += power[d.In]
 	}
 	out := &slots{make([]float64, op.Count*op.Period), op.Period, op.Level - 1}
-	below, blocks, prime := m.levels[out.level], float64(op.Width/op.Period), float64(m.primes[op.Level])
+	below, blocks, prime := m.levels[out.level], float64(op.Width/op.Period), float64(m.parameters.Q[op.Level])
 	for c := range op.Count {
 		result := out.data[c*op.Period:][:op.Period]
 		for s, x := range sums[c*op.Width:][:op.Width] {
@@ -214,6 +215,24 @@ func (m *simulator) Add(a, b *slots) *slots {
 func (m *simulator) Drop(x *slots, level int) *slots {
 	out := &slots{append([]float64(nil), x.data...), x.period, level}
 	m.disturb(out.data, m.levels[level].Rounding)
+	return out
+}
+
+// Bootstrap keeps its precision a little past its bound, since it works on coefficients, which are
+// averages of slots. Once those near the base prime it returns garbage.
+func (m *simulator) Bootstrap(x *slots, period, level int, bound float64) *slots {
+	out := &slots{append([]float64(nil), x.data...), x.period, level}
+	deviation := bound * BootstrapDeviation(m.parameters, period)
+	for data := range slices.Chunk(out.data, period) {
+		sum := 0.0
+		for _, slot := range data {
+			sum += math.Abs(slot)
+		}
+		if !(sum/float64(period) < bound*m.parameters.Bootstrap.Ratio/4) {
+			copy(data, slices.Repeat([]float64{math.NaN()}, period))
+		}
+	}
+	m.disturb(out.data, deviation*deviation/m.share)
 	return out
 }
 

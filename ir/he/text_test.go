@@ -25,7 +25,7 @@ output name="y" shape=[2] steps=[{kind=softmax size=2 stride=1}]
 %3 = drop(%0) level=1 scale=2^31.00 layout={period=4 count=1}
 %4 = mul(%2, %3) level=0 scale=2^30.00 layout={period=4 count=1}
 %5 = add(%4, %4) level=0 scale=2^30.00 layout={period=4 count=1}
-%6 = bootstrap(%5) level=2 scale=2^32.00 layout={period=4 count=1}
+%6 = bootstrap(%5) level=2 scale=2^32.00 layout={period=4 count=1} bound=1
 return %6
 `
 

@@ -112,7 +112,11 @@ func (c *checker) operation(v *Value) error {
 		if !finite(op.Series.Coefficients...) {
 			return errors.New("a coefficient is not finite")
 		}
-	case *Mul, *Add, *Drop, *Bootstrap:
+	case *Bootstrap:
+		if !finite(op.Bound) || op.Bound <= 0 {
+			return fmt.Errorf("bound %v is not a positive number", op.Bound)
+		}
+	case *Mul, *Add, *Drop:
 	default:
 		return fmt.Errorf("unknown operation %T", op)
 	}

@@ -44,8 +44,8 @@ type Series struct {
 	Lo, Hi float64
 	// Error is the predicted effect on the outputs.
 	Error float64
-	// NoiseMass is the squared error at the outputs that unit noise in the first square causes.
-	NoiseMass float64
+	// SquareGain is the error at the outputs that unit noise in the first square causes.
+	SquareGain float64
 	// Target is the function that the series stands for, on [-1, 1].
 	Target func(float64) float64
 }
@@ -54,9 +54,8 @@ type Series struct {
 type site struct {
 	value    *tensor.Value
 	interval interval
-	// histogram holds the squared gradient of the outputs that falls on each node.
-	histogram []float64
-	fitter    *fitter
+	usage    usage
+	fitter   *fitter
 	// square is set if the function is a parabola, which needs one product and no interval.
 	square []float64
 	depth  int
@@ -95,20 +94,20 @@ func survey(ctx context.Context, p *tensor.Program, data *calibrate.Data) ([]*si
 	siteOf := map[*tensor.Value]*site{}
 	for _, v := range p.Values {
 		if _, ok := v.Op.(*tensor.Func); ok {
-			siteOf[v] = &site{value: v, interval: chooseInterval(v), histogram: make([]float64, nodes), depth: minDepth, fits: map[int]series{}}
+			siteOf[v] = &site{value: v, interval: chooseInterval(v), depth: minDepth, fits: map[int]series{}}
 			sites = append(sites, siteOf[v])
 		}
 	}
 	sensitivity, err := data.Sensitivities(ctx, p, func(v *tensor.Value, arg, gradient []float64) {
 		if s := siteOf[v]; s != nil {
-			s.observe(arg, gradient)
+			s.usage.observe(s.interval, v.Shape.Size(), arg, gradient)
 		}
 	})
 	if err != nil {
 		return nil, nil, err
 	}
 	for _, s := range sites {
-		s.fitter = newFitter(s.interval.target, s.histogram)
+		s.fitter = newFitter(s.interval.target, &s.usage)
 		if !s.fitter.isFinite() {
 			return nil, nil, fmt.Errorf("node %v: %v is not defined on the whole range of its argument, so no polynomial can follow it",
 				s.value.Origin, s.value.Op.(*tensor.Func).Expr)
@@ -118,18 +117,6 @@ func survey(ctx context.Context, p *tensor.Program, data *calibrate.Data) ([]*si
 		}
 	}
 	return sites, sensitivity, nil
-}
-
-func (s *site) observe(arg, gradient []float64) {
-	size := s.value.Shape.Size()
-	samples := len(arg) / size
-	for e := range size {
-		radius, gain := s.interval.radius.At(e), s.interval.gain.At(e)
-		for i := e * samples; i < (e+1)*samples; i++ {
-			g := gradient[i] * gain
-			s.histogram[nearestNode((arg[i]-s.interval.center)/radius)] += g * g
-		}
-	}
 }
 
 func (s *site) at(depth int) series {

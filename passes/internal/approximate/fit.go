@@ -11,11 +11,6 @@ const (
 	// nodes is the number of Chebyshev nodes on which series are fitted: eight for each coefficient
 	// of the longest.
 	nodes = 8 << maxDepth
-	// The fit weighs each node by the calibration values that fall there. Part of that weight is
-	// blurred, so that a long series cannot learn the samples, and a little covers the whole interval.
-	blurredShare = 0.7
-	blurRadius   = nodes / 128
-	floorShare   = 0.01
 	// exact is the error, on a function scaled to about 1, that counts as none.
 	exact = 1e-10
 )
@@ -36,6 +31,7 @@ func nearestNode(u float64) int {
 // fitter fits series of any degree to one function, by weighted least squares.
 type fitter struct {
 	target []float64
+	usage  *usage
 	// weight adds up to 1, and mass is what it was divided by: the squared error at the outputs
 	// that an error of 1 everywhere would cause.
 	weight []float64
@@ -51,19 +47,16 @@ type series struct {
 	squaredError, worst float64
 }
 
-func newFitter(target func(float64) float64, histogram []float64) *fitter {
-	f := &fitter{target: make([]float64, nodes), weight: make([]float64, nodes), mass: floats.Sum(histogram)}
+func newFitter(target func(float64) float64, usage *usage) *fitter {
+	f := &fitter{target: make([]float64, nodes), usage: usage, weight: usage.weights()}
 	for i, u := range points {
 		f.target[i] = target(u)
 	}
-	sums := floats.CumSum(make([]float64, nodes+1), append([]float64{0}, histogram...))
-	for i := range f.weight {
-		from, to := max(i-blurRadius, 0), min(i+blurRadius+1, nodes)
-		seen := (1-blurredShare)*histogram[i] + blurredShare*max(sums[to]-sums[from], 0)/float64(to-from)
-		f.weight[i] = floorShare/nodes + seen/max(f.mass, math.SmallestNonzeroFloat64)
+	f.mass = floats.Sum(f.weight)
+	for i, weight := range f.weight {
+		// The least weight serves a function on which no output depends.
+		f.weight[i] = weight/max(f.mass, math.SmallestNonzeroFloat64) + 1e-6/nodes
 	}
-	floats.Scale(1/floats.Sum(f.weight), f.weight)
-
 	f.skip = [2]bool{true, true}
 	constant, slope := f.target[0]+f.target[nodes-1], (f.target[0]-f.target[nodes-1])/points[0]
 	for i, u := range points {
@@ -107,11 +100,14 @@ func (f *fitter) fit(degree int) series {
 	for a, k := range terms {
 		s.coefficients[k] = solution.AtVec(a)
 	}
-	for i, y := range evaluate(s.coefficients, 0) {
-		gap := y - f.target[i]
+	gaps := evaluate(s.coefficients, 0)
+	floats.Sub(gaps, f.target)
+	for i, gap := range gaps {
 		s.squaredError += f.mass * f.weight[i] * gap * gap
 		s.worst = max(s.worst, math.Abs(gap))
 	}
+	// The weights miss errors that add up across nodes, and the samples miss what they never met.
+	s.squaredError = max(s.squaredError, f.usage.squaredError(gaps))
 	return s
 }
 
@@ -121,12 +117,11 @@ func (f *fitter) noiseMass(coefficients []float64) float64 {
 	const nudge = 1e-9
 	still, nudged := evaluate(coefficients, 0), evaluate(coefficients, nudge)
 	sum := 0.0
-	for i, weight := range f.weight {
+	for i, squares := range &f.usage.squares {
 		slope := (nudged[i] - still[i]) / nudge
-		// The floor of the weights stands for values that are hardly ever met.
-		sum += max(weight-floorShare/nodes, 0) * slope * slope
+		sum += squares * slope * slope
 	}
-	return f.mass * sum
+	return sum
 }
 
 // chebyshevMoments returns the sums of weight·T_k over the nodes, for k up to degree.

@@ -60,7 +60,7 @@ func (r *Result) addPolynomial(s *site, x *tensor.Value, sensitivity []float64) 
 		r.Series[y] = &Series{
 			Origin: v.Origin, Function: v.Op.(*tensor.Func).Expr.String(), Degree: len(trim(fit.coefficients)) - 1,
 			Exact: s.isExact(), Lo: center - widest, Hi: center + widest, Error: math.Sqrt(fit.squaredError),
-			NoiseMass: s.fitter.noiseMass(fit.coefficients), Target: in.target,
+			SquareGain: math.Sqrt(s.fitter.noiseMass(fit.coefficients)), Target: in.target,
 		}
 	}
 	r.describe(y, v.Range, sensitivity, gain, offset)

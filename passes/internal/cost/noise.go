@@ -1,6 +1,11 @@
 package cost
 
-import "math"
+import (
+	"math"
+	"slices"
+
+	"github.com/hecc/hecc/ir/he"
+)
 
 // Noise predicts the error that noise causes at the outputs of a program whose levels are placed.
 // It adds up, to first order, what he.Program.Simulate draws.
@@ -14,6 +19,11 @@ func (c *Chain) Noise(ops []Op) float64 {
 		switch op.Kind {
 		case Input:
 			variance = level.Fresh * share
+		case Series:
+			variance *= he.SeriesNoise
+			total += op.SquareGain * op.SquareGain * variance
+		case Bootstrap:
+			variance = math.Pow(op.Bound()*he.BootstrapDeviation(c.Parameters, op.Period), 2)
 		case Sum:
 			variance = 0
 		case Linear:
@@ -32,4 +42,16 @@ func (c *Chain) Noise(ops []Op) float64 {
 		total += op.Gain * op.Gain * variance
 	}
 	return math.Sqrt(total)
+}
+
+// LeastNoise returns a floor under Noise for every chain whose scales are near 2^scaleBits.
+func LeastNoise(ops []Op, logN, scaleBits int) float64 {
+	total, width, n := 0.0, 1, math.Exp2(float64(logN))
+	for _, op := range slices.Backward(ops) {
+		width = max(width, op.Period, op.Steps.Width)
+		if op.Kind == Linear || op.Kind == Series || op.Kind == Product {
+			total += (op.Gain*op.Gain + op.SquareGain*op.SquareGain) * float64(width) / (n / 2)
+		}
+	}
+	return math.Sqrt(total) * n / 6 / math.Exp2(float64(scaleBits))
 }

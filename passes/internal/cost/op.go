@@ -33,9 +33,9 @@ type Op struct {
 	// Level is that of the result, once levels are placed.
 	Level    int
 	IsResult bool
-	// Gain and Range are as in he.Value.
-	Gain, Range float64
-	Steps       Steps
+	// These are as in package he.
+	Gain, SquareGain, Range float64
+	Steps                   Steps
 	// Products counts a series' products of two ciphertexts, and Terms its non-zero coefficients.
 	Products, Terms int
 }
@@ -56,6 +56,9 @@ func (op Op) Rotations() int {
 	return op.Steps.Babies + op.Steps.Giants + op.Count*op.folds()
 }
 
+// Bound is the magnitude that a bootstrap of the result allows for, which is twice what was seen.
+func (op Op) Bound() float64 { return min(max(math.Ceil(32*op.Range)/16, 1.0/16), 1<<16) }
+
 func (op Op) folds() int { return int(math.Log2(float64(op.Steps.Width / op.Period))) }
 
 // Outline describes a program.
@@ -72,7 +75,7 @@ func Outline(p *he.Program) []Op {
 		case *he.Linear:
 			op.Kind, op.Steps = Linear, CountSteps(kind.Map.Width, kind.Map.Diagonals)
 		case *he.Polynomial:
-			op.Kind = Series
+			op.Kind, op.SquareGain = Series, kind.SquareGain
 			op.Products, op.Terms = CountProducts(kind.Series.Coefficients)
 		case *he.Mul:
 			op.Kind = Product

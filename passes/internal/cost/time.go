@@ -1,6 +1,8 @@
 package cost
 
 import (
+	"sync"
+
 	"github.com/hecc/hecc/ir/he"
 	"github.com/hecc/hecc/runtime"
 )
@@ -26,6 +28,7 @@ type Chain struct {
 	Parameters runtime.ParametersLiteral
 	Levels     []he.Level
 	n          float64
+	bootstraps sync.Map // seconds, by period and level
 }
 
 // NewChain returns the cost model for some parameters.
@@ -92,6 +95,8 @@ func (c *Chain) Seconds(op Op, level int) float64 {
 		return count * (float64(op.Products)*c.product(middle) + float64(op.Terms)*2*middle.q*multiplyAdd*c.n)
 	case Product:
 		return count * c.product(c.at(level+1))
+	case Bootstrap:
+		return count * c.bootstrap(op.Period, level)
 	case Sum:
 		return count * 2 * c.at(level).q * stream * c.n
 	case Drop:

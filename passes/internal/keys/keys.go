@@ -37,6 +37,8 @@ func Used(v *he.Value, parameters *runtime.Parameters) []runtime.Key {
 		return parameters.KeysFor(op.Map)
 	case *he.Polynomial:
 		return parameters.KeysFor(op.Series)
+	case *he.Bootstrap:
+		return parameters.BootstrapKeys(v.Layout.Period, v.Level)
 	case *he.Mul:
 		return []runtime.Key{{Kind: runtime.Relinearization, Level: v.Level + 1}}
 	}

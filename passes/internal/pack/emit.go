@@ -23,6 +23,7 @@ func (g *graph) outline(packings []*packing) []cost.Op {
 			op.Depth = 0
 		case cost.Series:
 			op.Depth = (&runtime.Polynomial{Coefficients: n.coefficients()}).Depth()
+			op.SquareGain = g.Series[n.value].SquareGain
 			op.Products, op.Terms = cost.CountProducts(n.coefficients())
 		}
 		if packings != nil {
@@ -36,14 +37,11 @@ func (g *graph) outline(packings []*packing) []cost.Op {
 	return ops
 }
 
-// gain returns the error at the outputs that unit noise in the node's operation causes.
+// gain returns the error at the outputs that unit noise in the node's slots causes.
 func (g *graph) gain(n *node) float64 {
 	squared := 0.0
 	for e, sensitivity := range g.Sensitivity[n.value] {
 		squared += sensitivity * n.scale[e] * n.scale[e]
-	}
-	if n.kind == cost.Series {
-		squared = he.SeriesNoise * (squared + g.Series[n.value].NoiseMass)
 	}
 	return math.Sqrt(squared)
 }
@@ -67,7 +65,7 @@ func (g *graph) emit(logN int, packings []*packing) *he.Program {
 		case cost.Linear:
 			v.Op = &he.Linear{Map: packings[i].lowering.fill(patterns)}
 		case cost.Series:
-			v.Op = &he.Polynomial{Series: &runtime.Polynomial{Level: he.Unplaced, Coefficients: n.coefficients()}}
+			v.Op = &he.Polynomial{Series: &runtime.Polynomial{Level: he.Unplaced, Coefficients: n.coefficients()}, SquareGain: g.Series[n.value].SquareGain}
 		case cost.Product:
 			v.Op = &he.Mul{}
 		case cost.Sum:

@@ -5,6 +5,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/hecc/hecc/passes/internal/bootstrap"
 	"github.com/hecc/hecc/passes/internal/cost"
 	"github.com/hecc/hecc/runtime"
 )
@@ -18,7 +19,9 @@ const (
 	maxBits  = 60
 	// Below log N and this many bits, too few numbers are 1 modulo 2N.
 	minBitsOverLogN = 9
-	maxSpecial      = 8
+	maxSpecial      = 10
+	// bootstrapShare is the part of the noise budget that bootstraps may take.
+	bootstrapShare = 0.8
 	// Each halving of the noise, up to spareBits of them, is worth this share of the time.
 	spareBits   = 4
 	pricePerBit = 0.01
@@ -41,36 +44,74 @@ func NewChooser(logN int) *Chooser {
 // Choose returns the cheapest 128-bit chain on which the program's noise is within budget. If there
 // is none it returns nil, and the least noise that any chain gave, which is infinite if none fits.
 func (c *Chooser) Choose(ops []cost.Op, budget float64) (best *Choice, leastNoise float64) {
-	top := 0
-	for _, op := range ops {
-		top = max(top, op.Level)
-	}
+	needs := needsOf(ops, budget)
 	leastNoise = math.Inf(1)
 	bestMerit := math.Inf(1)
 	for scaleBits := c.pool.logN + minBitsOverLogN; scaleBits+HeadroomBits <= maxBits; scaleBits++ {
-		sizes := append([]int{scaleBits + HeadroomBits}, slices.Repeat([]int{scaleBits}, top)...)
-		chains := c.chains(sizes, runtime.ParametersLiteral{Scale: math.Exp2(float64(scaleBits))})
-		if len(chains) == 0 {
+		if (needs.top+2)*scaleBits > runtime.MaxLogQP(c.pool.logN) {
 			break
 		}
-		noisiest := 0.0
-		for _, chain := range chains {
+		// Rounding alone rules out most scales, and is quick to add up.
+		if floor := cost.LeastNoise(ops, c.pool.logN, scaleBits); floor > budget && best == nil && scaleBits+HeadroomBits < maxBits &&
+			(needs.top+2)*(scaleBits+2)+HeadroomBits < runtime.MaxLogQP(c.pool.logN) {
+			continue
+		}
+		improved := false
+		for _, chain := range c.candidates(needs, scaleBits) {
 			choice := &Choice{Chain: chain, Noise: chain.Noise(ops)}
-			leastNoise, noisiest = min(leastNoise, choice.Noise), max(noisiest, choice.Noise)
-			if choice.Noise > budget {
+			if leastNoise = min(leastNoise, choice.Noise); choice.Noise > budget {
 				continue
 			}
 			choice.Seconds, choice.Price = chain.Total(ops)
 			spare := min(math.Log2(budget/choice.Noise), spareBits)
 			if merit := choice.Price * (1 - pricePerBit*spare); merit < bestMerit {
-				best, bestMerit = choice, merit
+				best, bestMerit, improved = choice, merit, true
 			}
 		}
-		if noisiest*(1<<spareBits) < budget {
+		// A few bits more can still pay, by letting a noisier and faster key switch through.
+		if best != nil && !improved && math.Log2(best.Chain.Parameters.Scale)+spareBits <= float64(scaleBits) {
 			break
 		}
 	}
 	return best, leastNoise
+}
+
+// needs is what a program asks of a chain.
+type needs struct {
+	top int
+	// reserve, periods and deviation describe its bootstraps, if it has any.
+	reserve   int
+	periods   []int
+	deviation float64
+}
+
+func needsOf(ops []cost.Op, budget float64) needs {
+	var n needs
+	squaredGain := 0.0
+	for _, op := range ops {
+		if n.top = max(n.top, op.Level); op.Kind == cost.Bootstrap {
+			n.reserve, n.periods = ops[op.Args[0]].Level, append(n.periods, op.Period)
+			squaredGain += math.Pow(op.Gain*op.Bound(), 2)
+		}
+	}
+	slices.Sort(n.periods)
+	n.periods, n.deviation = slices.Compact(n.periods), bootstrapShare*budget/max(math.Sqrt(squaredGain), budget*256)
+	return n
+}
+
+func (c *Chooser) candidates(n needs, scaleBits int) []*cost.Chain {
+	p := runtime.ParametersLiteral{Scale: math.Exp2(float64(scaleBits))}
+	computing := slices.Repeat([]int{scaleBits}, n.top)
+	if n.periods == nil {
+		return c.chains(slices.Concat([]int{scaleBits + HeadroomBits}, computing), p)
+	}
+	var chains []*cost.Chain
+	for _, recipe := range bootstrap.Recipes(c.pool.logN, scaleBits, n.periods, n.deviation) {
+		if p.Bootstrap = &recipe.Literal; recipe.Literal.Reserve == n.reserve {
+			chains = append(chains, c.chains(slices.Concat([]int{recipe.BaseBits}, computing, recipe.OwnBits), p)...)
+		}
+	}
+	return chains
 }
 
 // chains completes ciphertext primes of the given sizes with each number of special primes that

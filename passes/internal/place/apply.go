@@ -78,7 +78,7 @@ func (p *Placed) Apply(program *he.Program) {
 		case cost.Drop:
 			v = &he.Value{Op: &he.Drop{}, Layout: v.Layout, Range: v.Range, Gain: v.Gain, Origin: v.Origin}
 		case cost.Bootstrap:
-			v = &he.Value{Op: &he.Bootstrap{}, Layout: v.Layout, Range: v.Range, Gain: v.Gain, Origin: v.Origin}
+			v = &he.Value{Op: &he.Bootstrap{Bound: op.Bound()}, Layout: v.Layout, Range: v.Range, Gain: v.Gain, Origin: v.Origin}
 		}
 		v.Level, v.Args = op.Level, nil
 		for _, arg := range op.Args {

@@ -3,10 +3,20 @@ package plan
 
 import (
 	"math"
+	"slices"
 
 	"github.com/hecc/hecc/passes/internal/cost"
 	"github.com/hecc/hecc/passes/internal/parameters"
 	"github.com/hecc/hecc/passes/internal/place"
+)
+
+const (
+	// MinBootstrapLogN is the smallest ring whose modulus has room for bootstrapping.
+	MinBootstrapLogN = 15
+	// maxReserve is the most levels that a bootstrap's first transform takes.
+	maxReserve = 3
+	// maxTop is more levels than any ring holds beside a bootstrap.
+	maxTop = 40
 )
 
 // Plan is a way to run a program in one ring.
@@ -15,15 +25,69 @@ type Plan struct {
 	*parameters.Choice
 }
 
-// Choose returns the cheapest plan whose noise is within budget. If there is none it returns nil,
-// and the least noise of any plan, which is infinite if the program is too deep for the ring.
+type planner struct {
+	ops        []cost.Op
+	budget     float64
+	chooser    *parameters.Chooser
+	best       *Plan
+	leastNoise float64
+}
+
+// Choose returns the cheapest plan whose noise is within budget, with bootstraps or without. If
+// there is none it returns nil, and the least noise of any plan, which is infinite if the program is
+// too deep for the ring.
 func Choose(ops []cost.Op, logN int, budget float64) (best *Plan, leastNoise float64) {
-	chooser := parameters.NewChooser(logN)
-	choices, _ := place.Search(ops, place.Rules{Top: math.MaxInt32, Price: func(cost.Op, int) float64 { return 0 }})
-	placed := place.Expand(ops, choices)
-	choice, leastNoise := chooser.Choose(placed.Ops, budget)
-	if choice != nil {
-		best = &Plan{placed, choice}
+	p := &planner{ops: ops, budget: budget, chooser: parameters.NewChooser(logN), leastNoise: math.Inf(1)}
+	straight, _ := place.Search(ops, place.Rules{Top: math.MaxInt32, Price: roughPrice})
+	p.try(straight)
+	for reserve := 1; reserve <= maxReserve && logN >= MinBootstrapLogN; reserve++ {
+		var previous []place.Choice
+		for top := reserve + 1; top < min(topOf(ops, straight), maxTop); top++ {
+			// The chain is not known until the levels are, so the first placement goes by rough prices.
+			choices, _ := place.Search(ops, place.Rules{Top: top, Reserve: reserve, Price: roughPrice})
+			if choices == nil || slices.Equal(choices, previous) {
+				continue
+			}
+			previous = choices
+			plan := p.try(choices)
+			if plan == nil {
+				// More levels leave less room for precision.
+				break
+			}
+			rules := place.Rules{Top: topOf(ops, choices), Reserve: reserve, Price: plan.Chain.Price}
+			if refined, _ := place.Search(ops, rules); !slices.Equal(refined, choices) {
+				p.try(refined)
+			}
+		}
 	}
-	return best, leastNoise
+	return p.best, p.leastNoise
+}
+
+func (p *planner) try(choices []place.Choice) *Plan {
+	placed := place.Expand(p.ops, choices)
+	choice, noise := p.chooser.Choose(placed.Ops, p.budget)
+	if p.leastNoise = min(p.leastNoise, noise); choice == nil {
+		return nil
+	}
+	plan := &Plan{placed, choice}
+	if p.best == nil || plan.Price < p.best.Price {
+		p.best = plan
+	}
+	return plan
+}
+
+// roughPrice asks for the fewest bootstraps, and then the lowest levels.
+func roughPrice(op cost.Op, level int) float64 {
+	if op.Kind == cost.Bootstrap {
+		return float64(op.Count * (100_000 + level))
+	}
+	return float64(op.Count * level)
+}
+
+func topOf(ops []cost.Op, choices []place.Choice) int {
+	top := 0
+	for i, choice := range choices {
+		top = max(top, choice.Level+ops[i].Depth, choice.Raised)
+	}
+	return top
 }
