@@ -1,0 +1,143 @@
+package he
+
+import (
+	"math"
+	"math/bits"
+
+	"github.com/hecc/hecc/runtime"
+)
+
+// These describe the runtime's bootstrap. A test holds the model to its measured error.
+const (
+	// multipleVariance is that of the multiples of the base prime that raising adds, and reach bounds them.
+	multipleVariance = 33.0 / 12
+	reach            = 12.3125
+	// ceiling is the integer that multiplies an argument whose bound is 1.
+	ceiling = 64
+	// A series of shortDegree misses the sine by shortError, in multiples of the base prime.
+	shortDegree = 54
+	shortError  = 0x1p-27
+)
+
+// BootstrapDeviation returns the RMS error that a bootstrap to the top level adds to the real part of
+// slots in [-1, 1], averaged over the period's repeats. For another bound it is relative to that
+// bound, though a small one leaves the rounding at the result's scale as it is. It is infinite if the
+// parameters do not bootstrap.
+func BootstrapDeviation(p runtime.ParametersLiteral, period int) float64 {
+	b := p.Bootstrap
+	if b == nil || p.Top() < b.Reserve {
+		return math.Inf(1)
+	}
+	m := bootstrapModel{p, Levels(p), float64(int(1) << p.LogN), period}
+	// What a straight line cannot follow of the sine, at its worst.
+	bend := math.Pi * math.Pi / 6 / (b.Ratio * b.Ratio)
+	variance := m.toCoefficients() + b.Ratio*b.Ratio*m.toSlots() + m.reduction() + bend*bend
+	if b.Degree <= shortDegree {
+		variance += shortError * b.Ratio * shortError * b.Ratio
+	}
+	return math.Sqrt(variance)
+}
+
+type bootstrapModel struct {
+	p      runtime.ParametersLiteral
+	levels []Level
+	n      float64
+	period int
+}
+
+// noise returns the variances of a division and of a key switch at a level, for a scale of 1.
+func (m *bootstrapModel) noise(level int) (rounding, switching float64) {
+	l := m.levels[level]
+	share := float64(m.period) / (m.n / 2) * l.Scale * l.Scale
+	return l.Rounding * share, l.Switching * share
+}
+
+// transformStage is one stage of a transform, for the model's period.
+type transformStage struct {
+	level int
+	// gain multiplies the size of a random vector, and encoding is the relative variance that the
+	// rounding of the diagonals adds to it.
+	gain, encoding float64
+}
+
+// stages describes a transform, lowest bits first. Its matrices' scales over its primes multiply to gain.
+func (m *bootstrapModel) stages(sizes []int, level func(i int) int, gain float64) []transformStage {
+	logCommon, high := math.Log2(gain), 0
+	for i, size := range sizes {
+		high += size
+		logCommon += math.Log2(float64(m.p.Q[level(i)])) - float64(high)/2
+	}
+	stages, width, low := make([]transformStage, len(sizes)), bits.TrailingZeros(uint(m.period)), 0
+	for i, size := range sizes {
+		scale := math.Exp2(logCommon/float64(len(sizes)) + float64(low+size)/2)
+		radix, period := 1.0, 1.0
+		if high := min(low+size, width); high > low {
+			radix, period = math.Exp2(float64(high-low)), math.Exp2(float64(high))
+		}
+		diagonals := radix
+		if low+size < width {
+			diagonals = 2*radix - 1
+		}
+		stages[i] = transformStage{level(i), scale * math.Sqrt(radix) / float64(m.p.Q[level(i)]), diagonals / radix * period / 6 / (scale * scale)}
+		low += size
+	}
+	return stages
+}
+
+// toCoefficients returns the variance up to the raise.
+func (m *bootstrapModel) toCoefficients() float64 {
+	const power = 1.0 / 3 // of uniform slots
+	b := m.p.Bootstrap
+	size := ceiling * m.levels[b.Reserve].Scale
+	_, switching := m.noise(b.Reserve)
+	variance := switching / (size * size)
+	for _, s := range m.stages(b.ToCoefficients, func(i int) int { return b.Reserve - i }, float64(m.p.Q[0])/b.Ratio/size) {
+		size *= s.gain
+		rounding, switching := m.noise(s.level - 1)
+		variance += power/2*s.encoding + (rounding+switching)/(size*size)
+	}
+	return variance
+}
+
+// toSlots returns the variance from the raise to the modular reduction, in multiples of the base prime.
+func (m *bootstrapModel) toSlots() float64 {
+	b := m.p.Bootstrap
+	first := len(m.p.Q) - len(b.ToSlots)
+	// Of the slots' size, half comes from the sum with the conjugate. That key switch counts once.
+	size := b.Scale / reach / 2
+	rounding, switching := m.noise(first - 1)
+	variance := (rounding + (rounding+switching)/4) / (size * size)
+	for _, s := range m.stages(b.ToSlots, func(i int) int { return first + i }, b.Scale/reach/float64(m.p.Q[0])/m.n) {
+		size /= s.gain
+		rounding, switching = m.noise(s.level)
+		variance += multipleVariance*s.encoding + (rounding+switching)/(size*size)
+	}
+	// The switch from the sparse secret comes before the sum of the repeats.
+	size /= m.n / 2 / float64(m.period)
+	return variance + (rounding+switching)/(size*size)
+}
+
+// reduction returns the variance that the modular reduction's own divisions add.
+func (m *bootstrapModel) reduction() float64 {
+	b, top := m.p.Bootstrap, m.p.Top()
+	prime := func(step int) float64 { return float64(m.p.Q[top+7-step]) }
+	// The scales of T[2] to T[32], of the sine and the cosine, and of a quotient by a power.
+	t2 := b.Scale * b.Scale / prime(0)
+	t4 := t2 * t2 / prime(1)
+	t8 := t4 * t4 / prime(2)
+	t16 := t8 * t8 / prime(3)
+	t32 := t16 * t16 / prime(4)
+	sine := m.levels[top].Scale * b.Ratio / (2 * math.Pi)
+	cosine := math.Sqrt(sine * prime(6))
+	by8, by16, by32 := cosine*prime(5)/t8, cosine*prime(5)/t16, cosine*prime(5)/t32
+	// Each is the RMS derivative of the sine by one of those, over its scale.
+	sum := 0.0
+	for _, x := range [...]float64{
+		499 / t2, 125 / t4, 34 / t8, 11 / t16, 5.6 / t32, 2.83 / cosine, 1 / sine, 2 / by8, 2 / by16, 2 / by32,
+		1.5 * t8 / (by16 * prime(4)), 1.5 * t8 / (by32 * prime(4)), 1.5 * t16 / (by32 * prime(4)),
+	} {
+		sum += x * x
+	}
+	rounding, _ := m.noise(top)
+	return rounding * sum * (b.Ratio / (2 * math.Pi)) * (b.Ratio / (2 * math.Pi))
+}

@@ -1,0 +1,156 @@
+// Package bootstrap designs the shortest chains on which bootstrapping meets a precision.
+package bootstrap
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"math/bits"
+	"slices"
+	"sync"
+
+	"github.com/hecc/hecc/ir/he"
+	"github.com/hecc/hecc/passes/internal/cost"
+	"github.com/hecc/hecc/runtime"
+)
+
+// Recipe is one way to bootstrap. Its chain is a base prime, the computing primes and its own.
+type Recipe struct {
+	Literal runtime.BootstrapLiteral
+	// BaseBits is the size of Q[0].
+	BaseBits int
+	// OwnBits holds the sizes of the primes above Top, in the chain's order.
+	OwnBits []int
+}
+
+const (
+	maxRecipes = 4
+	// A recipe with more bits must save this share of the time.
+	worthwhile = 0.02
+	// Deviations are rounded down to this many steps in a bit, so that answers can be remembered.
+	stepsPerBit = 8
+	// spare leaves room for primes that are under their nominal size, and for noisier key switches.
+	spare = 0.9
+
+	maxReserve, maxToSlots = 3, 5
+	maxStageBits           = 8
+	// typicalLevels is how many levels above Reserve a chain has when recipes are compared.
+	typicalLevels = 9
+)
+
+var remembered sync.Map
+
+// Recipes returns up to four recipes that add an RMS error of at most deviation times the bound, by
+// he.BootstrapDeviation, with computing primes of scaleBits. The first has the fewest bits, and each
+// other is faster than those before. There are none if no chain in the ring will do. The caller must
+// not change their slices.
+func Recipes(logN, scaleBits int, periods []int, deviation float64) []Recipe {
+	periods = slices.Compact(slices.Sorted(slices.Values(periods)))
+	if len(periods) == 0 || !(deviation > 0) || runtime.MaxSparseLogQP(logN) == 0 ||
+		slices.ContainsFunc(periods, func(n int) bool { return n < 1 || n&(n-1) != 0 || n >= 1<<logN }) {
+		return nil
+	}
+	steps := math.Floor(stepsPerBit * math.Log2(min(deviation, maxSlotError)))
+	key := fmt.Sprint(logN, scaleBits, periods, steps)
+	recipes, known := remembered.Load(key)
+	if !known {
+		recipes = (&request{logN, scaleBits, periods, math.Exp2(steps / stepsPerBit)}).best()
+		remembered.Store(key, recipes)
+	}
+	return slices.Clone(recipes.([]Recipe))
+}
+
+// request is the arguments of Recipes, with the periods in ascending order.
+type request struct {
+	logN, scaleBits int
+	periods         []int
+	deviation       float64
+}
+
+func (q *request) longest() int { return q.periods[len(q.periods)-1] }
+
+func (q *request) best() []Recipe {
+	type candidate struct {
+		recipe  Recipe
+		bits    int
+		seconds float64
+	}
+	var candidates []candidate
+	width := bits.TrailingZeros(uint(q.longest()))
+	for reserve := 1; reserve <= maxReserve; reserve++ {
+		for stages := 1; stages <= maxToSlots; stages++ {
+			r, ok := q.shortest(split(width, reserve), split(width, stages))
+			size := r.BaseBits + reserve*q.scaleBits + sum(r.OwnBits)
+			// There must be room for a level to compute on, and a special prime.
+			if !ok || size+q.scaleBits+slices.Max(r.OwnBits) > runtime.MaxLogQP(q.logN) {
+				continue
+			}
+			c, chain := candidate{recipe: r, bits: size}, cost.NewChain(q.typical(r))
+			for _, period := range q.periods {
+				c.seconds += chain.Seconds(cost.Op{Kind: cost.Bootstrap, Count: 1, Period: period}, reserve+typicalLevels)
+			}
+			candidates = append(candidates, c)
+		}
+	}
+	slices.SortStableFunc(candidates, func(a, b candidate) int { return cmp.Or(a.bits-b.bits, cmp.Compare(a.seconds, b.seconds)) })
+	var recipes []Recipe
+	least := math.Inf(1)
+	for _, c := range candidates {
+		if c.seconds < least*(1-worthwhile) {
+			recipes, least = append(recipes, c.recipe), c.seconds
+		}
+	}
+	// The shortest are by far the slowest.
+	return recipes[max(0, len(recipes)-maxRecipes):]
+}
+
+// split shares out the bits of a period. The highest stage has half the diagonals, and so a bit more.
+func split(width, stages int) []int {
+	sizes := make([]int, stages)
+	for bit := range width - 1 {
+		sizes[bit%stages]++
+	}
+	sizes[stages-1] += min(width, 1)
+	return sizes
+}
+
+// shortest tightens a design until the model accepts it.
+func (q *request) shortest(toCoefficients, toSlots []int) (Recipe, bool) {
+	if max(slices.Max(toCoefficients), slices.Max(toSlots)) > maxStageBits {
+		return Recipe{}, false
+	}
+	for margin := 1.5; margin <= 5; margin += 0.25 {
+		r := q.design(toCoefficients, toSlots, q.deviation/math.Exp2(margin))
+		if max(r.BaseBits, slices.Max(r.OwnBits)) > maxPrimeBits {
+			break
+		}
+		p := q.typical(r)
+		if !slices.ContainsFunc(q.periods, func(period int) bool { return !(he.BootstrapDeviation(p, period) <= spare*q.deviation) }) {
+			return r, true
+		}
+	}
+	return Recipe{}, false
+}
+
+// typical returns a chain for a recipe, with powers of two for primes.
+func (q *request) typical(r Recipe) runtime.ParametersLiteral {
+	sizes := slices.Concat([]int{r.BaseBits}, slices.Repeat([]int{q.scaleBits}, r.Literal.Reserve+typicalLevels), r.OwnBits)
+	p := runtime.ParametersLiteral{LogN: q.logN, Scale: math.Exp2(float64(q.scaleBits)), Bootstrap: &r.Literal}
+	// The smaller ring has little room for special primes.
+	special := 7
+	if q.logN < 16 {
+		special = 3
+	}
+	p.P = slices.Repeat([]uint64{1 << 49}, special)
+	for level, size := range sizes {
+		p.Q, p.Special = append(p.Q, 1<<size-1), append(p.Special, min(2+level/3, special))
+	}
+	return p
+}
+
+func sum(sizes []int) (total int) {
+	for _, size := range sizes {
+		total += size
+	}
+	return total
+}
