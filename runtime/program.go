@@ -68,6 +68,9 @@ func (s *Spec) checkAgainst(params *Parameters) error {
 		}
 		listed[key] = true
 	}
+	if err := s.Memory.check(s.Keys, params); err != nil {
+		return fmt.Errorf("its memory plan: %w", err)
+	}
 	for _, in := range s.Inputs {
 		if err := params.checkPlacement(in.Level, in.Layout); err != nil {
 			return fmt.Errorf("input %q: %w", in.Name, err)

@@ -10,6 +10,8 @@ type Spec struct {
 	Inputs  []Input
 	Results []Result
 	Outputs []Output
+	// Memory concerns the server alone, and has no part in ID.
+	Memory MemoryPlan
 }
 
 // ParametersLiteral describes a ring and its chain of moduli.

@@ -1,0 +1,119 @@
+package runtime
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	goruntime "runtime"
+	"runtime/debug"
+	"slices"
+)
+
+// MemoryPlan says how a server stays within a budget. It changes no result and no file. The zero
+// plan holds everything in memory and predicts nothing. All sizes are in bytes.
+type MemoryPlan struct {
+	// Budget bounds the peak resident memory of a server with one client and one evaluation at a time.
+	Budget int64
+	// Process is the server's code, its tables and room for garbage, and Weights its Weights.
+	Process, Weights int64
+	// Keys is what OpenKeys holds for one client.
+	Keys int64
+	// Evaluation is one call of Evaluate with its request and response, without its threads. Each of
+	// those takes Thread more, and it uses at most Threads.
+	Evaluation, Thread int64
+	Threads            int
+
+	// OnDemand lists, in rising order, the linear maps that each evaluation encodes afresh, by their
+	// number among the constants. StagesOnDemand does the same for bootstrapping's matrices.
+	OnDemand, StagesOnDemand []int
+	// Batch is the part of Evaluation that holds diagonals which are encoded on demand.
+	Batch int64
+
+	// OnDisk lists, in rising order, the places in Spec.Keys of the keys that OpenKeys leaves in their file.
+	OnDisk []int
+	// Reads lists, in order, the reads of those keys that one evaluation makes.
+	Reads []KeyRead
+	// KeyBuffer is the part of Evaluation that they are read into.
+	KeyBuffer int64
+}
+
+// KeyRead is one read of a key from disk. It starts once all earlier reads that it would overwrite
+// have had their uses.
+type KeyRead struct {
+	// Key is a place in Spec.Keys. The key is read only as far as Level.
+	Key, Level int
+	// At is its offset in the key buffer, where it stays for Uses requests.
+	At   int64
+	Uses int
+}
+
+// Peak predicts the peak resident memory of a server on this machine that holds the keys of some
+// clients, and runs some evaluations at once.
+func (m MemoryPlan) Peak(clients, evaluations int) int64 {
+	evaluation := m.Evaluation + int64(m.threads(allCores))*m.Thread
+	return m.Process + m.Weights + int64(clients)*m.Keys + int64(evaluations)*evaluation
+}
+
+// threads returns how many threads an evaluation gets when it asks for so many.
+func (m MemoryPlan) threads(asked int) int {
+	if asked == allCores {
+		asked = goruntime.GOMAXPROCS(0)
+	}
+	if m.Threads > 0 {
+		return min(asked, m.Threads)
+	}
+	return asked
+}
+
+// unmanagedBytes is resident memory that Go's limit does not count: mostly the mapped executable.
+const unmanagedBytes = 8 << 20
+
+// LimitMemory makes the collector keep the whole process's resident memory under a bound, such as a
+// plan's Peak or Budget, and returns a function that undoes this. Without it garbage can double what
+// is live. It does nothing if the bound is 0 or GOMEMLIMIT is set.
+func LimitMemory(bound int64) (undo func()) {
+	if bound <= unmanagedBytes || os.Getenv("GOMEMLIMIT") != "" {
+		return func() {}
+	}
+	// The limit is soft: allocation goes on while the collector runs.
+	previous := debug.SetMemoryLimit(bound - unmanagedBytes - bound/100)
+	return func() { debug.SetMemoryLimit(previous) }
+}
+
+func (m MemoryPlan) check(keys []Key, params *Parameters) error {
+	if min(m.Budget, m.Process, m.Weights, m.Keys, m.Evaluation, m.Thread, int64(m.Threads), m.Batch, m.KeyBuffer) < 0 {
+		return errors.New("it has a negative size")
+	}
+	if m.Batch > m.Evaluation || m.KeyBuffer > m.Evaluation-m.Batch || m.Evaluation > m.Budget {
+		return errors.New("its parts exceed their whole")
+	}
+	for _, list := range [][]int{m.OnDemand, m.StagesOnDemand, m.OnDisk} {
+		for i, n := range list {
+			if n < 0 || i > 0 && n <= list[i-1] {
+				return fmt.Errorf("the numbers %v do not rise from 0", list)
+			}
+		}
+	}
+	if len(m.OnDisk) > 0 && slices.Max(m.OnDisk) >= len(keys) {
+		return fmt.Errorf("it leaves key %d of %d on disk", slices.Max(m.OnDisk), len(keys))
+	}
+	for i, read := range m.Reads {
+		if !among(m.OnDisk, read.Key) || read.Level < 0 || !params.serves(keys[read.Key], read.part(keys)) ||
+			read.Uses < 1 || read.At < 0 || read.At%8 != 0 || read.At > m.KeyBuffer-params.KeyMemory(read.part(keys)) {
+			return fmt.Errorf("read %d is not of a key on disk into the key buffer", i)
+		}
+	}
+	return nil
+}
+
+// part returns the key that a read makes.
+func (r KeyRead) part(keys []Key) Key {
+	key := keys[r.Key]
+	key.Level = r.Level
+	return key
+}
+
+func among(rising []int, n int) bool {
+	_, found := slices.BinarySearch(rising, n)
+	return found
+}
