@@ -42,6 +42,8 @@ type Bootstrapper struct {
 	cosine []float64
 	// encoded holds the stages that are encoded ahead, for the highest target level.
 	encoded map[stage]*Linear
+	// batch bounds the bytes of the others that are encoded at once, or is 0 for the default.
+	batch int64
 }
 
 // NewBootstrapper checks a spec against a chain. The result encodes its matrices on each use.

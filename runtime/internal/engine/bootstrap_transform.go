@@ -6,8 +6,6 @@ import (
 	"math/bits"
 	"math/cmplx"
 	"slices"
-
-	"github.com/hecc/hecc/runtime/internal/parallel"
 )
 
 // maxStageBits bounds a stage at about a thousand diagonals.
@@ -141,19 +139,7 @@ func (b *Bootstrapper) EncodedBytes(period int) int64 {
 
 // EncodeAhead returns a bootstrapper like b that holds its matrices, for all periods and target levels.
 func (b *Bootstrapper) EncodeAhead(ctx context.Context, threads int) (*Bootstrapper, error) {
-	ready, team := *b, parallel.NewTeam(threads)
-	ready.encoded = map[stage]*Linear{}
-	for _, period := range b.spec.Periods {
-		for _, s := range b.newStages(period) {
-			if err := ctx.Err(); err != nil {
-				return nil, err
-			}
-			l := b.p.planStage(s, b.p.chain[s.level], true)
-			l.encodeAhead(team)
-			ready.encoded[s] = l
-		}
-	}
-	return &ready, nil
+	return b.EncodeExcept(ctx, nil, 0, threads)
 }
 
 // under returns a view of a map that is encoded ahead, for a part of its basis with the same last prime.
@@ -183,7 +169,7 @@ func (e *Evaluator) transform(ctx context.Context, b *Bootstrapper, stages []sta
 		if l != nil {
 			l = l.under(x.basis)
 		} else {
-			l = e.p.planStage(s, x.basis, false)
+			l = e.stageOnDemand(b, s, x.basis)
 		}
 		out, err := e.Linear(ctx, l, []*Ciphertext{x})
 		if x != a {

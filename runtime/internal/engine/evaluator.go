@@ -13,6 +13,10 @@ type Evaluator struct {
 	keys    KeySource
 	team    *parallel.Team
 	workers []worker
+	// slab holds the diagonals that are encoded on demand.
+	slab []uint64
+	// dry is nil unless the evaluator belongs to a dry run.
+	dry *DryRun
 }
 
 // worker holds the argument lists that one goroutine hands to kernels.

@@ -65,8 +65,12 @@ func (p *Params) KeyMemory(id KeyID) int64 {
 }
 
 func (p *Params) newKey(id KeyID, s seed) *Key {
+	return p.newKeyIn(make([]uint64, p.KeyMemory(id)/8), id, s)
+}
+
+func (p *Params) newKeyIn(words []uint64, id KeyID, s seed) *Key {
 	k := &Key{p: p, id: id, seed: s, limbs: make([]kernel.Matrix, len(p.primes))}
-	words, rows := make([]uint64, p.KeyMemory(id)/8), 2*p.Digits(id.Level)
+	rows := 2 * p.Digits(id.Level)
 	for _, i := range p.chain[id.Level].extended {
 		size := kernel.MatrixWords(p.primes[i], rows, p.n())
 		k.limbs[i], words = p.modulus(i).NewMatrix(words[:size], rows, 0), words[size:]

@@ -76,10 +76,11 @@ func (s *switching) mulKey(dst, add [2][]uint64, limbs [][]uint64, key *kernel.M
 
 // switchKey returns the product of x and a key, under the extended basis and so too large by the
 // special primes. It adds plain, which is under b, and raised, which is like the result. Any of
-// their polynomials may be nil, and for each place one must be.
+// their polynomials may be nil, and for each place one must be. It ends the use of the key.
 func (e *Evaluator) switchKey(x poly, b *basis, key *Key, plain, raised pair) pair {
 	p, s, d := e.p, b.switching(), e.decompose(x, b)
 	defer p.free(d.rows...)
+	defer e.returnKeys(key)
 	out := p.newPair(b.extended)
 	e.team.For(len(b.extended), func(worker, task int) {
 		j := len(b.extended) - 1 - task // the special primes take longest

@@ -70,9 +70,7 @@ func (e *Evaluator) babySteps(ctx context.Context, l *Linear, bt *batch, argumen
 		return nil, err
 	}
 	if s.diagonals == nil {
-		slab := p.newSlab(bt.words)
-		defer p.slabs.Put(slab)
-		s.diagonals = l.encode(e.team, bt, *slab)
+		s.diagonals = e.encodeBatch(l, bt)
 	}
 	for s.tile > minTile && len(bt.babies)*tileRows*s.tile > tileWords {
 		s.tile /= 2
@@ -90,6 +88,7 @@ func (e *Evaluator) babySteps(ctx context.Context, l *Linear, bt *batch, argumen
 		s.free(sources)
 	})
 	e.shareLimbs(s, whole)
+	e.returnKeys(s.keys...)
 	return s.inner, nil
 }
 

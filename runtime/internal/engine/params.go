@@ -45,7 +45,6 @@ type Params struct {
 	limbs  freeList[[]uint64]
 	tables freeList[poly]
 	tiles  freeList[[]uint64]
-	slabs  sync.Pool
 }
 
 // Kernels returns the name of the kernels in use.

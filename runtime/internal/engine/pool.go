@@ -100,14 +100,6 @@ func (p *Params) free(polys ...poly) {
 	}
 }
 
-// newSlab returns a buffer of at least the given size, to be put back in p.slabs.
-func (p *Params) newSlab(words int) *[]uint64 {
-	if slab, ok := p.slabs.Get().(*[]uint64); ok && len(*slab) >= words {
-		return slab
-	}
-	return new(make([]uint64, words))
-}
-
 // newTiles returns a buffer of at least the given size, to be put back in p.tiles.
 func (p *Params) newTiles(words int) []uint64 {
 	if buffer, ok := p.tiles.get(); ok && len(buffer) >= words {

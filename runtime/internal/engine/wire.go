@@ -93,30 +93,6 @@ func (k *Key) WriteTo(w io.Writer) (int64, error) {
 	return total, nil
 }
 
-// ReadKey reads the KeyBytes that WriteTo wrote.
-func ReadKey(p *Params, id KeyID, r io.Reader) (*Key, error) {
-	if err := p.checkLevel(id.Level); err != nil {
-		return nil, err
-	}
-	var s seed
-	if err := readFull(r, s[:]); err != nil {
-		return nil, err
-	}
-	k, buffer, limb := p.newKey(id, s), p.newLimbBuffer(), p.newLimb()
-	defer p.limbs.put(limb)
-	for digit := range p.Digits(id.Level) {
-		for _, i := range p.chain[id.Level].extended {
-			if err := buffer.read(r, limb, p.primes[i]); err != nil {
-				return nil, err
-			}
-			k.limbs[i].SetRow(2*digit, limb)
-			p.uniform(limb, s, digit, i)
-			k.limbs[i].SetRow(2*digit+1, limb)
-		}
-	}
-	return k, nil
-}
-
 // WriteCiphertext writes both polynomials or, if seeded, a seed and the first. Only a ciphertext
 // that Encrypt made has a seed.
 func (p *Params) WriteCiphertext(w io.Writer, ct *Ciphertext, seeded bool) error {

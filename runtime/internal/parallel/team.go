@@ -16,6 +16,8 @@ const patience = 100 * time.Microsecond
 type Team struct {
 	current atomic.Pointer[loop]
 	active  []atomic.Bool
+	// instead, if set, takes the place of every loop.
+	instead func()
 }
 
 type loop struct {
@@ -33,12 +35,21 @@ func NewTeam(size int) *Team {
 	return &Team{active: make([]atomic.Bool, size)}
 }
 
+// NewIdleTeam returns a team of one that skips each loop, and calls a function in its place.
+func NewIdleTeam(instead func()) *Team {
+	return &Team{active: make([]atomic.Bool, 1), instead: instead}
+}
+
 // Size returns the number of workers.
 func (t *Team) Size() int { return len(t.active) }
 
 // For calls body for each i in [0, count), and returns when all calls have. Calls that overlap have
 // different workers, in [0, Size). The body must not use the team.
 func (t *Team) For(count int, body func(worker, i int)) {
+	if t.instead != nil {
+		t.instead()
+		return
+	}
 	workers := min(t.Size(), count)
 	if workers <= 1 {
 		for i := range count {

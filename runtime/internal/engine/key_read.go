@@ -1,0 +1,61 @@
+package engine
+
+import (
+	"io"
+	"slices"
+)
+
+// ReadKey reads the KeyBytes that WriteTo wrote.
+func ReadKey(p *Params, id KeyID, r io.Reader) (*Key, error) {
+	if err := p.checkLevel(id.Level); err != nil {
+		return nil, err
+	}
+	return ReadKeyPart(p, id, id.Level, r, make([]uint64, p.KeyMemory(id)/8))
+}
+
+// ReadKeyPart makes, of a written key, the key for a level that it serves. That one lives in words,
+// which has room for its KeyMemory. The digits that the level lacks are left unread.
+func ReadKeyPart(p *Params, written KeyID, level int, r io.Reader, words []uint64) (*Key, error) {
+	var s seed
+	if err := readFull(r, s[:]); err != nil {
+		return nil, err
+	}
+	id := written
+	id.Level = level
+	k := p.newKeyIn(words, id, s)
+	err := p.readDigits(r, written.Level, p.Digits(level), func(limb []uint64, digit, prime int) {
+		if slices.Contains(p.chain[level].extended, prime) {
+			k.limbs[prime].SetRow(2*digit, limb)
+			p.uniform(limb, s, digit, prime)
+			k.limbs[prime].SetRow(2*digit+1, limb)
+		}
+	})
+	if err != nil {
+		return nil, err
+	}
+	return k, nil
+}
+
+// CheckKey is ReadKey for a key that is not kept. The level must be valid.
+func CheckKey(p *Params, id KeyID, r io.Reader) error {
+	var s seed
+	if err := readFull(r, s[:]); err != nil {
+		return err
+	}
+	return p.readDigits(r, id.Level, p.Digits(id.Level), func([]uint64, int, int) {})
+}
+
+// readDigits shows each limb of a written key's first digits to use, which may overwrite it.
+func (p *Params) readDigits(r io.Reader, level, digits int, use func(limb []uint64, digit, prime int)) error {
+	buffer, limb := p.newLimbBuffer(), p.newLimb()
+	defer p.limbs.put(limb)
+	for digit := range digits {
+		for _, i := range p.chain[level].extended {
+			if err := buffer.read(r, limb, p.primes[i]); err != nil {
+				return err
+			}
+			use(limb, digit, i)
+		}
+	}
+	return nil
+}
