@@ -14,9 +14,9 @@ const (
 	reach            = 12.3125
 	// ceiling is the integer that multiplies an argument whose bound is 1.
 	ceiling = 64
-	// A series of shortDegree misses the sine by shortError, in multiples of the base prime.
+	// A series of shortDegree has an error of its own.
 	shortDegree = 54
-	shortError  = 0x1p-27
+	shortError  = 0x1p-20
 )
 
 // BootstrapDeviation returns the RMS error that a bootstrap to the top level adds to the real part of
@@ -33,7 +33,7 @@ func BootstrapDeviation(p runtime.ParametersLiteral, period int) float64 {
 	bend := math.Pi * math.Pi / 6 / (b.Ratio * b.Ratio)
 	variance := m.toCoefficients() + b.Ratio*b.Ratio*m.toSlots() + m.reduction() + bend*bend
 	if b.Degree <= shortDegree {
-		variance += shortError * b.Ratio * shortError * b.Ratio
+		variance += shortError * shortError
 	}
 	return math.Sqrt(variance)
 }
@@ -112,9 +112,11 @@ func (m *bootstrapModel) toSlots() float64 {
 		rounding, switching = m.noise(s.level)
 		variance += multipleVariance*s.encoding + (rounding+switching)/(size*size)
 	}
-	// The switch from the sparse secret comes before the sum of the repeats.
-	size /= m.n / 2 / float64(m.period)
-	return variance + (rounding+switching)/(size*size)
+	// The switch from the sparse secret only rounds, because its argument is small. Each rotation that
+	// then sums the repeats meets a message twice as large as the last did.
+	repeats := m.n / 2 / float64(m.period)
+	size /= repeats
+	return variance + (rounding+(rounding+switching)*(1-1/(repeats*repeats))/3)/(size*size)
 }
 
 // reduction returns the variance that the modular reduction's own divisions add.

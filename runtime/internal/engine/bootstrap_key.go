@@ -3,7 +3,6 @@ package engine
 import (
 	"crypto/sha256"
 	"encoding/binary"
-	"slices"
 )
 
 // Change names the keys that only bootstrapping uses. It is 0 for any other.
@@ -58,8 +57,7 @@ func (p *Params) changeKey(sk *SecretKey, id KeyID) *Key {
 	}
 	for _, i := range primes {
 		if secret[i] = sk.limb(i); id.Change == Conjugate {
-			copy(other[i], secret[i])
-			slices.Reverse(other[i])
+			conjugateLimb(other[i], secret[i])
 		} else {
 			transformSmall(other[i], p.modulus(i), sparse)
 		}
@@ -79,8 +77,18 @@ func (e *Evaluator) change(x pair, b *basis, c Change) (pair, error) {
 	out := e.switchKey(x[1], b, key, pair{x[0]}, pair{})
 	e.divide(out, b.modDown(), nil)
 	if c == Conjugate {
-		// The roots of a transform, read backwards, are their conjugates.
-		e.team.For(len(out)*len(b.primes), func(_, task int) { slices.Reverse(out[task%2][b.primes[task/2]]) })
+		e.team.For(len(out)*len(b.primes), func(_, task int) {
+			limb := out[task%2][b.primes[task/2]]
+			conjugateLimb(limb, limb)
+		})
 	}
 	return out, nil
+}
+
+// conjugateLimb swaps the halves of a limb, whose roots are each other's conjugates. dst may be src.
+func conjugateLimb(dst, src []uint64) {
+	half := len(src) / 2
+	for i := range half {
+		dst[i], dst[half+i] = src[half+i], src[i]
+	}
 }
