@@ -60,19 +60,11 @@ func lowerConv(l *lowering) *value {
 }
 
 func (l *lowering) convolve(x, filters *value, w window, groups int) *value {
-	// A negative pad skips elements, which Conv cannot.
-	skipped := make([]int, x.rank())
-	shape := slices.Clone(x.Shape)
 	op := &tensor.Conv{Groups: groups, Pads: make([]int, 2*len(w))}
-	for i, axis := range w {
-		skipped[2+i] = max(-axis.before, 0)
-		shape[2+i] -= skipped[2+i]
-		op.Strides, op.Dilations = append(op.Strides, axis.stride), append(op.Dilations, axis.dilation)
-		op.Pads[i] = max(axis.before, 0)
-		op.Pads[len(w)+i] = max(axis.after, axis.place(axis.count-1, axis.kernel-1)+1-axis.size, 0)
-	}
-	if !slices.Equal(shape, x.Shape) {
-		x = l.remap(x, shape, func(axis, i int) int { return i + skipped[axis] })
+	for i, s := range w {
+		op.Strides, op.Dilations = append(op.Strides, s.stride), append(op.Dilations, s.dilation)
+		// With ceil_mode, the last window may reach past the pads.
+		op.Pads[i], op.Pads[len(w)+i] = s.before, max(s.after, s.place(s.count-1, s.kernel-1)+1-s.size)
 	}
 	y := l.apply(op, x, filters)
 	if want := w.shape(y.Shape[0], y.Shape[1]); !slices.Equal(y.Shape, want) {

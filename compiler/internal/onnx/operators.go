@@ -1,5 +1,7 @@
 package onnx
 
+//go:generate go test -run TestOperatorsPageIsCurrent -update
+
 // lowerFunc spells a node in tensor operations and returns its first output.
 type lowerFunc func(l *lowering) *value
 

@@ -22,15 +22,20 @@ func TestSharedModels(t *testing.T) {
 	if shared == "" {
 		t.Skip("HECC_SHARED is not set")
 	}
-	for name, limit := range map[string]int{
-		"logreg_cancer": 0, "mlp_diabetes": 0, "mlp_square": 20, "lola": 20, "lenet_square": 5,
-		"lenet_relu": 20, "cnn_silu": 20, "deep_mlp_gelu": 20, "zoo_mnist": 20, "resnet20_cifar10": 2,
+	for _, name := range []string{
+		"logreg_cancer", "mlp_diabetes", "mlp_square", "lola", "lenet_square",
+		"lenet_relu", "cnn_silu", "deep_mlp_gelu", "zoo_mnist", "resnet20_cifar10",
 	} {
+		limit := 0
+		if testing.Short() || name == "resnet20_cifar10" {
+			limit = 3
+		}
 		t.Run(name, func(t *testing.T) { checkTrained(t, filepath.Join(shared, "models", name), limit) })
 	}
 }
 
-// checkTrained compares the model in a folder with onnxruntime's answers for the first samples.
+// checkTrained compares the model in a folder with onnxruntime's answers for the first samples,
+// or for all if limit is 0.
 func checkTrained(t *testing.T, dir string, limit int) {
 	p, err := Read(t.Context(), filepath.Join(dir, "model.onnx"), Options{})
 	if err != nil {

@@ -91,12 +91,12 @@ func unpack(raw []byte, k *kind, count int) []float64 {
 
 // listed reads elements from the list that the format assigns to their type.
 func listed(t *onnxpb.TensorProto, k *kind, count int) []float64 {
-	switch {
-	case k == floatKind:
+	switch k {
+	case floatKind:
 		return toFloats(t.GetFloatData())
-	case k == doubleKind:
+	case doubleKind:
 		return t.GetDoubleData()
-	case k == int64Kind:
+	case int64Kind:
 		return toFloats(t.GetInt64Data())
 	}
 	var data []float64

@@ -72,7 +72,7 @@ func (l *lowering) window(x *value, kernel []int, ceil bool) window {
 		s := slide{size: x.Shape[2+i], kernel: kernel[i], stride: strides[i], dilation: dilations[i], before: pads[i], after: pads[spatial+i]}
 		reach := (s.kernel-1)*s.dilation + 1
 		if mode == "SAME_UPPER" || mode == "SAME_LOWER" {
-			total := (ceilDiv(s.size, s.stride)-1)*s.stride + reach - s.size
+			total := max(0, (ceilDiv(s.size, s.stride)-1)*s.stride+reach-s.size)
 			s.before = total / 2
 			if mode == "SAME_LOWER" {
 				s.before = (total + 1) / 2
