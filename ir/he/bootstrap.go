@@ -14,9 +14,9 @@ const (
 	reach            = 12.3125
 	// ceiling is the integer that multiplies an argument whose bound is 1.
 	ceiling = 64
-	// A series of shortDegree has an error of its own.
+	// A series of shortDegree misses the sine by shortError, in multiples of the base prime.
 	shortDegree = 54
-	shortError  = 0x1p-20
+	shortError  = 3e-9
 )
 
 // BootstrapDeviation returns the RMS error that a bootstrap to the top level adds to the real part of
@@ -33,7 +33,7 @@ func BootstrapDeviation(p runtime.ParametersLiteral, period int) float64 {
 	bend := math.Pi * math.Pi / 6 / (b.Ratio * b.Ratio)
 	variance := m.toCoefficients() + b.Ratio*b.Ratio*m.toSlots() + m.reduction() + bend*bend
 	if b.Degree <= shortDegree {
-		variance += shortError * shortError
+		variance += shortError * b.Ratio * shortError * b.Ratio
 	}
 	return math.Sqrt(variance)
 }

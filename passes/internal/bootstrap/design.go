@@ -16,8 +16,8 @@ const (
 	// Averaging hides the noise of a short period, but each repeat of a slot goes through the next
 	// polynomial alone. This bounds its error there.
 	maxSlotError = 0x1p-10
-	// shortError is that of the modular reduction's polynomial of the lower degree.
-	shortError = 0x1p-20
+	// shortError is that of the modular reduction's polynomial of the lower degree, over the ratio.
+	shortError = 3e-9
 )
 
 // design sizes each scale so that its noise adds an error of about unit. That is the least sum of
@@ -33,7 +33,7 @@ func (q *request) design(toCoefficients, toSlots []int, unit float64) Recipe {
 		Periods: q.periods, Reserve: len(toCoefficients), ToCoefficients: toCoefficients, ToSlots: toSlots,
 		Degree: 54, Ratio: ratio,
 	}
-	if unit < shortError {
+	if shortError*ratio > unit {
 		literal.Degree = 62
 	}
 

@@ -1,0 +1,43 @@
+package engine
+
+import (
+	"math"
+	"testing"
+)
+
+// sineError returns the RMS error of the reduction's polynomial at a multiple, over the bound.
+func sineError(cosine []float64, multiple int, ratio float64) float64 {
+	const steps = 20
+	sum := 0.0
+	for step := range steps {
+		t := float64(multiple) + (float64(2*step+1)/steps-1)/ratio
+		c := 0.0
+		for k, coefficient := range cosine {
+			c += coefficient * math.Cos(float64(2*k)*math.Acos((t-0.25)/reach))
+		}
+		sum += math.Pow(2*c*c-1-math.Sin(2*math.Pi*t), 2) / steps
+	}
+	return math.Sqrt(sum) * ratio / (2 * math.Pi)
+}
+
+// No encrypted test meets the rare multiples, so this one covers them all.
+func TestReductionFitsEveryMultiple(t *testing.T) {
+	for _, c := range []struct {
+		degree                int
+		ratio, common, rarest float64
+	}{
+		{shortDegree, minRatio, 0x1p-20, 0x1p-9}, {shortDegree, 217, 0x1p-19, 0x1p-10}, {shortDegree, 866, 0x1p-18, 0x1p-10},
+		{fullDegree, 217, 0x1p-33, 0x1p-25}, {fullDegree, 20000, 0x1p-33, 0x1p-25},
+	} {
+		cosine := fitCosine(c.degree, c.ratio)
+		for multiple := -maxMultiple; multiple <= maxMultiple; multiple++ {
+			limit := c.rarest
+			if multiple*multiple <= 4 {
+				limit = c.common
+			}
+			if got := sineError(cosine, multiple, c.ratio); !(got < limit) {
+				t.Errorf("degree %d, ratio %g: the error at %d is 2^%.1f", c.degree, c.ratio, multiple, math.Log2(got))
+			}
+		}
+	}
+}
