@@ -5,8 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"time"
-
-	"github.com/hecc/hecc/runtime/internal/engine"
 )
 
 // Circuit is the straight-line code of a model. It takes a value for each of the spec's Inputs and
@@ -21,7 +19,7 @@ const (
 
 // Options tune one evaluation. They never change its result.
 type Options struct {
-	// Threads is the number of cores to use, or 0 for all.
+	// Threads is the number of cores to use, or 0 for all, up to the memory plan's Threads.
 	Threads int
 	// Stages, if set, is told the time of each stage of each ciphertext's bootstrap, in this order:
 	// "slots-to-coefficients", "raise", "coefficients-to-slots" and "modular reduction".
@@ -43,8 +41,9 @@ func (p *Program) Evaluate(ctx context.Context, c Circuit, w *Weights, k *Keys, 
 	if o.Usage == nil {
 		o.Usage = &Usage{}
 	}
-	keys := countedKeys{k.loaded, p.params.engine, o.Usage}
-	e := &Evaluator{ctx: ctx, weights: w, stages: o.Stages, usage: o.Usage, engine: engine.NewEvaluator(p.params.engine, keys, threads)}
+	evaluator, done := p.newEngine(w, k, threads, o.Usage)
+	defer done()
+	e := &Evaluator{ctx: ctx, weights: w, stages: o.Stages, usage: o.Usage, engine: evaluator}
 	in := make([]*Value, len(request.tensors))
 	for i, tensor := range request.tensors {
 		in[i] = &Value{evaluator: e, ciphertexts: tensor, borrowed: true}

@@ -11,7 +11,7 @@ import (
 )
 
 // keygenMemory bounds the keys that WriteKeys holds at once, unless two of them take more.
-const keygenMemory = 2 << 30
+const keygenMemory = 768 << 20
 
 // WriteKeys generates the evaluation keys on all cores and streams them to w. They are public, and
 // serve every program with the same parameters that needs no others.
@@ -62,9 +62,12 @@ type Keys struct {
 	params *Parameters
 	owner  secretID
 	loaded keySource
+	// disk is nil unless some keys stay in their file.
+	disk *diskKeys
 }
 
 // ReadKeys loads the keys that the program needs from what WriteKeys wrote, and passes over any others.
+// It holds them all in memory, whatever the memory plan says: OpenKeys follows the plan.
 func (p *Program) ReadKeys(ctx context.Context, r io.Reader) (*Keys, error) {
 	in, header, err := p.openKeys(r)
 	if err != nil {

@@ -109,15 +109,20 @@ func writeKeyRecord(out *wire.Writer, owner secretID, key *engine.Key) error {
 	return out.EndRecord()
 }
 
-// readKeyRecord reads the record of an entry, which must name a valid key. It needs no other record.
-func (p *Parameters) readKeyRecord(in *wire.Reader, owner secretID, entry keyEntry) (*engine.Key, error) {
+// beginKeyRecord reads the label of an entry's record. The entry must name a valid key.
+func (p *Parameters) beginKeyRecord(in *wire.Reader, owner secretID, entry keyEntry) error {
 	in.BeginRecord()
 	var labelled secretID
 	in.Bytes(labelled[:])
 	if readKeyName(in) != entry.key || labelled != owner || entry != p.entryFor(entry.key) {
 		in.Corrupt("the record of %s does not match the header", entry.key.describe())
 	}
-	if err := in.Err(); err != nil {
+	return in.Err()
+}
+
+// readKeyRecord reads the record of an entry. It needs no other record.
+func (p *Parameters) readKeyRecord(in *wire.Reader, owner secretID, entry keyEntry) (*engine.Key, error) {
+	if err := p.beginKeyRecord(in, owner, entry); err != nil {
 		return nil, err
 	}
 	key, err := engine.ReadKey(p.engine, entry.key.id(), in)

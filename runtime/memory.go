@@ -26,8 +26,9 @@ type MemoryPlan struct {
 	// OnDemand lists, in rising order, the linear maps that each evaluation encodes afresh, by their
 	// number among the constants. StagesOnDemand does the same for bootstrapping's matrices.
 	OnDemand, StagesOnDemand []int
-	// Batch is the part of Evaluation that holds diagonals which are encoded on demand.
-	Batch int64
+	// Batch is about how much of those is encoded at a time, or 0 for the default, and BatchBuffer the
+	// part of Evaluation that holds it.
+	Batch, BatchBuffer int64
 
 	// OnDisk lists, in rising order, the places in Spec.Keys of the keys that OpenKeys leaves in their file.
 	OnDisk []int
@@ -81,10 +82,10 @@ func LimitMemory(bound int64) (undo func()) {
 }
 
 func (m MemoryPlan) check(keys []Key, params *Parameters) error {
-	if min(m.Budget, m.Process, m.Weights, m.Keys, m.Evaluation, m.Thread, int64(m.Threads), m.Batch, m.KeyBuffer) < 0 {
+	if min(m.Budget, m.Process, m.Weights, m.Keys, m.Evaluation, m.Thread, int64(m.Threads), m.Batch, m.BatchBuffer, m.KeyBuffer) < 0 {
 		return errors.New("it has a negative size")
 	}
-	if m.Batch > m.Evaluation || m.KeyBuffer > m.Evaluation-m.Batch || m.Evaluation > m.Budget {
+	if m.BatchBuffer > m.Evaluation || m.KeyBuffer > m.Evaluation-m.BatchBuffer || m.Evaluation > m.Budget {
 		return errors.New("its parts exceed their whole")
 	}
 	for _, list := range [][]int{m.OnDemand, m.StagesOnDemand, m.OnDisk} {

@@ -8,6 +8,7 @@ import (
 	"math"
 	"slices"
 	"strings"
+	"sync/atomic"
 
 	"github.com/hecc/hecc/runtime/internal/engine"
 )
@@ -20,6 +21,7 @@ type Weights struct {
 	series map[int]*Polynomial
 	// bootstrapper is nil without bootstrapping.
 	bootstrapper *engine.Bootstrapper
+	spare        atomic.Pointer[workspace]
 }
 
 type encodedMap struct {
@@ -41,18 +43,21 @@ func (p *Program) ReadWeights(ctx context.Context, r io.Reader, sha256Hex string
 		return nil, fmt.Errorf("these are not the weights that this program was compiled with (their SHA-256 begins %s, not %s)"+
 			"\n  hint: use the weights.bin that hecc compile wrote together with this server", shortID(found), shortID(sha256Hex))
 	}
-	return p.NewWeights(ctx, constants)
+	return p.encodeWeights(ctx, constants)
 }
 
-// NewWeights checks constants against the parameters and encodes them on all cores. They must not
-// change afterwards.
+// NewWeights checks constants against the parameters, and encodes on all cores those that the memory
+// plan does not leave for each evaluation. They must not change afterwards.
 func (p *Program) NewWeights(ctx context.Context, constants []Constant) (*Weights, error) {
-	checker := constantChecker{params: p.params, needs: map[patternAddress]int{}}
-	for i, constant := range constants {
-		if err := checker.check(constant); err != nil {
-			return nil, fmt.Errorf("invalid weights: constant %d: %w", i, err)
-		}
+	return p.encodeWeights(ctx, slices.Clone(constants))
+}
+
+// encodeWeights empties the list as it goes, so that a constant's memory is free once it is encoded.
+func (p *Program) encodeWeights(ctx context.Context, constants []Constant) (*Weights, error) {
+	if err := p.params.checkConstants(constants); err != nil {
+		return nil, err
 	}
+	plan := &p.spec.Memory
 	w := &Weights{program: p, maps: map[int]*encodedMap{}, series: map[int]*Polynomial{}}
 	for i, constant := range constants {
 		if err := ctx.Err(); err != nil {
@@ -60,22 +65,33 @@ func (p *Program) NewWeights(ctx context.Context, constants []Constant) (*Weight
 		}
 		switch c := constant.(type) {
 		case *LinearMap:
-			linear := engine.NewLinear(p.params.engine, c.forEngine(), true, allCores)
-			w.maps[i] = &encodedMap{linear: linear, level: c.Level, bytes: p.params.EncodedBytes(c)}
-			for _, d := range c.Diagonals {
-				w.maps[i].inputs = max(w.maps[i].inputs, d.In+1)
+			var linear *engine.Linear
+			if among(plan.OnDemand, i) {
+				linear = engine.NewLinearOnDemand(p.params.engine, c.forEngine(), plan.Batch)
+			} else {
+				linear = engine.NewLinear(p.params.engine, c.forEngine(), true, plan.threads(allCores))
 			}
+			w.maps[i] = newEncodedMap(c, linear, p.params.EncodedBytes(c))
 		case *Polynomial:
 			w.series[i] = c
 		}
+		constants[i] = nil
 	}
 	if b := p.params.bootstrapper; b != nil {
 		var err error
-		if w.bootstrapper, err = b.EncodeAhead(ctx, allCores); err != nil {
+		if w.bootstrapper, err = b.EncodeExcept(ctx, plan.StagesOnDemand, plan.Batch, plan.threads(allCores)); err != nil {
 			return nil, err
 		}
 	}
 	return w, nil
+}
+
+func newEncodedMap(c *LinearMap, linear *engine.Linear, bytes int64) *encodedMap {
+	m := &encodedMap{linear: linear, level: c.Level, bytes: bytes}
+	for _, d := range c.Diagonals {
+		m.inputs = max(m.inputs, d.In+1)
+	}
+	return m
 }
 
 func (m *LinearMap) forEngine() *engine.LinearMap {
@@ -104,6 +120,16 @@ func (v Vector) fill(dst []float64) {
 // encodable reports whether numbers stay finite when they are summed and scaled.
 func encodable(xs []float64) bool {
 	return !slices.ContainsFunc(xs, func(x float64) bool { return !(math.Abs(x) <= math.MaxFloat32) })
+}
+
+func (p *Parameters) checkConstants(constants []Constant) error {
+	checker := constantChecker{params: p, needs: map[patternAddress]int{}}
+	for i, constant := range constants {
+		if err := checker.check(constant); err != nil {
+			return fmt.Errorf("invalid weights: constant %d: %w", i, err)
+		}
+	}
+	return nil
 }
 
 type constantChecker struct {
