@@ -24,6 +24,7 @@ type Program struct {
 	model  string
 	source *tensor.Program
 	result *passes.Result
+	notice func(string)
 }
 
 // Compile compiles the ONNX file at a path. Its errors name that file, or the one at fault.
@@ -47,7 +48,7 @@ func (p *Program) Exact(sample [][]float64) map[*he.Value][]float64 { return p.r
 // Write writes the Go client and server, and the weights, to a folder. It replaces only files that
 // an earlier Write made.
 func (p *Program) Write(ctx context.Context, dir string) error {
-	return codegen.Write(ctx, p.result.HE, codegen.Options{Dir: dir, Model: filepath.Base(p.model), Report: p.result.Report})
+	return codegen.Write(ctx, p.result.HE, codegen.Options{Dir: dir, Model: filepath.Base(p.model), Report: p.result.Report, Warn: p.notice})
 }
 
 // readStage names the step before the first pass.
@@ -89,7 +90,7 @@ func compile(ctx context.Context, model string, options Options, stopAfter strin
 			return nil, err
 		}
 	}
-	p := &Program{model: model, source: source, result: &passes.Result{Tensor: source}}
+	p := &Program{model: model, notice: options.Notice, source: source, result: &passes.Result{Tensor: source}}
 	if stopAfter == readStage {
 		return p, nil
 	}
