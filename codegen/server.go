@@ -23,8 +23,19 @@ func (g *generator) server() (*jen.File, error) {
 				jen.Id("program").Op(":").Id("program"), jen.Id("weights").Op(":").Id("weights")), jen.Nil()),
 		)
 
+	declare(f, "LimitMemory keeps garbage from taking the whole process over the memory budget. Call it before Load.").
+		Func().Id("LimitMemory").Params().Error().
+		Block(
+			g.loadProgram(),
+			jen.Add(g.rt("LimitMemory")).Call(onProgram("Spec").Dot("Memory").Dot("Budget")),
+			jen.Return(jen.Nil()),
+		)
+
 	g.alias(f, "Keys", "are one client's evaluation keys. They cannot decrypt.")
-	declare(f, "ReadKeys reads what a client's WriteKeys wrote.").
+	declare(f, "OpenKeys opens what a client's WriteKeys wrote, and holds only the keys that the memory budget has room for.\nThe file must stay open and unchanged while they are used.").
+		Func().Id("OpenKeys").Params(contextParam(), jen.Id("file").Qual("io", "ReaderAt")).Params(pointer("Keys"), jen.Error()).
+		Block(g.loadProgram(jen.Nil()), jen.Return(onProgram("OpenKeys", "ctx", "file")))
+	declare(f, "ReadKeys reads what a client's WriteKeys wrote, and holds all of it, whatever the memory budget.").
 		Func().Id("ReadKeys").Params(contextParam(), reader()).Params(pointer("Keys"), jen.Error()).
 		Block(g.loadProgram(jen.Nil()), jen.Return(onProgram("ReadKeys", "ctx", "r")))
 

@@ -36,6 +36,8 @@ type Report struct {
 	PredictedPeakBytes int64   `json:"predicted_peak_bytes"`
 	// PredictedSeconds is for one thread of a 2.6 GHz Ice Lake with AVX-512 IFMA.
 	PredictedSeconds float64 `json:"predicted_seconds"`
+	// BudgetSeconds is the part of that spent on weights and keys that the memory budget has no room for.
+	BudgetSeconds float64 `json:"budget_seconds"`
 	// CalibrationSamples is 0 if the inputs' range was given or assumed.
 	CalibrationSamples int             `json:"calibration_samples"`
 	Approximations     []Approximation `json:"approximations"`

@@ -119,14 +119,20 @@ func (u *unit) rehearse(ctx context.Context) (err error) {
 		u.options.Tolerance, u.Report.PredictedError)
 }
 
-func (u *unit) schedule(context.Context) (err error) {
-	if u.Report.PredictedPeakBytes, err = schedule.Run(u.HE, u.ring, u.options.Memory); err != nil {
+func (u *unit) schedule(ctx context.Context) error {
+	scheduled, err := schedule.Run(ctx, u.HE, u.ring, u.options.Memory)
+	if err != nil {
 		return err
 	}
+	// The plan decides no answer, so it is set after the ID: keys and requests serve under any budget.
 	if err := u.identify(); err != nil {
 		return err
 	}
+	u.HE.Spec.Memory = scheduled.Plan
 	u.describe()
+	u.Report.PredictedPeakBytes = scheduled.Peak
+	u.Report.PredictedSeconds += scheduled.ExtraSeconds
+	u.Report.BudgetSeconds = scheduled.ExtraSeconds
 	return nil
 }
 

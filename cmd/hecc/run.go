@@ -49,6 +49,7 @@ func (f *sampleFlags) load(ctx context.Context, job *job, vet func(outputs []sam
 		}
 		return vet(out, len(inputs))
 	}
+	run.LimitMemory(job.options.Memory)
 	program, err := job.compile(ctx)
 	if err != nil {
 		return nil, nil, err
@@ -99,8 +100,9 @@ func newRun() *cobra.Command {
 		if flags.simulate {
 			outcome, err = run.Simulated(ctx, program.IR(), inputs, job.progress)
 		} else {
+			figures.Threads = min(run.Threads(flags.threads), program.IR().Spec.Memory.Threads)
 			outcome, err = run.Encrypted(ctx, program.IR(), inputs, flags.threads, job.progress)
-			figures.Kernels, figures.Threads = runtime.Kernels(), run.Threads(flags.threads)
+			figures.Kernels = runtime.Kernels()
 		}
 		if err != nil {
 			return err

@@ -27,6 +27,9 @@ func summarise(w io.Writer, r compiler.Report) error {
 	}
 	row("Error", "%.2g predicted on %s (tolerance %g)", r.PredictedError, basis, r.Tolerance)
 	row("Server", "about %s of memory, and %.2g s a sample on one AVX-512 core", byteSize(r.PredictedPeakBytes), r.PredictedSeconds)
+	if r.BudgetSeconds > 0 {
+		row("", "%.2g s of that for weights and keys that do not fit in --memory", r.BudgetSeconds)
+	}
 	label := "Approximated"
 	for _, a := range r.Approximations[:min(len(r.Approximations), maxListed)] {
 		row(label, "%s: degree %d on %.3g:%.3g", nodeList(a.Nodes), a.Degree, a.Lo, a.Hi)

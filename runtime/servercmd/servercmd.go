@@ -64,6 +64,7 @@ func (c *eval) run(s cli.Streams) error {
 		// This holds loading and garbage collection to the limit too.
 		defer goruntime.GOMAXPROCS(goruntime.GOMAXPROCS(c.threads))
 	}
+	defer runtime.LimitMemory(c.program.Spec().Memory.Peak(1, 1))()
 	err := cli.CheckOutput(cli.Path{Flag: "output", Name: c.output}, cli.Path{Flag: "weights", Name: c.weights},
 		cli.Path{Flag: "keys", Name: c.keys}, cli.Path{Flag: "input", Name: c.input})
 	if err != nil {
@@ -104,15 +105,13 @@ func (c *eval) run(s cli.Streams) error {
 	if err != nil {
 		return cli.InFile(c.weights, err)
 	}
-	progress := cli.StartProgress(s.Stderr, "loading evaluation keys", cli.Size(keysFile))
-	keys, err := c.program.ReadKeys(ctx, io.TeeReader(io.MultiReader(&keysHeader, keysFile), progress))
-	progress.Stop()
+	keys, err := loadKeys(ctx, s, c.program, &keysHeader, keysFile)
 	if err != nil {
 		return cli.InFile(c.keys, err)
 	}
 
 	start, evaluated := time.Now(), 0
-	progress = cli.StartProgress(s.Stderr, "evaluating", cli.Size(input))
+	progress := cli.StartProgress(s.Stderr, "evaluating", cli.Size(input))
 	err = c.respond(requests, c.program.NewMessageWriter(output), func(request *runtime.Message) (*runtime.Message, error) {
 		response, err := c.program.Evaluate(ctx, c.circuit, weights, keys, request, runtime.Options{Threads: c.threads})
 		progress.Add(position.take())

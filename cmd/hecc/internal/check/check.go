@@ -67,6 +67,7 @@ func Run(ctx context.Context, program *compiler.Program, o Options) (*Ledger, er
 		if err != nil {
 			return nil, err
 		}
+		defer parties.Close()
 		evaluate = func(s int) (*trace, error) { return encrypt(ctx, p, parties, o.Inputs[s], o) }
 	}
 	o.Progress.Step("checking", int64(len(o.Inputs)*len(p.Values)))

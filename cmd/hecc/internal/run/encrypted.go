@@ -2,7 +2,8 @@ package run
 
 import (
 	"context"
-	"io"
+	"os"
+	"runtime/debug"
 	"time"
 
 	"github.com/hecc/hecc/cmd/hecc/internal/progress"
@@ -16,9 +17,13 @@ type Parties struct {
 	Secret  *runtime.SecretKey
 	Keys    *runtime.Keys
 	Weights *runtime.Weights
+
+	keyFile      *os.File
+	keyFileNamed bool
 }
 
-// NewParties makes fresh keys, and loads them and the weights as a server would.
+// NewParties makes fresh keys, and loads them and the weights as a server would. The caller
+// closes the result.
 func NewParties(ctx context.Context, p *he.Program, display *progress.Display) (*Parties, error) {
 	program, err := runtime.NewProgram(p.Spec)
 	if err != nil {
@@ -28,17 +33,17 @@ func NewParties(ctx context.Context, p *he.Program, display *progress.Display) (
 	if parties.Secret, err = program.NewSecretKey(); err != nil {
 		return nil, err
 	}
-	display.Step("making keys", 0)
-	reader, writer := io.Pipe()
-	go func() { writer.CloseWithError(program.WriteKeys(ctx, writer, parties.Secret)) }()
-	parties.Keys, err = program.ReadKeys(ctx, reader)
-	if reader.CloseWithError(err); err != nil {
+	debug.FreeOSMemory() // of what the compiler has let go
+	if err = parties.makeKeys(ctx, display); err == nil {
+		display.Step("encoding weights", 0)
+		constants, _ := p.Constants()
+		parties.Weights, err = program.NewWeights(ctx, constants)
+	}
+	if err != nil {
+		parties.Close()
 		return nil, err
 	}
-	display.Step("encoding weights", 0)
-	constants, _ := p.Constants()
-	parties.Weights, err = program.NewWeights(ctx, constants)
-	return parties, err
+	return parties, nil
 }
 
 // Answer encrypts a sample, evaluates a circuit on it and decrypts. It times the evaluation alone.
@@ -62,6 +67,7 @@ func Encrypted(ctx context.Context, p *he.Program, inputs [][][]float64, threads
 	if err != nil {
 		return nil, err
 	}
+	defer parties.Close()
 	display.Step("evaluating", int64(len(inputs)*len(p.Values)))
 	circuit := p.Circuit(func(*he.Value, *runtime.Value) { display.Add(1) })
 	outcome := newOutcome(len(inputs))

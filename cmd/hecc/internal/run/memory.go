@@ -1,0 +1,59 @@
+package run
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"os"
+
+	"github.com/hecc/hecc/cmd/hecc/internal/progress"
+	"github.com/hecc/hecc/runtime"
+)
+
+// allowance is what the compiler and the client may take beside the server's budget.
+const allowance = 1 << 30
+
+// LimitMemory holds the process's garbage to what a server's budget and the allowance leave.
+func LimitMemory(budget int64) { runtime.LimitMemory(budget + allowance) }
+
+// makeKeys generates the evaluation keys and loads them, through a file if some stay on disk.
+func (p *Parties) makeKeys(ctx context.Context, display *progress.Display) (err error) {
+	spec := p.Program.Spec()
+	var size int64
+	for _, key := range spec.Keys {
+		size += p.Program.Parameters().KeyBytes(key)
+	}
+	display.Step(fmt.Sprintf("making %d MiB of keys", (size+1<<20-1)>>20), size)
+	if len(spec.Memory.OnDisk) == 0 {
+		reader, writer := io.Pipe()
+		go func() { writer.CloseWithError(p.Program.WriteKeys(ctx, io.MultiWriter(writer, display), p.Secret)) }()
+		p.Keys, err = p.Program.ReadKeys(ctx, reader)
+		reader.CloseWithError(err)
+		return err
+	}
+
+	if p.keyFile, err = os.CreateTemp("", "hecc-keys-"); err == nil {
+		// Without a name it goes however the process ends. Windows refuses, and leaves it to Close.
+		p.keyFileNamed = os.Remove(p.keyFile.Name()) != nil
+		err = p.Program.WriteKeys(ctx, io.MultiWriter(p.keyFile, display), p.Secret)
+	}
+	if err != nil && ctx.Err() == nil {
+		return fmt.Errorf("writing the keys that do not fit in memory: %w\n  hint: set TMPDIR to a folder with %d MiB free, or pass more --memory",
+			err, size>>20+1)
+	} else if err != nil {
+		return err
+	}
+	display.Step("loading keys", 0)
+	p.Keys, err = p.Program.OpenKeys(ctx, p.keyFile)
+	return err
+}
+
+// Close removes the file of keys, if there is one. Nothing in it needs keeping, so no error matters.
+func (p *Parties) Close() {
+	if p.keyFile != nil {
+		_ = p.keyFile.Close()
+	}
+	if p.keyFileNamed {
+		_ = os.Remove(p.keyFile.Name())
+	}
+}
