@@ -76,7 +76,7 @@ func newRig(t testing.TB, d design) *rig {
 	r.sk, r.e = engine.NewSecretKey(r.p, [32]byte{7}), engine.NewEvaluator(r.p, r, 1)
 	b, err := engine.NewBootstrapper(r.p, engine.BootstrapSpec(d.BootstrapLiteral))
 	check(t, err)
-	r.b, err = b.EncodeAhead(t.Context(), 1)
+	r.b, err = b.EncodeExcept(t.Context(), nil, 0, 1)
 	check(t, err)
 	var ids []engine.KeyID
 	for _, period := range d.Periods {

@@ -153,7 +153,7 @@ func (r *rig) measure(b *testing.B, period, level int) {
 	}
 }
 
-// At log N 16 this takes about 10 GB.
+// At log N 16 this takes 13 GB.
 func BenchmarkLattigoBootstrap(b *testing.B) {
 	for _, d := range benchmarks {
 		b.Run(fmt.Sprintf("logN=%d", d.logN), func(b *testing.B) {

@@ -125,7 +125,7 @@ func (b *Bootstrapper) newStages(period int) []stage {
 	return nil
 }
 
-// EncodedBytes returns the memory that EncodeAhead takes for a period. What several periods share
+// EncodedBytes returns the memory of a period's matrices, encoded ahead. What several periods share
 // counts for the first of them.
 func (b *Bootstrapper) EncodedBytes(period int) int64 {
 	var words int64
@@ -135,11 +135,6 @@ func (b *Bootstrapper) EncodedBytes(period int) int64 {
 		}
 	}
 	return 8 * words
-}
-
-// EncodeAhead returns a bootstrapper like b that holds its matrices, for all periods and target levels.
-func (b *Bootstrapper) EncodeAhead(ctx context.Context, threads int) (*Bootstrapper, error) {
-	return b.EncodeExcept(ctx, nil, 0, threads)
 }
 
 // under returns a view of a map that is encoded ahead, for a part of its basis with the same last prime.
