@@ -16,6 +16,7 @@ const (
 	Keys        Kind = "HECCEKEY"
 	Ciphertexts Kind = "HECCCTXT"
 	Weights     Kind = "HECCWGHT"
+	Receipts    Kind = "HECCRLST"
 )
 
 // MagicSize is the length of every Kind.
@@ -26,6 +27,7 @@ var contents = map[Kind]string{
 	Keys:        "evaluation keys",
 	Ciphertexts: "ciphertexts",
 	Weights:     "weights",
+	Receipts:    "receipts",
 }
 
 const (

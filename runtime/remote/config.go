@@ -1,0 +1,96 @@
+package remote
+
+import (
+	"bytes"
+	"crypto/tls"
+	"crypto/x509"
+	"errors"
+	"fmt"
+	"net"
+	"net/url"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/hecc/hecc/runtime"
+	"github.com/hecc/hecc/runtime/attest"
+	"github.com/hecc/hecc/runtime/internal/protocol"
+)
+
+// Config says where a server is and why to trust it. Exactly one of Policy and NotAttested is required.
+type Config struct {
+	// Server is HOST:PORT, or an https URL.
+	Server string
+	// Policy is what the server must prove before it is sent anything, and with every result.
+	Policy *attest.Policy
+	// Collateral, if set, replaces what the server gives.
+	Collateral attest.Source
+	// NotAttested accepts a server that cannot prove which program it runs. It still learns no input.
+	NotAttested bool
+	// Certificates holds the own certificate of a server that is not attested, or its authorities.
+	// By default the system's authorities are used, and on loopback any certificate will do.
+	Certificates []*x509.Certificate
+	// Token is the bearer token, if the server wants one.
+	Token string
+	// Patience is how long one call keeps asking a server that is busy. With 0 it asks once.
+	Patience time.Duration
+}
+
+func (c Config) check(p *runtime.Program) error {
+	switch {
+	case c.Policy == nil && !c.NotAttested:
+		return errors.New("there is no policy for the server\n  hint: give its policy, or say that it is not attested")
+	case c.Policy != nil && c.NotAttested:
+		return errors.New("a server that is not attested can meet no policy")
+	case c.Policy != nil && c.Certificates != nil:
+		return errors.New("a policy takes the place of certificates")
+	case c.Policy == nil && c.Collateral != nil:
+		return errors.New("collateral is of use only with a policy")
+	case c.Policy != nil && !strings.EqualFold(c.Policy.Program(), p.Spec().ID):
+		return fmt.Errorf("the policy is for another program (%.12s, and this is %.12s)"+
+			"\n  hint: use the policy that was written with this client's server", c.Policy.Program(), p.Spec().ID)
+	case c.Token != "":
+		return protocol.CheckToken(c.Token)
+	}
+	return nil
+}
+
+func (c Config) url() (*url.URL, error) {
+	text := c.Server
+	if !strings.Contains(text, "://") {
+		text = "https://" + text
+	}
+	u, err := url.Parse(strings.TrimSuffix(text, "/"))
+	if err != nil || u.Scheme != "https" || u.Hostname() == "" || u.User != nil || u.RawQuery != "" || u.Fragment != "" {
+		return nil, fmt.Errorf("%q is not a server's address\n  hint: write HOST:PORT or https://HOST:PORT", c.Server)
+	}
+	return u, nil
+}
+
+// plainTLS is for a server that is not attested.
+func (c Config) plainTLS(host string) *tls.Config {
+	// The usual verification knows no pinned certificate, so VerifyConnection takes its place.
+	return &tls.Config{MinVersion: tls.VersionTLS13, InsecureSkipVerify: true, VerifyConnection: func(state tls.ConnectionState) error {
+		leaf := state.PeerCertificates[0]
+		pinned := slices.ContainsFunc(c.Certificates, func(known *x509.Certificate) bool { return bytes.Equal(known.Raw, leaf.Raw) })
+		if pinned || c.Certificates == nil && (host == "localhost" || net.ParseIP(host).IsLoopback()) {
+			return nil
+		}
+		options := x509.VerifyOptions{DNSName: host, Intermediates: poolOf(state.PeerCertificates[1:])}
+		if c.Certificates != nil {
+			options.Roots = poolOf(c.Certificates)
+		}
+		if _, err := leaf.Verify(options); err != nil {
+			return fmt.Errorf("the server's certificate is not trusted: %w\n  hint: pass the tls.crt in its state folder with --ca", err)
+		}
+		return nil
+	}}
+}
+
+func poolOf(certificates []*x509.Certificate) *x509.CertPool {
+	pool := x509.NewCertPool()
+	for _, c := range certificates {
+		pool.AddCert(c)
+	}
+	return pool
+}

@@ -1,0 +1,92 @@
+package serve
+
+import (
+	"context"
+	"net/http"
+	"strconv"
+
+	"github.com/hecc/hecc/runtime"
+	"github.com/hecc/hecc/runtime/internal/keystore"
+	"github.com/hecc/hecc/runtime/internal/protocol"
+	"github.com/hecc/hecc/runtime/internal/receipts"
+)
+
+func (s *Server) evaluate(w http.ResponseWriter, r *http.Request, keys protocol.Digest) error {
+	limit := protocol.RequestBytes(s.model.Program)
+	if r.ContentLength > limit {
+		return tooLarge(limit)
+	}
+	if !s.store.Touch(keys) {
+		return keystore.ErrUnknown
+	}
+	if ok, wait := s.admission.enter(); !ok {
+		return refuse(http.StatusTooManyRequests, protocol.Busy, "the server's queue is full").after(wait)
+	}
+	defer s.admission.leave()
+	request, err := readAll(w, r, limit)
+	if err != nil {
+		return err
+	}
+	ctx, cancel := context.WithTimeout(r.Context(), s.limits.Timeout)
+	defer cancel()
+	answer, receiptLength, err := s.answer(ctx, keys, request)
+	if err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/octet-stream")
+	w.Header().Set("Content-Length", strconv.Itoa(len(answer)))
+	w.Header().Set(protocol.ReceiptLength, strconv.Itoa(receiptLength))
+	allowWrite(w, len(answer))
+	// A write fails only if the client has gone. The last byte waits in a buffer until the handler has
+	// returned, so the place is free before the client can ask again.
+	_, _ = w.Write(answer[:len(answer)-1])
+	_, _ = w.Write(answer[len(answer)-1:])
+	return nil
+}
+
+// answer returns the file of the response to a request's file, followed in an enclave by its receipt.
+func (s *Server) answer(ctx context.Context, keys protocol.Digest, request []byte) (answer []byte, receiptLength int, err error) {
+	err = s.admission.run(ctx, func(threads int) (err error) {
+		answer, err = s.respond(ctx, keys, request, threads)
+		return err
+	})
+	if err != nil || s.enclave == nil {
+		return answer, 0, err
+	}
+	receipt, err := s.enclave.Sign(receipts.ForFiles(s.model.Program, keys, request, answer))
+	if err != nil {
+		return nil, 0, err
+	}
+	file, err := receipt.MarshalBinary()
+	return append(answer, file...), len(file), err
+}
+
+func (s *Server) respond(ctx context.Context, name protocol.Digest, file []byte, threads int) ([]byte, error) {
+	p := s.model.Program
+	request, err := protocol.DecodeRequest(p, file)
+	if err != nil {
+		return nil, badRequest(err)
+	}
+	weights, err := s.vault.Weights()
+	if err != nil {
+		return nil, err
+	}
+	var response *runtime.Message
+	err = s.cache.with(ctx, name, func(keys *runtime.Keys) (err error) {
+		began := false
+		circuit := func(e *runtime.Evaluator, in []*runtime.Value) []*runtime.Value {
+			began = true
+			return s.model.Circuit(e, in)
+		}
+		response, err = p.Evaluate(ctx, circuit, weights, keys, request, runtime.Options{Threads: threads})
+		if err != nil && !began && ctx.Err() == nil {
+			// What is refused before the circuit begins is a request that does not go with its keys.
+			return badRequest(err)
+		}
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	return protocol.Encode(p, response)
+}

@@ -1,0 +1,221 @@
+// Package serve answers a program's requests over HTTP and TLS 1.3, in an enclave or outside one.
+// Package remote is the client's side, and docs/protocol.md describes the routes.
+package serve
+
+import (
+	"cmp"
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"net/http"
+	"path/filepath"
+	"sync"
+	"time"
+
+	"github.com/hecc/hecc/runtime"
+	"github.com/hecc/hecc/runtime/attest"
+	"github.com/hecc/hecc/runtime/enclave"
+	"github.com/hecc/hecc/runtime/internal/keystore"
+	"github.com/hecc/hecc/runtime/internal/protocol"
+	"github.com/hecc/hecc/runtime/internal/vault"
+)
+
+// Model is what a server's generated code knows.
+type Model struct {
+	Program *runtime.Program
+	Circuit runtime.Circuit
+	// WeightsSHA256 is the hash of the only weights that the server accepts.
+	WeightsSHA256 string
+	// Seconds is the predicted time of one evaluation on one core, or 0.
+	Seconds float64
+}
+
+// Config says how to serve. Weights and State are required.
+type Config struct {
+	// Weights is the path of weights.bin, or of its encrypted form.
+	Weights string
+	// WeightsKey is the path of the key of encrypted weights. An enclave takes none: it waits for
+	// their owner to provision the key and the token.
+	WeightsKey string
+	// State is the folder, made if need be, for clients' keys and the server's own. Only one server
+	// may use it at a time.
+	State string
+	// Token, if set, is the bearer token that clients must show.
+	Token string
+	// Enclave is "sgx", "simulated" for development, or "" for a server that is not attested.
+	Enclave string
+	// Collateral, if set, lets an enclave give clients all that they need to verify it.
+	Collateral attest.Source
+	// Certificate is for a server that is not attested. By default it signs its own, State/tls.crt.
+	Certificate *tls.Certificate
+	Limits      Limits
+	// Log, if set, is told of starts, stops and failures, and never of a key, an input or a result.
+	Log *slog.Logger
+}
+
+// Server serves one model.
+type Server struct {
+	model   Model
+	config  Config
+	limits  Limits
+	log     *slog.Logger
+	enclave *enclave.Enclave
+	tls     *tls.Config
+
+	vault     *vault.Vault
+	store     *keystore.Store
+	cache     *keyCache
+	admission *admission
+	uploads   chan struct{}
+
+	// mu keeps work from beginning once draining is set.
+	mu       sync.Mutex
+	draining bool
+	work     sync.WaitGroup
+}
+
+// New checks the limits and loads the weights, unless it must wait for their key.
+func New(ctx context.Context, m Model, c Config) (_ *Server, err error) {
+	switch {
+	case m.Program == nil || m.Circuit == nil:
+		return nil, errors.New("a server needs a program and its circuit")
+	case c.Weights == "" || c.State == "":
+		return nil, errors.New("a server needs a weights file and a folder for its state")
+	case c.Enclave != "" && c.Certificate != nil:
+		return nil, errors.New("an enclave makes its own TLS key, and takes no certificate")
+	case c.Enclave == "" && c.Collateral != nil:
+		return nil, errors.New("only an enclave has a use for collateral")
+	}
+	s := &Server{model: m, config: c, log: cmp.Or(c.Log, slog.New(slog.DiscardHandler)), uploads: make(chan struct{}, mostUploads)}
+	if s.limits, err = c.Limits.complete(m); err != nil {
+		return nil, err
+	}
+	if s.enclave, err = vault.OpenEnclave(c.Enclave, m.Program); err != nil {
+		return nil, err
+	}
+	if c.Collateral != nil {
+		if _, err := s.enclave.LoadCollateral(ctx, c.Collateral); err != nil {
+			return nil, err
+		}
+	}
+	s.vault, err = vault.Open(ctx, vault.Config{Program: m.Program, WeightsSHA256: m.WeightsSHA256,
+		Weights: c.Weights, WeightsKey: c.WeightsKey, Token: c.Token, Enclave: s.enclave, State: c.State})
+	if err != nil {
+		return nil, err
+	}
+	s.store, err = keystore.Open(filepath.Join(c.State, "keys"),
+		keystore.Limits{Sets: s.limits.StoredKeys, SetBytes: s.limits.KeyBytes, Retention: s.limits.KeyRetention})
+	if err != nil {
+		return nil, err
+	}
+	s.cache = &keyCache{program: m.Program, store: s.store, places: s.limits.LoadedKeys}
+	s.admission = newAdmission(s.limits)
+	if s.tls, err = s.tlsConfig(); err != nil {
+		return nil, err
+	}
+	return s, nil
+}
+
+func (s *Server) tlsConfig() (_ *tls.Config, err error) {
+	if s.enclave != nil {
+		return s.enclave.TLSConfig(), nil
+	}
+	certificate := s.config.Certificate
+	if certificate == nil {
+		if certificate, err = ownCertificate(s.config.State); err != nil {
+			return nil, err
+		}
+	}
+	return &tls.Config{MinVersion: tls.VersionTLS13, Certificates: []tls.Certificate{*certificate}}, nil
+}
+
+// Limits returns the limits in force. To hold the whole process to its Memory, pass that to
+// runtime.LimitMemory.
+func (s *Server) Limits() Limits { return s.limits }
+
+// Serve adds TLS to a listener, and answers on it until ctx ends. It then drains: it refuses new
+// work, gives what it has accepted up to Limits.Timeout to finish, closes the listener and returns.
+// It can be called once.
+func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
+	server := &http.Server{
+		Handler:           s.routes(),
+		ReadHeaderTimeout: 10 * time.Second,
+		ReadTimeout:       stall,
+		WriteTimeout:      stall,
+		IdleTimeout:       time.Minute,
+		MaxHeaderBytes:    protocol.MaxJSON,
+		ErrorLog:          slog.NewLogLogger(s.log.Handler(), slog.LevelDebug),
+	}
+	// Small records would each cost a system call, and so an exit from an enclave.
+	s.tls.DynamicRecordSizingDisabled = true
+	failed := make(chan error, 1)
+	go func() { failed <- server.Serve(tls.NewListener(bound(listener, mostConnections), s.tls)) }()
+	s.log.Info("listening", "address", listener.Addr().String(), "enclave", cmp.Or(s.config.Enclave, "none"),
+		"memory_mib", s.limits.Memory>>20, "evaluations", s.limits.Evaluations, "queue", s.limits.Queue,
+		"loaded_keys", s.limits.LoadedKeys, "stored_keys", s.limits.StoredKeys, "timeout", s.limits.Timeout)
+	if _, why := s.vault.Weights(); why != nil {
+		s.log.Warn("waiting to be provisioned", "because", why)
+	}
+	err := s.attend(ctx, failed)
+	return errors.Join(err, s.drain(server))
+}
+
+// attend keeps the collateral fresh until the server must stop.
+func (s *Server) attend(ctx context.Context, failed <-chan error) error {
+	var renewals <-chan time.Time
+	if s.config.Collateral != nil {
+		renewals = time.Tick(10 * time.Minute)
+	}
+	for {
+		select {
+		case <-ctx.Done():
+			return nil
+		case err := <-failed:
+			return err
+		case <-renewals:
+			if _, err := s.enclave.LoadCollateral(ctx, s.config.Collateral); err != nil {
+				s.log.Warn("keeping the old collateral", "error", err)
+			}
+		}
+	}
+}
+
+// drain keeps listening, so that health checks and new clients are told why there is no service.
+func (s *Server) drain(server *http.Server) (err error) {
+	s.mu.Lock()
+	s.draining = true
+	s.mu.Unlock()
+	s.log.Info("draining")
+	finished := make(chan struct{})
+	go func() {
+		s.work.Wait()
+		close(finished)
+	}()
+	select {
+	case <-finished:
+		// The ends of the last answers may still be in their buffers.
+		flush, cancel := context.WithTimeout(context.Background(), 2*time.Second)
+		defer cancel()
+		_ = server.Shutdown(flush)
+	case <-time.After(s.limits.Timeout):
+		err = fmt.Errorf("cancelled the requests that had not finished after %v", s.limits.Timeout)
+	}
+	_ = server.Close()
+	<-finished
+	s.cache.drop(func(*keySet) bool { return true })
+	s.log.Info("stopped")
+	return err
+}
+
+// begin counts a piece of work, which must end with s.work.Done, unless the server is draining.
+func (s *Server) begin() bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if !s.draining {
+		s.work.Add(1)
+	}
+	return !s.draining
+}
