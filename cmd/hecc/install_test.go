@@ -1,6 +1,7 @@
 package main
 
 import (
+	"bytes"
 	"errors"
 	"io/fs"
 	"math"
@@ -10,6 +11,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/hecc/hecc/compiler"
+	"github.com/hecc/hecc/runtime"
 	"github.com/hecc/hecc/runtime/samples"
 )
 
@@ -70,16 +73,54 @@ func (s shell) check(err error) {
 
 func (s shell) write(name, text string) { s.check(os.WriteFile(s.path(name), []byte(text), 0o666)) }
 
-// useOutput builds the generated commands for the model "square", and has them answer one sample.
-func (s shell) useOutput(dir string) {
+// evaluateOutput builds the generated commands, and has them evaluate one sample to y.ct.
+func (s shell) evaluateOutput(dir string) {
 	s.t.Helper()
 	s.in(dir).run("go", "vet", "./...")
 	s.in(dir).run("go", "build", "-o", s.path("bin")+string(filepath.Separator), "./cmd/client", "./cmd/server")
 	client, server := s.path("bin/client"), s.path("bin/server")
 	s.write("x.csv", "0.5,-0.25,0.75\n")
-	s.run(client, "keygen", "--secret", "secret", "--keys", "keys")
+	s.run(client, "keygen", "--secret", "secret", "--keys", "keys", "--force")
 	s.run(client, "encrypt", "--secret", "secret", "--input", "x.csv", "--output", "x.ct")
 	s.run(server, "eval", "--weights", dir+"/weights.bin", "--keys", "keys", "--input", "x.ct", "--output", "y.ct")
+}
+
+// compareWithTheInterpreter evaluates the same request in this process, on one thread.
+func (s shell) compareWithTheInterpreter() {
+	ctx := s.t.Context()
+	compiled, err := compiler.Compile(ctx, s.path("model.onnx"), compiler.Options{})
+	s.check(err)
+	program, err := runtime.NewProgram(compiled.IR().Spec)
+	s.check(err)
+	read := func(name string) []byte {
+		data, err := os.ReadFile(s.path(name))
+		s.check(err)
+		return data
+	}
+	constants, _ := compiled.IR().Constants()
+	weights, err := program.NewWeights(ctx, constants)
+	s.check(err)
+	keys, err := program.ReadKeys(ctx, bytes.NewReader(read("keys")))
+	s.check(err)
+	requests, err := program.NewMessageReader(bytes.NewReader(read("x.ct")))
+	s.check(err)
+	request, err := requests.Next()
+	s.check(err)
+	response, err := program.Evaluate(ctx, compiled.IR().Circuit(nil), weights, keys, request, runtime.Options{Threads: 1})
+	s.check(err)
+	var file bytes.Buffer
+	responses := program.NewMessageWriter(&file)
+	s.check(errors.Join(responses.Write(response), responses.Close()))
+	if !bytes.Equal(file.Bytes(), read("y.ct")) {
+		s.t.Error("the generated server and the interpreter give different ciphertexts")
+	}
+}
+
+// useOutput has the generated commands for the model "square" answer one sample, and refuse another.
+func (s shell) useOutput(dir string) {
+	s.t.Helper()
+	s.evaluateOutput(dir)
+	client := s.path("bin/client")
 	s.run(client, "decrypt", "--secret", "secret", "--input", "y.ct", "--output", "y.npy")
 	rows, err := samples.Read(s.path("y.npy"), []samples.Tensor{{Name: "y", Shape: []int{2}, Batched: true}}, 0)
 	s.check(err)
@@ -111,6 +152,11 @@ func TestInstalledFromTheCheckout(t *testing.T) {
 	s.in(root).run("go", "install", "./cmd/hecc")
 	hecc := filepath.Join(bin, "hecc")
 	s.compileAlone(hecc)
+
+	s.check(saveModel("every-operation", s.dir))
+	s.run(hecc, "compile", "model.onnx")
+	s.evaluateOutput("model_hecc")
+	s.compareWithTheInterpreter()
 
 	s.check(saveModel("odd-names", s.dir))
 	s.run(hecc, "compile", "model.onnx")

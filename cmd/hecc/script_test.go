@@ -34,6 +34,11 @@ var models = map[string]func(m *testmodels.Model){
 		hidden := m.Input("x", 1, 3).Then("MatMul", m.Weights(3, 5)).Then("Tanh").Named("act")
 		m.Output("y", hidden.Then("MatMul", m.Weights(5, 2)).Then("Softmax").Named("final"))
 	},
+	"every-operation": func(m *testmodels.Model) {
+		x := m.Input("x", 1, 3).Then("MatMul", m.Weights(3, 3))
+		sum := x.Then("MatMul", m.Weights(3, 3)).Then("Tanh").Then("Add", x)
+		m.Output("y", sum.Then("MatMul", m.Weights(3, 3)).Then("Mul", x)).Output("sum", sum)
+	},
 	"dynamic": func(m *testmodels.Model) {
 		m.Output("y", m.Input("x", 1, 1, testmodels.Dynamic).Then("Conv", m.Floats([]float64{1, 10}, 1, 1, 2)))
 	},
