@@ -40,7 +40,7 @@ func (e *Enclave) secretCipher(label string, header []byte) (aead cipher.AEAD, n
 // the result or bring back an older one, so it is no more than a cache.
 func (e *Enclave) Seal(label string, secret []byte) ([]byte, error) {
 	header := append(preamble.Secret.Bytes(), make([]byte, saltSize)...)
-	rand.Read(header[preamble.Size:]) //nolint:errcheck // It never fails.
+	rand.Read(header[preamble.Size:])
 	aead, nonce, err := e.secretCipher(label, header)
 	if err != nil {
 		return nil, err

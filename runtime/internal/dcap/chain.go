@@ -18,10 +18,11 @@ import (
 // sgxtest changes it, directly or through the linker: no input to a built program can.
 var RootSHA256 = "44a0196b2b99f889b8e149e95b807a350e7424964399e885a7cbb8ccfab674d3"
 
-// parseChain reads exactly count PEM certificates. Unlike package pem, it skips nothing but space.
+// parseChain reads exactly count PEM certificates. Unlike package pem, it skips only line breaks.
 func parseChain(text []byte, count int) ([]*x509.Certificate, error) {
 	var chain []*x509.Certificate
-	for text = bytes.TrimSpace(text); len(text) > 0 && len(chain) < count; text = bytes.TrimSpace(text) {
+	const breaks = "\r\n"
+	for text = bytes.TrimLeft(text, breaks); len(text) > 0 && len(chain) < count; text = bytes.TrimLeft(text, breaks) {
 		body, begins := bytes.CutPrefix(text, []byte("-----BEGIN CERTIFICATE-----"))
 		body, rest, ends := bytes.Cut(body, []byte("-----END CERTIFICATE-----"))
 		der, err := base64.StdEncoding.Strict().AppendDecode(nil, body)

@@ -1,6 +1,7 @@
 package dcap
 
 import (
+	"bytes"
 	"crypto/ecdsa"
 	"crypto/elliptic"
 	"crypto/sha256"
@@ -134,7 +135,7 @@ func ReportData(hash [32]byte) (data [64]byte) {
 // documentSigner demands a signer directly under the root. A PCK key, which a broken platform
 // would reveal, must never vouch for a TCB level.
 func documentSigner(text []byte, w *window) (*x509.Certificate, error) {
-	chain, err := parseChain(text, 2)
+	chain, err := parseChain(bytes.Trim(text, " \t\r\n\x00"), 2)
 	if err != nil {
 		return nil, err
 	}

@@ -32,7 +32,7 @@ type Key struct {
 // NewKey returns a random key.
 func NewKey() *Key {
 	k := &Key{secret: new([keySize]byte)}
-	rand.Read(k.secret[:]) //nolint:errcheck // It never fails.
+	rand.Read(k.secret[:])
 	return k
 }
 

@@ -24,7 +24,7 @@ type writer struct {
 // The first error sticks.
 func NewWriter(w io.Writer, k *Key) io.WriteCloser {
 	salt := make([]byte, saltSize)
-	rand.Read(salt) //nolint:errcheck // It never fails.
+	rand.Read(salt)
 	header := slices.Concat(preamble.Encrypted.Bytes(), k.id(), salt)
 	out := &writer{w: w, pending: make([]byte, 0, storedSize)}
 	if out.aead, out.err = fileCipher(k, header); out.err == nil {

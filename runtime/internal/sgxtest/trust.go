@@ -51,7 +51,7 @@ func (p *Platform) Env(t testing.TB) string {
 	return inherited + "=" + RootSHA256() + ":" + p.Device(t)
 }
 
-// Inherit, called at the start of TestMain or of a child's command, obeys Env's entry if there is one.
+// Inherit obeys Env's entry, if there is one. A child calls it first, as from TestMain.
 func Inherit() {
 	if root, dir, ok := strings.Cut(os.Getenv(inherited), ":"); ok {
 		dcap.RootSHA256, gramine.Dir = root, dir
