@@ -95,6 +95,8 @@ func compile(ctx context.Context, model string, options Options, stopAfter strin
 		return p, nil
 	}
 	settings := passes.Options{Tolerance: options.Tolerance, Memory: options.Memory, StopAfter: stopAfter, Progress: options.Progress}
+	settings.EncryptedTail = options.EncryptedTail
+	settings.Page, settings.Title = options.HTML, filepath.Base(model)
 	if err := options.findInputs(model, source, &settings); err != nil {
 		return nil, err
 	}

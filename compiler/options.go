@@ -3,6 +3,7 @@ package compiler
 import (
 	"errors"
 	"fmt"
+	"io"
 	"math"
 	"os"
 	"path/filepath"
@@ -35,6 +36,11 @@ type Options struct {
 	Tolerance float64
 	// Memory bounds the server's peak resident memory, in bytes.
 	Memory int64
+	// EncryptedTail keeps a final Softmax, Sigmoid or ArgMax on the server, so that the client sees no
+	// scores behind them. By default the client applies them, which is faster.
+	EncryptedTail bool
+	// HTML, if set, receives a self-contained page that shows the work of every pass.
+	HTML io.Writer
 	// Progress, if set, is told each of Stages as it starts.
 	Progress func(stage string)
 	// Signature, if set, is shown the model's inputs and outputs as soon as they are known. An error
@@ -130,7 +136,7 @@ func calibrationBeside(model string) (string, error) {
 func signature(p *tensor.Program) (inputs, outputs []samples.Tensor) {
 	for _, v := range p.Inputs() {
 		input := v.Op.(*tensor.Input)
-		inputs = append(inputs, samples.Tensor{Name: input.Name, Shape: v.Shape.Sample(input.Batched), Batched: input.Batched})
+		inputs = append(inputs, samples.Tensor{Name: input.Name, Shape: v.Shape.Sample(input.Batched), Batched: input.Batched, Integer: input.Integer})
 	}
 	for _, o := range p.Outputs {
 		outputs = append(outputs, samples.Tensor{

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"slices"
 	"strings"
 
@@ -12,6 +13,7 @@ import (
 	"github.com/hecc/hecc/ir/tensor"
 	"github.com/hecc/hecc/passes/internal/approximate"
 	"github.com/hecc/hecc/passes/internal/pack"
+	"github.com/hecc/hecc/passes/internal/unround"
 )
 
 // Options says what to compile for. Every number must be set.
@@ -24,10 +26,15 @@ type Options struct {
 	Tolerance float64
 	// Memory bounds the server's peak memory, in bytes.
 	Memory int64
+	// EncryptedTail keeps a final Softmax, Sigmoid or ArgMax on the server.
+	EncryptedTail bool
 	// StopAfter, if set, names the last pass to run.
 	StopAfter string
 	// Progress, if set, is told the name of each pass as it starts.
 	Progress func(pass string)
+	// Page, if set, receives an HTML page with this Title that shows the work of every pass.
+	Page  io.Writer
+	Title string
 
 	// maxPeriod lets tests spread small tensors over several ciphertexts.
 	maxPeriod int
@@ -41,6 +48,7 @@ type Result struct {
 	// Report is complete only after the last pass.
 	Report Report
 
+	unrounded    *unround.Result
 	approximated *approximate.Result
 	sources      map[*he.Value]pack.Source
 }
@@ -51,7 +59,9 @@ type pass struct {
 }
 
 var table = []pass{
+	{"unround", (*unit).unround},
 	{"simplify", (*unit).simplify},
+	{"trees", (*unit).trees},
 	{"calibrate", (*unit).calibrate},
 	{"approximate", (*unit).approximate},
 	{"pack", (*unit).pack},
@@ -79,7 +89,10 @@ func Run(ctx context.Context, p *tensor.Program, options Options) (*Result, erro
 	if options.StopAfter != "" && !slices.Contains(Names(), options.StopAfter) {
 		return nil, fmt.Errorf("there is no pass %q\n  hint: the passes are %s", options.StopAfter, strings.Join(Names(), ", "))
 	}
-	u := &unit{Result: Result{Tensor: p}, options: options, caution: 1}
+	u := &unit{Result: Result{Tensor: p}, options: options, caution: 1, quiet: 1, coarse: 1}
+	if err := u.show("read"); err != nil {
+		return nil, err
+	}
 	for i := 0; i < len(table); i++ {
 		if options.Progress != nil {
 			options.Progress(table[i].name)
@@ -95,11 +108,14 @@ func Run(ctx context.Context, p *tensor.Program, options Options) (*Result, erro
 		if err := u.verify(); err != nil {
 			return nil, fmt.Errorf("internal error: the %s pass made a faulty program: %w", table[i].name, err)
 		}
+		if err := u.show(table[i].name); err != nil {
+			return nil, err
+		}
 		if table[i].name == options.StopAfter {
 			break
 		}
 	}
 	// A copy lets go of all that only the passes needed.
 	result := u.Result
-	return &result, nil
+	return &result, u.writePage()
 }

@@ -4,6 +4,7 @@ import (
 	"math"
 
 	"github.com/hecc/hecc/ir/he"
+	"github.com/hecc/hecc/ir/tensor"
 	"github.com/hecc/hecc/passes/internal/cost"
 	"github.com/hecc/hecc/passes/internal/tail"
 	"github.com/hecc/hecc/runtime"
@@ -43,6 +44,9 @@ type Report struct {
 	Approximations     []Approximation `json:"approximations"`
 	// ClientSteps names the final, weight-free nodes that the client applies after decrypting.
 	ClientSteps []string `json:"client_steps"`
+	// Trees lists the tree ensembles, and Rounding is nil unless the model is quantised.
+	Trees    []Trees   `json:"trees,omitempty"`
+	Rounding *Rounding `json:"rounding,omitempty"`
 }
 
 // Approximation is a function that a polynomial stands in for.
@@ -108,7 +112,11 @@ func (u *unit) clientSteps() []string {
 	for _, output := range u.Tensor.Outputs {
 		_, rest := tail.Split(output.Value)
 		for _, v := range rest {
-			if name := tail.Name(v) + " in " + v.Origin.String(); !listed[name] {
+			step := tail.Name(v)
+			if _, isIndex := v.Op.(*tensor.ArgMax); isIndex && u.options.EncryptedTail {
+				step = "one-hot decoding"
+			}
+			if name := step + " in " + v.Origin.String(); !listed[name] {
 				steps, listed[name] = append(steps, name), true
 			}
 		}

@@ -8,17 +8,21 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 
 	"github.com/hecc/hecc/ir/tensor"
 	"github.com/hecc/hecc/passes/internal/approximate"
 	"github.com/hecc/hecc/passes/internal/calibrate"
 	"github.com/hecc/hecc/passes/internal/cost"
+	"github.com/hecc/hecc/passes/internal/expand"
 	"github.com/hecc/hecc/passes/internal/keys"
 	"github.com/hecc/hecc/passes/internal/pack"
+	"github.com/hecc/hecc/passes/internal/page"
 	"github.com/hecc/hecc/passes/internal/plan"
 	"github.com/hecc/hecc/passes/internal/rehearse"
 	"github.com/hecc/hecc/passes/internal/schedule"
 	"github.com/hecc/hecc/passes/internal/simplify"
+	"github.com/hecc/hecc/passes/internal/trees"
 	"github.com/hecc/hecc/runtime"
 )
 
@@ -37,11 +41,15 @@ type unit struct {
 	options Options
 	// caution shrinks the budgets after a rehearsal that missed the tolerance.
 	caution float64
+	page    *page.Page
+	// quiet divides the noise budget, and coarse multiplies the grid of the results.
+	quiet, coarse float64
 
-	calibrated   *tensor.Program
-	data         *calibrate.Data
-	plan         *plan.Plan
-	ring         *runtime.Parameters
+	forest     *trees.Result
+	calibrated *tensor.Program
+	data       *calibrate.Data
+	plan       *plan.Plan
+	ring       *runtime.Parameters
 }
 
 func (u *unit) verify() error {
@@ -51,20 +59,29 @@ func (u *unit) verify() error {
 	return u.Tensor.Verify()
 }
 
-func (u *unit) noiseBudget() float64 { return noiseShare * u.caution * u.options.Tolerance }
+func (u *unit) noiseBudget() float64 { return noiseShare * u.caution * u.options.Tolerance / u.quiet }
 
-func (u *unit) simplify(context.Context) (err error) {
+func (u *unit) simplify(ctx context.Context) (err error) {
+	if u.Tensor, err = expand.Run(ctx, u.Tensor, slices.Concat(u.samples()), u.options.EncryptedTail); err != nil {
+		return err
+	}
 	u.Tensor, err = simplify.Run(u.Tensor)
 	return err
 }
 
-func (u *unit) calibrate(ctx context.Context) (err error) {
-	typical, extreme := u.options.Samples, [][][]float64(nil)
-	if typical == nil {
-		typical, extreme = calibrate.Synthetic(u.Tensor, u.options.Lo, u.options.Hi)
+// samples returns the calibration inputs, or stand-ins for them.
+func (u *unit) samples() (typical, extreme []calibrate.Sample) {
+	if u.options.Samples == nil {
+		return u.standIns()
 	}
+	return u.options.Samples, nil
+}
+
+func (u *unit) calibrate(ctx context.Context) (err error) {
+	typical, extreme := u.samples()
 	u.calibrated = u.Tensor
 	u.data, err = calibrate.Run(ctx, u.Tensor, typical, extreme)
+	u.forest.Bound()
 	return err
 }
 
@@ -83,6 +100,9 @@ func (u *unit) pack(ctx context.Context) error {
 	})
 	if err == nil {
 		u.HE, u.sources = packed.Program, packed.Sources
+		for i, ends := range u.unrounded.Clips {
+			u.HE.Spec.Inputs[i].Clip = ends
+		}
 	}
 	return err
 }
@@ -108,7 +128,7 @@ func (u *unit) keys(context.Context) error {
 }
 
 func (u *unit) rehearse(ctx context.Context) (err error) {
-	u.Report.PredictedError, err = rehearse.Run(ctx, u.HE, u.data)
+	u.Report.PredictedError, err = rehearse.Run(ctx, u.HE, u.data, u.coarse)
 	if err != nil || u.Report.PredictedError <= u.options.Tolerance {
 		return err
 	}

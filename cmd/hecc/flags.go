@@ -17,6 +17,7 @@ import (
 type compileFlags struct {
 	calibration, inputRange, memory string
 	shapes                          []string
+	encryptedTail                   bool
 	tolerance                       float64
 	json                            bool
 }
@@ -28,11 +29,12 @@ func (f *compileFlags) register(command *cobra.Command) {
 	flags.StringArrayVar(&f.shapes, "shape", nil, "fix an input's dynamic axes, as `NAME=1x3x32x32`")
 	flags.Float64Var(&f.tolerance, "tolerance", compiler.DefaultTolerance, "RMS error allowed, over the standard deviation of the output")
 	flags.StringVar(&f.memory, "memory", "12GiB", "`SIZE` of the server's peak memory")
+	flags.BoolVar(&f.encryptedTail, "encrypted-tail", false, "keep a final Softmax, Sigmoid or ArgMax on the server")
 	flags.BoolVar(&f.json, "json", false, "print one JSON object on standard output")
 }
 
 func (f *compileFlags) options() (o compiler.Options, err error) {
-	o = compiler.Options{Calibration: f.calibration, Tolerance: f.tolerance, Shapes: map[string][]int{}}
+	o = compiler.Options{Calibration: f.calibration, Tolerance: f.tolerance, EncryptedTail: f.encryptedTail, Shapes: map[string][]int{}}
 	if !(f.tolerance > 0 && f.tolerance < 1) {
 		return o, fmt.Errorf("--tolerance %v: it must lie between 0 and 1", f.tolerance)
 	}

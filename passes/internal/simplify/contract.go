@@ -17,7 +17,7 @@ type contraction struct {
 func matrixProduct(a, b, result tensor.Shape) contraction {
 	stack := result[:len(result)-2]
 	rows, inner, columns := a[len(a)-2], a[len(a)-1], b[len(b)-1]
-	leftMatrix, rightMatrix := broadcastIndex(a[:len(a)-2], stack), broadcastIndex(b[:len(b)-2], stack)
+	leftMatrix, rightMatrix := BroadcastIndex(a[:len(a)-2], stack), BroadcastIndex(b[:len(b)-2], stack)
 	return contraction{inner, func(element int, left, right []int32) ([]int32, []int32) {
 		matrix, row, column := element/(rows*columns), element/columns%rows, element%columns
 		for k := range inner {

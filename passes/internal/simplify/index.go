@@ -78,8 +78,8 @@ func stridedIndex(shape tensor.Shape, steps []int, first int) []int32 {
 	return index
 }
 
-// broadcastIndex returns, for each element of shape to, the element of from that broadcasts to it.
-func broadcastIndex(from, to tensor.Shape) []int32 {
+// BroadcastIndex returns, for each element of shape to, the element of from that broadcasts to it.
+func BroadcastIndex(from, to tensor.Shape) []int32 {
 	steps := make([]int, len(to))
 	for axis, stride := range strides(from) {
 		if from[axis] > 1 {

@@ -99,6 +99,11 @@ func (l *lowerer) lower(op tensor.Op, shape tensor.Shape, args ...operand) opera
 		return l.withFunction(args[0], l.terms.compose(op.Expr, args[0].function))
 	case *tensor.Binary:
 		return l.lowerBinary(op.Name, shape, args[0], args[1])
+	case *tensor.Clip:
+		return l.binary("min", shape, l.binary("max", shape, args[0], scalar(op.Lo)), scalar(op.Hi))
+	case *tensor.Leaves:
+		// It reads whole inputs, and a later pass spells it out.
+		return l.add(&node{op: op, shape: shape, args: args, trail: l.current}).whole()
 	case *tensor.Reduce:
 		return l.reduce(op, shape, args[0])
 	case *tensor.Affine:

@@ -69,7 +69,7 @@ func (o operand) broadcast(shape tensor.Shape) operand {
 	if shape.Size() == o.shape.Size() {
 		return o.pick(shape, nil)
 	}
-	return o.pick(shape, broadcastIndex(o.shape, shape))
+	return o.pick(shape, BroadcastIndex(o.shape, shape))
 }
 
 // view is pick for the node that is being lowered.

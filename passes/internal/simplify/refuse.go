@@ -101,7 +101,7 @@ func unsupported(op tensor.Op) (reason, bool) {
 	switch op.(type) {
 	case *tensor.Softmax, *tensor.Normalize:
 		return innerSoftmax, true
-	case *tensor.ArgMax:
+	case *tensor.ArgMax, *tensor.Pairwise:
 		return innerArgMax, true
 	case *tensor.Lookup:
 		return innerLookup, true

@@ -17,7 +17,7 @@ func splitTails(p *tensor.Program) (*tensor.Program, []tail) {
 	tails := make([]tail, len(p.Outputs))
 	for i, out := range p.Outputs {
 		v := out.Value
-		for ; clientCanApply(v); v = v.Args[0] {
+		for ; ClientCanApply(v); v = v.Args[0] {
 			step := v
 			if isReshape(v) {
 				step = &tensor.Value{Op: &tensor.Reshape{}, Shape: v.Shape, Origin: v.Origin}
@@ -35,9 +35,10 @@ func splitTails(p *tensor.Program) (*tensor.Program, []tail) {
 	return body, tails
 }
 
-func clientCanApply(v *tensor.Value) bool {
+// ClientCanApply reports whether v may be a step of a tail.
+func ClientCanApply(v *tensor.Value) bool {
 	switch op := v.Op.(type) {
-	case *tensor.Softmax, *tensor.Normalize, *tensor.ArgMax, *tensor.Lookup:
+	case *tensor.Softmax, *tensor.Normalize, *tensor.ArgMax, *tensor.Lookup, *tensor.Pairwise, *tensor.Clip:
 		return true
 	case *tensor.Unary:
 		return op.Name == "sigmoid"
