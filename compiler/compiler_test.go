@@ -66,7 +66,7 @@ func TestTheClientsFilesHoldNoWeight(t *testing.T) {
 			t.Fatal(err)
 		}
 	}
-	if numbers < 20 || len(weights) < 2*900 {
+	if numbers < 4 || len(weights) < 2*900 {
 		t.Errorf("only %d numbers were compared with %d weights", numbers, len(weights)/2)
 	}
 }

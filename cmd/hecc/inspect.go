@@ -2,8 +2,10 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
+	"os"
 	"slices"
 	"strings"
 
@@ -17,19 +19,32 @@ func newInspect() *cobra.Command {
 	command := &cobra.Command{
 		Use:     "inspect MODEL",
 		Short:   "Print the compiler's IR for a model",
-		Example: "  hecc inspect model.onnx --after simplify",
+		Example: "  hecc inspect model.onnx --after simplify\n  hecc inspect model.onnx --html model.html",
 	}
 	after := command.Flags().String("after", stages[len(stages)-1], "last `PASS` to run: "+strings.Join(stages, ", "))
 	weights := command.Flags().Bool("weights", false, "print large constants in full")
+	html := command.Flags().String("html", "", "write a page that shows every pass to `FILE`, instead of printing the IR")
 	command.PreRunE = func(*cobra.Command, []string) error {
+		if *html != "" && *after == stages[0] {
+			return errors.New("--html shows the passes, and --after " + *after + " runs none")
+		}
 		if !slices.Contains(stages, *after) {
 			return fmt.Errorf("there is no pass %q: choose one of %s", *after, strings.Join(stages, ", "))
 		}
 		return nil
 	}
 	return modelCommand(command, func(ctx context.Context, job *job) error {
-		var text strings.Builder
+		var text, page strings.Builder
+		if *html != "" {
+			if isAnyOf(*html, job.model, job.options.Calibration) {
+				return fmt.Errorf("%s: --html would overwrite a file that this command reads", *html)
+			}
+			job.options.HTML = &page
+		}
 		report, err := compiler.Inspect(ctx, &text, job.model, job.options, *after, *weights)
+		if err == nil && *html != "" {
+			err = os.WriteFile(*html, []byte(page.String()), 0o666)
+		}
 		if err != nil {
 			return err
 		}
@@ -39,6 +54,9 @@ func newInspect() *cobra.Command {
 			IR    string `json:"ir"`
 		}{report, *after, text.String()}
 		return job.print(figures, func(w io.Writer) error {
+			if *html != "" {
+				return nil
+			}
 			_, err := io.WriteString(w, figures.IR)
 			return err
 		})

@@ -39,6 +39,10 @@ var models = map[string]func(m *testmodels.Model){
 		sum := x.Then("MatMul", m.Weights(3, 3)).Then("Tanh").Then("Add", x)
 		m.Output("y", sum.Then("MatMul", m.Weights(3, 3)).Then("Mul", x)).Output("sum", sum)
 	},
+	"markup": func(m *testmodels.Model) {
+		const name = `"></script><b onclick='alert(1)'>`
+		m.Output(name, m.Input("x"+name, 1, 3).Then("Tanh").Named(name))
+	},
 	"dynamic": func(m *testmodels.Model) {
 		m.Output("y", m.Input("x", 1, 1, testmodels.Dynamic).Then("Conv", m.Floats([]float64{1, 10}, 1, 1, 2)))
 	},

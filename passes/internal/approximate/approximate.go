@@ -46,6 +46,8 @@ type Series struct {
 	Error float64
 	// SquareGain is the error at the outputs that unit noise in the first square causes.
 	SquareGain float64
+	// Histogram counts the calibration values in equal parts of the interval.
+	Histogram []int
 	// Target is the function that the series stands for, on [-1, 1].
 	Target func(float64) float64
 }
@@ -107,7 +109,7 @@ func survey(ctx context.Context, p *tensor.Program, data *calibrate.Data) ([]*si
 		return nil, nil, err
 	}
 	for _, s := range sites {
-		s.fitter = newFitter(s.interval.target, &s.usage)
+		s.fitter = newFitter(s.interval, &s.usage)
 		if !s.fitter.isFinite() {
 			return nil, nil, fmt.Errorf("node %v: %v is not defined on the whole range of its argument, so no polynomial can follow it",
 				s.value.Origin, s.value.Op.(*tensor.Func).Expr)
@@ -115,6 +117,7 @@ func survey(ctx context.Context, p *tensor.Program, data *calibrate.Data) ([]*si
 		if fit := s.fitter.fit(2); fit.worst < exact && len(fit.coefficients) == 3 && math.Abs(fit.coefficients[2]) > 1e-3 {
 			s.square = fit.coefficients
 		}
+		s.depth = s.faithfulDepth()
 	}
 	return sites, sensitivity, nil
 }
@@ -124,6 +127,19 @@ func (s *site) at(depth int) series {
 		s.fits[depth] = s.fitter.fit(1<<depth - 1)
 	}
 	return s.fits[depth]
+}
+
+// faithfulDepth returns the least depth at which the series is roughly right on its whole interval.
+// An error may not matter to first order, as that of a divisor that a later one cancels, and yet
+// drive the next series out of its interval. No depth does this for a function with a jump.
+func (s *site) faithfulDepth() int {
+	const roughly, deepest = 0.15, 8
+	for depth := s.depth; depth <= deepest; depth++ {
+		if s.at(depth).worst <= roughly {
+			return depth
+		}
+	}
+	return s.depth
 }
 
 func (s *site) isExact() bool { return s.square != nil || s.at(s.depth).worst < exact }

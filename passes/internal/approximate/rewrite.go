@@ -30,6 +30,7 @@ func rewrite(p *tensor.Program, sites []*site, sensitivity calibrate.Sensitivity
 		output.Value = copies[output.Value]
 		r.Program.Outputs = append(r.Program.Outputs, output)
 	}
+	r.describeGiven()
 	return r
 }
 
@@ -39,14 +40,17 @@ func (r *Result) addPolynomial(s *site, x *tensor.Value, sensitivity []float64) 
 	if c := s.square; c != nil {
 		// c0 + c1·u + c2·(2u² - 1) is 2·c2·(u - vertex)² and a constant.
 		vertex := -c[1] / (4 * c[2])
-		center += vertex * in.radius.At(0)
-		if math.Abs(center) < exact*in.radius.At(0) {
-			center = 0
+		center = uniform(center.At(0) + vertex*in.radius.At(0))
+		if math.Abs(center.At(0)) < exact*in.radius.At(0) {
+			center = uniform(0)
 		}
 		gain, offset = uniform(2*c[2]*in.gain.At(0)), (c[0]-c[2]-2*c[2]*vertex*vertex)*in.gain.At(0)
+		if math.Abs(offset) < exact*in.gain.At(0) {
+			offset = 0
+		}
 	}
 	u := r.Program.Add(scaling(v.Shape.Size(), func(e int) (float64, float64) {
-		return 1 / in.radius.At(e), -center / in.radius.At(e)
+		return 1 / in.radius.At(e), -center.At(e) / in.radius.At(e)
 	}), v.Shape, v.Origin, x)
 	r.describe(u, x.Range, r.Sensitivity[x], in.radius, center)
 
@@ -56,14 +60,14 @@ func (r *Result) addPolynomial(s *site, x *tensor.Value, sensitivity []float64) 
 	} else {
 		fit := s.at(s.depth)
 		y = r.Program.Add(&tensor.Chebyshev{Coefficients: trim(fit.coefficients)}, v.Shape, v.Origin, u)
-		widest := slices.Max(in.radius.Values)
+		lo, hi := in.bounds(v.Shape.Size())
 		r.Series[y] = &Series{
 			Origin: v.Origin, Function: v.Op.(*tensor.Func).Expr.String(), Degree: len(trim(fit.coefficients)) - 1,
-			Exact: s.isExact(), Lo: center - widest, Hi: center + widest, Error: math.Sqrt(fit.squaredError),
-			SquareGain: math.Sqrt(s.fitter.noiseMass(fit.coefficients)), Target: in.target,
+			Exact: s.isExact(), Lo: lo, Hi: hi, Error: math.Sqrt(fit.squaredError),
+			SquareGain: math.Sqrt(s.fitter.noiseMass(fit.coefficients)), Target: in.target, Histogram: slices.Clone(s.usage.histogram[:]),
 		}
 	}
-	r.describe(y, v.Range, sensitivity, gain, offset)
+	r.describe(y, v.Range, sensitivity, gain, uniform(offset))
 	return r.Program.Add(scaling(v.Shape.Size(), func(e int) (float64, float64) { return gain.At(e), offset }), v.Shape, v.Origin, y)
 }
 
@@ -82,12 +86,12 @@ func trim(coefficients []float64) []float64 {
 }
 
 // describe sets the range and the sensitivity of v = (x - shift) / scale from those of x.
-func (r *Result) describe(v *tensor.Value, seen *tensor.Range, sensitivity []float64, scale runtime.Spread, shift float64) {
+func (r *Result) describe(v *tensor.Value, seen *tensor.Range, sensitivity []float64, scale, shift runtime.Spread) {
 	size := v.Shape.Size()
 	v.Range = &tensor.Range{Lo: make([]float64, size), Hi: make([]float64, size)}
 	r.Sensitivity[v] = make([]float64, size)
 	for e := range size {
-		a, b := (seen.Lo[e]-shift)/scale.At(e), (seen.Hi[e]-shift)/scale.At(e)
+		a, b := (seen.Lo[e]-shift.At(e))/scale.At(e), (seen.Hi[e]-shift.At(e))/scale.At(e)
 		v.Range.Lo[e], v.Range.Hi[e] = min(a, b), max(a, b)
 		r.Sensitivity[v][e] = sensitivity[e] * scale.At(e) * scale.At(e)
 	}

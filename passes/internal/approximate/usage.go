@@ -1,6 +1,10 @@
 package approximate
 
-import "gonum.org/v1/gonum/floats"
+import (
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+)
 
 const (
 	// Part of the weight is blurred, so that a long series cannot learn the samples, and a little
@@ -17,6 +21,8 @@ type usage struct {
 	samples [][]hit
 	// squares holds the squared gradient of all the elements that fall on each node.
 	squares [nodes]float64
+	// histogram counts the elements in equal parts of the interval.
+	histogram [100]int
 }
 
 type hit struct {
@@ -29,11 +35,12 @@ func (u *usage) observe(in interval, size int, arg, gradient []float64) {
 	samples := len(arg) / size
 	sums := make([][nodes]float64, samples)
 	for e := range size {
-		radius, gain := in.radius.At(e), in.gain.At(e)
+		center, radius, gain := in.center.At(e), in.radius.At(e), in.gain.At(e)
 		for s := range samples {
-			node, g := nearestNode((arg[e*samples+s]-in.center)/radius), gradient[e*samples+s]*gain
+			node, g := nearestNode((arg[e*samples+s]-center)/radius), gradient[e*samples+s]*gain
 			sums[s][node] += g
 			u.squares[node] += g * g
+			u.histogram[int((points[node]+1)/2*float64(len(u.histogram)))]++
 		}
 	}
 	for s := range sums {
@@ -48,17 +55,24 @@ func (u *usage) observe(in interval, size int, arg, gradient []float64) {
 }
 
 // weights returns, for each node, the squared error at the outputs that an error of 1 there causes.
-func (u *usage) weights() []float64 {
-	weights := make([]float64, nodes)
+// Errors at the nodes are expected in proportion to sizes. If copied is set, the elements that fall
+// on one node are copies of one number, such as a row's sum, and their errors may cancel.
+func (u *usage) weights(sizes []float64, copied bool) []float64 {
+	weights, squares := make([]float64, nodes), slices.Clone(u.squares[:])
 	for _, hits := range u.samples {
 		for _, h := range hits {
 			weights[h.node] += (1 - blurredShare) * float64(h.gradient) * float64(h.gradient)
 		}
 	}
-	sums := floats.CumSum(make([]float64, nodes+1), append([]float64{0}, u.squares[:]...))
+	if copied {
+		floats.ScaleTo(squares, 1/(1-blurredShare), weights)
+	}
+	floats.Mul(squares, sizes)
+	floats.Mul(squares, sizes)
+	sums := floats.CumSum(make([]float64, nodes+1), append([]float64{0}, squares...))
 	for i := range weights {
 		from, to := max(i-blurRadius, 0), min(i+blurRadius+1, nodes)
-		weights[i] += blurredShare*max(sums[to]-sums[from], 0)/float64(to-from) + floorShare*sums[nodes]/nodes
+		weights[i] += (blurredShare*max(sums[to]-sums[from], 0)/float64(to-from) + floorShare*sums[nodes]/nodes) / (sizes[i] * sizes[i])
 	}
 	return weights
 }
