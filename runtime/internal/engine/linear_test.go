@@ -2,6 +2,7 @@ package engine
 
 import (
 	"bytes"
+	"runtime"
 	"testing"
 
 	"github.com/hecc/hecc/runtime/internal/parallel"
@@ -89,4 +90,51 @@ func TestLinearFollowsItsDefinitionHoweverItIsEncoded(t *testing.T) {
 			}
 		}
 	})
+}
+
+func TestADiagonalWithoutRotationNeedsNoSpecialPrime(t *testing.T) {
+	f := newFixture(t, chain{logN: 9, q: []int{40, 30}, logScale: 30})
+	x, m := f.values(f.p.Slots()), f.grid(1, 64, 1, 1)
+	out, err := f.e.Linear(t.Context(), NewLinear(f.p, m, true, 1), []*Ciphertext{Encrypt(f.p, f.sk, x, 1)})
+	f.succeed(err)
+	f.check("linear", out[0], 0, applyPlain(m, [][]float64{x})[0], f.tolerance())
+	f.checkAsked(nil)
+	if _, err := f.e.Rotate(out[0], 1); err == nil {
+		t.Error("a rotation without a special prime succeeded")
+	}
+}
+
+func TestLinearSpansManyTiles(t *testing.T) {
+	f := newFixture(t, chain{logN: 11, q: []int{50, 32}, p: []int{50}, logScale: 32})
+	x := f.values(f.p.Slots())
+	for _, width := range []int{128, 512, 1024} {
+		m := f.grid(1, width, 60, 2)
+		out, err := NewEvaluator(f.p, f, 2).Linear(t.Context(), NewLinear(f.p, m, true, 2), []*Ciphertext{Encrypt(f.p, f.sk, x, 1)})
+		f.succeed(err)
+		f.check("linear", out[0], 0, applyPlain(m, [][]float64{x})[0], 8*f.tolerance())
+	}
+}
+
+func TestMemoryIsAsPredicted(t *testing.T) {
+	f := newFixture(t, chain{logN: 12, q: []int{40, 30, 30}, p: []int{40}, logScale: 30})
+	m, id := f.grid(2, 1024, 16, 8), KeyID{Step: 1, Level: 2}
+	m.Bias = [][]float64{f.values(m.Period)}
+	for want, build := range map[int64]func() any{
+		m.EncodedBytes(f.p): func() any { return NewLinear(f.p, m, true, 1) },
+		f.p.KeyMemory(id):   func() any { return GenerateKey(f.p, f.sk, id) },
+	} {
+		live := func() int64 {
+			var stats runtime.MemStats
+			runtime.GC()
+			runtime.GC()
+			runtime.ReadMemStats(&stats)
+			return int64(stats.HeapAlloc)
+		}
+		build() // makes the tables
+		before, kept := live(), build()
+		if got := live() - before; got < want*9/10 || got > want*11/10 {
+			t.Errorf("a %T takes %d bytes, predicted %d", kept, got, want)
+		}
+		runtime.KeepAlive(build)
+	}
 }

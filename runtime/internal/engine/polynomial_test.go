@@ -58,3 +58,16 @@ func TestPolynomialUsesExactlyItsDepthAndItsKeys(t *testing.T) {
 		}
 	}
 }
+
+func TestAnEvenSeriesNeedsFewerKeySwitches(t *testing.T) {
+	f := newFixture(t, chains["tiny"])
+	// Lazy relinearization takes about √(2d) + log d for degree d, and an even series is one of half the degree.
+	for pattern, limit := range map[string]int{"dense": 30, "relu": 23} {
+		plan := planSeries(f.series(255, pattern))
+		switches := len(plan.powers())
+		plan.walk(func(s *series) { switches += min(len(s.quotients), 1) })
+		if switches > limit {
+			t.Errorf("a %s series of degree 255 takes %d key switches, want at most %d", pattern, switches, limit)
+		}
+	}
+}

@@ -106,6 +106,6 @@ func (m *Modulus) centre(dst, x []uint64, half, offset uint64) {
 
 func (m *Modulus) centreAndReduce(dst, x []uint64, half, offset uint64) {
 	for i, v := range x[:len(dst)] {
-		dst[i] = m.one.times(v, m.Q) + offset&uint64(int64(half-v)>>63)
+		dst[i] = m.constants.one.times(v, m.Q) + offset&uint64(int64(half-v)>>63)
 	}
 }

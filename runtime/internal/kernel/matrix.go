@@ -15,7 +15,7 @@ type Matrix struct {
 // matrixKernel adds up terms products for n columns from at. A term's rows lie stride apart, from
 // offset in its slice. w is the first row to use, and the next block of it lies pitch bytes on.
 type matrixKernel func(dst, add [4]*uint64, x *[]uint64, terms, offset, stride, n int,
-	w *uint64, pitch, at, repeat int, spread *uint32, c *constants, pivot uint64)
+	w *uint64, pitch, at, repeat int, spread *uint32, c *uint64, pivot uint64)
 
 // blockWords returns the size of one block of one row.
 func blockWords(q uint64) int {
@@ -87,7 +87,7 @@ func (w *Matrix) call(k matrixKernel, dst, add [4]*uint64, x [][]uint64, offset,
 	size := blockWords(w.m.Q)
 	_ = w.words[((at+n-1)>>w.repeat/Block*w.rows+row+rows)*size+Block-1]
 	k(dst, add, &x[0], len(x), offset, stride, n,
-		&w.words[row*size], 8*w.rows*size, at, w.repeat, &spreads[size/Block][min(w.repeat, 3)][0], &w.m.constants, pivot(w.m.bits))
+		&w.words[row*size], 8*w.rows*size, at, w.repeat, &spreads[size/Block][min(w.repeat, 3)][0], &w.m.constants.q, pivot(w.m.bits))
 }
 
 // MulRows multiplies 2 or 4 vectors by each row of the matrix, from column at, and sums over the rows:
@@ -108,10 +108,13 @@ func (w *Matrix) MulRows(dst, x [][]uint64, offset, stride, at int) {
 			for r := 0; r < len(dst); r += 2 {
 				w.portableRows(dst[r], dst[r+1], terms, offset+r*stride, stride, first, at)
 			}
-		case len(dst) == 4:
+		case len(dst) == 4 && s.fourByOne != nil:
 			w.call(s.fourByOne, out, add, terms, offset, stride, n, first, len(terms), at)
 		default:
-			w.call(s.twoByOne, out, add, terms, offset, stride, n, first, len(terms), at)
+			for r := 0; r < len(dst); r += 2 {
+				w.call(s.twoByOne, [4]*uint64{out[r], out[r+1]}, [4]*uint64{add[r], add[r+1]},
+					terms, offset+r*stride, stride, n, first, len(terms), at)
+			}
 		}
 	}
 }

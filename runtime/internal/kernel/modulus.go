@@ -22,19 +22,20 @@ type Modulus struct {
 	bits int
 	set  *Set
 
-	one, wordBase factor // 1 and 2^64
-	imaginary     uint64 // the square root of -1 at the root of the transform's tree
-	constants     constants
+	imaginary uint64 // the square root of -1 at the root of the transform's tree
+	constants constants
 
 	transforms       *transforms
 	forward, inverse twiddles
 }
 
-// constants is what the vector kernels know of a prime. _asm/constants.go has the same layout.
+// constants is what the vector kernels know of a prime. They take its address as c, and
+// _asm/constants.go has the same layout.
 type constants struct {
 	q             uint64
 	float, recip  float64
 	digit, digitQ [3]uint64 // 2^(52i) mod q, and its quotient of 52 bits
+	one, wordBase factor    // 1 and 2^64
 }
 
 // factor is a residue w with ⌊w·2^64/q⌋, which makes multiplying by it cheap.
@@ -44,8 +45,7 @@ type factor struct{ w, quotient uint64 }
 func NewModulus(set *Set, r *ring.SubRing) *Modulus {
 	q := r.Modulus
 	m := &Modulus{Q: q, bits: bits.Len64(q), set: set, transforms: set.transforms(q)}
-	m.one, m.wordBase = m.factor(1), m.factor(m.Pow(2, 64))
-	m.constants = constants{q: q, float: float64(q), recip: 1 / float64(q)}
+	m.constants = constants{q: q, float: float64(q), recip: 1 / float64(q), one: m.factor(1), wordBase: m.factor(m.Pow(2, 64))}
 	for i := range m.constants.digit {
 		f := m.factor(m.Pow(2, uint64(52*i)))
 		m.constants.digit[i], m.constants.digitQ[i] = f.w, f.quotient>>12
@@ -88,9 +88,9 @@ func (s wide) plus(x, y uint64) wide {
 }
 
 func (m *Modulus) reduce(s wide) uint64 {
-	a, _ := bits.Mul64(s.hi, m.wordBase.quotient)
-	b, _ := bits.Mul64(s.lo, m.one.quotient)
-	return below(below(s.hi*m.wordBase.w+s.lo-(a+b)*m.Q, 2*m.Q), m.Q)
+	a, _ := bits.Mul64(s.hi, m.constants.wordBase.quotient)
+	b, _ := bits.Mul64(s.lo, m.constants.one.quotient)
+	return below(below(s.hi*m.constants.wordBase.w+s.lo-(a+b)*m.Q, 2*m.Q), m.Q)
 }
 
 // Mul returns x·y mod q, for any x and y.

@@ -27,7 +27,7 @@ type twiddles struct{ w, quotient []uint64 }
 
 // pass does one or two stages on consecutive nodes of the given size, n residues in all. An
 // inverse transform's outer pass also multiplies by scale.
-type pass func(dst, src *uint64, n, size, node int, w, quotient *uint64, c *constants, scale, scaleQuotient uint64)
+type pass func(dst, src *uint64, n, size, node int, w, quotient *uint64, c *uint64, scale, scaleQuotient uint64)
 
 // direction holds the passes of a transform. Between passes, values are in the arithmetic's own form.
 type direction struct {
@@ -122,7 +122,7 @@ func (m *Modulus) NTT(dst, src []uint64, node Node) {
 
 func (m *Modulus) run(p pass, t *twiddles, dst, src []uint64, size, node int) {
 	n := len(dst)
-	p(&dst[0], address(src, n), n, size, node, &t.w[0], address(t.quotient, 1), &m.constants, 0, 0)
+	p(&dst[0], address(src, n), n, size, node, &t.w[0], address(t.quotient, 1), &m.constants.q, 0, 0)
 }
 
 func (m *Modulus) descend(x []uint64, node int) {
@@ -157,7 +157,7 @@ func (m *Modulus) InverseNTT(dst, src []uint64, scale uint64) {
 		m.ascend(dst[i*n/4:][:n/4], src[i*n/4:][:n/4], 4+i)
 	}
 	w, quotient := m.encode(scale)
-	m.transforms.inverse.outer(&dst[0], &dst[0], n, n, 1, &m.inverse.w[0], address(m.inverse.quotient, 1), &m.constants, w, quotient)
+	m.transforms.inverse.outer(&dst[0], &dst[0], n, n, 1, &m.inverse.w[0], address(m.inverse.quotient, 1), &m.constants.q, w, quotient)
 }
 
 func (m *Modulus) ascend(dst, src []uint64, node int) {

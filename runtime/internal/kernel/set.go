@@ -11,7 +11,8 @@ import (
 	"sync"
 )
 
-//go:generate go run -C _asm . -dir ..
+//go:generate go run -C _asm . -set avx2 -out ../avx2_amd64.s -stubs ../avx2_amd64.go -pkg kernel
+//go:generate go run -C _asm . -set ifma -out ../ifma_amd64.s -stubs ../ifma_amd64.go -pkg kernel
 
 // Block divides the length of every vector.
 const Block = 8
@@ -21,7 +22,7 @@ type Set struct {
 	name string
 	// lanes is the number of residues in a register. It is 0 in the portable set.
 	lanes int
-	// A kernel that is nil, here or in what these return, falls back on the portable one.
+	// These return nil in the portable set, which has none of the kernels that follow.
 	transforms func(q uint64) *transforms
 	sums       func(q uint64, sourceBits int) *sums
 	add        func(dst, x, y *uint64, n int, q uint64)

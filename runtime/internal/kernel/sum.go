@@ -6,9 +6,9 @@ type sums struct {
 	// terms is the most products that one call can add.
 	terms func(bits int) int
 	// combine and products take a pivot, which floating-point arithmetic splits its sums by.
-	combine  func(dst, add *uint64, constant uint64, x *[]uint64, weights *uint64, terms, n int, c *constants, pivot uint64)
-	products func(dst, add *uint64, constant uint64, x, y *[]uint64, terms, n int, c *constants, pivot uint64)
-	// These multiply 4 rows by one of a matrix, 2 rows by one, and one row by 2.
+	combine  func(dst, add *uint64, constant uint64, x *[]uint64, weights *uint64, terms, n int, c *uint64, pivot uint64)
+	products func(dst, add *uint64, constant uint64, x, y *[]uint64, terms, n int, c *uint64, pivot uint64)
+	// These multiply 4 rows by one of a matrix, 2 rows by one, and one row by 2. The first may be nil.
 	fourByOne, twoByOne, oneByTwo matrixKernel
 }
 
@@ -33,7 +33,7 @@ func (m *Modulus) Combine(dst []uint64, constant uint64, x [][]uint64, weights [
 	for ; len(x) > 0; add = dst {
 		terms := min(len(x), limit)
 		if s != nil {
-			s.combine(&dst[0], address(add, n), constant, addresses(x[:terms], n), address(weights, terms), terms, n, &m.constants, pivot(bits))
+			s.combine(&dst[0], address(add, n), constant, addresses(x[:terms], n), address(weights, terms), terms, n, &m.constants.q, pivot(bits))
 		} else {
 			m.portableCombine(dst, add, constant, x[:terms], weights)
 		}
@@ -49,7 +49,7 @@ func (m *Modulus) Products(dst []uint64, x, y [][]uint64) {
 	for ; len(x) > 0; add = dst {
 		terms := min(len(x), limit)
 		if s != nil {
-			s.products(&dst[0], address(add, n), 0, addresses(x[:terms], n), addresses(y[:terms], n), terms, n, &m.constants, pivot(m.bits))
+			s.products(&dst[0], address(add, n), 0, addresses(x[:terms], n), addresses(y[:terms], n), terms, n, &m.constants.q, pivot(m.bits))
 		} else {
 			m.portableProducts(dst, add, x[:terms], y)
 		}
