@@ -1,4 +1,5 @@
-// Package codegen writes a program as Go: a client, a server, a command for each, and the weights.
+// Package codegen writes a program as Go: a client, a server, a command for each, the weights,
+// and what builds the server's enclave.
 package codegen
 
 import (
@@ -7,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"maps"
+	"math"
 	"os"
 	"path/filepath"
 
@@ -24,6 +26,8 @@ type Options struct {
 	Model string
 	// Report, if set, must marshal to a JSON object. Its fields go into plan.json.
 	Report any
+	// Seconds is the predicted time of one evaluation, from which the server's time limit follows.
+	Seconds float64
 	// Warn, if set, is told what the user must still do before the output builds.
 	Warn func(message string)
 }
@@ -51,7 +55,7 @@ func Write(ctx context.Context, p *he.Program, o Options) error {
 	if err != nil {
 		return err
 	}
-	files, err := generate(ctx, p, o.Model, place)
+	files, err := generate(ctx, p, o, place)
 	if err != nil {
 		return err
 	}
@@ -77,12 +81,13 @@ type generator struct {
 	// model is the model's name, fit for a comment.
 	model         string
 	weightsSHA256 string
+	seconds       float64
 	// base is the import path of the output folder, and runtime that of the runtime.
 	base, runtime string
 }
 
 // generate returns every file but the plan, by its slash-separated path.
-func generate(ctx context.Context, p *he.Program, model string, place *placement) (map[string]file, error) {
+func generate(ctx context.Context, p *he.Program, o Options, place *placement) (map[string]file, error) {
 	constants, _ := p.Constants()
 	// The weights may be large, so they are streamed twice rather than held.
 	sum, err := runtime.WriteWeights(cancelable{ctx, io.Discard}, constants)
@@ -95,10 +100,12 @@ func generate(ctx context.Context, p *he.Program, model string, place *placement
 	}}}
 
 	g := &generator{program: p, model: "the model", weightsSHA256: sum, base: place.base, runtime: runtimePath}
-	if model != "" {
-		g.model += " " + commentText(filepath.Base(model))
+	g.seconds = math.Ceil(100*o.Seconds) / 100
+	if o.Model != "" {
+		g.model += " " + commentText(filepath.Base(o.Model))
 	}
 	texts := maps.Clone(place.files)
+	texts[manifestFile] = manifest(p.Spec.Memory)
 	if place.copyRuntime {
 		g.runtime = place.base + "/" + runtimeCopyDir
 		copied, err := copyRuntime(g.runtime)
@@ -113,10 +120,13 @@ func generate(ctx context.Context, p *he.Program, model string, place *placement
 	}{
 		{specDir + "/spec.go", g.spec},
 		{"client/client.go", g.client},
+		{"client/remote.go", g.calling},
 		{"server/server.go", g.server},
+		{"server/serve.go", g.serving},
 		{"server/circuit.go", g.circuit},
 		{"cmd/client/main.go", g.clientCommand},
 		{"cmd/server/main.go", g.serverCommand},
+		{"cmd/enclave/main.go", g.enclaveCommand},
 	} {
 		f, err := source.build()
 		if err != nil {

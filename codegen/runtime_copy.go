@@ -25,6 +25,9 @@ const (
 // The generators are not copied, so their directives would make a user's `go generate` fail.
 var generateDirectives = regexp.MustCompile(`(?m)^//go:generate .*\n`)
 
+// testFolders hold what only tests use, such as an authority that stands in for Intel's.
+var testFolders = []string{"testdata", "sgxtest", "servetest"}
+
 func isTest(name string) bool { return strings.HasSuffix(name, "_test.go") }
 
 // runtimeSources returns the files that building the runtime needs, by their path in it.
@@ -34,7 +37,7 @@ func runtimeSources() (map[string][]byte, error) {
 		switch {
 		case err != nil:
 			return err
-		case entry.IsDir() && entry.Name() == "testdata":
+		case entry.IsDir() && slices.Contains(testFolders, entry.Name()):
 			return fs.SkipDir
 		case entry.IsDir() || isTest(name) || !slices.Contains([]string{".go", ".s", ".h"}, path.Ext(name)):
 			return nil

@@ -26,10 +26,11 @@ func (g *generator) newFile(dir, doc string) *jen.File {
 	for line := range strings.Lines(doc) {
 		f.PackageComment(commentLine(line))
 	}
-	for _, imported := range []string{
-		g.runtime, g.runtime + "/clientcmd", g.runtime + "/servercmd", g.base + "/server", g.base + "/" + specDir,
-	} {
+	for _, imported := range []string{g.runtime, g.base + "/server", g.base + "/" + specDir} {
 		f.ImportName(imported, path.Base(imported))
+	}
+	for _, name := range []string{"attest", "clientcmd", "enclavecmd", "remote", "serve", "servercmd"} {
+		f.ImportName(g.runtime+"/"+name, name)
 	}
 	return f
 }
@@ -153,9 +154,7 @@ func (g *generator) clientCommand() (*jen.File, error) {
 
 func (g *generator) serverCommand() (*jen.File, error) {
 	f := g.newFile("cmd/server", "Command server evaluates "+g.model+" on encrypted inputs.")
-	server := g.base + "/server"
-	g.main(f, "server", jen.Qual(g.runtime+"/servercmd", "Main").
-		Call(jen.Id("program"), jen.Qual(server, "Circuit"), jen.Qual(server, "WeightsSHA256")))
+	g.main(f, "server", g.in("servercmd", "Main").Call(g.servedModel()))
 	return f, nil
 }
 

@@ -1,4 +1,4 @@
-// Package clientcmd is the body of a generated client command: keygen, encrypt and decrypt.
+// Package clientcmd is the body of a generated client command: keygen, encrypt, decrypt and infer.
 package clientcmd
 
 import (
@@ -16,7 +16,7 @@ func tool(p *runtime.Program) cli.Tool {
 		Name: "client",
 		About: "The client holds the secret key. It encrypts the model's inputs for a server, and decrypts\n" +
 			"the server's responses.",
-		Commands: []cli.Command{keygenCommand(p), encryptCommand(p), decryptCommand(p)},
+		Commands: []cli.Command{keygenCommand(p), encryptCommand(p), decryptCommand(p), inferCommand(p)},
 	}
 }
 

@@ -21,6 +21,7 @@ import (
 	"github.com/hecc/hecc/runtime"
 	"github.com/hecc/hecc/runtime/clientcmd"
 	"github.com/hecc/hecc/runtime/samples"
+	"github.com/hecc/hecc/runtime/serve"
 	"github.com/hecc/hecc/runtime/servercmd"
 )
 
@@ -67,9 +68,9 @@ func TestMain(m *testing.M) {
 		panic(err)
 	}
 	if role == "server" {
-		servercmd.Main(p, func(e *runtime.Evaluator, in []*runtime.Value) []*runtime.Value {
+		servercmd.Main(serve.Model{Program: p, WeightsSHA256: hash, Circuit: func(e *runtime.Evaluator, in []*runtime.Value) []*runtime.Value {
 			return []*runtime.Value{e.Linear(0, in[0])}
-		}, hash)
+		}})
 	}
 	clientcmd.Main(p)
 }

@@ -1,78 +1,98 @@
 package clientcmd
 
 import (
-	"errors"
+	"cmp"
 	"flag"
 	"fmt"
 	"io"
 	"os"
-	"strings"
+	"time"
 
 	"github.com/hecc/hecc/runtime"
+	"github.com/hecc/hecc/runtime/attest"
 	"github.com/hecc/hecc/runtime/internal/cli"
-	"github.com/hecc/hecc/runtime/samples"
+	"github.com/hecc/hecc/runtime/internal/receipts"
+	"github.com/hecc/hecc/runtime/internal/trust"
 )
 
 type decrypt struct {
 	program               *runtime.Program
 	secret, input, output string
+
+	trust                       trust.Flags
+	request, receipts, keys, at string
 }
 
 func decryptCommand(p *runtime.Program) cli.Command {
 	return cli.Command{
 		Name:    "decrypt",
 		Summary: "decrypt the server's responses into the model's outputs",
-		Usage:   "--secret FILE --input FILE [--output FILE]",
+		Usage:   "--secret FILE --input FILE [--output FILE] [--policy FILE --request FILE [--at TIME]]",
 		About: "Decrypts responses into one row for each sample. A sample that was out of range is flagged: its\n" +
-			"floats are NaN, its integers are -1, and the exit status is 3.",
+			"floats are NaN, its integers are -1, and the exit status is 3. With a policy, a response is\n" +
+			"decrypted only if an enclave's receipt ties it to its request.",
 		Required: []string{"secret", "input"},
 		Declare: func(flags *flag.FlagSet) func(cli.Streams) error {
 			c := &decrypt{program: p}
 			flags.StringVar(&c.secret, "secret", "", "read the secret key from `FILE`")
 			flags.StringVar(&c.input, "input", "", "read the responses from `FILE`")
-			flags.StringVar(&c.output, "output", "", "write the outputs to `FILE` (.npy for one, .npz for several) instead of printing them")
+			flags.StringVar(&c.output, "output", "", outputUsage)
+			c.trust.Declare(flags)
+			flags.StringVar(&c.request, "request", "", "check the receipts against the requests in `FILE`")
+			flags.StringVar(&c.receipts, "receipts", "", "read the receipts from `FILE` (default the input's name and "+receipts.Suffix+")")
+			flags.StringVar(&c.keys, "keys", "", "accept receipts for the evaluation keys in `FILE` (default any that keygen made from the secret key)")
+			flags.StringVar(&c.at, "at", "", "verify old receipts as of `TIME`, such as 2026-01-31 or 2026-01-31T12:00:00Z")
 			return c.run
 		},
 	}
 }
 
 func (c *decrypt) run(s cli.Streams) error {
-	var tensors []samples.Tensor
-	for _, out := range c.program.Spec().Outputs {
-		tensors = append(tensors,
-			samples.Tensor{Name: out.Name, Shape: out.Shape, Batched: out.Batched, Integer: out.Integer, Names: out.Names})
+	verifier, err := c.verifier(s)
+	if err != nil {
+		return err
 	}
-	if c.output != "" {
-		err := cli.CheckOutput(cli.Path{Flag: "output", Name: c.output},
-			cli.Path{Flag: "secret", Name: c.secret}, cli.Path{Flag: "input", Name: c.input})
-		if err != nil {
-			return err
-		}
-		if err := samples.CheckWritable(c.output, tensors); err != nil {
-			return err
-		}
+	c.receipts = cmp.Or(c.receipts, c.input+receipts.Suffix)
+	out, err := newOutputs(c.program, c.output, cli.Path{Flag: "secret", Name: c.secret}, cli.Path{Flag: "input", Name: c.input},
+		cli.Path{Flag: "request", Name: c.request}, cli.Path{Flag: "receipts", Name: c.receipts},
+		cli.Path{Flag: "keys", Name: c.keys}, cli.Path{Flag: "policy", Name: c.trust.Policy})
+	if err != nil {
+		return err
 	}
 	sk, err := readSecret(c.program, c.secret)
 	if err != nil {
 		return err
 	}
-	rows, err := c.readRows(s, sk)
-	if err != nil {
-		return cli.InFile(c.input, err)
-	}
-	if c.output == "" {
-		err = samples.Print(s.Stdout, tensors, rows)
-	} else if err = samples.Write(c.output, tensors, rows); err == nil {
-		fmt.Fprintf(s.Stderr, "decrypted %s to %s\n", cli.Samples(len(rows)), c.output)
-	}
+	rows, err := c.readRows(s, sk, verifier)
 	if err != nil {
 		return err
 	}
-	return flagged(rows)
+	return out.deliver(s, rows)
 }
 
-// readRows decrypts one response at a time. A flagged sample's row is nil.
-func (c *decrypt) readRows(s cli.Streams, sk *runtime.SecretKey) ([][][]float64, error) {
+func (c *decrypt) verifier(s cli.Streams) (attest.Verifier, error) {
+	switch {
+	case !c.trust.Given() && c.request+c.receipts+c.keys+c.at != "":
+		return attest.Verifier{}, cli.UsageError("--request, --receipts, --keys and --at need --policy")
+	case c.trust.Given() && c.request == "":
+		return attest.Verifier{}, cli.UsageError("missing --request, against which the receipts are checked")
+	}
+	v, err := c.trust.Verifier(c.program, s.Stderr)
+	if err != nil {
+		return v, err
+	}
+	v.Collateral = receipts.Cached(v.Collateral)
+	if c.at != "" {
+		if v.At, err = time.Parse(time.RFC3339, c.at); err != nil {
+			if v.At, err = time.Parse(time.DateOnly, c.at); err != nil {
+				return v, cli.UsageError("--at takes a time such as 2026-01-31 or 2026-01-31T12:00:00Z")
+			}
+		}
+	}
+	return v, nil
+}
+
+func (c *decrypt) readRows(s cli.Streams, sk *runtime.SecretKey, verifier attest.Verifier) ([][][]float64, error) {
 	file, err := os.Open(c.input)
 	if err != nil {
 		return nil, err
@@ -82,40 +102,38 @@ func (c *decrypt) readRows(s cli.Streams, sk *runtime.SecretKey) ([][][]float64,
 	defer progress.Stop()
 	responses, err := c.program.NewMessageReader(io.TeeReader(file, progress))
 	if err != nil {
-		return nil, err
+		return nil, cli.InFile(c.input, err)
 	}
-	var rows [][][]float64
-	for {
-		response, err := responses.Next()
-		if errors.Is(err, io.EOF) {
-			return rows, nil
-		}
-		var row [][]float64
-		if response != nil {
-			row, err = c.program.Decrypt(sk, response)
-		}
-		if err != nil && !errors.Is(err, runtime.ErrOutOfRange) {
-			return nil, err
-		}
-		rows = append(rows, row)
+	if verifier.Policy != nil {
+		return c.readVerified(sk, &verified{program: c.program, verifier: verifier, responses: responses})
 	}
+	rows, err := decryptAll(c.program, sk, responses.Next)
+	return rows, cli.InFile(c.input, err)
 }
 
-func flagged(rows [][][]float64) error {
-	const listed = 8
-	var numbers []string
-	for i, row := range rows {
-		if row == nil {
-			numbers = append(numbers, fmt.Sprint(i+1))
-		}
+func (c *decrypt) readVerified(sk *runtime.SecretKey, v *verified) (_ [][][]float64, err error) {
+	if v.keys, err = issuedKeys(c.secret, c.keys); err != nil {
+		return nil, err
 	}
-	count := len(numbers)
-	if count == 0 {
-		return nil
+	requests, err := os.Open(c.request)
+	if err != nil {
+		return nil, err
 	}
-	if count > listed {
-		numbers = append(numbers[:listed], "...")
+	defer cli.Close(requests)
+	if v.requests, err = c.program.NewMessageReader(requests); err == nil {
+		err = v.requests.CheckRequests()
 	}
-	return cli.Flagged(fmt.Sprintf("flagged %d of %s as out of range, with no answer: sample %s"+calibrateHint,
-		count, cli.Samples(len(rows)), strings.Join(numbers, ", ")))
+	if err != nil {
+		return nil, cli.InFile(c.request, err)
+	}
+	file, err := os.Open(c.receipts)
+	if err != nil {
+		return nil, fmt.Errorf("%w\n  hint: an enclave writes its receipts beside the responses; name their file with --receipts", err)
+	}
+	defer cli.Close(file)
+	if v.receipts, err = receipts.NewReader(file); err != nil {
+		return nil, cli.InFile(c.receipts, err)
+	}
+	rows, err := decryptAll(c.program, sk, v.Next)
+	return rows, cli.InFile(c.input, err)
 }

@@ -58,17 +58,9 @@ func (c *encrypt) run(s cli.Streams) error {
 	if err != nil {
 		return err
 	}
-	spec := c.program.Spec()
-	var tensors []samples.Tensor
-	for _, in := range spec.Inputs {
-		tensors = append(tensors, samples.Tensor{Name: in.Name, Shape: in.Shape, Batched: in.Batched})
-	}
-	rows, err := samples.Read(c.input, tensors, c.limit)
+	rows, err := readSamples(c.program, c.input, c.limit)
 	if err != nil {
 		return err
-	}
-	if err := spec.CheckSamples(rows); err != nil {
-		return cli.InFile(c.input, err)
 	}
 	err = atomicfile.Write(c.output, atomicfile.Options{}, func(w io.Writer) error {
 		progress := cli.StartProgress(s.Stderr, "encrypting", int64(len(rows)))
@@ -84,6 +76,19 @@ func (c *encrypt) run(s cli.Streams) error {
 			c.refused, cli.Samples(len(rows)), c.firstRefusal))
 	}
 	return nil
+}
+
+func readSamples(p *runtime.Program, path string, limit int) ([][][]float64, error) {
+	spec := p.Spec()
+	var tensors []samples.Tensor
+	for _, in := range spec.Inputs {
+		tensors = append(tensors, samples.Tensor{Name: in.Name, Shape: in.Shape, Batched: in.Batched})
+	}
+	rows, err := samples.Read(path, tensors, limit)
+	if err != nil {
+		return nil, err
+	}
+	return rows, cli.InFile(path, spec.CheckSamples(rows))
 }
 
 func (c *encrypt) writeRequests(w io.Writer, sk *runtime.SecretKey, rows [][][]float64, progress *cli.Progress) error {

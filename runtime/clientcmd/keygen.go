@@ -2,6 +2,7 @@ package clientcmd
 
 import (
 	"context"
+	"crypto/sha256"
 	"errors"
 	"flag"
 	"fmt"
@@ -11,6 +12,7 @@ import (
 	"github.com/hecc/hecc/runtime"
 	"github.com/hecc/hecc/runtime/internal/atomicfile"
 	"github.com/hecc/hecc/runtime/internal/cli"
+	"github.com/hecc/hecc/runtime/internal/protocol"
 )
 
 type keygen struct {
@@ -25,7 +27,7 @@ func keygenCommand(p *runtime.Program) cli.Command {
 		Summary: "make a secret key, and the evaluation keys for the server",
 		Usage:   "--secret FILE --keys FILE [--reuse | --force]",
 		About: "Makes a secret key, which stays with you, and evaluation keys, which go to the server and\n" +
-			"cannot decrypt. Both serve any number of inputs.",
+			"cannot decrypt. Both serve any number of inputs. Their hash is noted beside the secret key,\nin FILE" + issuedSuffix + ", for checking an enclave's receipts.",
 		Required: []string{"secret", "keys"},
 		Declare: func(flags *flag.FlagSet) func(cli.Streams) error {
 			c := &keygen{program: p}
@@ -42,7 +44,8 @@ func (c *keygen) run(s cli.Streams) error {
 	if c.force && c.reuse {
 		return cli.UsageError("--force replaces the secret key and --reuse keeps it: give only one")
 	}
-	if err := cli.CheckOutput(cli.Path{Flag: "keys", Name: c.keys}, cli.Path{Flag: "secret", Name: c.secret}); err != nil {
+	if err := cli.CheckOutput(cli.Path{Flag: "keys", Name: c.keys}, cli.Path{Flag: "secret", Name: c.secret},
+		cli.Path{Flag: "secret", Name: c.secret + issuedSuffix}); err != nil {
 		return err
 	}
 	if c.reuse {
@@ -97,12 +100,21 @@ func (c *keygen) writeKeys(s cli.Streams, sk *runtime.SecretKey, others ...*atom
 		size += c.program.Parameters().KeyBytes(key)
 	}
 	progress := cli.StartProgress(s.Stderr, "making evaluation keys", size)
-	err = c.program.WriteKeys(context.Background(), io.MultiWriter(file, progress), sk)
+	hash := sha256.New()
+	err = c.program.WriteKeys(context.Background(), io.MultiWriter(file, hash, progress), sk)
 	progress.Stop()
 	if err != nil {
 		return err
 	}
-	if err := atomicfile.Commit(append([]*atomicfile.File{file}, others...)...); err != nil {
+	files := []*atomicfile.File{file}
+	// Evaluating and decrypting can do without the list, as beside a secret key in a read-only folder.
+	if issued, err := recordIssued(c.secret, c.reuse, protocol.Digest(hash.Sum(nil))); err != nil {
+		fmt.Fprintf(s.Stderr, "warning: %v\n  hint: to verify receipts, give decrypt --keys %s\n", err, c.keys)
+	} else if issued != nil {
+		defer issued.Discard()
+		files = append(files, issued)
+	}
+	if err := atomicfile.Commit(append(files, others...)...); err != nil {
 		return err
 	}
 	fmt.Fprintf(s.Stderr, "wrote the evaluation keys to %s (%.1f MB): give them to the server\n", c.keys, float64(size)/1e6)

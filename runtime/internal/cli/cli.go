@@ -3,6 +3,7 @@
 package cli
 
 import (
+	"context"
 	"errors"
 	"flag"
 	"fmt"
@@ -11,6 +12,7 @@ import (
 	"os/signal"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"syscall"
 
 	"github.com/hecc/hecc/runtime/internal/atomicfile"
@@ -54,6 +56,15 @@ type Command struct {
 // Streams are where a command prints. Progress and warnings go to Stderr.
 type Streams struct{ Stdout, Stderr io.Writer }
 
+var graceful atomic.Pointer[context.CancelFunc]
+
+// UntilInterrupt returns a context that the first interrupt ends. Only a second one then ends the process.
+func UntilInterrupt() context.Context {
+	ctx, cancel := context.WithCancel(context.Background())
+	graceful.Store(&cancel)
+	return ctx
+}
+
 // Main runs the tool on the process's arguments and exits. An interrupt removes unfinished outputs.
 func (t Tool) Main() {
 	interrupts := make(chan os.Signal, 1)
@@ -64,6 +75,10 @@ func (t Tool) Main() {
 	}
 	go func() {
 		<-interrupts
+		if cancel := graceful.Load(); cancel != nil {
+			(*cancel)()
+			<-interrupts
+		}
 		atomicfile.Abandon()
 		fmt.Fprintf(os.Stderr, "\n%s: interrupted\n", t.Name)
 		os.Exit(statusError)
@@ -91,7 +106,7 @@ func (t Tool) Run(args []string, s Streams) int {
 		return statusUsage
 	}
 	command := t.Commands[i]
-	err := command.run(t.Name, args[1:], s)
+	err := command.Run(t.Name, args[1:], s)
 	if err == nil {
 		return statusOK
 	}
@@ -109,13 +124,14 @@ func (t Tool) Run(args []string, s Streams) int {
 func (t Tool) help(w io.Writer) {
 	fmt.Fprintf(w, "Usage: %s COMMAND [FLAGS]\n\n%s\n\nCommands:\n", t.Name, t.About)
 	for _, c := range t.Commands {
-		fmt.Fprintf(w, "  %-8s %s\n", c.Name, c.Summary)
+		fmt.Fprintf(w, "  %-9s %s\n", c.Name, c.Summary)
 	}
 	fmt.Fprintf(w, "\n\"%s COMMAND -h\" lists a command's flags.\n"+
 		"Exit status: 0 success, 1 error, 2 wrong usage, 3 finished with samples flagged as out of range.\n", t.Name)
 }
 
-func (c Command) run(tool string, args []string, s Streams) error {
+// Run parses the flags and does the work.
+func (c Command) Run(tool string, args []string, s Streams) error {
 	flags := flag.NewFlagSet(c.Name, flag.ContinueOnError)
 	flags.SetOutput(io.Discard)
 	work := c.Declare(flags)
@@ -124,7 +140,7 @@ func (c Command) run(tool string, args []string, s Streams) error {
 		fmt.Fprintf(s.Stdout, "Usage: %s %s %s\n\n%s\n\nFlags:\n", tool, c.Name, c.Usage, c.About)
 		flags.VisitAll(func(f *flag.Flag) {
 			value, text := flag.UnquoteUsage(f)
-			fmt.Fprintf(s.Stdout, "  --%-13s %s\n", f.Name+" "+value, text)
+			fmt.Fprintf(s.Stdout, "  --%-18s %s\n", f.Name+" "+value, text)
 		})
 		return nil
 	case err != nil:

@@ -17,7 +17,7 @@ type Path struct{ Flag, Name string }
 // CheckOutput refuses an output that is one of the command's other files, or that holds a secret key.
 func CheckOutput(output Path, others ...Path) error {
 	for _, other := range others {
-		if sameFile(output.Name, other.Name) {
+		if other.Name != "" && sameFile(output.Name, other.Name) {
 			return fmt.Errorf("--%s %s is the same file as --%s %s\n  hint: give --%s another path",
 				output.Flag, output.Name, other.Flag, other.Name, output.Flag)
 		}

@@ -1,0 +1,78 @@
+// Package enclavecmd is the body of a generated command for a model's owner: it builds the enclave,
+// encrypts the weights, and releases their key. None of it runs in the enclave.
+package enclavecmd
+
+import (
+	"context"
+	"flag"
+	"fmt"
+
+	"github.com/hecc/hecc/runtime"
+	"github.com/hecc/hecc/runtime/internal/cli"
+	"github.com/hecc/hecc/runtime/internal/sealed"
+	"github.com/hecc/hecc/runtime/internal/trust"
+	"github.com/hecc/hecc/runtime/remote"
+)
+
+// Main runs the owner's command of a program on the process's arguments, and exits.
+func Main(p *runtime.Program, weightsSHA256 string) {
+	cli.Tool{
+		Name:     "enclave",
+		About:    "These are the steps by which a model's owner has it served from an SGX enclave, whose host can\nneither read the weights nor change the model.",
+		Commands: []cli.Command{buildCommand(p), encryptCommand(weightsSHA256), provisionCommand(p)},
+	}.Main()
+}
+
+type provision struct {
+	program                *runtime.Program
+	server, key, tokenFile string
+	trust                  trust.Flags
+}
+
+func provisionCommand(p *runtime.Program) cli.Command {
+	return cli.Command{
+		Name:    "provision",
+		Summary: "give a running enclave the key of its weights",
+		Usage:   "--server HOST:PORT --policy FILE --key FILE [--token-file FILE]",
+		About: "Verifies the enclave, and only then sends it the key, which it seals for later starts. Doing so\n" +
+			"again replaces the token, or without --token-file removes it.",
+		Required: []string{"server", "key"},
+		Declare: func(flags *flag.FlagSet) func(cli.Streams) error {
+			c := &provision{program: p}
+			flags.StringVar(&c.server, "server", "", "call the enclave at `HOST:PORT`")
+			flags.StringVar(&c.key, "key", "", "read the key of the weights from `FILE`")
+			flags.StringVar(&c.tokenFile, "token-file", "", "have it serve only clients that show the token in `FILE`")
+			c.trust.Declare(flags)
+			return c.run
+		},
+	}
+}
+
+func (c *provision) run(s cli.Streams) error {
+	if !c.trust.Given() {
+		return cli.UsageError("missing --policy: the key is released only to an enclave that meets one")
+	}
+	verifier, err := c.trust.Verifier(c.program, s.Stderr)
+	if err != nil {
+		return err
+	}
+	key, err := sealed.LoadKey(c.key)
+	if err != nil {
+		return err
+	}
+	config := remote.Config{Server: c.server, Policy: verifier.Policy, Collateral: verifier.Collateral}
+	if config.Token, err = cli.ReadToken(c.tokenFile); err != nil {
+		return err
+	}
+	progress := cli.StartProgress(s.Stderr, "waiting for the weights to load", 0)
+	err = remote.Provision(context.Background(), c.program, config, key.Bytes())
+	progress.Stop()
+	if err != nil {
+		return err
+	}
+	if config.Token == "" {
+		fmt.Fprintln(s.Stderr, "warning: without --token-file anyone may query the model, its host too, and enough queries extract it")
+	}
+	fmt.Fprintf(s.Stderr, "provisioned %s\n", c.server)
+	return nil
+}
