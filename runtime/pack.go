@@ -27,7 +27,11 @@ func (s *Spec) Pack(inputs [][]float64) ([][]float64, error) {
 	}
 	slots := make([][]float64, len(s.Inputs))
 	for i := range s.Inputs {
-		in, values := &s.Inputs[i], inputs[i]
+		in, values := &s.Inputs[i], s.Inputs[i].clipped(inputs[i])
+		if in.Bits != 0 {
+			slots[i] = in.packBits(values)
+			continue
+		}
 		if e := in.firstOutside(values); e >= 0 {
 			return nil, outOfRange("%s is %s, outside the calibrated range %s",
 				in.element(e), number(values[e]), span(in.Lo.At(e), in.Hi.At(e)))
@@ -67,11 +71,14 @@ func (s *Spec) checkSample(inputs [][]float64, all [][][]float64) error {
 			if !finite(x) {
 				return fmt.Errorf("%s is %v, and only finite numbers can be encrypted", in.element(e), x)
 			}
+			if in.Integer && x != math.Trunc(x) {
+				return fmt.Errorf("%s is %v, and the model takes whole numbers there", in.element(e), x)
+			}
 		}
-		if in.Calibrated {
+		if in.Calibrated || in.Bits != 0 {
 			continue
 		}
-		if e := in.firstOutside(values); e >= 0 {
+		if e := in.firstOutside(in.clipped(values)); e >= 0 {
 			return fmt.Errorf("%s is %s, outside the range %s that the model was compiled for"+
 				"\n  hint: compile it again with --input-range=%s, or with --calibration and a file of sample inputs",
 				in.element(e), number(values[e]), span(in.Lo.At(e), in.Hi.At(e)), s.rangeFor(all))
@@ -103,7 +110,7 @@ func (s *Spec) rangeFor(samples [][][]float64) string {
 		}
 	}
 	for i, in := range s.Inputs {
-		if in.Calibrated {
+		if in.Calibrated || in.Bits != 0 {
 			continue
 		}
 		widen(in.Lo.Values)

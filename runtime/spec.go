@@ -57,12 +57,19 @@ type Input struct {
 	// Shape is that of one sample. If Batched, the model has a batch axis before it.
 	Shape   []int
 	Batched bool
+	// Integer makes the client refuse a number that is not whole.
+	Integer bool
 	// The client encrypts (x - Shift) / Scale, and refuses an x outside [Lo, Hi].
 	Shift, Scale, Lo, Hi Spread
 	// Calibrated says that Lo and Hi come from samples, not from a range that was given or assumed.
 	Calibrated bool
-	Level      int
-	Layout     Layout
+	// Clip is empty, or holds two bounds at which the client first saturates x, as the model does.
+	Clip []float64
+	// Bits, if not 0, is 32 or 64. The client then encrypts that many bits of each element's Ordinal,
+	// which are the elements of Layout, and there is no shift, scale or range.
+	Bits   int
+	Level  int
+	Layout Layout
 }
 
 // Spread gives a number to each element of a tensor: element i has Values[i/Stride%len(Values)].
@@ -114,6 +121,12 @@ const (
 	Normalize
 	// Lookup replaces each index i by Table[i].
 	Lookup
+	// Vote takes a score for each pair i < j of Size classes, positive if i wins, and counts the wins.
+	Vote
+	// Couple takes the probability that i wins for each such pair, and gives each class's probability.
+	Couple
+	// Clip moves each element to between Lo and Hi.
+	Clip
 )
 
 // Step is one final step. Those that work along an axis take Size elements that lie Stride apart.
@@ -121,6 +134,7 @@ type Step struct {
 	Kind         StepKind
 	Size, Stride int
 	Table        []int64
+	Lo, Hi       float64
 }
 
 // Layout maps the elements of a tensor to the slots of Count ciphertexts. The slots of each repeat

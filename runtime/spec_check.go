@@ -60,6 +60,15 @@ func (in *Input) check() error {
 	if size == 0 {
 		return fmt.Errorf("shape %v is empty or too large", in.Shape)
 	}
+	if len(in.Clip) > 0 && !isInterval(in.Clip) {
+		return fmt.Errorf("its clip %v is no interval", in.Clip)
+	}
+	if in.Bits != 0 {
+		if in.Bits != 32 && in.Bits != 64 || size > maxElements/in.Bits {
+			return fmt.Errorf("its %d elements cannot be sent as %d bits each", size, in.Bits)
+		}
+		return in.Layout.check(size * in.Bits)
+	}
 	for _, spread := range []Spread{in.Shift, in.Scale, in.Lo, in.Hi} {
 		if len(spread.Values) == 0 || spread.Stride < 0 || !allFinite(spread.Values) {
 			return errors.New("its shift, scale and range need finite values and strides that are not negative")

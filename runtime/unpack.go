@@ -67,6 +67,9 @@ func unsignedZero(x float64) float64 {
 	return x
 }
 
+// wholeSlack is how far from a whole number an integer output may be. Further off, its rounding is a guess.
+const wholeSlack = 0.25
+
 func (o *Output) finish(values []float64) ([]float64, error) {
 	for _, step := range o.Steps {
 		var err error
@@ -79,6 +82,9 @@ func (o *Output) finish(values []float64) ([]float64, error) {
 	}
 	for i, x := range values {
 		values[i] = unsignedZero(math.Round(x))
+		if math.Abs(x-values[i]) > wholeSlack {
+			return nil, outOfRange("output %q does not come out as whole numbers, so the input is too near a step of the model", o.Name)
+		}
 		if len(o.Names) > 0 && !indexes(values[i], len(o.Names)) {
 			return nil, errOverflow
 		}
@@ -93,6 +99,16 @@ func (s Step) check(size int) (int, error) {
 	switch s.Kind {
 	case Sigmoid:
 		return size, nil
+	case Clip:
+		if !isInterval([]float64{s.Lo, s.Hi}) {
+			return 0, fmt.Errorf("%v to %v is no interval", s.Lo, s.Hi)
+		}
+		return size, nil
+	case Vote, Couple:
+		if s.Size < 2 || s.Size > size+1 || size%s.pairs() != 0 {
+			return 0, fmt.Errorf("%d elements are not the pairs of %d classes", size, s.Size)
+		}
+		return size / s.pairs() * s.Size, nil
 	case Lookup:
 		if len(s.Table) == 0 {
 			return 0, errors.New("its table is empty")
@@ -117,6 +133,12 @@ func (s Step) apply(x []float64) ([]float64, error) {
 		for i := range x {
 			x[i] = 1 / (1 + math.Exp(-x[i]))
 		}
+	case Clip:
+		for i := range x {
+			x[i] = min(max(x[i], s.Lo), s.Hi)
+		}
+	case Vote, Couple:
+		return s.fromPairs(x), nil
 	case Lookup:
 		for i := range x {
 			index := math.Round(x[i])

@@ -40,6 +40,16 @@ func summarise(w io.Writer, r compiler.Report) error {
 	} else if len(r.Approximations) == 0 {
 		row(label, "nothing")
 	}
+	for _, t := range r.Trees {
+		row("Trees", "%s: %s, exact for every %s input", nodeList(t.Nodes), count(t.Comparisons, "comparison"), t.Resolution)
+	}
+	if q := r.Rounding; q != nil {
+		row("Rounding", "dropped from %s, which adds an error of %.2g on %s, apart from the tolerance",
+			count(len(q.Nodes), "quantiser"), q.Error, basis)
+		if q.ChangedIntegers > 0 {
+			row("", "and changes %.2g%% of the integer outputs", 100*q.ChangedIntegers)
+		}
+	}
 	label = "On the client"
 	for _, step := range r.ClientSteps {
 		row(label, "%s", step)

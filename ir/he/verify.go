@@ -339,7 +339,7 @@ func (c *checker) input(input runtime.Input, v *Value) error {
 	if slices.ContainsFunc(slices.Concat(input.Lo.Values, input.Hi.Values), math.IsNaN) {
 		return errors.New("a bound is NaN")
 	}
-	return c.boundary(input.Layout, size, input.Level, v)
+	return c.boundary(input.Layout, size*max(input.Bits, 1), input.Level, v)
 }
 
 func (c *checker) result(result runtime.Result, v *Value) error {

@@ -130,6 +130,14 @@ func evalBatches(op Op, out batch, in []batch) {
 		alongAxis(out, in[0], op.Axis, normalize)
 	case *ArgMax:
 		alongAxis(out, in[0], op.Axis, argMax)
+	case *Leaves:
+		op.eval(out, in)
+	case *Bits:
+		op.eval(out, in[0])
+	case *Pairwise:
+		op.eval(out, in[0])
+	case *Clip:
+		apply(out.data, in[0].data, func(x float64) float64 { return min(max(x, op.Lo), op.Hi) })
 	case *Lookup:
 		apply(out.data, in[0].data, op.at)
 	case *Affine:

@@ -36,7 +36,7 @@ func checkArity(op Op, got int) error {
 		want = 2
 	case *Affine:
 		want = len(op.Terms)
-	case *Gather:
+	case *Gather, *Leaves:
 		want = got
 	}
 	if got != want {
@@ -77,6 +77,14 @@ func infer(op Op, args []Shape) (Shape, error) {
 		return slices.Clone(args[0]), args[0].checkAxis(op.Axis)
 	case *Normalize:
 		return slices.Clone(args[0]), args[0].checkAxis(op.Axis)
+	case *Leaves:
+		return op.infer(args)
+	case *Bits:
+		return append(slices.Clone(args[0]), op.Width), checkWidth(op.Width)
+	case *Pairwise:
+		return op.infer(args[0])
+	case *Clip:
+		return slices.Clone(args[0]), checkFinite("a bound", []float64{op.Lo, op.Hi})
 	case *Lookup, *Func, *Chebyshev:
 	default:
 		return nil, errors.New("the shape of this operation does not follow from its arguments")

@@ -13,6 +13,7 @@ var opWords = text.Words[Op]{
 	"input": &Input{}, "const": &Const{}, "reshape": &Reshape{}, "gather": &Gather{}, "conv": &Conv{},
 	"matmul": &MatMul{}, "reduce": &Reduce{}, "softmax": &Softmax{}, "normalize": &Normalize{},
 	"argmax": &ArgMax{}, "lookup": &Lookup{}, "affine": &Affine{}, "func": &Func{}, "chebyshev": &Chebyshev{},
+	"leaves": &Leaves{}, "bits": &Bits{}, "pairwise": &Pairwise{}, "clip": &Clip{},
 }
 
 var style = func() text.Style {
@@ -24,6 +25,12 @@ var style = func() text.Style {
 			return ""
 		}
 		return fmt.Sprintf("%dx%d, %d entries", m.Rows(), m.Columns, len(m.Column))
+	})
+	text.Summarize(style, func(paths []Path) string {
+		if len(paths) <= text.Small {
+			return ""
+		}
+		return fmt.Sprintf("%d paths", len(paths))
 	})
 	text.Summarize(style, func(r *Range) string {
 		if min(len(r.Lo), len(r.Hi)) <= text.Small {

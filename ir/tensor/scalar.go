@@ -47,6 +47,7 @@ var binaryFunctions = map[string]func(a, b float64) float64{
 	"max":       func(a, b float64) float64 { return max(a, b) },
 	"min":       func(a, b float64) float64 { return min(a, b) },
 	"mod":       flooredMod,
+	"quantize":  func(a, step float64) float64 { return math.RoundToEven(a/step) * step },
 	"fmod":      math.Mod,
 	"equal":     func(a, b float64) float64 { return indicator(a == b) },
 	"less":      func(a, b float64) float64 { return indicator(a < b) },

@@ -24,9 +24,19 @@ const (
 // interval maps a function's argument x to u = (x - center) / radius in [-1, 1]. The function's
 // value is gain times target(u).
 type interval struct {
-	center       float64
-	radius, gain runtime.Spread
-	target       func(u float64) float64
+	center, radius, gain runtime.Spread
+	target               func(u float64) float64
+	// decays says that the function falls away from a pole, so that its relative error is what counts.
+	decays bool
+}
+
+// bounds returns the least and the greatest end of any element's interval.
+func (in interval) bounds(size int) (lo, hi float64) {
+	lo, hi = math.Inf(1), math.Inf(-1)
+	for e := range size {
+		lo, hi = min(lo, in.center.At(e)-in.radius.At(e)), max(hi, in.center.At(e)+in.radius.At(e))
+	}
+	return lo, hi
 }
 
 func uniform(x float64) runtime.Spread { return runtime.Spread{Values: []float64{x}, Stride: 1} }
@@ -40,12 +50,16 @@ func chooseInterval(v *tensor.Value) interval {
 		for c := range radius.Values {
 			radius.Values[c] *= headroom
 		}
-		return interval{radius: radius, gain: radius, target: f}
+		return interval{center: uniform(0), radius: radius, gain: radius, target: f}
+	}
+	if in, ok := singularInterval(v); ok {
+		return in
 	}
 	size := slices.Max(calibrate.Magnitudes(v.Range))
 	span := max(hi-lo, 1e-3*max(-lo, hi), 1e-9)
 	margin := span * (headroom - 1) / 2
 	lo, hi = extend(f, lo, -margin, size), extend(f, hi, margin, size)
+	lo, hi = reachBend(f, lo, hi)
 	center, radius := (lo+hi)/2, max((hi-lo)/2, 1e-12)
 	// About zero, most activations are odd or even but for a linear term, which halves the work.
 	if wider := radius + math.Abs(center); wider < 1.15*radius && peak(f, -wider, wider) <= maxGrowth*size {
@@ -55,7 +69,8 @@ func chooseInterval(v *tensor.Value) interval {
 	if gain == 0 || math.IsInf(gain, 0) {
 		gain = 1
 	}
-	return interval{center, uniform(radius), uniform(gain), func(u float64) float64 { return f(center+radius*u) / gain }}
+	target := func(u float64) float64 { return f(center+radius*u) / gain }
+	return interval{center: uniform(center), radius: uniform(radius), gain: uniform(gain), target: target}
 }
 
 // extend moves an end of the range outwards by up to margin, stopping short of where the function

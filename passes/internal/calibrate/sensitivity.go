@@ -100,13 +100,18 @@ func (g gradients) carryBack(v *tensor.Value, gradient []float64) {
 				first[i] += gradient[i] * slope
 			}
 		}
+	case *tensor.Bits:
+	case *tensor.Chebyshev:
+		carryThroughSeries(v, n, args[0], gradient, first)
+	case *tensor.Pairwise:
+		carryThroughPairs(op.Classes, n, gradient, first)
 	case *tensor.Gather:
 		for e, from := range op.Index {
 			for s := range n {
 				first[int(from)*n+s] += gradient[e*n+s]
 			}
 		}
-	case *tensor.Reshape:
+	case *tensor.Reshape, *tensor.Clip:
 		for i, x := range gradient {
 			first[i] += x
 		}

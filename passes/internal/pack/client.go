@@ -47,8 +47,11 @@ func (g *graph) isExact() bool {
 // inputCoding says how the client shifts, scales and checks an input. The constants are rounded
 // coarsely, so that they tell little of the samples and nothing of the weights.
 func (g *graph) inputCoding(v *tensor.Value) runtime.Input {
+	if op, ok := v.Op.(*tensor.Bits); ok {
+		return bitsCoding(v.Args[0], op.Width)
+	}
 	op := v.Op.(*tensor.Input)
-	input := runtime.Input{Name: op.Name, Shape: v.Shape.Sample(op.Batched), Batched: op.Batched, Calibrated: g.options.Samples != nil}
+	input := runtime.Input{Name: op.Name, Shape: v.Shape.Sample(op.Batched), Batched: op.Batched, Integer: op.Integer, Calibrated: g.options.Samples != nil}
 	count, stride := inputGroups(v)
 	for _, spread := range []*runtime.Spread{&input.Shift, &input.Scale, &input.Lo, &input.Hi} {
 		*spread = runtime.Spread{Values: make([]float64, count), Stride: stride}

@@ -78,6 +78,9 @@ type result struct {
 func buildGraph(approximated *approximate.Result, options Options) (*graph, error) {
 	g := &graph{Result: approximated, options: options, views: map[*tensor.Value]view{}}
 	for _, input := range g.Program.Inputs() {
+		if g.addBits(input) {
+			continue
+		}
 		n := g.add(&node{kind: cost.Input, value: input})
 		coding := g.inputCoding(input)
 		n.scale, n.shift = expand(coding.Scale, n.size()), expand(coding.Shift, n.size())
@@ -120,7 +123,7 @@ func (g *graph) add(n *node) *node {
 
 func (g *graph) lower(v *tensor.Value) error {
 	switch op := v.Op.(type) {
-	case *tensor.Input:
+	case *tensor.Input, *tensor.Bits:
 	case *tensor.Reshape:
 		g.views[v] = g.views[v.Args[0]]
 	case *tensor.Gather:

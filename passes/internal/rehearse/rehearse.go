@@ -24,8 +24,9 @@ const (
 	noiseSamples = 16
 )
 
-// Run sets the grid of each result and returns the program's error.
-func Run(ctx context.Context, p *he.Program, data *calibrate.Data) (float64, error) {
+// Run sets the grid of each result and returns the program's error. The grid is coarse times wider
+// than the noise demands.
+func Run(ctx context.Context, p *he.Program, data *calibrate.Data, coarse float64) (float64, error) {
 	noisy, err := simulate(ctx, p, data.HeldOut, true)
 	if err != nil {
 		return 0, err
@@ -49,7 +50,7 @@ func Run(ctx context.Context, p *he.Program, data *calibrate.Data) (float64, err
 		if math.IsNaN(noise) || noise > result.Limit {
 			return math.Inf(1), nil
 		}
-		result.Grid = math.Exp2(math.Ceil(math.Log2(gridOverNoise * noise)))
+		result.Grid = math.Exp2(math.Ceil(math.Log2(coarse * gridOverNoise * noise)))
 		spec.Outputs = append(spec.Outputs, runtime.Output{Shape: []int{result.Size}, Result: r})
 	}
 	spec.Outputs = slices.Concat(spec.Outputs, p.Spec.Outputs)

@@ -52,6 +52,10 @@ func Step(v *tensor.Value) (runtime.Step, bool) {
 		return along(runtime.Normalize, op.Axis)
 	case *tensor.ArgMax:
 		return along(runtime.ArgMax, op.Axis)
+	case *tensor.Pairwise:
+		return op.Step(), true
+	case *tensor.Clip:
+		return runtime.Step{Kind: runtime.Clip, Lo: op.Lo, Hi: op.Hi}, true
 	case *tensor.Lookup:
 		return runtime.Step{Kind: runtime.Lookup, Table: op.Table}, true
 	}
@@ -64,5 +68,6 @@ func Name(v *tensor.Value) string {
 	return map[runtime.StepKind]string{
 		runtime.Sigmoid: "Sigmoid", runtime.Softmax: "Softmax", runtime.LogSoftmax: "LogSoftmax",
 		runtime.Normalize: "Normalizer", runtime.ArgMax: "ArgMax", runtime.Lookup: "label look-up",
+		runtime.Vote: "one-against-one vote", runtime.Couple: "pairwise coupling", runtime.Clip: "saturation",
 	}[step.Kind]
 }

@@ -90,7 +90,12 @@ func Run(ctx context.Context, program *compiler.Program, o Options) (*Ledger, er
 		}
 		got, want = append(got, t.outputs), append(want, expected)
 	}
-	ledger.close(p, got, want, program.Report().Tolerance)
+	allowed := program.Report().Tolerance
+	if rounding := program.Report().Rounding; rounding != nil {
+		// The expected outputs are rounded, and the error of dropping that is no part of the tolerance.
+		allowed += rounding.Error
+	}
+	ledger.close(p, got, want, allowed)
 	return ledger, nil
 }
 

@@ -1,0 +1,141 @@
+package passes
+
+import (
+	"context"
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/stat"
+
+	"github.com/hecc/hecc/ir"
+	"github.com/hecc/hecc/ir/tensor"
+	"github.com/hecc/hecc/passes/internal/calibrate"
+	"github.com/hecc/hecc/passes/internal/trees"
+	"github.com/hecc/hecc/passes/internal/unround"
+)
+
+const (
+	// Forests often tie, and a tie survives if both scores round to one point of the grid. So their
+	// noise gets this many times less room, and their grid is this many times coarser beside it.
+	tieQuiet, tieGrid = 64, 16
+	// maxRoundingSamples bounds the samples on which the effect of rounding is measured.
+	maxRoundingSamples = 512
+)
+
+// Trees describes a tree ensemble.
+type Trees struct {
+	Nodes       []string `json:"nodes"`
+	Comparisons int      `json:"comparisons"`
+	Leaves      int      `json:"leaves"`
+	// Resolution is "float32" or "float64": comparisons are exact for every finite input of that type.
+	Resolution string `json:"resolution"`
+}
+
+// Rounding describes the rounding that a quantised model has and its program lacks.
+type Rounding struct {
+	Nodes []string `json:"nodes"`
+	// Error is the effect on the worst float output, measured as the tolerance is, and no part of it.
+	Error float64 `json:"error"`
+	// ChangedIntegers is the share of the worst integer output's elements that change.
+	ChangedIntegers float64 `json:"changed_integers"`
+}
+
+func nodeNames(origin ir.Origin) []string {
+	var names []string
+	for _, node := range origin {
+		names = append(names, node.String())
+	}
+	return names
+}
+
+func (u *unit) unround(ctx context.Context) error {
+	source := u.Tensor
+	u.unrounded = unround.Run(source)
+	if u.Tensor = u.unrounded.Program; u.Tensor == source {
+		return nil
+	}
+	samples := u.options.Samples
+	if samples == nil {
+		samples, _ = calibrate.Synthetic(source, u.options.Lo, u.options.Hi)
+	}
+	var spaced []calibrate.Sample
+	for i := 0; i < len(samples); i += 1 + (len(samples)-1)/maxRoundingSamples {
+		spaced = append(spaced, samples[i])
+	}
+	want, err := allOutputs(ctx, source, spaced)
+	if err != nil {
+		return err
+	}
+	got, err := allOutputs(ctx, u.Tensor, u.clipped(spaced))
+	if err != nil {
+		return err
+	}
+	rounding := &Rounding{Nodes: nodeNames(u.unrounded.Nodes)}
+	for i, output := range source.Outputs {
+		count := float64(len(want[i]))
+		if output.Integer {
+			changed := 0.0
+			for e, x := range got[i] {
+				changed += min(math.Abs(math.Round(x)-want[i][e]), 1)
+			}
+			rounding.ChangedIntegers = max(rounding.ChangedIntegers, changed/count)
+		} else if deviation := stat.PopStdDev(want[i], nil); deviation > 0 {
+			rounding.Error = max(rounding.Error, floats.Distance(got[i], want[i], 2)/math.Sqrt(count)/deviation)
+		}
+	}
+	u.Report.Rounding, u.options.Samples = rounding, u.clipped(u.options.Samples)
+	return nil
+}
+
+// allOutputs returns each output's elements for all the samples, one sample after another.
+func allOutputs(ctx context.Context, p *tensor.Program, samples []calibrate.Sample) ([][]float64, error) {
+	outputs := make([][]float64, len(p.Outputs))
+	err := calibrate.Trace(ctx, p, samples, func(batch *calibrate.Batch) error {
+		for i, output := range p.Outputs {
+			data, size := batch.Values[output.Value], output.Value.Shape.Size()
+			// A constant has one sample for the whole batch.
+			held := len(data) / size
+			for at := range batch.Size * size {
+				outputs[i] = append(outputs[i], data[at%size*held+at/size%held])
+			}
+		}
+		return nil
+	})
+	return outputs, err
+}
+
+// clipped returns the samples as the client saturates them.
+func (r *Result) clipped(samples []calibrate.Sample) []calibrate.Sample {
+	samples = slices.Clone(samples)
+	for s := range samples {
+		samples[s] = r.unrounded.Clip(samples[s])
+	}
+	return samples
+}
+
+func (u *unit) trees(context.Context) (err error) {
+	if u.forest, err = trees.Run(u.Tensor); err != nil {
+		return err
+	}
+	u.Tensor = u.forest.Program
+	for _, v := range u.forest.Ensembles {
+		op := v.Op.(*tensor.Leaves)
+		u.Report.Trees = append(u.Report.Trees, Trees{
+			Nodes: nodeNames(v.Origin), Comparisons: len(op.Element), Leaves: len(op.Paths),
+			Resolution: map[int]string{32: "float32", 64: "float64"}[op.Width],
+		})
+	}
+	approximates := slices.ContainsFunc(u.Tensor.Values, func(v *tensor.Value) bool { _, ok := v.Op.(*tensor.Func); return ok })
+	labels := slices.ContainsFunc(u.Tensor.Outputs, func(o tensor.Output) bool { return o.Integer })
+	if len(u.forest.Ensembles) > 0 && labels && !approximates {
+		u.quiet, u.coarse = tieQuiet, tieGrid
+	}
+	return nil
+}
+
+// standIns returns inputs to calibrate with when there are no samples.
+func (u *unit) standIns() (typical, extreme []calibrate.Sample) {
+	typical, extreme = calibrate.Synthetic(u.Tensor, u.options.Lo, u.options.Hi)
+	return u.forest.Scatter(u.clipped(typical)), u.clipped(extreme)
+}

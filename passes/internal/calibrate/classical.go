@@ -1,0 +1,33 @@
+package calibrate
+
+import (
+	"github.com/hecc/hecc/ir/tensor"
+)
+
+// carryThroughSeries adds the gradient of a series' result, times its slope at x, to dst.
+func carryThroughSeries(v *tensor.Value, samples int, x, gradient, dst []float64) {
+	c := v.Op.(*tensor.Chebyshev).Coefficients
+	derivative := make([]float64, len(c)+1)
+	for k := len(c) - 1; k > 0; k-- {
+		derivative[k-1] = derivative[k+1] + 2*float64(k)*c[k]
+	}
+	derivative[0] /= 2
+	slopes := &tensor.Value{Op: &tensor.Chebyshev{Coefficients: derivative}, Args: v.Args, Shape: v.Shape}
+	for i, slope := range tensor.Eval(slopes, [][]float64{x}, samples) {
+		dst[i] += gradient[i] * slope
+	}
+}
+
+// carryThroughPairs takes each class to gain what it wins from another. That is exact for two
+// classes, and of the right size for more.
+func carryThroughPairs(classes, samples int, gradient, dst []float64) {
+	for ; len(gradient) > 0; gradient = gradient[classes*samples:] {
+		for i := range classes {
+			for j := i + 1; j < classes; j, dst = j+1, dst[samples:] {
+				for s := range samples {
+					dst[s] += gradient[i*samples+s] - gradient[j*samples+s]
+				}
+			}
+		}
+	}
+}

@@ -1,0 +1,27 @@
+package pack
+
+import (
+	"slices"
+
+	"github.com/hecc/hecc/ir/tensor"
+	"github.com/hecc/hecc/passes/internal/cost"
+	"github.com/hecc/hecc/runtime"
+)
+
+// addBits adds the node of an input that the client sends as bits, and reports whether it is one.
+func (g *graph) addBits(input *tensor.Value) bool {
+	for _, v := range g.Program.Values {
+		if _, ok := v.Op.(*tensor.Bits); ok && v.Args[0] == input {
+			size := v.Shape.Size()
+			g.views[v] = view{node: g.add(&node{kind: cost.Input, value: v, scale: slices.Repeat([]float64{1}, size), shift: make([]float64, size)})}
+			return true
+		}
+	}
+	return false
+}
+
+// bitsCoding needs no constant, so it tells nothing of the samples or the thresholds.
+func bitsCoding(input *tensor.Value, width int) runtime.Input {
+	op := input.Op.(*tensor.Input)
+	return runtime.Input{Name: op.Name, Shape: input.Shape.Sample(op.Batched), Batched: op.Batched, Bits: width}
+}
