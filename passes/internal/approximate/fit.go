@@ -30,8 +30,9 @@ func nearestNode(u float64) int {
 
 // fitter fits series of any degree to one function, by weighted least squares.
 type fitter struct {
-	target []float64
-	usage  *usage
+	// sizes holds what an error at each node is measured against.
+	target, sizes []float64
+	usage         *usage
 	// weight adds up to 1, and mass is what it was divided by: the squared error at the outputs
 	// that an error of 1 everywhere would cause.
 	weight []float64
@@ -43,19 +44,26 @@ type fitter struct {
 // series is a fitted polynomial.
 type series struct {
 	coefficients []float64
-	// squaredError is the predicted effect on the outputs, and worst the largest error anywhere.
+	// squaredError is the predicted effect on the outputs, and worst the largest error anywhere,
+	// over the fitter's sizes.
 	squaredError, worst float64
 }
 
-func newFitter(target func(float64) float64, usage *usage) *fitter {
-	f := &fitter{target: make([]float64, nodes), usage: usage, weight: usage.weights()}
+func newFitter(in interval, usage *usage) *fitter {
+	// Sizes further apart than this would make the normal equations singular.
+	const leastSize = 1e-4
+	f := &fitter{target: make([]float64, nodes), sizes: make([]float64, nodes), usage: usage}
 	for i, u := range points {
-		f.target[i] = target(u)
+		if f.target[i], f.sizes[i] = in.target(u), 1; in.decays {
+			f.sizes[i] = max(math.Abs(f.target[i]), leastSize)
+		}
 	}
+	f.weight = usage.weights(f.sizes, in.decays)
 	f.mass = floats.Sum(f.weight)
+	least := floats.Min(f.sizes)
 	for i, weight := range f.weight {
 		// The least weight serves a function on which no output depends.
-		f.weight[i] = weight/max(f.mass, math.SmallestNonzeroFloat64) + 1e-6/nodes
+		f.weight[i] = weight/max(f.mass, math.SmallestNonzeroFloat64) + 1e-6/nodes*math.Pow(least/f.sizes[i], 2)
 	}
 	f.skip = [2]bool{true, true}
 	constant, slope := f.target[0]+f.target[nodes-1], (f.target[0]-f.target[nodes-1])/points[0]
@@ -104,7 +112,7 @@ func (f *fitter) fit(degree int) series {
 	floats.Sub(gaps, f.target)
 	for i, gap := range gaps {
 		s.squaredError += f.mass * f.weight[i] * gap * gap
-		s.worst = max(s.worst, math.Abs(gap))
+		s.worst = max(s.worst, math.Abs(gap)/f.sizes[i])
 	}
 	// The weights miss errors that add up across nodes, and the samples miss what they never met.
 	s.squaredError = max(s.squaredError, f.usage.squaredError(gaps))

@@ -20,7 +20,7 @@ func (g *graph) holdUnshifted(v *tensor.Value) *node {
 // hold returns a node whose slots are v's elements, in order, over scale. It costs a level only if
 // the map that computes v cannot be made to write them so.
 func (g *graph) hold(v *tensor.Value, scale []float64) *node {
-	if w := g.views[v]; w.index != nil || !w.claim(scale) && !holds(w, scale) {
+	if w := g.views[v]; w.index != nil || !w.claim(scale) && !holds(w, scale) && !w.recode(scale) {
 		g.materialise(v).claim(scale)
 	}
 	return g.views[v].node

@@ -23,7 +23,7 @@ func (g *graph) outline(packings []*packing) []cost.Op {
 			op.Depth = 0
 		case cost.Series:
 			op.Depth = (&runtime.Polynomial{Coefficients: n.coefficients()}).Depth()
-			op.SquareGain = g.Series[n.value].SquareGain
+			op.SquareGain = g.squareGain(n)
 			op.Products, op.Terms = cost.CountProducts(n.coefficients())
 		}
 		if packings != nil {
@@ -65,7 +65,7 @@ func (g *graph) emit(logN int, packings []*packing) *he.Program {
 		case cost.Linear:
 			v.Op = &he.Linear{Map: packings[i].lowering.fill(patterns)}
 		case cost.Series:
-			v.Op = &he.Polynomial{Series: &runtime.Polynomial{Level: he.Unplaced, Coefficients: n.coefficients()}, SquareGain: g.Series[n.value].SquareGain}
+			v.Op = &he.Polynomial{Series: &runtime.Polynomial{Level: he.Unplaced, Coefficients: n.coefficients()}, SquareGain: g.squareGain(n)}
 		case cost.Product:
 			v.Op = &he.Mul{}
 		case cost.Sum:

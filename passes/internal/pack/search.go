@@ -50,6 +50,7 @@ type search struct {
 type class struct {
 	lastUse   int
 	hasResult bool
+	members   []*node
 }
 
 // pack returns the packing of each node.
@@ -65,8 +66,11 @@ func (g *graph) pack(ctx context.Context, logN int) ([]*packing, error) {
 	for _, n := range slices.Backward(g.nodes) {
 		for _, used := range append(n.sources(), n) {
 			c := s.classes[used.leader()]
-			s.classes[used.leader()] = class{max(c.lastUse, n.place), c.hasResult || used.isResult}
+			s.classes[used.leader()] = class{max(c.lastUse, n.place), c.hasResult || used.isResult, c.members}
 		}
+		c := s.classes[n.leader()]
+		c.members = slices.Insert(c.members, 0, n)
+		s.classes[n.leader()] = c
 		for _, source := range n.sources() {
 			s.levels[source.place] = min(max(s.levels[source.place], s.levels[n.place]+s.ops[n.place].Depth), typicalTop)
 		}
@@ -197,6 +201,9 @@ func (s *search) candidates(n *node, layoutOf func(*node) *layout) []*layout {
 	for _, positions := range [][]int32{rowMajor(shape, 0), follower.positions(true, limit), follower.positions(false, limit)} {
 		propose(positions, 1)
 		propose(positions, from.repeat)
+	}
+	for _, positions := range slices.Concat(stackedPositions(n, s.classes[n].members, layoutOf), foldedPositions(n, heaviest, from, limit)) {
+		propose(positions, 1)
 	}
 	for _, t := range n.terms {
 		if same := layoutOf(t.node); t.index == nil && t.node.size() == n.size() && same.repeat == 1 {

@@ -37,22 +37,69 @@ func (g *graph) lowerSeries(v *tensor.Value, op *tensor.Chebyshev) {
 // coefficients returns those of the series that writes the node's slots.
 func (n *node) coefficients() []float64 {
 	coefficients := slices.Clone(n.value.Op.(*tensor.Chebyshev).Coefficients)
+	coefficients[0] -= n.shift[0]
 	for k := range coefficients {
 		coefficients[k] /= n.scale[0]
 	}
 	return coefficients
 }
 
+// squareGain is the series' SquareGain, and stands also for the noise of its other terms. That is
+// under one rounding until the coefficients are scaled up.
+func (g *graph) squareGain(n *node) float64 {
+	squares := 0.0
+	for _, c := range n.coefficients()[1:] {
+		squares += c * c
+	}
+	return math.Hypot(g.Series[n.value].SquareGain, g.gain(n)*math.Sqrt(max(squares-1, 0)))
+}
+
+// recode is claim for a series that nothing depends on yet, which can be coded only as a whole.
+func (v view) recode(scale []float64) bool {
+	n := v.node
+	if n.kind != cost.Series || n.pinned {
+		return false
+	}
+	factor, offset := v.scaling(0)
+	whole, shift := scale[0]/factor, -offset/factor
+	for e, s := range scale {
+		factor, offset := v.scaling(e)
+		if !(math.Abs(s/factor-whole) <= 1e-12*math.Abs(whole) && math.Abs(offset/factor+shift) <= 1e-12*math.Abs(whole)) {
+			return false
+		}
+	}
+	n.setCoding(whole, shift)
+	return true
+}
+
+func (n *node) setCoding(scale, shift float64) {
+	n.idle = (n.idle*n.scale[0] + n.shift[0] - shift) / scale
+	n.scale, n.shift = slices.Repeat([]float64{scale}, n.size()), slices.Repeat([]float64{shift}, n.size())
+}
+
 func (g *graph) lowerProduct(v *tensor.Value) {
 	n := slotwise(cost.Product, v)
-	n.idle = 1
 	for _, arg := range v.Args {
-		operand := g.holdUnshifted(arg)
+		n.args = append(n.args, g.holdUnshifted(arg))
+	}
+	code := func() {
 		for e := range n.scale {
-			factor, _ := g.views[arg].stored(e)
-			n.scale[e] *= factor
+			a, _ := g.views[v.Args[0]].stored(e)
+			b, _ := g.views[v.Args[1]].stored(e)
+			n.scale[e] = a * b
 		}
-		n.args, n.idle = append(n.args, operand), n.idle*operand.idle
+		n.idle = n.args[0].idle * n.args[1].idle
+	}
+	code()
+	// A series is scaled to its whole interval, and a large value often meets a small one, as a sum
+	// meets its reciprocal. Without a lift, a run of such products would sink into the noise.
+	const lowest = 0.25
+	free := slices.DeleteFunc(slices.Clone(n.args), func(arg *node) bool { return arg.kind != cost.Series || arg.pinned })
+	if reach := n.slotRange(); reach > 0 && reach < lowest {
+		for _, series := range free {
+			series.setCoding(series.scale[0]*math.Pow(reach, 1/float64(len(free))), 0)
+		}
+		code()
 	}
 	g.addSlotwise(n)
 }
@@ -95,17 +142,5 @@ func (v view) matchScale(other view) bool {
 			return false
 		}
 	}
-	if v.node.kind != cost.Series || v.node.pinned {
-		return v.claim(scale)
-	}
-	// A series can be scaled only as a whole.
-	whole := scale[0] / v.factor[0]
-	for e, s := range scale {
-		if !(math.Abs(s/v.factor[e]-whole) <= 1e-12*math.Abs(whole)) {
-			return false
-		}
-	}
-	v.node.idle *= v.node.scale[0] / whole
-	v.node.scale = slices.Repeat([]float64{whole}, len(scale))
-	return true
+	return v.claim(scale) || v.recode(scale)
 }

@@ -71,7 +71,7 @@ func (l *lowerer) lowerBinary(name string, shape tensor.Shape, a, b operand) ope
 
 // product multiplies two encrypted operands of one shape.
 func (l *lowerer) product(a, b operand) operand {
-	if a, b = l.settle(a), l.settle(b); a.sameElements(b) {
+	if a, b = l.settle(l.spreadFirst(a)), l.settle(l.spreadFirst(b)); a.sameElements(b) {
 		return l.binary("mul", a.shape, a, b)
 	}
 	if a.base.id > b.base.id {
@@ -85,6 +85,21 @@ func (l *lowerer) product(a, b operand) operand {
 	}
 	result.base = l.merge(&node{op: &tensor.Binary{Name: "mul"}, shape: a.shape, args: []operand{a, b}, trail: l.current})
 	return result
+}
+
+// spreadFirst saves the level of repeating a function of some sums, such as a reciprocal, for the
+// elements that were summed: the map that adds them up writes the copies, and the function follows.
+func (l *lowerer) spreadFirst(o operand) operand {
+	sums, size := o.base.affine(), o.shape.Size()
+	if o.function.isAffine() || sums == nil || size <= o.base.shape.Size() || !o.covers() ||
+		size > sums.Terms[0].Columns || size*longestRow(sums.Terms...) > smallProduct {
+		return o
+	}
+	function, computed := o.function, o.computed
+	o.function, o.computed = nil, nil
+	o = l.copyOf(o, nil)
+	o.function, o.computed = function, computed
+	return o
 }
 
 // extremum returns the maximum for a sign of 1, and the minimum for -1. Only b may be constant.
