@@ -10,7 +10,7 @@ import (
 
 const (
 	// processBytes is a server that has loaded nothing, with room for its garbage.
-	processBytes = 16 << 20
+	processBytes = 14 << 20
 	// One part in garbageShare more than what is live keeps the collector from running all the time.
 	garbageShare = 14
 	// leastThreads is how many threads every plan has room for, and predicts for.
@@ -41,7 +41,8 @@ type candidate struct {
 type footprint struct {
 	*runtime.Footprint
 	groups [][]use
-	// keyTraffic is the bytes of keys that the operations run through.
+	// keyTraffic is the bytes of keys that the operations run through, and of one more for each
+	// group, whose digits take about as long to extend.
 	keyTraffic int64
 }
 
@@ -168,7 +169,7 @@ func (s *sizer) measure(plan runtime.MemoryPlan) (*footprint, error) {
 			u.level, u.bytes, u.requests = max(u.level, request.Level), max(u.bytes, bytes), u.requests+1
 			f.keyTraffic += bytes
 		}
-		f.groups = append(f.groups, group)
+		f.groups, f.keyTraffic = append(f.groups, group), f.keyTraffic+group[0].bytes
 	}
 	s.footprints[name] = f
 	return f, nil

@@ -6,7 +6,7 @@ import "github.com/hecc/hecc/runtime"
 const (
 	// A diagonal is interpolated once, and then transformed and stored for each prime. A matrix of
 	// bootstrapping's computes its values too.
-	valueSeconds   = 25e-9
+	valueSeconds   = 15e-9
 	rootSeconds    = 15e-9
 	residueSeconds = 4e-9
 	// A key's stored bytes are copied from the page cache and checked, and then both halves are laid out.

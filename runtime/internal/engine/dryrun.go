@@ -134,16 +134,22 @@ func (d *DryRun) Ciphertexts() int64 {
 	return int64(d.peak) * d.p.limbBytes()
 }
 
-// Thread bounds the bytes that each thread adds, which the skipped loops would have taken: one limb of
-// every digit of every argument, a tile of each baby step, an encoder and what reads a key.
+// Thread bounds the bytes that each thread adds, which the skipped loops would have taken: its limbs,
+// a tile of each baby step and an encoder.
 func (d *DryRun) Thread() int64 {
+	const encoderWords = 6
+	tiles := max(tileWords+2*tileRows*maxTile, 2*d.babies*tileRows*minTile)
+	return d.threadLimbs() + 8*int64(tiles+encoderWords*d.width)
+}
+
+// threadLimbs is one limb of every digit of every argument, and a few to read a key with.
+func (d *DryRun) threadLimbs() int64 {
+	const spare = 3
 	digits := 0
 	for level := range d.p.special {
 		digits = max(digits, d.p.Digits(level))
 	}
-	const encoderWords, spareLimbs = 6, 3
-	tiles := max(tileWords+2*tileRows*maxTile, 2*d.babies*tileRows*minTile)
-	return int64(d.arguments*(digits+2)+spareLimbs)*d.p.limbBytes() + 8*int64(tiles+encoderWords*d.width)
+	return int64(d.arguments*(digits+2)+spare) * d.p.limbBytes()
 }
 
 // Tables bounds the bytes of the tables that the run has needed.
