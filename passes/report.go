@@ -35,8 +35,9 @@ type Report struct {
 	// PredictedError is simulated, with noise, on calibration samples that no polynomial was fitted to.
 	PredictedError     float64 `json:"predicted_error"`
 	PredictedPeakBytes int64   `json:"predicted_peak_bytes"`
-	// PredictedSeconds is for one thread of a 2.6 GHz Ice Lake with AVX-512 IFMA.
-	PredictedSeconds float64 `json:"predicted_seconds"`
+	// PredictedSeconds is for one thread of an AMD Zen 3 with the AVX2 kernels.
+	PredictedSeconds     float64            `json:"predicted_seconds"`
+	PredictedByOperation map[string]float64 `json:"predicted_seconds_by_operation"`
 	// BudgetSeconds is the part of that spent on weights and keys that the memory budget has no room for.
 	BudgetSeconds float64 `json:"budget_seconds"`
 	// CalibrationSamples is 0 if the inputs' range was given or assumed.
@@ -69,7 +70,11 @@ func (u *unit) describe() {
 	r.Tolerance, r.PredictedSeconds, r.CalibrationSamples = u.options.Tolerance, u.plan.Seconds, len(u.options.Samples)
 	ops := cost.Outline(u.HE)
 	depths := make([]int, len(ops))
+	r.PredictedByOperation = map[string]float64{}
 	for i, op := range ops {
+		if op.Kind != cost.Input {
+			r.PredictedByOperation[he.Word(u.HE.Values[i].Op)] += u.plan.Chain.Seconds(op, op.Level)
+		}
 		for _, arg := range op.Args {
 			depths[i] = max(depths[i], depths[arg]+op.Depth)
 		}

@@ -57,7 +57,7 @@ func newRoot() *cobra.Command {
 	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" {
 		root.Version = info.Main.Version
 	}
-	root.AddCommand(newCompile(), newRun(), newCheck(), newInspect(), newDoctor())
+	root.AddCommand(newCompile(), newRun(), newCheck(), newInspect(), newBench(), newDoctor())
 	return root
 }
 

@@ -26,7 +26,7 @@ func summarise(w io.Writer, r compiler.Report) error {
 		basis = "calibration samples"
 	}
 	row("Error", "%.2g predicted on %s (tolerance %g)", r.PredictedError, basis, r.Tolerance)
-	row("Server", "about %s of memory, and %.2g s a sample on one AVX-512 core", byteSize(r.PredictedPeakBytes), r.PredictedSeconds)
+	row("Server", "about %s of memory, and %.2g s a sample on one core", byteSize(r.PredictedPeakBytes), r.PredictedSeconds)
 	if r.BudgetSeconds > 0 {
 		row("", "%.2g s of that for weights and keys that do not fit in --memory", r.BudgetSeconds)
 	}

@@ -17,6 +17,8 @@ type Parties struct {
 	Secret  *runtime.SecretKey
 	Keys    *runtime.Keys
 	Weights *runtime.Weights
+	// KeyTime is how long making and loading the keys took, and WeightTime encoding the weights.
+	KeyTime, WeightTime time.Duration
 
 	keyFile      *os.File
 	keyFileNamed bool
@@ -34,10 +36,13 @@ func NewParties(ctx context.Context, p *he.Program, display *progress.Display) (
 		return nil, err
 	}
 	debug.FreeOSMemory() // of what the compiler has let go
+	start := time.Now()
 	if err = parties.makeKeys(ctx, display); err == nil {
+		parties.KeyTime = time.Since(start)
 		display.Step("encoding weights", 0)
 		constants, _ := p.Constants()
 		parties.Weights, err = program.NewWeights(ctx, constants)
+		parties.WeightTime = time.Since(start) - parties.KeyTime
 	}
 	if err != nil {
 		parties.Close()

@@ -59,11 +59,14 @@ func (o *Outcome) Err() error {
 }
 
 // MedianSeconds returns the median time of an encrypted evaluation, or 0 if there was none.
-func (o *Outcome) MedianSeconds() float64 {
-	if len(o.seconds) == 0 {
+func (o *Outcome) MedianSeconds() float64 { return Median(o.seconds) }
+
+// Median returns the median of some times, or 0 if there are none.
+func Median(seconds []float64) float64 {
+	if len(seconds) == 0 {
 		return 0
 	}
-	sorted := slices.Sorted(slices.Values(o.seconds))
+	sorted := slices.Sorted(slices.Values(seconds))
 	return (sorted[len(sorted)/2] + sorted[(len(sorted)-1)/2]) / 2
 }
 

@@ -1,0 +1,86 @@
+package main
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"os"
+	"slices"
+	"text/tabwriter"
+
+	"github.com/spf13/cobra"
+
+	"github.com/hecc/hecc/cmd/hecc/internal/latency"
+	"github.com/hecc/hecc/cmd/hecc/internal/run"
+	"github.com/hecc/hecc/compiler"
+)
+
+func newBench() *cobra.Command {
+	command := &cobra.Command{
+		Use:     "bench MODEL",
+		Short:   "Measure a model's latency, throughput, start-up time and memory",
+		Example: "  hecc bench model.onnx --threads 1 --profile cpu.pprof",
+	}
+	var options latency.Options
+	flags := command.Flags()
+	flags.IntVar(&options.Runs, "runs", 0, "evaluate `N` times (default for about 3 seconds)")
+	flags.IntVar(&options.Threads, "threads", 0, "evaluate on `N` threads (default all cores)")
+	profile := flags.String("profile", "", "write a pprof CPU profile of the evaluations to `FILE`")
+	command.PreRunE = func(*cobra.Command, []string) error {
+		if options.Runs < 0 || options.Threads < 0 {
+			return errors.New("--runs and --threads cannot be negative")
+		}
+		return nil
+	}
+	return modelCommand(command, func(ctx context.Context, job *job) error {
+		return benchLatency(ctx, job, options, *profile)
+	})
+}
+
+func benchLatency(ctx context.Context, job *job, options latency.Options, profile string) error {
+	if isAnyOf(profile, job.model, job.options.Calibration) {
+		return fmt.Errorf("%s: --profile would overwrite a file that this command reads", profile)
+	}
+	run.LimitMemory(job.options.Memory)
+	program, err := job.compile(ctx)
+	if err != nil {
+		return err
+	}
+	var samples bytes.Buffer
+	if options.Progress = job.progress; profile != "" {
+		options.Profile = &samples
+	}
+	report := program.Report()
+	measured, err := latency.Measure(ctx, program.IR(), options)
+	if err == nil && profile != "" {
+		err = os.WriteFile(profile, samples.Bytes(), 0o666)
+	}
+	if err != nil {
+		return err
+	}
+	figures := struct {
+		compiler.Report
+		*latency.Figures
+	}{report, measured}
+	return job.print(figures, func(w io.Writer) error { return printLatency(w, report, measured) })
+}
+
+func printLatency(w io.Writer, r compiler.Report, f *latency.Figures) error {
+	fmt.Fprintf(w, "%s on %s with %s kernels. Predictions are for one thread.\n", count(f.Runs, "evaluation"), count(f.Threads, "thread"), f.Kernels)
+	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
+	fmt.Fprintf(table, "\tmeasured\tpredicted\n")
+	fmt.Fprintf(table, "Latency\t%.3g s (fastest %.3g s)\t%.3g s\n", f.EvalSeconds, f.FastestSeconds, r.PredictedSeconds)
+	for _, operation := range slices.Sorted(maps.Keys(f.SecondsByOperation)) {
+		fmt.Fprintf(table, "  %s\t%.3g s\t%.3g s\n", operation, f.SecondsByOperation[operation], r.PredictedByOperation[operation])
+	}
+	fmt.Fprintf(table, "Throughput\t%.4g samples/s\t\n", f.SamplesPerSecond)
+	fmt.Fprintf(table, "Start-up\t%.3g s for keys, %.3g s for weights\t\n", f.KeySeconds, f.WeightSeconds)
+	fmt.Fprintf(table, "Read each time\t%s of keys, %s of weights\t\n", byteSize(f.KeyBytesRead), byteSize(f.WeightBytesRead))
+	if f.PeakBytes > 0 {
+		fmt.Fprintf(table, "Peak memory\t%s with the client\t%s\n", byteSize(f.PeakBytes), byteSize(r.PredictedPeakBytes))
+	}
+	return table.Flush()
+}

@@ -1,0 +1,142 @@
+// Package latency times a compiled program, beside what the cost model predicted.
+package latency
+
+import (
+	"context"
+	"errors"
+	"io"
+	"os"
+	"regexp"
+	"runtime/debug"
+	"runtime/pprof"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/hecc/hecc/cmd/hecc/internal/progress"
+	"github.com/hecc/hecc/cmd/hecc/internal/run"
+	"github.com/hecc/hecc/ir/he"
+	"github.com/hecc/hecc/runtime"
+)
+
+// Unless told how many, the benchmark evaluates for about this long, and this often at least and at most.
+const (
+	duration         = 3 * time.Second
+	minRuns, maxRuns = 2, 1000
+)
+
+// Options says how to measure.
+type Options struct {
+	Runs, Threads int
+	// Profile, if set, receives a CPU profile of the evaluations.
+	Profile  io.Writer
+	Progress *progress.Display
+}
+
+// Figures are the measurements. Times of evaluations run from input ciphertext to output ciphertext.
+type Figures struct {
+	Kernels string `json:"kernels"`
+	Threads int    `json:"threads"`
+	Runs    int    `json:"runs"`
+	// EvalSeconds is the median.
+	EvalSeconds      float64 `json:"eval_seconds"`
+	FastestSeconds   float64 `json:"fastest_seconds"`
+	SamplesPerSecond float64 `json:"samples_per_second"`
+	// KeySeconds is for making the keys and loading them, and WeightSeconds for encoding the weights.
+	KeySeconds    float64 `json:"key_seconds"`
+	WeightSeconds float64 `json:"weight_seconds"`
+	// PeakBytes is the peak resident memory of client and server together, or 0 where that is not known.
+	PeakBytes       int64 `json:"peak_bytes"`
+	KeyBytesRead    int64 `json:"key_bytes_read"`
+	WeightBytesRead int64 `json:"weight_bytes_read"`
+	// SecondsByOperation holds means.
+	SecondsByOperation map[string]float64 `json:"seconds_by_operation"`
+}
+
+// Measure makes keys and evaluates one request again and again. The time does not depend on the input.
+func Measure(ctx context.Context, p *he.Program, o Options) (*Figures, error) {
+	forgetPeak()
+	parties, err := run.NewParties(ctx, p, o.Progress)
+	if err != nil {
+		return nil, err
+	}
+	defer parties.Close()
+	f := &Figures{
+		Kernels: runtime.Kernels(), Threads: run.Threads(o.Threads), SecondsByOperation: map[string]float64{},
+		KeySeconds: parties.KeyTime.Seconds(), WeightSeconds: parties.WeightTime.Seconds(),
+	}
+	request, err := parties.Program.Encrypt(parties.Secret, anySample(p.Spec))
+	if err != nil {
+		return nil, err
+	}
+	if o.Profile != nil {
+		if err := pprof.StartCPUProfile(o.Profile); err != nil {
+			return nil, err
+		}
+		defer pprof.StopCPUProfile()
+	}
+	var last time.Time
+	circuit := p.Circuit(func(v *he.Value, _ *runtime.Value) {
+		if len(v.Args) > 0 {
+			f.SecondsByOperation[he.Word(v.Op)] += time.Since(last).Seconds()
+		}
+		last = time.Now()
+	})
+	o.Progress.Step("evaluating", int64(o.Runs))
+	var seconds []float64
+	for began := time.Now(); o.wantsMore(len(seconds), time.Since(began)); o.Progress.Add(1) {
+		var usage runtime.Usage
+		start := time.Now()
+		_, err := parties.Program.Evaluate(ctx, circuit, parties.Weights, parties.Keys, request, runtime.Options{Threads: o.Threads, Usage: &usage})
+		if err = errors.Join(err, ctx.Err()); err != nil {
+			return nil, err
+		}
+		seconds = append(seconds, time.Since(start).Seconds())
+		f.KeyBytesRead, f.WeightBytesRead = usage.KeyBytes, usage.WeightBytes
+	}
+	f.Runs, f.EvalSeconds, f.FastestSeconds, f.PeakBytes = len(seconds), run.Median(seconds), slices.Min(seconds), peakBytes()
+	f.SamplesPerSecond = 1 / f.EvalSeconds
+	for operation := range f.SecondsByOperation {
+		f.SecondsByOperation[operation] /= float64(f.Runs)
+	}
+	return f, nil
+}
+
+func (o Options) wantsMore(done int, spent time.Duration) bool {
+	if o.Runs > 0 {
+		return done < o.Runs
+	}
+	return done < minRuns || done < maxRuns && spent < duration
+}
+
+// anySample returns inputs that the client accepts: zeros, or as near as their ranges allow.
+func anySample(spec runtime.Spec) [][]float64 {
+	sample := make([][]float64, len(spec.Inputs))
+	for i, input := range spec.Inputs {
+		size := 1
+		for _, n := range input.Shape {
+			size *= n
+		}
+		sample[i] = make([]float64, size)
+		for e := range size * min(len(input.Lo.Values), 1) {
+			sample[i][e] = min(max(0, input.Lo.At(e)), input.Hi.At(e))
+		}
+	}
+	return sample
+}
+
+// forgetPeak leaves the compiler's memory out of the peak. Only Linux can, and only Linux reports one.
+func forgetPeak() {
+	debug.FreeOSMemory()
+	_ = os.WriteFile("/proc/self/clear_refs", []byte("5"), 0)
+}
+
+func peakBytes() int64 {
+	status, _ := os.ReadFile("/proc/self/status")
+	match := regexp.MustCompile(`VmHWM:\s*(\d+) kB`).FindSubmatch(status)
+	if match == nil {
+		return 0
+	}
+	kibibytes, _ := strconv.ParseInt(string(match[1]), 10, 64)
+	return kibibytes << 10
+}
