@@ -8,6 +8,8 @@ type Input struct {
 	Name string
 	// Batched says that the leading axis, of size 1, stands for the samples.
 	Batched bool
+	// Integer says that the elements are whole numbers, on which the program relies.
+	Integer bool
 }
 
 // Const is a tensor that is known at compile time.

@@ -82,7 +82,7 @@ func readSamples(p *runtime.Program, path string, limit int) ([][][]float64, err
 	spec := p.Spec()
 	var tensors []samples.Tensor
 	for _, in := range spec.Inputs {
-		tensors = append(tensors, samples.Tensor{Name: in.Name, Shape: in.Shape, Batched: in.Batched})
+		tensors = append(tensors, samples.Tensor{Name: in.Name, Shape: in.Shape, Batched: in.Batched, Integer: in.Integer})
 	}
 	rows, err := samples.Read(path, tensors, limit)
 	if err != nil {

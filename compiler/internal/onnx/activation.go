@@ -23,6 +23,9 @@ func leakyRelu(l *lowering, x *value) *value { return l.sloped(x, scalar(l.float
 
 func prelu(l *lowering, x *value) *value {
 	slope := l.input(1)
+	if l.opset < numpyOpset && slope.rank() == 1 && x.rank() > 1 {
+		slope = l.alignedAt(slope, x, 1)
+	}
 	l.broadcastsTo("slope", slope, x.Shape)
 	return l.sloped(x, slope)
 }

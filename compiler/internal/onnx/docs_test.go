@@ -16,7 +16,7 @@ func TestOperatorsPageIsCurrent(t *testing.T) {
 	template, err := os.ReadFile("testdata/operators.md.in")
 	must(t, err)
 	want := strings.NewReplacer(
-		"{operators}", operatorTables(), "{obstacles}", obstacleRows(), "{opset}", grouped(minOpset),
+		"{operators}", operatorTables(), "{obstacles}", obstacleRows(), "{steps}", grouped(maxSteps),
 		"{file}", grouped(maxFileBytes), "{records}", grouped(maxRecords), "{nesting}", grouped(maxNesting),
 		"{nodes}", grouped(maxNodes), "{rank}", grouped(maxRank), "{elements}", grouped(maxElements),
 		"{stored}", grouped(maxStored), "{folding}", grouped(maxFolding),

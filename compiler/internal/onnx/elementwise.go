@@ -12,12 +12,33 @@ func unary(name string) lowerFunc {
 }
 
 func arithmetic(name string) lowerFunc {
-	return func(l *lowering) *value { return l.binary(name, l.input(0), l.input(1)) }
+	return func(l *lowering) *value {
+		a, b := l.operands()
+		return l.binary(name, a, b)
+	}
 }
 
-// comparison compares inputs left and right.
-func comparison(name string, left, right int) lowerFunc {
-	return func(l *lowering) *value { return l.typed(l.binary(name, l.input(left), l.input(right)), boolKind) }
+func comparison(name string, swapped bool) lowerFunc {
+	return func(l *lowering) *value {
+		a, b := l.operands()
+		if swapped {
+			a, b = b, a
+		}
+		return l.typed(l.compare(name, a, b), boolKind)
+	}
+}
+
+func lowerIsNaN(l *lowering) *value { return l.test(math.IsNaN) }
+
+func lowerIsInf(l *lowering) *value {
+	negative, positive := l.int("detect_negative", 1) != 0, l.int("detect_positive", 1) != 0
+	return l.test(func(x float64) bool { return negative && math.IsInf(x, -1) || positive && math.IsInf(x, 1) })
+}
+
+// test asks a question whose answer is no for a finite number, as every encrypted one is.
+func (l *lowering) test(holds func(float64) bool) *value {
+	x := l.input(0)
+	return l.typed(l.filled(x.Shape, func(i int) float64 { return truth(x.isConstant() && holds(x.data()[i])) }), boolKind)
 }
 
 func variadic(name string) lowerFunc {
@@ -69,7 +90,7 @@ func lowerClip(l *lowering) *value {
 }
 
 func lowerDiv(l *lowering) *value {
-	a, b := l.input(0), l.input(1)
+	a, b := l.operands()
 	l.require(a.isConstant() || !b.isConstant() || !slices.Contains(b.data(), 0), "it divides by zero")
 	return l.div(a, b)
 }
@@ -86,12 +107,12 @@ func lowerMean(l *lowering) *value { return l.div(variadic("add")(l), scalar(flo
 func lowerNot(l *lowering) *value { return l.sub(scalar(1), l.input(0)) }
 
 func lowerOr(l *lowering) *value {
-	a, b := l.input(0), l.input(1)
+	a, b := l.operands()
 	return l.sub(l.add(a, b), l.mul(a, b))
 }
 
 func lowerXor(l *lowering) *value {
-	difference := l.sub(l.input(0), l.input(1))
+	difference := l.sub(l.operands())
 	return l.mul(difference, difference)
 }
 
@@ -143,8 +164,12 @@ func (l *lowering) cast(x *value, to *kind) *value {
 	}
 	l.require(from != stringKind && to != stringKind, "it converts between text and numbers")
 	l.require(to.class != classFloat || to.bits >= 16, "it rounds to a float of %d bits, which is not supported", to.bits)
+	if to == boolKind && !x.isConstant() {
+		return l.typed(l.sub(scalar(1), l.compare("equal", x, scalar(0))), to)
+	}
 	result := l.typed(x, to)
-	widens := to.bits >= 32 || from == boolKind ||
+	keepsSign := to.class != classUnsigned || from.class == classUnsigned
+	widens := to.bits >= 32 && keepsSign || from == boolKind ||
 		from.class != classFloat && from.bits < to.bits && (to.class == classSigned || to.class == from.class)
 	l.require(x.isConstant() || to.class == classFloat || widens,
 		"it narrows encrypted values to a type that may not hold them\n  hint: cast to int32, int64 or float instead")

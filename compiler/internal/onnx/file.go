@@ -124,7 +124,7 @@ func parse(data []byte) (*onnxpb.ModelProto, error) {
 		return nil, errors.New("the file holds no graph: it is truncated, or not an ONNX model" + transferHint)
 	}
 	if len(model.GetOpsetImport()) == 0 {
-		return nil, errors.New("the file names no opset: it is truncated, or older than opset 7" + transferHint)
+		return nil, errors.New("the file names no opset: it is truncated, or older than ONNX 1.0" + transferHint)
 	}
 	return model, nil
 }

@@ -26,6 +26,8 @@ type node struct {
 	opset           int
 	inputs, outputs []edge
 	attributes      map[string]*onnxpb.AttributeProto
+	// branches are those of an If, for false and for true.
+	branches []*branch
 }
 
 func (n *node) errorf(format string, args ...any) error {
@@ -34,7 +36,7 @@ func (n *node) errorf(format string, args ...any) error {
 
 type functionID struct{ domain, name, overload string }
 
-// scope is the graph, or the body of a function in one call.
+// scope is the graph, the body of a function in one call, or a branch.
 type scope struct {
 	id, depth int
 	prefix    string
@@ -42,6 +44,9 @@ type scope struct {
 	// arguments and attributes are what the caller passes.
 	arguments  map[string]edge
 	attributes map[string]*onnxpb.AttributeProto
+	// A branch finds in the outer scope any name that is not among its locals.
+	outer  *scope
+	locals map[string]bool
 }
 
 type inliner struct {
@@ -89,6 +94,11 @@ func (in *inliner) expand(body []*onnxpb.NodeProto, s *scope) error {
 		if len(in.nodes)+in.scopes >= maxNodes || in.edges > maxRecords {
 			return fmt.Errorf("the model is over the limit of %d nodes, or of %d inputs, outputs and attributes", maxNodes, maxRecords)
 		}
+		if n.domain == "" && n.operator == "If" {
+			if err := in.openBranches(n, s); err != nil {
+				return err
+			}
+		}
 		f := in.functions[functionID{n.domain, n.operator, source.GetOverload()}]
 		if f == nil || findOperator(n) != nil {
 			in.nodes = append(in.nodes, n)
@@ -128,7 +138,7 @@ func (in *inliner) call(n *node, f *onnxpb.FunctionProto, depth int) error {
 	}
 	for i, output := range n.outputs {
 		in.nodes = append(in.nodes, &node{
-			Node: n.Node, operator: "Identity", opset: minOpset,
+			Node: n.Node, operator: "Identity", opset: 1,
 			inputs: s.edges(f.GetOutput()[i : i+1]), outputs: []edge{output},
 		})
 	}
@@ -168,6 +178,8 @@ func (s *scope) edges(names []string) []edge {
 	for i, name := range names {
 		if argument, ok := s.arguments[name]; ok {
 			edges[i] = argument
+		} else if s.outer != nil && !s.locals[name] {
+			edges[i] = s.outer.edges(names[i : i+1])[0]
 		} else if name != "" {
 			edges[i] = edge{s.id, name}
 		}

@@ -84,7 +84,7 @@ func (r *reader) declareInput(input *onnxpb.ValueInfoProto, given map[string][]i
 	}
 	batched := len(shape) > 0 && shape[0] == 1 && (len(shape) > 1 || len(declared) == 1 && isDynamic(declared[0]))
 	r.values[edge{name: name}] = &value{
-		Value: r.program.Add(&tensor.Input{Name: name, Batched: batched}, slices.Clone(shape), nil),
+		Value: r.program.Add(&tensor.Input{Name: name, Batched: batched, Integer: k.class != classFloat}, slices.Clone(shape), nil),
 		kind:  k,
 		whole: k.class != classFloat,
 	}

@@ -14,6 +14,7 @@ const (
 	maxRecords   = 1 << 20
 	maxNesting   = 64
 	maxNodes     = 1 << 17
+	maxSteps     = 1 << 10
 	maxRank      = 16
 	maxElements  = 1 << 26
 	maxStored    = 1 << 29

@@ -30,6 +30,9 @@ func lowerMatMul(l *lowering) *value {
 func lowerGemm(l *lowering) *value {
 	a, b := l.input(0), l.input(1)
 	l.require(a.rank() == 2 && b.rank() == 2, "it takes two matrices, not the shapes %v and %v", a.Shape, b.Shape)
+	if l.opset < numpyOpset {
+		l.ignore("broadcast")
+	}
 	if l.flag("transA") {
 		a = l.transpose(a, 1, 0)
 	}
@@ -49,14 +52,17 @@ func lowerGemm(l *lowering) *value {
 func lowerConv(l *lowering) *value {
 	x, filters := l.image(), l.input(1)
 	l.require(filters.rank() == x.rank(), "its filters of shape %v do not fit an input of shape %v", filters.Shape, x.Shape)
-	kernel := filters.Shape[2:]
-	declared := l.short("kernel_shape", l.ints("kernel_shape"))
-	l.require(len(declared) == 0 || slices.Equal(declared, kernel), "its kernel_shape %v does not match its filters of shape %v", declared, filters.Shape)
-	y := l.convolve(x, filters, l.window(x, kernel, false), l.int("group", 1))
+	y := l.convolve(x, filters, l.window(x, l.kernelOf(filters), false), l.int("group", 1))
 	if l.has(2) {
 		y = l.add(y, l.byChannel(l.input(2), "bias", y, 1))
 	}
 	return y
+}
+
+func (l *lowering) kernelOf(filters *value) tensor.Shape {
+	kernel, declared := filters.Shape[2:], l.short("kernel_shape", l.ints("kernel_shape"))
+	l.require(len(declared) == 0 || slices.Equal(declared, kernel), "its kernel_shape %v does not match its filters of shape %v", declared, filters.Shape)
+	return kernel
 }
 
 func (l *lowering) convolve(x, filters *value, w window, groups int) *value {
@@ -88,7 +94,7 @@ func (l *lowering) byChannel(v *value, what string, x *value, count int) *value 
 }
 
 func lowerBatchNormalization(l *lowering) *value {
-	l.require(!l.flag("training_mode") && !slices.ContainsFunc(l.outputs[1:], func(e edge) bool { return e.name != "" }), inTraining)
+	l.require(!l.flag("training_mode") && !l.saysTraining() && !slices.ContainsFunc(l.outputs[1:], func(e edge) bool { return e.name != "" }), inTraining)
 	l.ignore("momentum")
 	original := l.input(0)
 	x := original
@@ -114,6 +120,6 @@ func lowerDropout(l *lowering) *value {
 	if l.has(1) {
 		l.input(1) // the ratio matters only in training
 	}
-	l.require(!l.has(2) || l.knownScalar(2, "training_mode") == 0, inTraining)
+	l.require(!l.saysTraining() && (!l.has(2) || l.knownScalar(2, "training_mode") == 0), inTraining)
 	return x
 }

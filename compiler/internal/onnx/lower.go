@@ -20,6 +20,8 @@ type lowering struct {
 	readArgs []bool
 	unread   map[string]bool
 	further  []*value
+	// firstValue is where the node's operations begin in the program.
+	firstValue int
 }
 
 // refusal is the panic that ends a lowering. It spares each small step of each operator an error
@@ -44,7 +46,7 @@ func (l *lowering) check(err error) {
 
 func (r *reader) lower(n *node, needed map[edge]bool) (err error) {
 	l := &lowering{
-		reader: r, node: n, origin: ir.Origin{n.Node},
+		reader: r, node: n, origin: ir.Origin{n.Node}, firstValue: len(r.program.Values),
 		args: make([]*value, len(n.inputs)), readArgs: make([]bool, len(n.inputs)), unread: map[string]bool{},
 	}
 	for i, input := range n.inputs {
@@ -56,7 +58,8 @@ func (r *reader) lower(n *node, needed map[edge]bool) (err error) {
 	}
 	for name := range n.attributes {
 		// By the standard, two underscores mark a tool's private note.
-		if !strings.HasPrefix(name, "__") {
+		// Before opset 6, consumed_inputs offers buffers for reuse.
+		if !strings.HasPrefix(name, "__") && name != "consumed_inputs" {
 			l.unread[name] = true
 		}
 	}
@@ -71,6 +74,7 @@ func (r *reader) lower(n *node, needed map[edge]bool) (err error) {
 	}()
 	first := findOperator(n).lower(l)
 	l.checkAllRead()
+	l.noteDoubles()
 	l.define(append([]*value{first}, l.further...), needed)
 	return nil
 }
@@ -95,6 +99,7 @@ func (l *lowering) define(results []*value, needed map[edge]bool) {
 		if result.kind == nil {
 			result = l.typed(result, l.args[0].kind)
 			result.names = l.args[0].names
+			l.checkWrapping(result.kind)
 		}
 		l.values[output] = result
 	}

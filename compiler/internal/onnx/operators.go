@@ -25,12 +25,31 @@ var sections = []section{
 		{"AveragePool", lowerAveragePool, "Any rank, with strides, pads, `auto_pad`, dilations, `ceil_mode` and `count_include_pad`. What `ceil_mode` adds beyond the pads is never counted."},
 		{"BatchNormalization", lowerBatchNormalization, "Training mode is refused."},
 		{"Conv", lowerConv, "Any rank, with strides, pads, `auto_pad`, dilations and groups."},
+		{"ConvTranspose", lowerConvTranspose, "Any rank, with strides, pads, `auto_pad`, dilations, groups, `output_padding` and `output_shape`. The filters are constants."},
 		{"Dropout", lowerDropout, "The identity. Training mode and use of the mask are refused."},
+		{"Einsum", lowerEinsum, "Any equation. The factors are multiplied from the left."},
+		{"GRU", recurrent(gruCell), recurrentNote},
 		{"Gemm", lowerGemm, ""},
 		{"GlobalAveragePool", globalPool(mean), ""},
+		{"GlobalLpPool", lowerGlobalLpPool, ""},
 		{"GlobalMaxPool", globalPool(folding("max")), ""},
+		{"LSTM", recurrent(lstmCell), recurrentNote},
+		{"LpPool", lowerLpPool, ""},
 		{"MatMul", lowerMatMul, ""},
 		{"MaxPool", lowerMaxPool, "Any rank, with strides, pads, `auto_pad`, dilations and `ceil_mode`. Use of the indices is refused."},
+		{"RNN", recurrent(plainCell), recurrentNote},
+		{"Resize", lowerResize, "Every mode, with `antialias`, `axes` and `keep_aspect_ratio_policy`. With `align_corners`, a scale must give a whole size."},
+		{"Upsample", lowerUpsample, ""},
+	}},
+	{"Normalisation", "", []operator{
+		{"GroupNormalization", lowerGroupNormalization, normalizationNote},
+		{"InstanceNormalization", lowerInstanceNormalization, normalizationNote},
+		{"LayerNormalization", lowerLayerNormalization, normalizationNote},
+		{"LpNormalization", lowerLpNormalization, "The norm must stay clear of zero on the calibration samples."},
+		{"LRN", lowerLRN, ""},
+		{"MeanVarianceNormalization", lowerMeanVarianceNormalization, normalizationNote},
+		{"RMSNormalization", lowerRMSNormalization, normalizationNote},
+		{"SimplifiedLayerNormalization", lowerRMSNormalization, normalizationNote},
 	}},
 	{"Arithmetic", "", []operator{
 		{"Add", arithmetic("add"), ""},
@@ -90,11 +109,14 @@ var sections = []section{
 	}},
 	{"Comparison and logic", "", []operator{
 		{"And", arithmetic("mul"), ""},
-		{"Equal", comparison("equal", 0, 1), discontinuous},
-		{"Greater", comparison("less", 1, 0), discontinuous},
-		{"GreaterOrEqual", comparison("lessequal", 1, 0), discontinuous},
-		{"Less", comparison("less", 0, 1), discontinuous},
-		{"LessOrEqual", comparison("lessequal", 0, 1), discontinuous},
+		{"Equal", comparison("equal", false), "Encrypted values must be whole numbers."},
+		{"Greater", comparison("less", true), discontinuous},
+		{"GreaterOrEqual", comparison("lessequal", true), discontinuous},
+		{"If", lowerIf, "The condition depends only on weights and shapes. The other branch is not checked."},
+		{"IsInf", lowerIsInf, finiteNote},
+		{"IsNaN", lowerIsNaN, finiteNote},
+		{"Less", comparison("less", false), discontinuous},
+		{"LessOrEqual", comparison("lessequal", false), discontinuous},
 		{"Not", lowerNot, ""},
 		{"Or", lowerOr, ""},
 		{"Where", lowerWhere, "With an encrypted condition, both branches must be finite everywhere."},
@@ -103,9 +125,11 @@ var sections = []section{
 	{"Reductions", "", []operator{
 		{"ArgMax", argExtreme(1), ""},
 		{"ArgMin", argExtreme(-1), ""},
+		{"CumSum", lowerCumSum, ""},
 		{"LogSoftmax", softmax(true), softmaxNote},
 		{"ReduceL1", reduction(normL1), ""},
 		{"ReduceL2", reduction(normL2), ""},
+		{"ReduceLogSum", reduction(logSum), ""},
 		{"ReduceMax", reduction(folding("max")), ""},
 		{"ReduceMean", reduction(mean), ""},
 		{"ReduceMin", reduction(folding("min")), ""},
@@ -115,17 +139,27 @@ var sections = []section{
 		{"Softmax", softmax(false), softmaxNote},
 	}},
 	{"Shapes, constants and movement", "", []operator{
+		{"Compress", lowerCompress, "The condition is a constant."},
 		{"Concat", lowerConcat, ""},
 		{"Constant", lowerConstant, "Sparse values, `value_string` and `value_strings` are refused."},
 		{"ConstantOfShape", lowerConstantOfShape, ""},
 		{"DepthToSpace", lowerDepthToSpace, ""},
 		{"Expand", lowerExpand, ""},
+		{"EyeLike", lowerEyeLike, ""},
 		{"Flatten", lowerFlatten, ""},
 		{"Gather", lowerGather, indicesNote},
+		{"GatherElements", gathering(byElement), ""},
+		{"GatherND", gathering(byTuple), ""},
 		{"Identity", lowerIdentity, ""},
+		{"NonZero", lowerNonZero, constantsNote},
+		{"OneHot", lowerOneHot, constantsNote},
 		{"Pad", lowerPad, "All four modes. Negative pads crop."},
 		{"Range", lowerRange, ""},
 		{"Reshape", lowerReshape, ""},
+		{"ReverseSequence", lowerReverseSequence, ""},
+		{"Scatter", scattering(byElement), scatterNote},
+		{"ScatterElements", scattering(byElement), scatterNote},
+		{"ScatterND", scattering(byTuple), scatterNote},
 		{"Shape", lowerShape, batchNote},
 		{"Size", lowerSize, batchNote},
 		{"Slice", lowerSlice, ""},
@@ -134,33 +168,66 @@ var sections = []section{
 		{"Squeeze", lowerSqueeze, ""},
 		{"Tile", lowerTile, ""},
 		{"Transpose", lowerTranspose, ""},
+		{"Trilu", lowerTrilu, ""},
 		{"Unsqueeze", lowerUnsqueeze, ""},
+	}},
+	{"Quantisation", "", []operator{
+		{"DequantizeLinear", lowerDequantizeLinear, "For a whole tensor, along an axis or in blocks. Constants are folded exactly."},
+		{"QLinearConv", lowerQLinearConv, quantisedNote},
+		{"QLinearMatMul", lowerQLinearMatMul, quantisedNote},
+		{"QuantizeLinear", lowerQuantizeLinear, quantisedNote},
 	}},
 	{"Classical models (ai.onnx.ml)", mlDomain, []operator{
 		{"ArrayFeatureExtractor", lowerArrayFeatureExtractor, indicesNote},
+		{"Binarizer", lowerBinarizer, beforeTreesNote},
+		{"FeatureVectorizer", lowerFeatureVectorizer, ""},
+		{"Imputer", lowerImputer, "The identity, if it replaces NaN, which the client refuses to encrypt. Replacing a number is refused."},
 		{"LinearClassifier", lowerLinearClassifier, "Integer or text labels and every `post_transform`. As in onnxruntime, two classes with one score z give [1-z, z] untransformed; PROBIT is refused there. SOFTMAX_ZERO leaves out the classes whose weights are all zero."},
 		{"LinearRegressor", lowerLinearRegressor, "As in onnxruntime, a single target is transformed only by PROBIT."},
 		{"Normalizer", lowerNormalizer, "L2 and MAX are undefined for a row whose norm is zero."},
+		{"OneHotEncoder", lowerOneHotEncoder, "Integer categories; an unknown one gives zeros. " + beforeTreesNote},
+		{"SVMClassifier", lowerSVMClassifier, svmNote + " The client counts the votes and couples the probabilities."},
+		{"SVMRegressor", lowerSVMRegressor, svmNote + " `one_class` is a step function."},
 		{"Scaler", lowerScaler, ""},
+		{"TreeEnsemble", lowerTreeEnsemble, treesNote},
+		{"TreeEnsembleClassifier", lowerTreeEnsembleClassifier, treesNote},
+		{"TreeEnsembleRegressor", lowerTreeEnsembleRegressor, treesNote},
 		{"ZipMap", lowerZipMap, "Gives a matrix of samples by classes, with the classes in ascending order."},
 	}},
 }
 
 const (
-	softmaxNote = "Along one axis from opset 13. Before that, over all axes from the given one."
-	indicesNote = "The indices are constants, or the result of an ArgMax that picks from a list of integer or text labels."
-	batchNote   = "The batch axis has size 1."
+	softmaxNote     = "Along one axis from opset 13. Before that, over all axes from the given one."
+	indicesNote     = "The indices are constants, or the result of an ArgMax that picks from a list of integer or text labels."
+	recurrentNote   = "Unrolled, in either direction or both. The activations are Sigmoid, Tanh or Relu. `input_forget` and sequences of unequal length are refused."
+	finiteNote      = "False for an encrypted value."
+	constantsNote   = "The first input is a constant."
+	scatterNote     = "With any `reduction`. Each repeat of an index then costs as much as Add, Mul, Max or Min."
+	quantisedNote   = "To integers of at most 16 bits. An encrypted value is saturated but not rounded: see [classical-models.md](classical-models.md)."
+	beforeTreesNote = "Exact in front of trees, and elsewhere a step function."
+	svmNote         = "All four kernels."
+	treesNote       = "Exact comparisons, on features that each follow from one input element: see [classical-models.md](classical-models.md)."
+	batchNote       = "The batch axis has size 1."
 )
 
-var operators = func() map[[2]string]*operator {
-	byName := map[[2]string]*operator{}
+// operators is filled in init because the table holds If, which looks operators up.
+var operators = map[[2]string]*operator{}
+
+func init() {
 	for _, s := range sections {
 		for i, op := range s.operators {
-			byName[[2]string{s.domain, op.name}] = &s.operators[i]
+			operators[[2]string{s.domain, op.name}] = &s.operators[i]
 		}
 	}
-	return byName
-}()
+}
 
 // findOperator returns nil for an operator that is not supported.
 func findOperator(n *node) *operator { return operators[[2]string{n.domain, n.operator}] }
+
+// DomainOf returns the domain in which an operator of this name is supported, or else the standard one.
+func DomainOf(operator string) string {
+	if operators[[2]string{mlDomain, operator}] != nil {
+		return mlDomain
+	}
+	return ""
+}

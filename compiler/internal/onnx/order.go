@@ -3,20 +3,15 @@ package onnx
 import (
 	"fmt"
 	"slices"
-
-	"github.com/hecc/hecc/internal/onnxpb"
 )
 
 // order checks the graph's wiring. It returns the nodes that the outputs need, each after those that
 // feed it and otherwise as the file has them, and the tensors that are needed.
-func order(nodes []*node, graph *onnxpb.GraphProto) ([]*node, map[edge]bool, error) {
+func order(nodes []*node, supplied, outputs []edge) ([]*node, map[edge]bool, error) {
 	// A tensor that the graph supplies has a nil maker.
 	s := sorter{makers: map[edge]*node{}, state: map[*node]visit{}}
-	for _, input := range graph.GetInput() {
-		s.makers[edge{name: input.GetName()}] = nil
-	}
-	for _, weight := range graph.GetInitializer() {
-		s.makers[edge{name: weight.GetName()}] = nil
+	for _, name := range supplied {
+		s.makers[name] = nil
 	}
 	delete(s.makers, edge{})
 	for _, n := range nodes {
@@ -35,8 +30,7 @@ func order(nodes []*node, graph *onnxpb.GraphProto) ([]*node, map[edge]bool, err
 		}
 	}
 	needed := map[edge]bool{}
-	for _, output := range graph.GetOutput() {
-		name := edge{name: output.GetName()}
+	for _, name := range outputs {
 		if _, defined := s.makers[name]; !defined {
 			return nil, nil, fmt.Errorf("output %q is not defined by any node, input or weight", name.name)
 		}
@@ -53,6 +47,15 @@ func order(nodes []*node, graph *onnxpb.GraphProto) ([]*node, map[edge]bool, err
 	}
 	slices.Reverse(live)
 	return live, needed, nil
+}
+
+// namesOf returns the edges of a graph's inputs, weights or outputs.
+func namesOf[T interface{ GetName() string }](list []T) []edge {
+	edges := make([]edge, len(list))
+	for i, named := range list {
+		edges[i] = edge{name: named.GetName()}
+	}
+	return edges
 }
 
 type visit int

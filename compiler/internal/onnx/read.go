@@ -28,6 +28,11 @@ func Read(ctx context.Context, path string, o Options) (*tensor.Program, error) 
 	return translate(ctx, model, path, o)
 }
 
+// Translate is Read for a model in memory, which has no external data.
+func Translate(ctx context.Context, model *onnxpb.ModelProto) (*tensor.Program, error) {
+	return translate(ctx, model, "", Options{})
+}
+
 // reader holds a model's tensors while its nodes are lowered.
 type reader struct {
 	path    string
@@ -37,17 +42,25 @@ type reader struct {
 	values  map[edge]*value
 	// placed maps a constant to its copy in the program.
 	placed map[*tensor.Value]*value
-	budget budget
+	// masks holds, for a value with negative infinities, the error to give if they are no mask.
+	masks map[*tensor.Value]error
+	// doubles marks the operations of nodes that compute in float64, which trees must follow exactly.
+	doubles   map[*tensor.Value]bool
+	quantised map[*tensor.Value]quantised
+	budget    budget
 }
 
 func translate(ctx context.Context, model *onnxpb.ModelProto, path string, o Options) (*tensor.Program, error) {
 	graph := model.GetGraph()
 	r := &reader{
-		path:    path,
-		program: &tensor.Program{},
-		weights: map[edge]*onnxpb.TensorProto{},
-		values:  map[edge]*value{},
-		placed:  map[*tensor.Value]*value{},
+		path:      path,
+		program:   &tensor.Program{},
+		weights:   map[edge]*onnxpb.TensorProto{},
+		values:    map[edge]*value{},
+		placed:    map[*tensor.Value]*value{},
+		doubles:   map[*tensor.Value]bool{},
+		quantised: map[*tensor.Value]quantised{},
+		masks:     map[*tensor.Value]error{},
 	}
 	if err := r.declareWeights(graph); err != nil {
 		return nil, err
@@ -56,7 +69,7 @@ func translate(ctx context.Context, model *onnxpb.ModelProto, path string, o Opt
 	if err != nil {
 		return nil, err
 	}
-	nodes, needed, err := order(nodes, graph)
+	nodes, needed, err := order(nodes, append(namesOf(graph.GetInput()), namesOf(graph.GetInitializer())...), namesOf(graph.GetOutput()))
 	if err != nil {
 		return nil, err
 	}
@@ -77,7 +90,11 @@ func translate(ctx context.Context, model *onnxpb.ModelProto, path string, o Opt
 	if err := r.declareOutputs(graph); err != nil {
 		return nil, err
 	}
+	r.findRankings()
 	r.program.Prune()
+	if err := r.checkMasks(); err != nil {
+		return nil, err
+	}
 	return r.program, nil
 }
 

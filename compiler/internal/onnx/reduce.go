@@ -49,6 +49,10 @@ func mean(l *lowering, x *value, axes []int) *value {
 
 func sumSquare(l *lowering, x *value, axes []int) *value { return l.reduce("add", l.mul(x, x), axes) }
 
+func logSum(l *lowering, x *value, axes []int) *value {
+	return l.unary("log", l.reduce("add", x, axes))
+}
+
 func normL1(l *lowering, x *value, axes []int) *value {
 	return l.reduce("add", l.unary("abs", x), axes)
 }

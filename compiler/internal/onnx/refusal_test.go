@@ -64,7 +64,7 @@ var faults = []struct {
 	{"defined twice", `"x" is already defined`, func(_ *builder, x *wire) *wire { return x.Then("Relu").As("x").Then("Relu") }},
 	{"missing input", "lacks input 2", func(_ *builder, x *wire) *wire { return x.Then("Add") }},
 	{"extra input", "unexpected input", func(_ *builder, x *wire) *wire { return x.Then("Relu", x) }},
-	{"old opset", "opset 6", func(m *builder, x *wire) *wire { m.Opset(6); return x.Then("Relu") }},
+	{"training by default", "training mode", func(m *builder, x *wire) *wire { m.Opset(6); return x.Then("Dropout") }},
 
 	{"MatMul shapes", `node "dense" (MatMul): shapes 1x2x4x4 and 5x3`, func(m *builder, x *wire) *wire {
 		return x.Then("MatMul", m.Weights(5, 3)).Named("dense")
@@ -154,14 +154,14 @@ func TestFaultyModels(t *testing.T) {
 
 func TestUnsupportedOperatorsAreListedTogether(t *testing.T) {
 	m := faulty(func(m *builder, x *wire) *wire {
-		x.Then("NonZero").Named("unused")
+		x.Then("Unique").Named("unused")
 		return x.Then("TopK", m.Ints(1)).Named("/pool/TopK").Then("Add", m.Weights(7)).
-			Then("LSTM").Named("first").Then("\x1b[2J").Named("second").Then("com.example.Relu").Named("third")
+			Then("Det").Named("first").Then("\x1b[2J").Named("second").Then("com.example.Relu").Named("third")
 	})
 	const want = `4 nodes have unsupported operators:
 node "/pool/TopK" (TopK): its output depends on the order of encrypted values
   hint: end the model before this node and rank the decrypted scores
-node "first" (LSTM): this operator is not supported
+node "first" (Det): this operator is not supported
   hint: docs/operators.md in hecc's repository lists the supported operators
 node "second" ("\x1b[2J"): this operator is not supported
 node "third" (Relu): operators of the domain "com.example" are not supported`

@@ -76,7 +76,8 @@ func lowerSize(l *lowering) *value {
 }
 
 func lowerReshape(l *lowering) *value {
-	x, given := l.anyInput(0), l.givenShape(1)
+	x, given := l.anyInput(0), tensor.Shape(l.list(1, "shape"))
+	l.require(given != nil, "it lacks a shape")
 	keepZero := l.flag("allowzero")
 	shape := slices.Clone(given)
 	for i, size := range shape {

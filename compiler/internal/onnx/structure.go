@@ -23,6 +23,11 @@ func (l *lowering) transpose(x *value, perm ...int) *value {
 	for i, axis := range perm {
 		shape[i], strides[i] = x.Shape[axis], x.Shape[axis+1:].Size()
 	}
+	return l.strided(x, shape, strides)
+}
+
+// strided builds a tensor in which a step along each axis is so many elements of x.
+func (l *lowering) strided(x *value, shape tensor.Shape, strides []int) *value {
 	return l.gather(shape, func(position []int) int {
 		element := 0
 		for i, stride := range strides {
@@ -156,12 +161,7 @@ func (l *lowering) selected(x *value, axis int) *value {
 		return l.label(index, x.data()[:count])
 	}
 	places := l.known(1, "indices")
-	for _, place := range places {
-		if place < -float64(size) || place >= float64(size) {
-			l.refuse("index %.0f is outside axis %d of shape %v", place, axis, x.Shape)
-		}
-	}
-	return l.along(x, axis, len(places), func(i int) int { return (int(places[i]) + size) % size })
+	return l.along(x, axis, len(places), func(i int) int { return l.placeOn(x, axis, places[i]) })
 }
 
 func lowerExpand(l *lowering) *value {

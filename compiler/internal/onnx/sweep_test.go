@@ -27,7 +27,12 @@ type sweepCase struct {
 
 func readSweep(t testing.TB) []sweepCase {
 	t.Helper()
-	data, err := os.ReadFile("testdata/sweep.json.gz")
+	return append(readCases(t, "testdata/sweep.json.gz"), readCases(t, "testdata/classical.json.gz")...)
+}
+
+func readCases(t testing.TB, path string) []sweepCase {
+	t.Helper()
+	data, err := os.ReadFile(path)
 	if err != nil {
 		t.Fatal(err)
 	}

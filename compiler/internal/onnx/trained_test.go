@@ -92,8 +92,8 @@ func checkProgram(t *testing.T, p *tensor.Program) {
 		case *tensor.Input:
 			continue
 		case *tensor.Const:
-			if !isFinite(op.Data) {
-				t.Errorf("constant %d is not finite", i)
+			if !couldBeMask(op.Data) {
+				t.Errorf("constant %d is neither finite nor a mask", i)
 			}
 		default:
 			if !slices.ContainsFunc(v.Args, func(arg *tensor.Value) bool { return !(&value{Value: arg}).isConstant() }) {

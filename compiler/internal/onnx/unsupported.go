@@ -7,8 +7,6 @@ import (
 	"strings"
 )
 
-const minOpset = 7
-
 // obstacle is why some operators are not supported.
 type obstacle struct {
 	operators    []string
@@ -23,13 +21,13 @@ var obstacles = []obstacle{
 		"end the model before this node and rank the decrypted scores",
 	},
 	{
-		[]string{"NonZero", "Unique", "Compress", "NonMaxSuppression"},
+		[]string{"Unique", "NonMaxSuppression"},
 		"the shape of its output depends on encrypted values",
 		"end the model before this node and select from the decrypted values",
 	},
 	{
-		[]string{"If", "Loop", "Scan"},
-		"an encrypted program cannot branch or loop",
+		[]string{"Loop", "Scan"},
+		"an encrypted program cannot loop",
 		"export the model with fixed shapes and its loops unrolled",
 	},
 	{
@@ -58,11 +56,8 @@ func checkSupported(nodes []*node) error {
 	hinted := map[string]bool{}
 	for _, n := range nodes {
 		switch {
-		case n.domain == "" && n.opset == 0:
+		case n.domain == "" && n.opset <= 0:
 			return errors.New("the file names no opset for the standard operators: it may be truncated" + transferHint)
-		case n.domain == "" && n.opset < minOpset:
-			return fmt.Errorf("the model uses opset %d, and hecc reads %d and later\n  hint: export it again, or upgrade it with onnx.version_converter",
-				n.opset, minOpset)
 		case findOperator(n) == nil:
 			o := obstacleTo(n)
 			line := n.errorf("%s", o.reason).Error()

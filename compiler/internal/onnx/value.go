@@ -2,7 +2,6 @@ package onnx
 
 import (
 	"errors"
-	"math"
 	"slices"
 
 	"github.com/hecc/hecc/ir"
@@ -51,7 +50,7 @@ func (r *reader) place(v *value, origin ir.Origin) (*value, error) {
 		}
 		r.placed[v.Value] = &value{
 			Value: r.program.Add(v.Op, v.Shape, origin),
-			whole: !slices.ContainsFunc(v.data(), func(x float64) bool { return x != math.Trunc(x) }),
+			whole: isWhole(v.data()),
 		}
 	}
 	return r.placed[v.Value], nil
@@ -69,6 +68,9 @@ func (l *lowering) emit(op tensor.Op, shape tensor.Shape, args ...*value) *value
 	placed, whole := make([]*tensor.Value, len(args)), true
 	for i, arg := range args {
 		arg, err := l.place(arg, l.origin)
+		if err != nil && couldBeMask(args[i].data()) {
+			arg, err = l.placeMask(args[i], err), nil
+		}
 		l.check(err)
 		placed[i], whole = arg.Value, whole && arg.whole
 	}
@@ -110,6 +112,8 @@ func givesWhole(v *tensor.Value, wholeArgs bool) bool {
 		return true
 	case *tensor.Reshape, *tensor.Gather, *tensor.MatMul, *tensor.Conv, *tensor.Reduce:
 		return wholeArgs
+	case *tensor.Affine:
+		return wholeArgs && isWhole(op.Bias) && !slices.ContainsFunc(op.Terms, func(m *tensor.Sparse) bool { return !isWhole(m.Weight) })
 	case *tensor.Unary:
 		function = op.Name
 	case *tensor.Binary:

@@ -20,6 +20,16 @@ type slide struct {
 // place returns where a tap of the kernel lies in the input at a stop.
 func (s slide) place(stop, tap int) int { return stop*s.stride + tap*s.dilation - s.before }
 
+func (s slide) reach() int { return (s.kernel-1)*s.dilation + 1 }
+
+// pad shares a total between the two ends.
+func (s *slide) pad(total int, oddBefore bool) {
+	if s.before = total / 2; oddBefore {
+		s.before = (total + 1) / 2
+	}
+	s.after = total - s.before
+}
+
 // taps returns the first and the last tap that lie in [lo, hi) at a stop.
 func (s slide) taps(stop, lo, hi int) (first, last int) {
 	start := s.place(stop, 0)
@@ -50,36 +60,40 @@ func ceilDiv(a, b int) int {
 	return a / b
 }
 
-// window reads the attributes that Conv and the pools share.
-func (l *lowering) window(x *value, kernel []int, ceil bool) window {
-	spatial := x.rank() - 2
-	sizes := func(name string, list []int, length, least int) []int {
-		if len(list) == 0 {
-			return slices.Repeat([]int{least}, length)
-		}
-		l.require(len(list) == length, "its %s has %d entries, but an input of shape %v needs %d", name, len(list), x.Shape, length)
-		l.require(slices.Min(list) >= least && slices.Max(list) <= maxElements, "its %s %v must lie between %d and the limit of %d", name, list, least, maxElements)
-		return list
+var samePads = []string{"SAME_UPPER", "SAME_LOWER"}
+
+// perAxis checks an attribute that has entries for the spatial axes of x. By default each is least.
+func (l *lowering) perAxis(x *value, name string, list []int, length, least int) []int {
+	if len(list) == 0 {
+		return slices.Repeat([]int{least}, length)
 	}
-	kernel = sizes("kernel_shape", kernel, spatial, 1)
-	strides := sizes("strides", l.ints("strides"), spatial, 1)
-	dilations := sizes("dilations", l.ints("dilations"), spatial, 1)
-	pads := sizes("pads", l.ints("pads"), 2*spatial, 0)
-	mode := l.choice("auto_pad", "NOTSET", "VALID", "SAME_UPPER", "SAME_LOWER")
-	l.require(mode == "NOTSET" || slices.Max(pads) == 0, "it has both pads and auto_pad")
-	w := make(window, spatial)
+	l.require(len(list) == length, "its %s has %d entries, but an input of shape %v needs %d", name, len(list), x.Shape, length)
+	l.require(slices.Min(list) >= least && slices.Max(list) <= maxElements, "its %s %v must lie between %d and the limit of %d", name, list, least, maxElements)
+	return list
+}
+
+// slides reads the attributes that convolutions and pools share. It leaves the counts open.
+func (l *lowering) slides(x *value, kernel []int) (w window, autoPad string) {
+	w = make(window, x.rank()-2)
+	kernel = l.perAxis(x, "kernel_shape", kernel, len(w), 1)
+	strides := l.perAxis(x, "strides", l.ints("strides"), len(w), 1)
+	dilations := l.perAxis(x, "dilations", l.ints("dilations"), len(w), 1)
+	pads := l.perAxis(x, "pads", l.ints("pads"), 2*len(w), 0)
+	autoPad = l.choice("auto_pad", "NOTSET", "VALID", "SAME_UPPER", "SAME_LOWER")
+	l.require(autoPad == "NOTSET" || slices.Max(pads) == 0, "it has both pads and auto_pad")
 	for i := range w {
-		s := slide{size: x.Shape[2+i], kernel: kernel[i], stride: strides[i], dilation: dilations[i], before: pads[i], after: pads[spatial+i]}
-		reach := (s.kernel-1)*s.dilation + 1
-		if mode == "SAME_UPPER" || mode == "SAME_LOWER" {
-			total := max(0, (ceilDiv(s.size, s.stride)-1)*s.stride+reach-s.size)
-			s.before = total / 2
-			if mode == "SAME_LOWER" {
-				s.before = (total + 1) / 2
-			}
-			s.after = total - s.before
+		w[i] = slide{size: x.Shape[2+i], kernel: kernel[i], stride: strides[i], dilation: dilations[i], before: pads[i], after: pads[len(w)+i]}
+	}
+	return w, autoPad
+}
+
+func (l *lowering) window(x *value, kernel []int, ceil bool) window {
+	w, mode := l.slides(x, kernel)
+	for i, s := range w {
+		if slices.Contains(samePads, mode) {
+			s.pad(max(0, (ceilDiv(s.size, s.stride)-1)*s.stride+s.reach()-s.size), mode == "SAME_LOWER")
 		}
-		room := s.before + s.size + s.after - reach
+		room := s.before + s.size + s.after - s.reach()
 		if ceil {
 			s.count = min(ceilDiv(room, s.stride)+1, ceilDiv(s.before+s.size, s.stride))
 		} else if room >= 0 {
@@ -103,12 +117,33 @@ func (l *lowering) poolWindow(x *value) window {
 
 const onlyPadding = "one of its windows holds nothing but padding"
 
+func (l *lowering) windowSums(x *value, w window) *value {
+	filters := l.filled(slices.Concat([]int{x.Shape[1], 1}, w.kernel()), func(int) float64 { return 1 })
+	return l.convolve(x, filters, w, x.Shape[1])
+}
+
+func lowerLpPool(l *lowering) *value {
+	x := l.image()
+	return l.norm(x, func(powers *value) *value { return l.windowSums(powers, l.poolWindow(x)) })
+}
+
+func lowerGlobalLpPool(l *lowering) *value {
+	x := l.image()
+	return l.norm(x, func(powers *value) *value { return l.reduce("add", powers, sequence(2, x.rank())) })
+}
+
+// norm takes the norms whose order is the attribute p, over whatever sum adds up.
+func (l *lowering) norm(x *value, sum func(*value) *value) *value {
+	p := float64(l.int("p", 2))
+	l.require(p >= 1, "its p is less than 1")
+	return l.binary("pow", sum(l.binary("pow", l.unary("abs", x), scalar(p))), scalar(1/p))
+}
+
 func lowerAveragePool(l *lowering) *value {
 	x := l.image()
-	w, channels := l.poolWindow(x), x.Shape[1]
+	w := l.poolWindow(x)
 	countPads := l.flag("count_include_pad")
-	filters := l.filled(slices.Concat([]int{channels, 1}, w.kernel()), func(int) float64 { return 1 })
-	sum := l.convolve(x, filters, w, channels)
+	sum := l.windowSums(x, w)
 
 	stops, position := w.shape(1, 1)[2:], make([]int, len(w))
 	factors := l.filled(stops, func(int) float64 {

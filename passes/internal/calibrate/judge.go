@@ -18,6 +18,8 @@ type Judge struct {
 	spreads []spread
 	// ignored marks labels, and outputs that only repeat a result.
 	ignored []bool
+	// rounded marks the results that the client rounds to whole numbers.
+	rounded map[*tensor.Value]bool
 	watched []*tensor.Value
 	results int
 	want    []Answer
@@ -46,10 +48,13 @@ func (s spread) deviation() float64 {
 }
 
 func newJudge(p *tensor.Program) *Judge {
-	j := &Judge{watched: watched(p), results: len(tail.Results(p))}
+	j := &Judge{watched: watched(p), results: len(tail.Results(p)), rounded: map[*tensor.Value]bool{}}
 	j.ignored = make([]bool, j.results)
 	for _, output := range p.Outputs {
-		_, steps := tail.Split(output.Value)
+		result, steps := tail.Split(output.Value)
+		if output.Integer && len(steps) == 0 {
+			j.rounded[result] = true
+		}
 		discrete := output.Integer
 		for _, step := range steps {
 			_, isIndex := step.Op.(*tensor.ArgMax)
@@ -83,6 +88,11 @@ func (j *Judge) deviation(i int) float64 {
 	const leastForProbabilities = 1e-3
 	if i >= j.results {
 		return max(j.spreads[i].deviation(), leastForProbabilities)
+	}
+	// However widely whole numbers vary, their error must stay far under a half.
+	const mostForWholeNumbers = 2
+	if j.rounded[j.watched[i]] {
+		return min(j.spreads[i].deviation(), mostForWholeNumbers)
 	}
 	return j.spreads[i].deviation()
 }

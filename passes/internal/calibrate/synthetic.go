@@ -1,6 +1,7 @@
 package calibrate
 
 import (
+	"math"
 	"math/rand/v2"
 
 	"github.com/hecc/hecc/ir/tensor"
@@ -20,6 +21,9 @@ func Synthetic(p *tensor.Program, lo, hi float64) (typical, extreme []Sample) {
 			elements := make([]float64, input.Shape.Size())
 			for e := 0; e < len(elements); {
 				x := next()
+				if input.Op.(*tensor.Input).Integer {
+					x = min(max(math.Round(x), math.Ceil(lo)), math.Floor(hi))
+				}
 				for end := min(e+runLength(len(elements)), len(elements)); e < end; e++ {
 					elements[e] = x
 				}

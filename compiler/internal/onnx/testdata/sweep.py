@@ -50,8 +50,9 @@ def scalar(value: float, dtype: Any = np.float32) -> Array:
 
 
 class Graph:
-    def __init__(self, opset: int) -> None:
+    def __init__(self, opset: int, ml_opset: int = 1) -> None:
         self.opset = opset
+        self.ml_opset = ml_opset
         self.nodes: list[onnx.NodeProto] = []
         self.weights: list[TensorProto] = []
         self.feed: dict[str, Array] = {}
@@ -84,7 +85,7 @@ class Graph:
     def record(self, name: str, *outputs: str, functions: Sequence[onnx.FunctionProto] = ()) -> None:
         inputs = [helper.make_tensor_value_info(key, helper.np_dtype_to_tensor_dtype(x.dtype), x.shape) for key, x in self.feed.items()]
         graph = helper.make_graph(self.nodes, "g", inputs, [helper.make_empty_tensor_value_info(o) for o in outputs], self.weights)
-        opsets = [helper.make_opsetid(d, 1 if d else self.opset) for d in sorted({""} | {n.domain for n in self.nodes})]
+        opsets = [helper.make_opsetid(d, self.ml_opset if d == ML else 1 if d else self.opset) for d in sorted({""} | {n.domain for n in self.nodes})]
         model = helper.make_model(graph, opset_imports=opsets, ir_version=10, functions=functions).SerializeToString()
         options = onnxruntime.SessionOptions()
         options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
@@ -167,7 +168,7 @@ def layers() -> None:
 
 def elementwise() -> None:
     pairs = [((2, 3), ()), ((), (3,)), ((2, 1, 3), (2, 1)), ((1, 3), (2, 2, 1)), ((1,), (1, 1))]
-    for op, (a, b) in itertools.product("Add Sub Mul Div Pow Max Min Equal Less LessOrEqual Greater GreaterOrEqual".split(), pairs):
+    for op, (a, b) in itertools.product("Add Sub Mul Div Pow Max Min Less LessOrEqual Greater GreaterOrEqual".split(), pairs):
         left, right = weight(*a, lo=0.25, hi=1), weight(*b, lo=0.25, hi=1)
         case(op, *rng.choice([(Input(left), right), (left, Input(right)), (Input(left), Input(right))]))
     for op in ["Sum", "Mean", "Max", "Min"]:
@@ -263,6 +264,119 @@ def structure() -> None:
     for mode in [None, "CRD"]:
         case("DepthToSpace", fed(1, 8, 1, 3), blocksize=2, mode=mode)
     case("SpaceToDepth", fed(1, 2, 2, 6), blocksize=2)
+
+
+def transposed_convolutions() -> None:
+    for i in range(60):
+        rank = 3 if i % 15 == 0 else 1 + i % 2
+        kernel, dilations = [rng.randint(1, 3) for _ in range(rank)], [rng.randint(1, 2) for _ in range(rank)]
+        mode = rng.choice([None, None, None, "VALID", "SAME_UPPER", "SAME_LOWER"])
+        strides = [rng.randint(1, 3 if mode is None else k) for k in kernel]
+        sizes, extra = [rng.randint(3, 4) for _ in kernel], [rng.randrange(s) for s in strides]
+        more: dict[str, Any] = {}
+        if i % 5 == 4:
+            more["output_shape"] = [(n - 1) * s + (k - 1) * d + 1 - rng.randint(0, 2) for n, s, k, d in zip(sizes, strides, kernel, dilations)]
+        elif mode is None:
+            more = {"pads": [rng.randint(0, 1) for _ in kernel * 2], "output_padding": extra}
+        group, fan_in, fan_out = rng.randint(1, 2), rng.randint(1, 2), rng.randint(1, 2)
+        case("ConvTranspose", fed(1 + (i % 20 == 1), group * fan_in, *sizes), weight(group * fan_in, fan_out, *kernel),
+             *[weight(group * fan_out)] * rng.randint(0, 1), group=group, strides=strides, dilations=dilations, auto_pad=mode, **more)
+
+
+def floats(*values: float) -> Array:
+    return np.array(values, np.float32)
+
+
+def resizing() -> None:
+    transforms = "half_pixel half_pixel_symmetric pytorch_half_pixel align_corners asymmetric tf_half_pixel_for_nn tf_crop_and_resize".split()
+    modes: list[dict[str, Any]] = [{"nearest_mode": name} for name in (None, "round_prefer_ceil", "floor", "ceil")]
+    modes += [{"mode": "linear"}, {"mode": "cubic"}, {"mode": "cubic", "cubic_coeff_a": -0.5, "exclude_outside": 1}]
+    for transform, mode, by_size in itertools.product(transforms, modes, [False, True]):
+        scales = floats(1, 1, *rng.sample([0.5, 1.5, 2] if transform == "align_corners" else [0.3, 0.6, 1.25, 1.7, 2], 2))
+        target = [None, ints(1, 1, *rng.sample([1, 2, 3, 5, 9], 2))] if by_size else [scales]
+        crop = transform == "tf_crop_and_resize"
+        case("Resize", fed(1, 1, 4, 6), floats(0, 0, 0.2, -0.3, 1, 1, 0.9, 1.2) if crop else None, *target,
+             coordinate_transformation_mode=transform, extrapolation_value=rng.choice([None, 9.0]) if crop else None, **mode)
+    for mode, size in itertools.product(modes[4:], [(2, 3), (3, 11)]):
+        case("Resize", fed(1, 2, 5, 8), None, None, ints(*size), axes=[3, 2], antialias=1, **mode)
+    for policy in ["not_larger", "not_smaller"]:
+        case("Resize", fed(1, 1, 4, 6), None, None, ints(7, 5), axes=[2, 3], keep_aspect_ratio_policy=policy)
+    case("Resize", fed(1, 2, 5), None, floats(1, 1, 2), mode="linear")
+    case("Resize", fed(1, 1, 2, 3, 2), floats(), floats(1, 1, 2, 1.5, 2), mode="linear", opset=11)
+    case("Resize", fed(1, 3, 2, 2), floats(), floats(), ints(1, 5, 3, 2), mode="linear", opset=11)
+    for name in ["nearest", "linear"]:
+        case("Resize", fed(1, 1, 4, 5), floats(1, 1, 0.6, 1.5), mode=name, opset=10)
+        case("Upsample", fed(1, 2, 2, 3), floats(1, 1, 2, 1.5), mode=name, opset=9)
+        case("Upsample", fed(1, 2, 2, 3), scales=[1.0, 1.0, 3.0, 2.0], mode=name, opset=7)
+
+
+def contractions() -> None:
+    sizes = {"i": 2, "j": 3, "k": 4, "b": 2, "h": 3, "Z": 2, "u": 1}
+    for equation in ["ij->ji", "ij->", "ji", "jj", "bjj->bj", "i,i", "i,j->ji", "ij,jk", "kj, Zj -> Zk", "bhij,bhkj->bhik", "bij,jk,bk->ib",
+                     "ij,ik->i", "ij,k,j->k", "...ij,...jk->...ik", "i...,i...", "...jj->...j", "iuj,ju->u", ",ij->ij"]:
+        terms = equation.split("->")[0].replace(" ", "").replace("...", "bh").split(",")
+        case("Einsum", *[(weight if n == 1 and len(terms) > 2 else fed)(*[sizes[c] for c in t]) for n, t in enumerate(terms)], equation=equation)
+    case("Einsum", fed(1, 2, 3), weight(4, 3, 2), equation="...ij,...jk->...ik")
+    for axis, exclusive, reverse in itertools.product([0, -1], [None, 1], [None, 1]):
+        case("CumSum", fed(3, 4), scalar(axis, np.int64), exclusive=exclusive, reverse=reverse)
+    case("CumSum", Input(ints(3, -1, 4)), scalar(0, np.int32))
+    for p in [None, 1, 3]:
+        case("LpPool", fed(1, 2, 5, 4), kernel_shape=[2, 3], strides=[2, 1], pads=[1, 0, 0, 1], p=p)
+        case("GlobalLpPool", fed(1, 2, 3, 2), p=p)
+    case("ReduceLogSum", fed(2, 3, lo=0.25), ints(1))
+
+
+def indexing() -> None:
+    for upper, k in itertools.product([None, 0], [None, -1, 1, 9]):
+        case("Trilu", fed(2, 3, 4), *([] if k is None else [scalar(k, np.int64)]), upper=upper)
+    index = np.array([[2, -1], [0, 2]], np.int64)
+    for axis in [None, 1, -1]:
+        case("GatherElements", fed(3, 3), index, axis=axis)
+        case("Scatter", fed(3, 3), index[1:], fed(1, 2), axis=axis, opset=9)
+        case("OneHot", index, scalar(3, np.int64), fed(2), axis=axis)
+        case("Compress", fed(3, 4), np.array([True, False, True]), axis=axis)
+    for indices, batch in [(index, None), (index[:, :1], None), (index.reshape(2, 1, 2), 1), (index[:, 1:], 1)]:
+        case("GatherND", fed(2 if batch else 3, 3, 3), indices, batch_dims=batch)
+    for reduction in [None, "add", "mul", "max", "min"]:
+        case("ScatterElements", fed(2, 3), index, fed(2, 2), axis=1, reduction=reduction)
+        case("ScatterND", weight(3, 2), ints(2, 0, 2 if reduction else 1).reshape(3, 1), fed(3, 2), reduction=reduction)
+    case("ScatterND", fed(3, 3), index, weight(2))
+    case("ReverseSequence", fed(3, 2, 2), ints(3, 2))
+    case("ReverseSequence", fed(2, 4), ints(1, 3), batch_axis=0, time_axis=1)
+    folded("NonZero", np.array([[0, 3, 1], [2, 0, 0]], np.float32))
+    folded("EyeLike", weight(2, 3), k=1, dtype=TensorProto.INT32)
+    folded("IsInf", floats(1, np.inf, -np.inf), detect_negative=0)
+    case("IsNaN", fed(3))
+    for op in ["Equal", "Less", "LessOrEqual", "Greater", "GreaterOrEqual"]:
+        case(op, Input(ints(-1, 0, 1, 2, 3)), ints(1))
+    case("Cast", Input(ints(-2, 0, 1, 7)), to=TensorProto.BOOL)
+
+
+def recurrent() -> None:
+    for (op, gates), direction, full in itertools.product([("RNN", 1), ("GRU", 3), ("LSTM", 4)], [None, "reverse", "bidirectional"], [False, True]):
+        count = 1 + (direction == "bidirectional")
+        args = [fed(3, 2, 2), weight(count, gates * 3, 2) / 2, weight(count, gates * 3, 3) / 2]
+        if full:
+            args += [weight(count, gates * 6), np.array([3, 3], np.int32), fed(count, 2, 3)]
+            args += [weight(count, 2, 3), weight(count, 9)] if op == "LSTM" else []
+        case(op, *args, hidden_size=3, direction=direction, outputs=2 + (op == "LSTM"), linear_before_reset=int(full) if op == "GRU" else None,
+             activations=["Relu"] * count if op == "RNN" and full else None, clip=1.5 if op == "RNN" and direction else None)
+
+
+def branches() -> None:
+    def branch(nodes: list[onnx.NodeProto], *weights: TensorProto) -> onnx.GraphProto:
+        return helper.make_graph(nodes, "b", [], [helper.make_empty_tensor_value_info(n.output[0]) for n in nodes[-2:]], weights)
+
+    for size in [1, 2, 3]:
+        g = Graph(17)
+        x = g.name(fed(1, size))
+        count, doubled = g("Size", x), g("Add", x, x)
+        one, two = (g("Equal", count, scalar(n, np.int64)) for n in (1, 2))
+        plain = branch([helper.make_node("Neg", [x], ["a"]), helper.make_node("Mul", [doubled, "w"], ["b"])], numpy_helper.from_array(weight(), "w"))
+        other = branch([helper.make_node("Abs", ["outer"], ["a"]), helper.make_node("Identity", [doubled], ["b"])])
+        nested = branch([helper.make_node("Exp", [x], ["outer"]), helper.make_node("If", [two], ["c", "d"], then_branch=plain, else_branch=other),
+                         helper.make_node("Sin", ["c"], ["e"]), helper.make_node("Cos", ["d"], ["f"])])
+        g.record(f"If {size}", *g.multi("If", 2, one, then_branch=plain, else_branch=nested))
 
 
 def folded(op: str, /, *args: Any, opset: int = 21, **attributes: Any) -> None:
@@ -389,9 +503,35 @@ def functions() -> None:
              g("Outer", x, domain="local", outer=-0.5), functions=[inner, outer])
 
 
+def normalization() -> None:
+    for axis, shape in [(None, (5,)), (1, (3, 5)), (-2, (3, 5)), (0, (2, 3, 5))]:
+        case("LayerNormalization", fed(2, 3, 5), weight(*shape), weight(*shape), axis=axis, epsilon=0.1, outputs=3)
+        case("LayerNormalization", fed(2, 3, 5), weight(*shape), axis=axis)
+        case("RMSNormalization", fed(2, 3, 5), weight(*shape), axis=axis, epsilon=0.1, opset=23)
+        case("SimplifiedLayerNormalization", fed(2, 3, 5), weight(*shape), axis=axis)
+    for shape in [(2, 6, 3), (1, 6, 2, 3)]:
+        case("InstanceNormalization", fed(*shape), weight(6), weight(6), epsilon=0.01)
+        for groups in [1, 2, 6]:
+            case("GroupNormalization", fed(*shape), weight(6), weight(6), num_groups=groups, opset=21)
+        case("GroupNormalization", fed(*shape), weight(2), weight(2), num_groups=2, opset=18)
+    for axes in [None, [1], [1, 3]]:
+        case("MeanVarianceNormalization", fed(2, 5, 2, 3), axes=axes)
+    for p, axis in itertools.product([1, 2], [None, 0]):
+        case("LpNormalization", fed(3, 4), p=p, axis=axis)
+    case("LpNormalization", fed(1, 2, lo=0, hi=0))
+    for size in [1, 3, 5]:
+        case("LRN", fed(2, 6, 2, 3), size=size, alpha=0.5, beta=0.6, bias=1.5)
+    hidden = np.triu(np.ones((3, 3), bool), 1)
+    g = Graph(17)
+    g.record("masks", g("Softmax", g("Add", fed(2, 3, 3), np.where(hidden, -np.inf, 0).astype(np.float32))),
+             g("Softmax", g("Div", g("Where", hidden, scalar(-np.inf), fed(3, 3)), scalar(2))))
+
+
 def main() -> None:
     onnxruntime.set_default_logger_severity(3)
-    for group in [layers, elementwise, reductions, structure, folding, classical, functions]:
+    for group in [layers, elementwise, reductions, structure, folding, classical, functions, normalization]:
+        group()
+    for group in [transposed_convolutions, resizing, contractions, indexing, recurrent, branches]:
         group()
     text = json.dumps(cases, separators=(",", ":"), allow_nan=False)
     Path(__file__).with_name("sweep.json.gz").write_bytes(gzip.compress(text.encode(), mtime=0))

@@ -1,0 +1,179 @@
+package onnx
+
+import (
+	"math"
+	"slices"
+
+	"github.com/hecc/hecc/ir/tensor"
+)
+
+// feature is a number that trees compare, as a function of one element of one of the model's inputs.
+type feature struct {
+	// input is nil for a constant.
+	input    *tensor.Value
+	element  int
+	constant float64
+	steps    []featureStep
+}
+
+// featureStep is a function that is monotonic, or else a test for equality with its operand.
+type featureStep struct {
+	function *tensor.Expr
+	double   bool
+	equals   []float64
+}
+
+var (
+	monotonicUnary  = []string{"neg", "relu", "floor", "ceil", "round", "trunc", "sign"}
+	traceableBinary = []string{"add", "sub", "mul", "div", "max", "min", "less", "lessequal", "equal"}
+)
+
+// trace follows an element back to an input. The client knows nothing of the steps between, so each
+// threshold is carried back through them instead.
+func (l *lowering) trace(v *tensor.Value, element int) feature {
+	var steps []featureStep
+	for {
+		l.check(l.budget.spend(int64(len(v.Args))))
+		x, from := tensor.Term{Name: "x"}, v
+		switch op := v.Op.(type) {
+		case *tensor.Input:
+			slices.Reverse(steps)
+			return feature{input: v, element: element, steps: steps}
+		case *tensor.Const:
+			slices.Reverse(steps)
+			return feature{constant: op.Data[element], steps: steps}
+		case *tensor.Reshape:
+			v = v.Args[0]
+		case *tensor.Gather:
+			if element = int(op.Index[element]); element < 0 {
+				v, element = scalar(0).Value, 0
+				break
+			}
+			arg := 0
+			for ; element >= v.Args[arg].Shape.Size(); arg++ {
+				element -= v.Args[arg].Shape.Size()
+			}
+			v = v.Args[arg]
+		case *tensor.Unary:
+			if slices.Contains(monotonicUnary, op.Name) {
+				function := &tensor.Expr{Terms: []tensor.Term{x, {Name: op.Name, Args: []int{0}}}}
+				steps, v = append(steps, featureStep{function: function, double: l.doubles[v]}), v.Args[0]
+			}
+		case *tensor.Binary:
+			side := slices.IndexFunc(v.Args, func(arg *tensor.Value) bool { return (&value{Value: arg}).isConstant() })
+			if side < 0 || !slices.Contains(traceableBinary, op.Name) || op.Name == "div" && side == 0 {
+				break
+			}
+			position := make([]int, len(v.Shape))
+			for axis, size := range slices.Backward(v.Shape) {
+				position[axis], element = element%size, element/size
+			}
+			operand := v.Args[side].Op.(*tensor.Const).Data[broadcastElement(v.Args[side].Shape, position)]
+			step := featureStep{double: l.doubles[v], function: &tensor.Expr{Terms: []tensor.Term{
+				x, {Name: "const", Value: operand}, {Name: op.Name, Args: []int{1 - side, side}},
+			}}}
+			if op.Name == "equal" {
+				step.equals = []float64{operand}
+			}
+			steps, v = append(steps, step), v.Args[1-side]
+			element = broadcastElement(v.Shape, position)
+		}
+		l.require(v != from, "its trees compare values that node %v computes, and exact comparisons need features that each follow from one input by scaling\n"+
+			"  hint: export the model without that step, and apply it before encrypting", v.Origin)
+	}
+}
+
+// noteDoubles marks the node's operations if it computes in float64.
+func (l *lowering) noteDoubles() {
+	if l.has(0) && l.args[0].kind == doubleKind {
+		for _, v := range l.program.Values[l.firstValue:] {
+			l.doubles[v] = true
+		}
+	}
+}
+
+func roundUnless(double bool, x float64) float64 {
+	if double {
+		return x
+	}
+	return float64(float32(x))
+}
+
+// through applies steps with the rounding that onnxruntime has.
+func through(steps []featureStep, x float64) float64 {
+	for _, step := range steps {
+		x = roundUnless(step.double, step.function.Eval(roundUnless(step.double, x)))
+	}
+	return x
+}
+
+// floatLine is the finite floats of a width. Their ranks count up and down from zero.
+type floatLine int
+
+func (w floatLine) last() int64 {
+	if w == 32 {
+		return int64(math.Float32bits(math.MaxFloat32))
+	}
+	return int64(math.Float64bits(math.MaxFloat64))
+}
+
+func (w floatLine) at(rank int64) float64 {
+	switch {
+	case rank < 0:
+		return -w.at(-rank)
+	case w == 32:
+		return float64(math.Float32frombits(uint32(rank)))
+	}
+	return math.Float64frombits(uint64(rank))
+}
+
+// cut splits pieces of the line, given by their last ranks, wherever f reaches or passes a level. f
+// is monotonic on each piece.
+func (w floatLine) cut(ends []int64, f func(float64) float64, levels []float64) []int64 {
+	cuts, first := slices.Clone(ends), -w.last()
+	for _, end := range ends {
+		for _, level := range levels {
+			for _, test := range []func(int64) bool{
+				func(rank int64) bool { return f(w.at(rank)) < level },
+				func(rank int64) bool { return f(w.at(rank)) <= level },
+			} {
+				lo, hi, before := first, end, test(first)
+				if test(end) == before {
+					continue
+				}
+				for lo+1 < hi {
+					// The span of the doubles' ranks overflows an int64.
+					if middle := lo + int64(uint64(hi-lo)/2); test(middle) == before {
+						lo = middle
+					} else {
+						hi = middle
+					}
+				}
+				cuts = append(cuts, lo)
+			}
+		}
+		first = end + 1
+	}
+	slices.Sort(cuts)
+	return slices.Compact(cuts)
+}
+
+// flips returns the answer of a split for the least input, and the inputs after which it changes.
+func (f feature) flips(w floatLine, split *treeNode, double bool) (first bool, after []float64) {
+	compared := func(x float64) float64 { return roundUnless(double, through(f.steps, x)) }
+	if f.input == nil {
+		return split.holds(compared(f.constant)), nil
+	}
+	ends := []int64{w.last()}
+	for i, step := range f.steps {
+		ends = w.cut(ends, func(x float64) float64 { return roundUnless(step.double, through(f.steps[:i], x)) }, step.equals)
+	}
+	ends = w.cut(ends, compared, split.levels)
+	answer := func(piece int) bool { return split.holds(compared(w.at(ends[piece]))) }
+	for piece := range len(ends) - 1 {
+		if answer(piece) != answer(piece+1) {
+			after = append(after, w.at(ends[piece]))
+		}
+	}
+	return answer(0), after
+}
