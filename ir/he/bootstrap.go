@@ -20,9 +20,9 @@ const (
 )
 
 // BootstrapDeviation returns the RMS error that a bootstrap to the top level adds to the real part of
-// slots in [-1, 1], averaged over the period's repeats. For another bound it is relative to that
-// bound, though a small one leaves the rounding at the result's scale as it is. It is infinite if the
-// parameters do not bootstrap.
+// slots in [-1, 1], averaged over the period's repeats. For a greater bound it is relative to that
+// bound. For a smaller one the variance is at most the bound times its square, plus one rounding at
+// the result's level. It is infinite if the parameters do not bootstrap.
 func BootstrapDeviation(p runtime.ParametersLiteral, period int) float64 {
 	b := p.Bootstrap
 	if b == nil || p.Top() < b.Reserve {

@@ -43,7 +43,7 @@ func (q *request) design(toCoefficients, toSlots []int, unit float64) Recipe {
 		ceil(matrixBits(toCoefficients, unit*math.Sqrt(6))+log2(64*ratio))-(literal.Reserve-1)*q.scaleBits)
 
 	// scaleFor returns the bits of a scale whose noise reaches the sine multiplied by slope.
-	share := max(float64(q.longest())/(n/2), math.Pow(q.deviation/maxSlotError, 2))
+	share := max(float64(q.longest())/(n/2), q.deviation*q.deviation/(maxSlotError*maxSlotError))
 	scaleFor := func(slope float64) int {
 		return ceil(log2(slope * n / 6 * math.Sqrt(share) * ratio / (2 * math.Pi) / unit))
 	}

@@ -85,7 +85,7 @@ func TestBootstrapAgreesWithLattigo(t *testing.T) {
 	}
 }
 
-// The compiler's designs for 14 bits, with 10 levels between bootstraps at log N 16 and 8 at log N 15.
+// The compiler's designs for 14 bits, with 10, 8 and 12 levels between bootstraps.
 var benchmarks = []design{
 	{
 		logN: 16, base: 36, scale: 30, top: 12, own: []int{37, 40, 39, 39, 43, 45, 43, 32, 31, 31, 31}, special: slices.Repeat([]int{49}, 6),
@@ -99,11 +99,17 @@ var benchmarks = []design{
 			Periods: []int{8192}, Reserve: 2, ToCoefficients: []int{6, 7}, ToSlots: []int{4, 4, 5}, Degree: 54, Ratio: 217, Scale: 0x1p42,
 		},
 	},
+	{
+		logN: 15, base: 36, scale: 30, top: 13, own: []int{28, 35, 34, 34, 40, 41, 37, 43}, special: slices.Repeat([]int{49}, 3),
+		BootstrapLiteral: runtime.BootstrapLiteral{
+			Periods: []int{32}, Reserve: 1, ToCoefficients: []int{5}, ToSlots: []int{5}, Degree: 54, Ratio: 199, Scale: 0x1p38,
+		},
+	},
 }
 
 func BenchmarkBootstrap(b *testing.B) {
 	for _, d := range benchmarks {
-		b.Run(fmt.Sprintf("logN=%d", d.logN), func(b *testing.B) {
+		b.Run(fmt.Sprintf("logN=%d,top=%d", d.logN, d.top), func(b *testing.B) {
 			start := time.Now()
 			r := newRig(b, d)
 			setUp := time.Since(start)
@@ -155,7 +161,7 @@ func (r *rig) measure(b *testing.B, period, level int) {
 
 // At log N 16 this takes 13 GB.
 func BenchmarkLattigoBootstrap(b *testing.B) {
-	for _, d := range benchmarks {
+	for _, d := range benchmarks[:2] {
 		b.Run(fmt.Sprintf("logN=%d", d.logN), func(b *testing.B) {
 			period, start := d.Periods[0], time.Now()
 			o := newOracle(b, d.logN, int(math.Log2(float64(period))), d.top-d.Reserve)

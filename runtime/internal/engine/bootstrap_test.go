@@ -150,6 +150,18 @@ func TestBootstrapDeviationMatchesMeasurement(t *testing.T) {
 	}
 }
 
+func TestSmallBoundKeepsItsLimit(t *testing.T) {
+	const period, bound = 512, 1.0 / 16
+	d := smallDesign(period)
+	d.own[1] = 33 // the quotients' noise is of the kind that falls slowest
+	r, values := newRig(t, d), sample("uniform", period, bound)
+	deviation := he.BootstrapDeviation(d.literal(), period)
+	limit := math.Sqrt(bound*deviation*deviation + he.Levels(d.literal())[d.top].Rounding)
+	if got := r.deviation(r.bootstrap(r.encrypt(values), period, d.top, bound), values); !(got < 1.5*limit) {
+		t.Errorf("the error is 2^%.1f, and the limit 2^%.1f", math.Log2(got), math.Log2(limit))
+	}
+}
+
 // grow adds bits to every scale and prime.
 func (d *design) grow(bits int) {
 	d.base, d.scale, d.Scale = d.base+bits, d.scale+bits, math.Ldexp(d.Scale, bits)
