@@ -93,10 +93,14 @@ func (g gradients) carryBack(v *tensor.Value, gradient []float64) {
 		moved := make([]float64, len(gradient))
 		for i, x := range args[0] {
 			moved[i] = x + step
+			// A channel far smaller than the others needs a step of its own size.
+			if own := 1e-2 * max(-r.Lo[i/n], r.Hi[i/n]); own > 0 && own < step {
+				moved[i] = x + own
+			}
 		}
 		y := g.batch.Values[v]
 		for i, ahead := range tensor.Eval(v, [][]float64{moved}, n) {
-			if slope := (ahead - y[i]) / step; !math.IsNaN(slope) && !math.IsInf(slope, 0) {
+			if slope := (ahead - y[i]) / (moved[i] - args[0][i]); !math.IsNaN(slope) && !math.IsInf(slope, 0) {
 				first[i] += gradient[i] * slope
 			}
 		}
@@ -104,7 +108,7 @@ func (g gradients) carryBack(v *tensor.Value, gradient []float64) {
 	case *tensor.Chebyshev:
 		carryThroughSeries(v, n, args[0], gradient, first)
 	case *tensor.Pairwise:
-		carryThroughPairs(op.Classes, n, gradient, first)
+		carryThroughPairs(op, n, gradient, first)
 	case *tensor.Gather:
 		for e, from := range op.Index {
 			for s := range n {
