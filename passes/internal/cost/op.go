@@ -56,8 +56,9 @@ func (op Op) Rotations() int {
 	return op.Steps.Babies + op.Steps.Giants + op.Count*op.folds()
 }
 
-// Bound is the magnitude that a bootstrap of the result allows for, which is twice what was seen.
-func (op Op) Bound() float64 { return min(max(math.Ceil(32*op.Range)/16, 1.0/16), 1<<16) }
+// Bound is the magnitude that a bootstrap of the result allows for, which is twice what was seen. A
+// bound under 1 would gain little precision.
+func (op Op) Bound() float64 { return min(max(math.Round(32*op.Range)/16, 1), 1<<16) }
 
 func (op Op) folds() int { return int(math.Log2(float64(op.Steps.Width / op.Period))) }
 

@@ -3,6 +3,7 @@ package parameters
 
 import (
 	"math"
+	"math/bits"
 	"slices"
 
 	"github.com/hecc/hecc/passes/internal/bootstrap"
@@ -132,13 +133,19 @@ func (c *Chooser) chains(sizes []int, p runtime.ParametersLiteral) []*cost.Chain
 			primes := c.pool.take(slices.Concat(sizes, slices.Repeat([]int{bits}, count)))
 			if primes != nil {
 				p.Q, p.P = primes[:len(sizes)], primes[len(sizes):]
-				if chain := fastestShapes(p); slices.Max(chain.Parameters.Special) == count {
+				if chain := fastestShapes(p); slices.Max(chain.Parameters.Special) == count && hidesSparseSecret(chain.Parameters) {
 					chains = append(chains, chain)
 				}
 			}
 		}
 	}
 	return chains
+}
+
+// hidesSparseSecret reports whether the key under bootstrapping's sparse secret is within its own bound.
+func hidesSparseSecret(p runtime.ParametersLiteral) bool {
+	size := bits.Len64(p.Q[0]) + p.Special[0]*bits.Len64(p.P[0])
+	return p.Bootstrap == nil || size <= runtime.MaxSparseLogQP(p.LogN)
 }
 
 // fastestShapes gives each level the number of special primes with which it switches keys fastest.
