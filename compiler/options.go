@@ -92,7 +92,9 @@ func (o *Options) findInputs(model string, p *tensor.Program, settings *passes.O
 			return err
 		}
 		if path == "" {
-			settings.Lo, settings.Hi = -1, 1
+			if settings.Lo, settings.Hi = -1, 1; onlyTreesRead(p) {
+				return nil
+			}
 			o.Notice("warning: there are no calibration samples, so every input is assumed to lie in -1:1\n" +
 				"  hint: pass --calibration FILE with sample inputs, or --input-range LO:HI")
 			return nil
@@ -103,11 +105,24 @@ func (o *Options) findInputs(model string, p *tensor.Program, settings *passes.O
 	if settings.Samples, err = samples.Read(path, want, 0); err != nil {
 		return err
 	}
-	if count := len(settings.Samples); count < fewSamples {
+	if count := len(settings.Samples); count < fewSamples && !onlyTreesRead(p) {
 		o.Notice(fmt.Sprintf("warning: with only %d calibration samples, many inputs may be flagged as out of range\n"+
 			"  hint: a few hundred samples serve well", count))
 	}
 	return nil
+}
+
+// onlyTreesRead reports whether nothing but trees, which take any number, reads the inputs.
+func onlyTreesRead(p *tensor.Program) bool {
+	for _, v := range p.Values {
+		_, isTrees := v.Op.(*tensor.Leaves)
+		for _, arg := range v.Args {
+			if _, isInput := arg.Op.(*tensor.Input); isInput && !isTrees {
+				return false
+			}
+		}
+	}
+	return true
 }
 
 // calibrationBeside returns the file named calibration.* in the model's folder, or "".

@@ -137,5 +137,17 @@ func (u *unit) trees(context.Context) (err error) {
 // standIns returns inputs to calibrate with when there are no samples.
 func (u *unit) standIns() (typical, extreme []calibrate.Sample) {
 	typical, extreme = calibrate.Synthetic(u.Tensor, u.options.Lo, u.options.Hi)
-	return u.forest.Scatter(u.clipped(typical)), u.clipped(extreme)
+	if u.forest != nil {
+		typical = u.forest.Scatter(typical)
+	}
+	return u.clipped(typical), u.clipped(extreme)
+}
+
+// easeTies gives up the precision that keeps ties, if that is what packing failed for.
+func (u *unit) easeTies(ctx context.Context, err error) bool {
+	if err == nil || ctx.Err() != nil || u.quiet == 1 {
+		return false
+	}
+	u.quiet, u.coarse = 1, 1
+	return true
 }

@@ -98,6 +98,9 @@ func (u *unit) pack(ctx context.Context) error {
 	packed, err := pack.Run(ctx, u.approximated, pack.Options{
 		Samples: u.options.Samples, NoiseBudget: u.noiseBudget(), Tolerance: u.options.Tolerance, MaxPeriod: u.options.maxPeriod,
 	})
+	if u.easeTies(ctx, err) {
+		return u.pack(ctx)
+	}
 	if err == nil {
 		u.HE, u.sources = packed.Program, packed.Sources
 		for i, ends := range u.unrounded.Clips {

@@ -20,7 +20,7 @@ func (s Step) fromPairs(x []float64) []float64 {
 	var result []float64
 	for row := range slices.Chunk(x, s.pairs()) {
 		// beats[i][j] says how far class i wins against class j, from 0 to 1.
-		beats := make([][]float64, s.Size)
+		beats, margins := make([][]float64, s.Size), make([]float64, s.Size)
 		for i := range beats {
 			beats[i] = make([]float64, s.Size)
 		}
@@ -29,18 +29,23 @@ func (s Step) fromPairs(x []float64) []float64 {
 				if s.Kind == Couple {
 					const least = 1e-7
 					beats[i][j] = min(max(row[0], least), 1-least)
-				} else if row[0] > 0 {
+				} else if row[0] > 0 || row[0] == 0 && s.Kind == Rank {
 					beats[i][j] = 1
 				}
 				beats[j][i] = 1 - beats[i][j]
+				margins[i], margins[j] = margins[i]+row[0], margins[j]-row[0]
 			}
 		}
 		if s.Kind == Couple {
 			result = append(result, couple(beats)...)
 			continue
 		}
-		for _, wins := range beats {
-			result = append(result, total(wins))
+		for i, wins := range beats {
+			score := total(wins)
+			if s.Kind == Rank {
+				score += margins[i] / (3*math.Abs(margins[i]) + 3)
+			}
+			result = append(result, score)
 		}
 	}
 	return result

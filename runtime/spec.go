@@ -123,6 +123,8 @@ const (
 	Lookup
 	// Vote takes a score for each pair i < j of Size classes, positive if i wins, and counts the wins.
 	Vote
+	// Rank adds to each class's wins s/(3|s|+3), where s sums the scores in its favour.
+	Rank
 	// Couple takes the probability that i wins for each such pair, and gives each class's probability.
 	Couple
 	// Clip moves each element to between Lo and Hi.

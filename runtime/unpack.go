@@ -104,7 +104,7 @@ func (s Step) check(size int) (int, error) {
 			return 0, fmt.Errorf("%v to %v is no interval", s.Lo, s.Hi)
 		}
 		return size, nil
-	case Vote, Couple:
+	case Vote, Rank, Couple:
 		if s.Size < 2 || s.Size > size+1 || size%s.pairs() != 0 {
 			return 0, fmt.Errorf("%d elements are not the pairs of %d classes", size, s.Size)
 		}
@@ -137,7 +137,7 @@ func (s Step) apply(x []float64) ([]float64, error) {
 		for i := range x {
 			x[i] = min(max(x[i], s.Lo), s.Hi)
 		}
-	case Vote, Couple:
+	case Vote, Rank, Couple:
 		return s.fromPairs(x), nil
 	case Lookup:
 		for i := range x {

@@ -27,7 +27,7 @@ var style = func() text.Style {
 	text.Name(style, map[runtime.StepKind]string{
 		runtime.Sigmoid: "sigmoid", runtime.Softmax: "softmax", runtime.LogSoftmax: "logsoftmax",
 		runtime.ArgMax: "argmax", runtime.Normalize: "normalize", runtime.Lookup: "lookup",
-		runtime.Vote: "vote", runtime.Couple: "couple", runtime.Clip: "clip",
+		runtime.Vote: "vote", runtime.Rank: "rank", runtime.Couple: "couple", runtime.Clip: "clip",
 	})
 	text.Define(style, printRun, parseRun)
 	text.Summarize(style, summarizeRuns)

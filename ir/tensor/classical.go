@@ -32,10 +32,10 @@ type Path struct {
 type Bits struct{ Width int }
 
 // Pairwise turns a last axis with a figure for each pair of classes into one with a figure for each
-// class, as runtime.Vote does, or with Couple as runtime.Couple does.
+// class. Its Rule is "vote", "rank" or "couple", for the runtime's step of that name.
 type Pairwise struct {
 	Classes int
-	Couple  bool
+	Rule    string
 }
 
 // Clip moves every element into an interval.
@@ -109,13 +109,14 @@ func (op *Bits) eval(out, in batch) {
 
 // Step returns the operation as the client applies it.
 func (op *Pairwise) Step() runtime.Step {
-	if op.Couple {
-		return runtime.Step{Kind: runtime.Couple, Size: op.Classes}
-	}
-	return runtime.Step{Kind: runtime.Vote, Size: op.Classes}
+	kinds := map[string]runtime.StepKind{"vote": runtime.Vote, "rank": runtime.Rank, "couple": runtime.Couple}
+	return runtime.Step{Kind: kinds[op.Rule], Size: op.Classes}
 }
 
 func (op *Pairwise) infer(arg Shape) (Shape, error) {
+	if op.Step().Kind == 0 {
+		return nil, fmt.Errorf("unknown rule %q", op.Rule)
+	}
 	last := len(arg) - 1
 	if last < 0 || op.Classes < 2 || op.Classes > arg[last]+1 || arg[last] != op.Classes*(op.Classes-1)/2 {
 		return nil, fmt.Errorf("shape %v does not end in the pairs of %d classes", arg, op.Classes)

@@ -92,6 +92,9 @@ func lowerSVMClassifier(l *lowering) *value {
 		l.require(transform != "PROBIT", "PROBIT is not defined for two classes with one score")
 		l.also(l.typed(l.opposed(1, contests), floatKind))
 	}
+	if entries := labels.data(); classes == 2 {
+		return l.winner(l.opposed(0, contests), labels, []float64{entries[1], entries[0]})
+	}
 	return l.winner(l.apply(&tensor.Pairwise{Classes: classes, Rule: "vote"}, contests), labels, labels.data())
 }
 

@@ -1,8 +1,6 @@
 package calibrate
 
-import (
-	"github.com/hecc/hecc/ir/tensor"
-)
+import "github.com/hecc/hecc/ir/tensor"
 
 // carryThroughSeries adds the gradient of a series' result, times its slope at x, to dst.
 func carryThroughSeries(v *tensor.Value, samples int, x, gradient, dst []float64) {
@@ -20,12 +18,17 @@ func carryThroughSeries(v *tensor.Value, samples int, x, gradient, dst []float64
 
 // carryThroughPairs takes each class to gain what it wins from another. That is exact for two
 // classes, and of the right size for more.
-func carryThroughPairs(classes, samples int, gradient, dst []float64) {
+func carryThroughPairs(op *tensor.Pairwise, samples int, gradient, dst []float64) {
+	classes, slope := op.Classes, 1.0
+	if op.Rule == "rank" {
+		// A score that changes sign moves a whole vote. This slope makes that rare enough.
+		slope = 256
+	}
 	for ; len(gradient) > 0; gradient = gradient[classes*samples:] {
 		for i := range classes {
 			for j := i + 1; j < classes; j, dst = j+1, dst[samples:] {
 				for s := range samples {
-					dst[s] += gradient[i*samples+s] - gradient[j*samples+s]
+					dst[s] += slope * (gradient[i*samples+s] - gradient[j*samples+s])
 				}
 			}
 		}

@@ -58,6 +58,10 @@ func Run(ctx context.Context, p *tensor.Program, samples []calibrate.Sample, enc
 			if rows != nil {
 				return b.apply(op, b.oneHot(args[0], rows))
 			}
+		case *tensor.Clip:
+			if encryptedTail {
+				return b.binary("min", b.binary("max", args[0], b.number(op.Lo)), b.number(op.Hi))
+			}
 		case *tensor.Unary:
 			if encryptedTail && op.Name == "sigmoid" {
 				return b.function(op.Name, args[0])

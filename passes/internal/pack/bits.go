@@ -23,5 +23,5 @@ func (g *graph) addBits(input *tensor.Value) bool {
 // bitsCoding needs no constant, so it tells nothing of the samples or the thresholds.
 func bitsCoding(input *tensor.Value, width int) runtime.Input {
 	op := input.Op.(*tensor.Input)
-	return runtime.Input{Name: op.Name, Shape: input.Shape.Sample(op.Batched), Batched: op.Batched, Bits: width}
+	return runtime.Input{Name: op.Name, Shape: input.Shape.Sample(op.Batched), Batched: op.Batched, Integer: op.Integer, Bits: width}
 }

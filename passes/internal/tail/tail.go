@@ -68,6 +68,7 @@ func Name(v *tensor.Value) string {
 	return map[runtime.StepKind]string{
 		runtime.Sigmoid: "Sigmoid", runtime.Softmax: "Softmax", runtime.LogSoftmax: "LogSoftmax",
 		runtime.Normalize: "Normalizer", runtime.ArgMax: "ArgMax", runtime.Lookup: "label look-up",
-		runtime.Vote: "one-against-one vote", runtime.Couple: "pairwise coupling", runtime.Clip: "saturation",
+		runtime.Vote: "one-against-one vote", runtime.Rank: "one-against-the-rest scores",
+		runtime.Couple: "pairwise coupling", runtime.Clip: "saturation",
 	}[step.Kind]
 }

@@ -123,8 +123,10 @@ func (b builder) add(op tensor.Op, size int, least float64, args ...*tensor.Valu
 type grid struct{ width, rows, blocks int }
 
 func newGrid(comparisons, width int) grid {
-	rows := 1 << bits.Len(uint(max(comparisons-1, 0)/width))
-	return grid{width, rows, max((comparisons+rows-1)/rows, 1)}
+	// One place stays empty. Packing would otherwise take the choice of bits for a free view, and
+	// merge it into the next map, whose diagonals that multiplies by the number of features.
+	rows := 1 << bits.Len(uint(comparisons/width))
+	return grid{width, rows, comparisons/rows + 1}
 }
 
 func (g grid) wideSize() int    { return g.blocks * g.rows * g.width }

@@ -72,6 +72,10 @@ func Run(p *tensor.Program) *Result {
 			args[i] = copies[arg]
 		}
 		q, ok := asQuantiser(v)
+		if x, _ := operands(v, "quantize"); x != nil {
+			copies[v] = copies[x]
+			continue
+		}
 		if !ok {
 			copies[v] = r.Program.Add(v.Op, v.Shape, v.Origin, args...)
 			if i := slices.Index(inputs, v); i >= 0 && r.Clips[i] != nil {
