@@ -65,7 +65,7 @@ func circuitBody(p *he.Program) ([]jen.Code, error) {
 		if err != nil {
 			return nil, err
 		}
-		call, err := operation(v, constants[v], args)
+		call, err := operation(p, v, constants[v], args)
 		if err != nil {
 			return nil, err
 		}
@@ -94,7 +94,7 @@ func circuitBody(p *he.Program) ([]jen.Code, error) {
 }
 
 // operation returns the expression that computes a value.
-func operation(v *he.Value, constant int, args []jen.Code) (*jen.Statement, error) {
+func operation(p *he.Program, v *he.Value, constant int, args []jen.Code) (*jen.Statement, error) {
 	call := func(method string, args ...jen.Code) (*jen.Statement, error) {
 		return jen.Id("e").Dot(method).Call(args...), nil
 	}
@@ -112,7 +112,7 @@ func operation(v *he.Value, constant int, args []jen.Code) (*jen.Statement, erro
 	case *he.Drop:
 		return call("Drop", append(args, jen.Lit(v.Level))...)
 	case *he.Bootstrap:
-		return call("Bootstrap", append(args, jen.Lit(v.Layout.Period), jen.Lit(v.Level), jen.Lit(op.Bound))...)
+		return call("Bootstrap", append(args, jen.Lit(p.Period(v)), jen.Lit(v.Level), jen.Lit(op.Bound))...)
 	}
 	return nil, fmt.Errorf("no Go can be written for the operation %T", v.Op)
 }

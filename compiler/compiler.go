@@ -95,7 +95,7 @@ func compile(ctx context.Context, model string, options Options, stopAfter strin
 		return p, nil
 	}
 	settings := passes.Options{Tolerance: options.Tolerance, Memory: options.Memory, StopAfter: stopAfter, Progress: options.Progress}
-	settings.EncryptedTail = options.EncryptedTail
+	settings.EncryptedTail, settings.Batch = options.EncryptedTail, options.Batch
 	settings.Page, settings.Title = options.HTML, filepath.Base(model)
 	if err := options.findInputs(model, source, &settings); err != nil {
 		return nil, err

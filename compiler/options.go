@@ -36,6 +36,8 @@ type Options struct {
 	Tolerance float64
 	// Memory bounds the server's peak resident memory, in bytes.
 	Memory int64
+	// Batch is the most samples that share the ciphertexts of one evaluation. By default it is 1.
+	Batch int
 	// EncryptedTail keeps a final Softmax, Sigmoid or ArgMax on the server, so that the client sees no
 	// scores behind them. By default the client applies them, which is faster.
 	EncryptedTail bool

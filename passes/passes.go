@@ -28,6 +28,8 @@ type Options struct {
 	Memory int64
 	// EncryptedTail keeps a final Softmax, Sigmoid or ArgMax on the server.
 	EncryptedTail bool
+	// Batch is the number of samples that are evaluated together. 0 means 1.
+	Batch int
 	// StopAfter, if set, names the last pass to run.
 	StopAfter string
 	// Progress, if set, is told the name of each pass as it starts.
@@ -88,6 +90,10 @@ var errTryHarder = errors.New("try again with smaller budgets")
 func Run(ctx context.Context, p *tensor.Program, options Options) (*Result, error) {
 	if options.StopAfter != "" && !slices.Contains(Names(), options.StopAfter) {
 		return nil, fmt.Errorf("there is no pass %q\n  hint: the passes are %s", options.StopAfter, strings.Join(Names(), ", "))
+	}
+	if options.Batch < 0 || options.Batch > pack.MaxBatch {
+		return nil, fmt.Errorf("a batch of %d samples is not possible: the largest ring holds from 1 to %d"+
+			"\n  hint: lower --batch; a longer file of samples is evaluated batch by batch", options.Batch, pack.MaxBatch)
 	}
 	u := &unit{Result: Result{Tensor: p}, options: options, caution: 1, quiet: 1, coarse: 1}
 	if err := u.show("read"); err != nil {

@@ -21,6 +21,8 @@ type Report struct {
 	Secret string  `json:"secret"`
 	// SparseLogQP is the modulus of bootstrapping's key under its sparse secret, or 0.
 	SparseLogQP float64 `json:"sparse_log_qp"`
+	// Batch is the most samples that one evaluation serves.
+	Batch int `json:"batch"`
 	// Depth counts the levels along the longest path.
 	Depth      int `json:"depth"`
 	Bootstraps int `json:"bootstraps"`
@@ -28,7 +30,7 @@ type Report struct {
 	Rotations    int   `json:"rotations"`
 	RotationKeys int   `json:"rotation_keys"`
 	KeyBytes     int64 `json:"key_bytes"`
-	// RequestBytes and ResponseBytes are the sizes of one sample's ciphertexts.
+	// RequestBytes and ResponseBytes are the sizes of one evaluation's ciphertexts.
 	RequestBytes  int64   `json:"request_bytes"`
 	ResponseBytes int64   `json:"response_bytes"`
 	Tolerance     float64 `json:"tolerance"`
@@ -68,6 +70,7 @@ func (u *unit) describe() {
 	r.LogQP = math.Ceil(100*u.ring.LogQP()) / 100
 	r.SparseLogQP = math.Ceil(100*u.ring.SparseLogQP()) / 100
 	r.Tolerance, r.PredictedSeconds, r.CalibrationSamples = u.options.Tolerance, u.plan.Seconds, len(u.options.Samples)
+	r.Batch = spec.BatchSize()
 	ops := cost.Outline(u.HE)
 	depths := make([]int, len(ops))
 	r.PredictedByOperation = map[string]float64{}

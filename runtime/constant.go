@@ -16,6 +16,8 @@ type LinearMap struct {
 	Diagonals     []Diagonal
 	// Bias is empty, or has one vector of Period slots for each ciphertext of the result.
 	Bias []Vector
+	// Lanes is 0, or the Spec's Lanes for a batch. The other fields describe one sample.
+	Lanes int
 }
 
 // Diagonal adds Values[s] times slot s+Giant+Baby of ciphertext In to slot s of ciphertext Out. In

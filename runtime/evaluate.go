@@ -52,7 +52,7 @@ func (p *Program) Evaluate(ctx context.Context, c Circuit, w *Weights, k *Keys, 
 	if len(out) != len(p.spec.Results) {
 		e.invalid("it returns %d results, not %d", len(out), len(p.spec.Results))
 	}
-	response := &Message{program: p, envelope: envelope{toClient, request.owner}}
+	response := &Message{program: p, envelope: envelope{toClient, request.owner}, refused: request.refused}
 	for i, v := range out {
 		if !e.ready("a result", v) {
 			break

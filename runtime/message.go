@@ -7,13 +7,15 @@ import (
 	"github.com/hecc/hecc/runtime/internal/engine"
 )
 
-// Message holds the ciphertexts of one sample: a request that Encrypt made, or a response that
-// Evaluate made. It never changes.
+// Message holds the ciphertexts of one sample or one batch: a request that Encrypt made, or a
+// response that Evaluate made. It never changes.
 type Message struct {
 	program *Program
 	envelope
 	// tensors has an entry for each of the spec's Inputs or Results.
 	tensors [][]*engine.Ciphertext
+	// refused has an entry for each sample of a batch.
+	refused []bool
 }
 
 // envelope is what all the messages of a file have in common, besides their program.
@@ -73,24 +75,8 @@ func (p *Program) checkMessage(m *Message) error {
 // Encrypt makes a request from one sample, given as the elements of each input in row-major order.
 // An input outside its calibrated range is an error that matches ErrOutOfRange.
 func (p *Program) Encrypt(sk *SecretKey, inputs [][]float64) (*Message, error) {
-	secret, err := p.expand(sk)
-	if err != nil {
-		return nil, err
-	}
-	slots, err := p.spec.Pack(inputs)
-	if err != nil {
-		return nil, err
-	}
-	request := &Message{program: p, envelope: envelope{toServer, sk.id}}
-	for i, in := range p.spec.Inputs {
-		tensor := make([]*engine.Ciphertext, in.Layout.Count)
-		for c := range tensor {
-			period := slots[i][c*in.Layout.Period:][:in.Layout.Period]
-			tensor[c] = engine.Encrypt(p.params.engine, secret, period, in.Level)
-		}
-		request.tensors = append(request.tensors, tensor)
-	}
-	return request, nil
+	request, _, err := p.EncryptBatch(sk, [][][]float64{inputs})
+	return request, err
 }
 
 // Decrypt returns the elements of each of the model's outputs. Labels are whole numbers. A response
@@ -98,36 +84,33 @@ func (p *Program) Encrypt(sk *SecretKey, inputs [][]float64) (*Message, error) {
 //
 // The outputs are rounded, because a raw decryption together with its ciphertext reveals the secret key.
 func (p *Program) Decrypt(sk *SecretKey, response *Message) ([][]float64, error) {
-	secret, err := p.expand(sk)
+	if response != nil && response.Samples() > 1 {
+		return nil, fmt.Errorf("the message holds %d samples\n  hint: decrypt it with DecryptBatch", response.Samples())
+	}
+	outputs, flags, err := p.DecryptBatch(sk, response)
 	if err != nil {
 		return nil, err
 	}
+	return outputs[0], flags[0]
+}
+
+func (p *Program) checkResponse(sk *SecretKey, response *Message) error {
 	if err := p.checkMessage(response); err != nil {
-		return nil, err
+		return err
 	}
 	if err := response.direction.check(toClient); err != nil {
-		return nil, err
+		return err
 	}
 	if response.owner != sk.id {
-		return nil, fmt.Errorf("the ciphertexts were encrypted under secret key %s, and this is secret key %s"+
+		return fmt.Errorf("the ciphertexts were encrypted under secret key %s, and this is secret key %s"+
 			"\n  hint: decrypt with the secret key that encrypted the inputs", response.owner, sk.id)
 	}
-	slots := make([][]float64, len(p.spec.Results))
-	for i := range p.spec.Results {
-		for _, ct := range response.tensors[i] {
-			period, err := p.spec.Results[i].fold(engine.Decrypt(p.params.engine, secret, ct))
-			if err != nil {
-				return nil, err
-			}
-			slots[i] = append(slots[i], period...)
-		}
-	}
-	return p.spec.Unpack(slots)
+	return nil
 }
 
 // fold averages the replicas of a period. It checks every slot first, since garbage averages out too.
-func (r *Result) fold(slots []complex128) ([]float64, error) {
-	period := make([]float64, r.Layout.Period)
+func (r *Result) fold(slots []complex128, lanes int) ([]float64, error) {
+	period := make([]float64, r.Layout.Period*lanes)
 	replicas := float64(len(slots) / len(period))
 	for s, z := range slots {
 		if r.overflows(real(z)) || r.overflows(imag(z)) {

@@ -3,6 +3,7 @@ package runtime
 import (
 	"errors"
 	"io"
+	"slices"
 
 	"github.com/hecc/hecc/runtime/internal/engine"
 	"github.com/hecc/hecc/runtime/internal/wire"
@@ -12,6 +13,7 @@ import (
 const (
 	tagSample = iota + 1
 	tagRefused
+	tagBatch
 )
 
 // MessageWriter writes a file of any number of requests, or of responses, under one key.
@@ -30,8 +32,8 @@ func (p *Program) NewMessageWriter(w io.Writer) *MessageWriter {
 	return &MessageWriter{program: p, w: w}
 }
 
-// Write adds one sample. A nil message marks a sample that the client refused, and keeps the
-// others in their rows.
+// Write adds one sample or batch. A nil message marks one sample that the client refused, and keeps
+// the others in their rows.
 func (w *MessageWriter) Write(m *Message) error {
 	if w.closed {
 		return errors.New("the ciphertext file is closed")
@@ -54,7 +56,9 @@ func (w *MessageWriter) Write(m *Message) error {
 	if err := w.catchUp(); err != nil {
 		return err
 	}
-	w.out.Int(tagSample)
+	if w.out.Int(w.program.messageTag()); w.program.messageTag() == tagBatch {
+		w.rows(m)
+	}
 	for _, tensor := range m.tensors {
 		w.out.Int(tensor[0].Level())
 		w.out.Int(len(tensor))
@@ -65,6 +69,25 @@ func (w *MessageWriter) Write(m *Message) error {
 		}
 	}
 	return w.out.EndRecord()
+}
+
+// messageTag leaves a message only one encoding, which receipts rely on.
+func (p *Program) messageTag() int {
+	if p.spec.Batch > 1 {
+		return tagBatch
+	}
+	return tagSample
+}
+
+func (w *MessageWriter) rows(m *Message) {
+	marks := make([]byte, m.Samples())
+	for b := range marks {
+		if m.isRefused(b) {
+			marks[b] = 1
+		}
+	}
+	w.out.Int(len(marks))
+	w.out.Bytes(marks)
 }
 
 // catchUp writes the header and the refusals that are still due.
@@ -141,8 +164,8 @@ func (r *MessageReader) CheckKeys(keys io.Reader) error {
 	return r.envelope.checkKeys(header.owner)
 }
 
-// Next returns the next sample, or nil and no error for a sample that the client refused. It
-// returns io.EOF once it has checked the end of the file.
+// Next returns the next sample or batch, or nil and no error for a sample that the client refused.
+// It returns io.EOF once it has checked the end of the file.
 func (r *MessageReader) Next() (*Message, error) {
 	if !r.in.Next() {
 		if err := r.in.Err(); err != nil {
@@ -153,7 +176,7 @@ func (r *MessageReader) Next() (*Message, error) {
 	var m *Message
 	switch tag := r.in.Int(); {
 	case tag == tagRefused:
-	case tag == tagSample && r.envelope.direction != noDirection:
+	case tag == r.program.messageTag() && r.envelope.direction != noDirection:
 		m = r.sample()
 	default:
 		r.in.Corrupt("a sample has the unexpected kind %d", tag)
@@ -166,6 +189,9 @@ func (r *MessageReader) Next() (*Message, error) {
 
 func (r *MessageReader) sample() *Message {
 	m := &Message{program: r.program, envelope: r.envelope}
+	if r.program.messageTag() == tagBatch {
+		m.refused = r.rows()
+	}
 	if m.direction == toServer {
 		for _, in := range r.program.spec.Inputs {
 			m.tensors = append(m.tensors, r.tensor(in.Level, in.Layout.Count))
@@ -176,6 +202,23 @@ func (r *MessageReader) sample() *Message {
 		m.tensors = append(m.tensors, r.tensor(result.Level, result.Layout.Count))
 	}
 	return m
+}
+
+// rows reads which samples of a batch were refused.
+func (r *MessageReader) rows() (refused []bool) {
+	count := r.in.Int()
+	if count < 1 || count > r.program.spec.Batch {
+		r.in.Corrupt("a batch has %d samples, not 1 to %d", count, r.program.spec.Batch)
+		return nil
+	}
+	marks := make([]byte, count)
+	if r.in.Bytes(marks); slices.Min(marks) > 0 || slices.Max(marks) > 1 {
+		r.in.Corrupt("a batch's list of refused samples is malformed")
+	}
+	for _, mark := range marks {
+		refused = append(refused, mark == 1)
+	}
+	return refused
 }
 
 // tensor takes its sizes from the spec. Those in the file only have to agree.

@@ -105,7 +105,7 @@ func (m *Meter) addMap(constant int, c *LinearMap, numbers *weightsWriter) {
 			}
 		}
 	}
-	entry.raw += 8 * int64(len(c.Bias)*c.Period)
+	entry.raw += 8 * int64(len(c.Bias)*c.Period*c.repeat())
 	entry.common = diagonalPlanBytes * int64(len(c.Diagonals))
 	entry.encoded = entry.engine.EncodedBytes(params.engine) + matrixHeadersBytes*int64(len(giants)*(c.Level+1+len(params.literal.P)))
 	m.maps = append(m.maps, entry)

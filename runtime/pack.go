@@ -22,6 +22,10 @@ func (s *Spec) Pack(inputs [][]float64) ([][]float64, error) {
 	if err := s.checkInputs(); err != nil {
 		return nil, err
 	}
+	return s.pack(inputs)
+}
+
+func (s *Spec) pack(inputs [][]float64) ([][]float64, error) {
 	if err := s.checkSample(inputs, [][][]float64{inputs}); err != nil {
 		return nil, err
 	}

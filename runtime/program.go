@@ -58,6 +58,9 @@ func (s *Spec) checkAgainst(params *Parameters) error {
 	if len(s.Inputs) == 0 || len(s.Results) == 0 || len(s.Outputs) == 0 {
 		return errors.New("it needs an input, a result and an output")
 	}
+	if err := s.checkBatch(params.engine.Slots()); err != nil {
+		return err
+	}
 	listed := map[Key]bool{}
 	for i, key := range s.Keys {
 		if err := params.checkKey(key); err != nil {

@@ -10,6 +10,8 @@ type Spec struct {
 	Inputs  []Input
 	Results []Result
 	Outputs []Output
+	// Batch is the most samples that are evaluated together, or 0 for one at a time.
+	Batch int `json:",omitempty"`
 	// Memory concerns the server alone, and has no part in ID.
 	Memory MemoryPlan
 }

@@ -13,6 +13,10 @@ func (s *Spec) Unpack(slots [][]float64) ([][]float64, error) {
 	if err := s.checkOutputs(); err != nil {
 		return nil, err
 	}
+	return s.unpack(slots)
+}
+
+func (s *Spec) unpack(slots [][]float64) ([][]float64, error) {
 	if len(slots) != len(s.Results) {
 		return nil, fmt.Errorf("the program has %d results, not %d", len(s.Results), len(slots))
 	}

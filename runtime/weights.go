@@ -65,6 +65,9 @@ func (p *Program) encodeWeights(ctx context.Context, constants []Constant) (*Wei
 		}
 		switch c := constant.(type) {
 		case *LinearMap:
+			if c.lanes() != p.spec.Lanes() {
+				return nil, fmt.Errorf("invalid weights: constant %d is for %d lanes, not %d", i, c.lanes(), p.spec.Lanes())
+			}
 			var linear *engine.Linear
 			if among(plan.OnDemand, i) {
 				linear = engine.NewLinearOnDemand(p.params.engine, c.forEngine(), plan.Batch)
@@ -95,14 +98,15 @@ func newEncodedMap(c *LinearMap, linear *engine.Linear, bytes int64) *encodedMap
 }
 
 func (m *LinearMap) forEngine() *engine.LinearMap {
-	out := &engine.LinearMap{Level: m.Level, Width: m.Width, Period: m.Period, Count: m.Count}
+	lanes, repeat := m.lanes(), m.repeat()
+	out := &engine.LinearMap{Level: m.Level, Width: m.Width * repeat, Period: m.Period * repeat, Count: m.Count}
 	for _, d := range m.Diagonals {
 		out.Diagonals = append(out.Diagonals,
-			engine.Diagonal{Out: d.Out, In: d.In, Giant: d.Giant, Baby: d.Baby, Values: d.Values.fill})
+			engine.Diagonal{Out: d.Out, In: d.In, Giant: d.Giant * lanes, Baby: d.Baby * lanes, Values: d.Values.repeated(repeat)})
 	}
 	for _, v := range m.Bias {
-		bias := make([]float64, v.Len())
-		v.fill(bias)
+		bias := make([]float64, v.Len()*repeat)
+		v.repeated(repeat)(bias)
 		out.Bias = append(out.Bias, bias)
 	}
 	return out
@@ -167,6 +171,9 @@ func (c *constantChecker) linearMap(m *LinearMap) error {
 		return err
 	}
 	slots := c.params.engine.Slots()
+	if !powerOfTwo(m.lanes()) || m.lanes() > 1 && m.Width > slots/m.lanes() {
+		return fmt.Errorf("%d lanes of width %d do not fit the %d slots", m.Lanes, m.Width, slots)
+	}
 	if !powerOfTwo(m.Period) || !powerOfTwo(m.Width) || m.Period > m.Width || m.Width > slots {
 		return fmt.Errorf("period %d and width %d are not rising powers of two up to %d", m.Period, m.Width, slots)
 	}

@@ -15,6 +15,7 @@ import (
 const (
 	tagLinearMap = iota + 1
 	tagPolynomial
+	tagBatchMap
 )
 
 // WriteWeights writes a weights file and returns its SHA-256 in hexadecimal. Equal constants give
@@ -32,7 +33,12 @@ func WriteWeights(w io.Writer, constants []Constant) (string, error) {
 		}
 		switch c := constant.(type) {
 		case *LinearMap:
-			out.Int(tagLinearMap)
+			if c.Lanes == 0 {
+				out.Int(tagLinearMap)
+			} else {
+				out.Int(tagBatchMap)
+				out.Int(c.Lanes)
+			}
 			out.linearMap(c)
 		case *Polynomial:
 			out.Int(tagPolynomial)
@@ -130,6 +136,9 @@ func readConstants(ctx context.Context, r io.Reader) ([]Constant, string, error)
 		switch tag := in.Int(); tag {
 		case tagLinearMap:
 			constants = append(constants, in.linearMap())
+		case tagBatchMap:
+			lanes, m := in.Int(), in.linearMap()
+			m.Lanes, constants = lanes, append(constants, m)
 		case tagPolynomial:
 			constants = append(constants, &Polynomial{Level: in.Int(), Coefficients: wire.ReadList(file, in.Float64)})
 		default:

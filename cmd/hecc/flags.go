@@ -19,6 +19,7 @@ type compileFlags struct {
 	shapes                          []string
 	encryptedTail                   bool
 	tolerance                       float64
+	batch                           int
 	json                            bool
 }
 
@@ -28,6 +29,7 @@ func (f *compileFlags) register(command *cobra.Command) {
 	flags.StringVar(&f.inputRange, "input-range", "", "`LO:HI` that bounds the inputs when there are no samples (default -1:1)")
 	flags.StringArrayVar(&f.shapes, "shape", nil, "fix an input's dynamic axes, as `NAME=1x3x32x32`")
 	flags.Float64Var(&f.tolerance, "tolerance", compiler.DefaultTolerance, "RMS error allowed, over the standard deviation of the output")
+	flags.IntVar(&f.batch, "batch", 1, "evaluate up to `N` samples together, for throughput")
 	flags.StringVar(&f.memory, "memory", "12GiB", "`SIZE` of the server's peak memory")
 	flags.BoolVar(&f.encryptedTail, "encrypted-tail", false, "keep a final Softmax, Sigmoid or ArgMax on the server")
 	flags.BoolVar(&f.json, "json", false, "print one JSON object on standard output")
@@ -37,6 +39,9 @@ func (f *compileFlags) options() (o compiler.Options, err error) {
 	o = compiler.Options{Calibration: f.calibration, Tolerance: f.tolerance, EncryptedTail: f.encryptedTail, Shapes: map[string][]int{}}
 	if !(f.tolerance > 0 && f.tolerance < 1) {
 		return o, fmt.Errorf("--tolerance %v: it must lie between 0 and 1", f.tolerance)
+	}
+	if o.Batch = f.batch; f.batch < 1 {
+		return o, fmt.Errorf("--batch %d: it must be 1 or more", f.batch)
 	}
 	if o.Memory, err = parseSize(f.memory); err != nil {
 		return o, fmt.Errorf("--memory %s: %w", f.memory, err)

@@ -40,7 +40,7 @@ func interpret[T any](p *Program, m machine[T], inputs []T, observe func(*Value,
 		case *Drop:
 			held[v] = m.Drop(args[0], v.Level)
 		case *Bootstrap:
-			held[v] = m.Bootstrap(args[0], v.Layout.Period, v.Level, op.Bound)
+			held[v] = m.Bootstrap(args[0], p.Period(v), v.Level, op.Bound)
 		}
 		if observe != nil {
 			observe(v, held[v])

@@ -17,7 +17,7 @@ type Simulation struct {
 }
 
 // Simulate runs a finished program on floats. Inputs and results are slots, as Spec.Pack makes
-// them and Spec.Unpack takes them.
+// them and Spec.Unpack takes them. They are those of one sample, with the noise that it has in a batch.
 func (p *Program) Simulate(inputs [][]float64, how Simulation) [][]float64 {
 	m := &simulator{random: how.Noise, levels: Levels(p.Spec.Parameters), parameters: p.Spec.Parameters}
 	m.constants, _ = p.Constants()
@@ -53,7 +53,7 @@ func (p *Program) NoiseShares() []float64 {
 		if op, ok := p.Values[i].Op.(*Linear); ok {
 			width = max(width, op.Map.Width)
 		}
-		shares[i] = float64(width) / float64(int(1)<<(p.Spec.Parameters.LogN-1))
+		shares[i] = float64(width*p.Spec.Lanes()) / float64(int(1)<<(p.Spec.Parameters.LogN-1))
 	}
 	return shares
 }
@@ -126,6 +126,9 @@ func (m *simulator) Linear(constant int, args ...*slots) *slots {
 		}
 		// The diagonals' own rounding repeats with them, so no average reduces it.
 		encoding := weighedPower[c] * float64(op.Width) / 12 / (prime * prime) / m.share
+		if op.Width > 1 {
+			encoding *= float64(max(op.Lanes, 1))
+		}
 		m.disturb(result, blocks*(below.Rounding+encoding)+(blocks-1)*(below.Rounding+below.Switching))
 	}
 	return out
@@ -223,13 +226,13 @@ func (m *simulator) Drop(x *slots, level int) *slots {
 func (m *simulator) Bootstrap(x *slots, period, level int, bound float64) *slots {
 	out := &slots{append([]float64(nil), x.data...), x.period, level}
 	deviation := bound * BootstrapDeviation(m.parameters, period)
-	for data := range slices.Chunk(out.data, period) {
+	for data := range slices.Chunk(out.data, x.period) {
 		sum := 0.0
 		for _, slot := range data {
 			sum += math.Abs(slot)
 		}
-		if !(sum/float64(period) < bound*m.parameters.Bootstrap.Ratio/4) {
-			copy(data, slices.Repeat([]float64{math.NaN()}, period))
+		if !(sum/float64(x.period) < bound*m.parameters.Bootstrap.Ratio/4) {
+			copy(data, slices.Repeat([]float64{math.NaN()}, x.period))
 		}
 	}
 	m.disturb(out.data, deviation*deviation/m.share)

@@ -37,6 +37,9 @@ func (p *Program) Verify() error {
 		Program: p, slots: 1 << (logN - 1), defined: map[*Value]bool{}, reach: map[indexKey]int{},
 		placed: slices.ContainsFunc(p.Values, func(v *Value) bool { return v.Level != Unplaced }),
 	}
+	if err := c.batch(); err != nil {
+		return err
+	}
 	for i, v := range p.Values {
 		if err := c.value(i, v); err != nil {
 			if len(v.Origin) > 0 {
@@ -177,7 +180,7 @@ func (c *checker) linear(v *Value, m *runtime.LinearMap) error {
 	if err := sameSlots(v.Layout, "its map has", m.Period, m.Count); err != nil {
 		return err
 	}
-	if err := c.period("width", m.Width); err != nil {
+	if err := errors.Join(c.lanes(m), c.period("width", m.Width)); err != nil {
 		return err
 	}
 	if m.Width < m.Period {
@@ -318,8 +321,8 @@ func (c *checker) spec() error {
 		if err := c.covered(key.Level); err != nil {
 			return fmt.Errorf("key %d: %w", i, err)
 		}
-		if key.Kind == runtime.Rotation && (key.Step < 1 || key.Step >= c.slots) {
-			return fmt.Errorf("key %d: step %d is not between 1 and %d", i, key.Step, c.slots-1)
+		if slots := c.slots * c.Spec.Lanes(); key.Kind == runtime.Rotation && (key.Step < 1 || key.Step >= slots) {
+			return fmt.Errorf("key %d: step %d is not between 1 and %d", i, key.Step, slots-1)
 		}
 	}
 	return nil

@@ -36,7 +36,7 @@ func (c *Chain) Noise(ops []Op) float64 {
 				}
 			}
 			blocks, prime := float64(op.Steps.Width/op.Period), float64(c.Parameters.Q[op.Level+1])
-			encoding := power * float64(op.Steps.Diagonals/op.Count*op.Steps.Width) / 12 / (prime * prime)
+			encoding := power * float64(op.Steps.Diagonals/op.Count*op.Steps.encodedWidth()) / 12 / (prime * prime)
 			variance = blocks*(variance+encoding) + (blocks-1)*(level.Rounding+level.Switching)*share
 		}
 		total += op.Gain * op.Gain * variance

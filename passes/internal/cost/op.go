@@ -33,6 +33,8 @@ type Op struct {
 	// Level is that of the result, once levels are placed.
 	Level    int
 	IsResult bool
+	// ResultLevel is the level at which a result is returned.
+	ResultLevel int
 	// These are as in package he.
 	Gain, SquareGain, Range float64
 	Steps                   Steps
@@ -43,6 +45,8 @@ type Op struct {
 // Steps is the outline of a linear map.
 type Steps struct {
 	Width, Diagonals int
+	// Constant says that each diagonal is one number in all its slots.
+	Constant bool
 	// Rotated counts the ciphertexts that take baby steps, Babies and Giants the rotations of each
 	// kind, and Keys the distinct ones among them.
 	Rotated, Babies, Giants, Keys int
@@ -91,6 +95,9 @@ func Outline(p *he.Program) []Op {
 	}
 	for _, v := range p.Results {
 		ops[place[v]].IsResult = true
+	}
+	for i, op := range ops {
+		ops[i] = op.Interleave(p.Spec.Lanes())
 	}
 	return ops
 }

@@ -113,7 +113,7 @@ func (c *Chain) linear(op Op, l limbs) float64 {
 		l.p = 0
 	}
 	// A diagonal that repeats is stored once.
-	diagonal := (l.q + l.p) * (2*multiplyAdd*c.n + (stream-multiplyAdd)*2*float64(s.Width))
+	diagonal := (l.q + l.p) * (2*multiplyAdd*c.n + (stream-multiplyAdd)*2*float64(s.encodedWidth()))
 	return float64(s.Rotated)*c.decompose(l) + float64(s.Babies)*(c.applyKey(l)+2*(l.q+l.p)*multiplyAdd*c.n) +
 		float64(s.Diagonals)*diagonal + float64(s.Giants)*(c.switchKey(l)-c.divide(l)) + float64(op.Count)*2*c.divide(l)
 }

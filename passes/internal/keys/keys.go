@@ -12,7 +12,7 @@ func Choose(p *he.Program, parameters *runtime.Parameters) []runtime.Key {
 	var keys []runtime.Key
 	places := map[runtime.Key]int{}
 	for _, v := range p.Values {
-		for _, key := range Used(v, parameters) {
+		for _, key := range Used(p, v, parameters) {
 			shape := Shape(key, p.Spec.Parameters)
 			if at, known := places[shape]; known {
 				keys[at].Level = max(keys[at].Level, key.Level)
@@ -31,14 +31,14 @@ func Shape(key runtime.Key, parameters runtime.ParametersLiteral) runtime.Key {
 }
 
 // Used returns the keys that one operation uses.
-func Used(v *he.Value, parameters *runtime.Parameters) []runtime.Key {
+func Used(p *he.Program, v *he.Value, parameters *runtime.Parameters) []runtime.Key {
 	switch op := v.Op.(type) {
 	case *he.Linear:
 		return parameters.KeysFor(op.Map)
 	case *he.Polynomial:
 		return parameters.KeysFor(op.Series)
 	case *he.Bootstrap:
-		return parameters.BootstrapKeys(v.Layout.Period, v.Level)
+		return parameters.BootstrapKeys(p.Period(v), v.Level)
 	case *he.Mul:
 		return []runtime.Key{{Kind: runtime.Relinearization, Level: v.Level + 1}}
 	}

@@ -31,6 +31,7 @@ func (g *graph) outline(packings []*packing) []cost.Op {
 			if n.kind == cost.Linear {
 				op.Steps = packings[i].lowering.steps
 			}
+			op = op.Interleave(g.lanes())
 		}
 		ops[i] = op
 	}
@@ -47,7 +48,7 @@ func (g *graph) gain(n *node) float64 {
 }
 
 func (g *graph) emit(logN int, packings []*packing) *he.Program {
-	p := &he.Program{Spec: runtime.Spec{Parameters: runtime.ParametersLiteral{LogN: logN}, Outputs: g.outputs()}}
+	p := &he.Program{Spec: runtime.Spec{Parameters: runtime.ParametersLiteral{LogN: logN}, Outputs: g.outputs(), Batch: g.batch()}}
 	patterns := patterns{}
 	for i, n := range g.nodes {
 		v := &he.Value{
@@ -63,7 +64,7 @@ func (g *graph) emit(logN int, packings []*packing) *he.Program {
 			input.Layout, input.Level = v.Layout, he.Unplaced
 			v.Op, p.Spec.Inputs = &he.Input{Index: i}, append(p.Spec.Inputs, input)
 		case cost.Linear:
-			v.Op = &he.Linear{Map: packings[i].lowering.fill(patterns)}
+			v.Op = &he.Linear{Map: g.interleaved(packings[i].lowering.fill(patterns))}
 		case cost.Series:
 			v.Op = &he.Polynomial{Series: &runtime.Polynomial{Level: he.Unplaced, Coefficients: n.coefficients()}, SquareGain: g.squareGain(n)}
 		case cost.Product:

@@ -29,6 +29,8 @@ type Options struct {
 	NoiseBudget, Tolerance float64
 	// MaxPeriod, if set, keeps layouts to so many slots, so that tests can split small tensors.
 	MaxPeriod int
+	// Batch is the number of samples that share the ciphertexts, up to MaxBatch.
+	Batch int
 }
 
 // Packed is a program whose levels are still to be placed.
@@ -52,6 +54,9 @@ func Run(ctx context.Context, approximated *approximate.Result, options Options)
 	var best []*packing
 	bestLogN, bestPrice, leastNoise := 0, math.Inf(1), math.Inf(1)
 	for logN := minLogN; logN <= maxLogN; logN++ {
+		if g.slotsOfSample(logN) == 0 {
+			continue
+		}
 		// Packing is slow, so ask first whether the ring would do if the maps were free.
 		if hope, noise := plan.Choose(g.idealOutline(), logN, options.NoiseBudget); hope == nil || hope.Price > bestPrice {
 			leastNoise = min(leastNoise, noise)
@@ -87,6 +92,9 @@ func (g *graph) idealOutline() []cost.Op {
 		if ops[i].Kind == cost.Linear {
 			ops[i].Steps = cost.Steps{Width: 1, Diagonals: 1}
 		}
+		// Whether a result needs a spare level is not known yet.
+		ops[i] = ops[i].Interleave(g.lanes())
+		ops[i].ResultLevel = 0
 	}
 	return ops
 }

@@ -19,8 +19,6 @@ const (
 	maxRepeat = 64
 	// A layout may leave all but one slot in maxSparsity idle.
 	maxSparsity = 16
-	// A result has empty slots even if it is one number, for an overflow to show in.
-	minResultPeriod = 8
 	// Deep programs bootstrap, and so run their maps at about this level at most.
 	typicalTop = 8
 )
@@ -39,6 +37,7 @@ type packing struct {
 // well as its own, so the cheapest for one map is often not the best.
 type search struct {
 	slots   int
+	lanes   int
 	chain   *cost.Chain
 	ops     []cost.Op
 	levels  []int
@@ -56,7 +55,7 @@ type class struct {
 // pack returns the packing of each node.
 func (g *graph) pack(ctx context.Context, logN int) ([]*packing, error) {
 	s := &search{
-		slots: 1 << (logN - 1), chain: cost.Typical(logN, typicalTop+16), ops: g.outline(nil),
+		slots: g.slotsOfSample(logN), lanes: g.lanes(), chain: cost.Typical(logN, typicalTop+16), ops: g.outline(nil),
 		levels: make([]int, len(g.nodes)), classes: map[*node]class{}, known: map[*node][]*layout{},
 	}
 	if g.options.MaxPeriod > 0 {
@@ -145,7 +144,7 @@ func (s *search) price(n *node, l *layout, layoutOf func(*node) *layout) *packin
 	op, level := s.ops[n.place], s.levels[n.place]
 	op.Count, op.Period = l.count, l.period
 	if n.kind != cost.Linear {
-		price := s.chain.Price(op, level)
+		price := s.chain.Price(op.Interleave(s.lanes), level)
 		if n.kind == cost.Series {
 			// A bootstrap may well follow, and takes longer for a longer period.
 			price *= 1 + 0.03*math.Log2(float64(l.period))
@@ -155,7 +154,7 @@ func (s *search) price(n *node, l *layout, layoutOf func(*node) *layout) *packin
 	lowering := newLowering(n, l, layoutOf)
 	return &packing{lowering: lowering, price: lowering.chooseSteps(func(steps cost.Steps) float64 {
 		op.Steps = steps
-		return s.chain.Price(op, level)
+		return s.chain.Price(op.Interleave(s.lanes), level)
 	})}
 }
 
@@ -166,7 +165,7 @@ func (s *search) candidates(n *node, layoutOf func(*node) *layout) []*layout {
 	}
 	minPeriod := 1
 	if s.classes[n].hasResult {
-		minPeriod = minResultPeriod
+		minPeriod = cost.MinResultPeriod
 	}
 	limit := max(maxSparsity*n.size(), s.slots)
 	var layouts []*layout

@@ -9,7 +9,7 @@ import (
 type Placed struct {
 	Ops []cost.Op
 	// source gives, for each of Ops, the original operation that it is or follows, and results the
-	// place of each original operation's value at level 0, if it is a result.
+	// place of each original operation's value as it is returned, if it is a result.
 	source  []int
 	results map[int]int
 }
@@ -52,7 +52,7 @@ func Expand(ops []cost.Op, choices []Choice) *Placed {
 	}
 	for i, op := range ops {
 		if op.IsResult {
-			p.results[i] = at(i, 0)
+			p.results[i] = at(i, op.ResultLevel)
 			p.Ops[p.results[i]].IsResult = true
 		}
 	}
@@ -97,7 +97,7 @@ func (p *Placed) Apply(program *he.Program) {
 	for r, result := range program.Results {
 		for i, v := range originals {
 			if v == result {
-				program.Results[r], program.Spec.Results[r].Level = values[p.results[i]], 0
+				program.Results[r], program.Spec.Results[r].Level = values[p.results[i]], p.Ops[p.results[i]].Level
 			}
 		}
 	}

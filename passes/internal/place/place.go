@@ -60,7 +60,7 @@ func Search(ops []cost.Op, rules Rules) (choices []Choice, price float64) {
 			if own >= 0 {
 				wanted, rest = int(later.demand[own]), slices.Delete(rest, own, own+1)
 			}
-			for _, choice := range rules.choices(op, wanted) {
+			for _, choice := range rules.choices(op, max(wanted, op.ResultLevel)) {
 				s := &state{make([]int32, len(live)), later.price + rules.priceOf(op, choice), choice, later}
 				copy(s.demand, rest)
 				for _, arg := range op.Args {

@@ -101,7 +101,7 @@ const framing = 4 << 10
 
 // RequestBytes bounds the file of one request.
 func RequestBytes(p *runtime.Program) int64 {
-	var size int64
+	size := int64(p.Spec().Batch)
 	for _, in := range p.Spec().Inputs {
 		size += 8 + int64(in.Layout.Count)*p.Parameters().CiphertextBytes(in.Level, true)
 	}
@@ -110,7 +110,7 @@ func RequestBytes(p *runtime.Program) int64 {
 
 // ResponseBytes bounds the file of one response.
 func ResponseBytes(p *runtime.Program) int64 {
-	var size int64
+	size := int64(p.Spec().Batch)
 	for _, result := range p.Spec().Results {
 		size += 8 + int64(result.Layout.Count)*p.Parameters().CiphertextBytes(result.Level, false)
 	}
