@@ -43,6 +43,7 @@ func (g *generator) client() (*jen.File, error) {
 			returnOnError(jen.Id("Output").Values()),
 			jen.Return(jen.Id("Output").Add(onLines(outputs...)), jen.Nil()),
 		)
+	g.batches(f, inputs, outputs)
 	g.messageStreams(f)
 	g.conversions(f)
 	return f, nil

@@ -52,6 +52,7 @@ func (g *generator) calling() (*jen.File, error) {
 			returnOnError(nothing()),
 			jen.Return(jen.Id("Decrypt").Call(jen.Id("secret"), jen.Id("response"))),
 		)
+	g.callingInBatches(f)
 	return f, nil
 }
 

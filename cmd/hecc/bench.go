@@ -77,6 +77,9 @@ func printLatency(w io.Writer, r compiler.Report, f *latency.Figures) error {
 		fmt.Fprintf(table, "  %s\t%.3g s\t%.3g s\n", operation, f.SecondsByOperation[operation], r.PredictedByOperation[operation])
 	}
 	fmt.Fprintf(table, "Throughput\t%.4g samples/s\t\n", f.SamplesPerSecond)
+	if r.Batch > 1 {
+		fmt.Fprintf(table, "Each of %d samples\t%.3g s\t%.3g s\n", r.Batch, 1/f.SamplesPerSecond, r.PredictedSeconds/float64(r.Batch))
+	}
 	fmt.Fprintf(table, "Start-up\t%.3g s for keys, %.3g s for weights\t\n", f.KeySeconds, f.WeightSeconds)
 	fmt.Fprintf(table, "Read each time\t%s of keys, %s of weights\t\n", byteSize(f.KeyBytesRead), byteSize(f.WeightBytesRead))
 	if f.PeakBytes > 0 {

@@ -52,7 +52,7 @@ func newCheck() *cobra.Command {
 			compiler.Report
 			*check.Ledger
 		}{program.Report(), ledger}
-		if err := job.print(figures, func(w io.Writer) error { return printLedger(w, ledger) }); err != nil || ledger.Passed {
+		if err := job.print(figures, func(w io.Writer) error { return printLedger(w, ledger, figures.Batch) }); err != nil || ledger.Passed {
 			return err
 		}
 		return statusError{verdict(ledger, figures.Tolerance), exitFlagged}
@@ -70,7 +70,7 @@ func verdict(l *check.Ledger, tolerance float64) error {
 	return errors.New("too many labels differ\n  hint: lower --tolerance")
 }
 
-func printLedger(w io.Writer, l *check.Ledger) error {
+func printLedger(w io.Writer, l *check.Ledger, batch int) error {
 	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
 	seconds := func(s float64) string {
 		if l.Simulated {
@@ -103,8 +103,8 @@ func printLedger(w io.Writer, l *check.Ledger) error {
 		fmt.Fprintf(table, "Output %q: %s, over %s\n", output.Name, strings.Join(parts, ", "), count(l.Samples-len(l.Flagged), "sample"))
 	}
 	if !l.Simulated {
-		fmt.Fprintf(table, "Each sample: %.3g s, reading %s of keys and %s of weights (%s/s)\n",
-			l.Seconds, byteSize(l.KeyBytesRead), byteSize(l.WeightBytesRead), byteSize(int64(l.BytesPerSecond)))
+		fmt.Fprintf(table, "Each %s: %.3g s, reading %s of keys and %s of weights (%s/s)\n",
+			evaluated(batch), l.Seconds, byteSize(l.KeyBytesRead), byteSize(l.WeightBytesRead), byteSize(int64(l.BytesPerSecond)))
 	}
 	return table.Flush()
 }

@@ -114,8 +114,12 @@ func newRun() *cobra.Command {
 			return err
 		}
 		if figures.EvalSeconds > 0 && !job.json {
-			job.progress.Say(fmt.Sprintf("evaluated %s under %d-bit encryption, %.3g s each (%s kernels, %s)",
-				count(len(inputs), "sample"), figures.SecurityBits, figures.EvalSeconds, figures.Kernels, count(figures.Threads, "thread")))
+			each := "each"
+			if figures.Batch > 1 {
+				each = "for each " + evaluated(figures.Batch)
+			}
+			job.progress.Say(fmt.Sprintf("evaluated %s under %d-bit encryption, %.3g s %s (%s kernels, %s)",
+				count(len(inputs), "sample"), figures.SecurityBits, figures.EvalSeconds, each, figures.Kernels, count(figures.Threads, "thread")))
 		}
 		err = job.print(figures, func(w io.Writer) error {
 			if *output != "" {

@@ -20,13 +20,13 @@ func summarise(w io.Writer, r compiler.Report) error {
 	row("Security", "%d bits (ring 2^%d, modulus of %.0f bits)", r.SecurityBits, r.LogN, r.LogQP)
 	row("Depth", "%s, %s, %s", count(r.Depth, "level"), count(r.Bootstraps, "bootstrap"), count(r.Rotations, "rotation"))
 	row("Keys", "%s, sent once (%s)", byteSize(r.KeyBytes), count(r.RotationKeys, "rotation key"))
-	row("Ciphertexts", "%s in and %s out for each sample", byteSize(r.RequestBytes), byteSize(r.ResponseBytes))
+	row("Ciphertexts", "%s in and %s out for each %s", byteSize(r.RequestBytes), byteSize(r.ResponseBytes), evaluated(r.Batch))
 	basis := "inputs drawn at random from the range"
 	if r.CalibrationSamples > 0 {
 		basis = "calibration samples"
 	}
 	row("Error", "%.2g predicted on %s (tolerance %g)", r.PredictedError, basis, r.Tolerance)
-	row("Server", "about %s of memory, and %.2g s a sample on one core", byteSize(r.PredictedPeakBytes), r.PredictedSeconds)
+	row("Server", "about %s of memory, and %.2g s a %s on one core", byteSize(r.PredictedPeakBytes), r.PredictedSeconds, evaluated(r.Batch))
 	if r.BudgetSeconds > 0 {
 		row("", "%.2g s of that for weights and keys that do not fit in --memory", r.BudgetSeconds)
 	}
@@ -56,6 +56,14 @@ func summarise(w io.Writer, r compiler.Report) error {
 		label = ""
 	}
 	return table.Flush()
+}
+
+// evaluated names what one evaluation serves.
+func evaluated(batch int) string {
+	if batch > 1 {
+		return fmt.Sprintf("batch of %d", batch)
+	}
+	return "sample"
 }
 
 func nodeList(nodes []string) string {

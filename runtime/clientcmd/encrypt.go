@@ -1,7 +1,6 @@
 package clientcmd
 
 import (
-	"errors"
 	"flag"
 	"fmt"
 	"io"
@@ -93,20 +92,22 @@ func readSamples(p *runtime.Program, path string, limit int) ([][][]float64, err
 
 func (c *encrypt) writeRequests(w io.Writer, sk *runtime.SecretKey, rows [][][]float64, progress *cli.Progress) error {
 	requests := c.program.NewMessageWriter(w)
-	for i, row := range rows {
-		request, err := c.program.Encrypt(sk, row)
-		if errors.Is(err, runtime.ErrOutOfRange) {
-			if c.refused++; c.refused == 1 {
-				reason, _, _ := strings.Cut(err.Error(), "\n")
-				c.firstRefusal = fmt.Sprintf("sample %d, %s", i+1, reason)
+	done := 0
+	err := encryptAll(c.program, sk, rows, func(request *runtime.Message, flags []error) error {
+		for _, flag := range flags {
+			if done++; flag == nil {
+				continue
 			}
-		} else if err != nil {
-			return fmt.Errorf("%s: sample %d: %w", c.input, i+1, err)
+			if c.refused++; c.refused == 1 {
+				reason, _, _ := strings.Cut(flag.Error(), "\n")
+				c.firstRefusal = fmt.Sprintf("sample %d, %s", done, reason)
+			}
 		}
-		if err := requests.Write(request); err != nil {
-			return err
-		}
-		progress.Add(1)
+		progress.Add(int64(len(flags)))
+		return requests.Write(request)
+	})
+	if err != nil {
+		return err
 	}
 	return requests.Close()
 }

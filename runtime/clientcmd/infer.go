@@ -6,7 +6,6 @@ import (
 	"encoding/pem"
 	"errors"
 	"flag"
-	"fmt"
 	"io"
 	"os"
 	"time"
@@ -154,18 +153,14 @@ func (c *infer) exchange(s cli.Streams, sk *runtime.SecretKey, inputs [][][]floa
 	defer connection.Close()
 	progress = cli.StartProgress(s.Stderr, "evaluating", int64(len(inputs)))
 	defer progress.Stop()
-	for i, input := range inputs {
-		var x exchanged
-		if x.request, err = c.program.Encrypt(sk, input); err == nil {
-			x.response, x.receipt, err = connection.Evaluate(ctx, x.request)
+	return encryptAll(c.program, sk, inputs, func(request *runtime.Message, flags []error) (err error) {
+		x := exchanged{request: request}
+		if request != nil {
+			if x.response, x.receipt, err = connection.Evaluate(ctx, request); err != nil {
+				return err
+			}
 		}
-		if err != nil && !errors.Is(err, runtime.ErrOutOfRange) {
-			return fmt.Errorf("sample %d: %w", i+1, err)
-		}
-		if err := record.add(x); err != nil {
-			return err
-		}
-		progress.Add(1)
-	}
-	return nil
+		progress.Add(int64(len(flags)))
+		return record.add(x)
+	})
 }

@@ -55,14 +55,14 @@ func decryptAll(p *runtime.Program, sk *runtime.SecretKey, next func() (*runtime
 		if errors.Is(err, io.EOF) {
 			return rows, nil
 		}
-		var row [][]float64
+		batch := make([][][]float64, 1)
 		if response != nil {
-			row, err = p.Decrypt(sk, response)
+			batch, _, err = p.DecryptBatch(sk, response)
 		}
-		if err != nil && !errors.Is(err, runtime.ErrOutOfRange) {
+		if err != nil {
 			return nil, err
 		}
-		rows = append(rows, row)
+		rows = append(rows, batch...)
 	}
 }
 

@@ -13,7 +13,7 @@ import (
 	"github.com/hecc/hecc/runtime/internal/receipts"
 )
 
-// exchanged is what passed for one sample: nothing, if the client refused it.
+// exchanged is what passed for one sample or batch: nothing, if the client refused it.
 type exchanged struct {
 	request, response *runtime.Message
 	receipt           *attest.Receipt

@@ -43,6 +43,7 @@ func (v *verified) Next() (*runtime.Message, error) {
 	if err := v.check(request, response); err != nil {
 		return nil, fmt.Errorf("sample %d: %w", v.row, err)
 	}
+	v.row += response.Samples() - 1
 	return response, nil
 }
 

@@ -116,7 +116,7 @@ func (c *eval) run(s cli.Streams) error {
 	err = c.respond(requests, c.program.NewMessageWriter(output), func(request *runtime.Message) (*runtime.Message, error) {
 		response, err := c.program.Evaluate(ctx, c.circuit, weights, keys, request, runtime.Options{Threads: c.threads})
 		progress.Add(position.take())
-		evaluated++
+		evaluated += request.Samples()
 		if err != nil {
 			return nil, err
 		}
@@ -157,7 +157,7 @@ func (c *eval) loadWeights(ctx context.Context, s cli.Streams, e *enclave.Enclav
 	return weights, nil
 }
 
-// respond holds one sample in memory at a time.
+// respond holds one message in memory at a time.
 func (c *eval) respond(requests *runtime.MessageReader, responses *runtime.MessageWriter,
 	evaluate func(*runtime.Message) (*runtime.Message, error),
 ) error {
@@ -173,6 +173,7 @@ func (c *eval) respond(requests *runtime.MessageReader, responses *runtime.Messa
 			if message, err = evaluate(message); err != nil {
 				return fmt.Errorf("sample %d: %w", number, err)
 			}
+			number += message.Samples() - 1
 		}
 		if err := responses.Write(message); err != nil {
 			return err

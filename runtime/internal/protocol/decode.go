@@ -38,7 +38,7 @@ func only(r *runtime.MessageReader) (*runtime.Message, error) {
 		}
 	}
 	if err == nil || errors.Is(err, io.EOF) {
-		err = errors.New("the ciphertext file must hold exactly one sample")
+		err = errors.New("the ciphertext file must hold exactly one sample or batch")
 	}
 	return nil, err
 }

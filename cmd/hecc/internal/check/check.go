@@ -2,8 +2,8 @@ package check
 
 import (
 	"context"
-	"errors"
 	"maps"
+	"math/rand/v2"
 	"slices"
 	"time"
 
@@ -27,25 +27,35 @@ type Options struct {
 	Progress *progress.Display
 }
 
-// trace is one sample's way through the program.
+// evaluation is what the samples of a batch have in common.
+type evaluation struct {
+	seconds map[*he.Value]float64
+	stages  map[*he.Value]map[string]float64
+	usage   runtime.Usage
+}
+
+// trace is one sample's way through the program. A flagged sample has no outputs.
 type trace struct {
+	*evaluation
 	elements map[*he.Value][]float64
-	seconds  map[*he.Value]float64
-	stages   map[*he.Value]map[string]float64
-	usage    runtime.Usage
 	outputs  [][]float64
 }
 
-func newTrace() *trace {
-	return &trace{elements: map[*he.Value][]float64{}, seconds: map[*he.Value]float64{}, stages: map[*he.Value]map[string]float64{}}
+func newTraces(samples int) []*trace {
+	whole := &evaluation{seconds: map[*he.Value]float64{}, stages: map[*he.Value]map[string]float64{}}
+	traces := make([]*trace, samples)
+	for s := range traces {
+		traces[s] = &trace{evaluation: whole, elements: map[*he.Value][]float64{}}
+	}
+	return traces
 }
 
-// keep picks a value's elements out of its slots.
-func (t *trace) keep(v *he.Value, slots []float64) {
+// keep picks a value's elements out of its slots, which lie stride apart.
+func (t *trace) keep(v *he.Value, slots []float64, stride int) {
 	var elements []float64
 	for element, slot := range v.Layout.Places {
 		if element == len(elements) {
-			elements = append(elements, slots[slot])
+			elements = append(elements, slots[slot*stride])
 		}
 	}
 	t.elements[v] = elements
@@ -58,9 +68,9 @@ func Run(ctx context.Context, program *compiler.Program, o Options) (*Ledger, er
 	for i, v := range p.Values {
 		ledger.Layers = append(ledger.Layers, newLayer(i, v))
 	}
-	evaluate := func(s int) (*trace, error) {
-		defer o.Progress.Add(int64(len(p.Values)))
-		return simulate(p, o.Inputs[s], he.Simulation{Noise: run.Noise(s)})
+	evaluate := func(first int, samples [][][]float64) ([]*trace, error) {
+		defer o.Progress.Add(int64(len(samples) * len(p.Values)))
+		return simulate(ctx, p, samples, func(s int) *rand.Rand { return run.Noise(first + s) })
 	}
 	if !o.Simulate {
 		parties, err := run.NewParties(ctx, p, o.Progress)
@@ -68,27 +78,32 @@ func Run(ctx context.Context, program *compiler.Program, o Options) (*Ledger, er
 			return nil, err
 		}
 		defer parties.Close()
-		evaluate = func(s int) (*trace, error) { return encrypt(ctx, p, parties, o.Inputs[s], o) }
+		evaluate = func(_ int, samples [][][]float64) ([]*trace, error) { return encrypt(ctx, p, parties, samples, o) }
 	}
 	o.Progress.Step("checking", int64(len(o.Inputs)*len(p.Values)))
 	var got, want [][][]float64
-	for s, sample := range o.Inputs {
-		t, err := evaluate(s)
-		if errors.Is(err, runtime.ErrOutOfRange) {
-			ledger.Flagged = append(ledger.Flagged, s+1)
-			continue
-		}
-		if err = errors.Join(err, ctx.Err()); err != nil {
-			return nil, err
-		}
-		// Only the slots matter here, and they are there even if the result is flagged.
-		clean, _ := simulate(p, sample, he.Simulation{})
-		ledger.add(p, program.Exact(sample), clean, t)
-		expected, err := expect(program, o, s)
+	for first, samples := range run.Batches(p, o.Inputs) {
+		traces, err := evaluate(first, samples)
 		if err != nil {
 			return nil, err
 		}
-		got, want = append(got, t.outputs), append(want, expected)
+		for b, t := range traces {
+			if t.outputs == nil {
+				ledger.Flagged = append(ledger.Flagged, first+b+1)
+				continue
+			}
+			// Only the slots matter here, and they are there even if the result is flagged.
+			clean, err := simulate(ctx, p, samples[b:b+1], func(int) *rand.Rand { return nil })
+			if err != nil {
+				return nil, err
+			}
+			ledger.add(p, program.Exact(samples[b]), clean[0], t)
+			expected, err := expect(program, o, first+b)
+			if err != nil {
+				return nil, err
+			}
+			got, want = append(got, t.outputs), append(want, expected)
+		}
 	}
 	allowed := program.Report().Tolerance
 	if rounding := program.Report().Rounding; rounding != nil {
@@ -106,39 +121,44 @@ func expect(program *compiler.Program, o Options, sample int) ([][]float64, erro
 	return program.Plaintext().Run(o.Inputs[sample])
 }
 
-func simulate(p *he.Program, sample [][]float64, how he.Simulation) (*trace, error) {
-	t := newTrace()
-	slots, err := p.Spec.Pack(sample)
-	if err != nil {
-		return t, err
+func simulate(ctx context.Context, p *he.Program, samples [][][]float64, noise func(sample int) *rand.Rand) ([]*trace, error) {
+	traces := newTraces(len(samples))
+	batch, err := run.Simulate(ctx, p, samples, func(s int) he.Simulation {
+		return he.Simulation{Noise: noise(s), Observe: func(v *he.Value, slots []float64) { traces[s].keep(v, slots, 1) }}
+	})
+	for s, row := range batch.Rows {
+		traces[s].outputs = row
 	}
-	how.Observe = t.keep
-	t.outputs, err = p.Spec.Unpack(p.Simulate(slots, how))
-	return t, err
+	return traces, err
 }
 
-func encrypt(ctx context.Context, p *he.Program, parties *run.Parties, sample [][]float64, o Options) (*trace, error) {
-	t, stages := newTrace(), map[string]float64{}
+func encrypt(ctx context.Context, p *he.Program, parties *run.Parties, samples [][][]float64, o Options) ([]*trace, error) {
+	traces, stages := newTraces(len(samples)), map[string]float64{}
+	whole := traces[0].evaluation
 	var began time.Time
 	circuit := p.Circuit(func(v *he.Value, ciphertexts *runtime.Value) {
 		if len(v.Args) > 0 {
-			t.seconds[v] = time.Since(began).Seconds()
+			whole.seconds[v] = time.Since(began).Seconds()
 		}
-		t.stages[v] = maps.Clone(stages)
+		whole.stages[v] = maps.Clone(stages)
 		clear(stages)
 		// An evaluation that has failed gives no value, and returns its own error.
-		if slots, err := parties.Program.Audit(parties.Secret, ciphertexts, v.Layout.Period); err == nil {
-			t.keep(v, slots)
+		if slots, err := parties.Program.Audit(parties.Secret, ciphertexts, p.Period(v)); err == nil {
+			for s, t := range traces {
+				t.keep(v, slots[s:], p.Spec.Lanes())
+			}
 		}
-		o.Progress.Add(1)
+		o.Progress.Add(int64(len(samples)))
 		began = time.Now()
 	})
-	var err error
-	t.outputs, _, err = parties.Answer(ctx, circuit, sample, runtime.Options{
-		Threads: o.Threads, Usage: &t.usage,
+	batch, err := parties.Answer(ctx, circuit, samples, runtime.Options{
+		Threads: o.Threads, Usage: &whole.usage,
 		Stages: func(stage string, took time.Duration) { stages[stage] += took.Seconds() },
 	})
-	return t, err
+	for s, row := range batch.Rows {
+		traces[s].outputs = row
+	}
+	return traces, err
 }
 
 func (l *Ledger) add(p *he.Program, exact map[*he.Value][]float64, clean, t *trace) {

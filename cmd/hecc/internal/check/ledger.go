@@ -8,7 +8,7 @@ import (
 )
 
 // Ledger is the account of a run. Errors are RMS over the standard deviation of the exact values,
-// and times and bytes are for one sample.
+// and times and bytes are for one evaluation.
 type Ledger struct {
 	Simulated bool `json:"simulated"`
 	Samples   int  `json:"samples"`

@@ -65,7 +65,7 @@ func Measure(ctx context.Context, p *he.Program, o Options) (*Figures, error) {
 		Kernels: runtime.Kernels(), Threads: run.Threads(o.Threads), SecondsByOperation: map[string]float64{},
 		KeySeconds: parties.KeyTime.Seconds(), WeightSeconds: parties.WeightTime.Seconds(),
 	}
-	request, err := parties.Program.Encrypt(parties.Secret, anySample(p.Spec))
+	request, _, err := parties.Program.EncryptBatch(parties.Secret, slices.Repeat([][][]float64{anySample(p.Spec)}, p.Spec.BatchSize()))
 	if err != nil {
 		return nil, err
 	}
@@ -95,7 +95,7 @@ func Measure(ctx context.Context, p *he.Program, o Options) (*Figures, error) {
 		f.KeyBytesRead, f.WeightBytesRead = usage.KeyBytes, usage.WeightBytes
 	}
 	f.Runs, f.EvalSeconds, f.FastestSeconds, f.PeakBytes = len(seconds), run.Median(seconds), slices.Min(seconds), peakBytes()
-	f.SamplesPerSecond = 1 / f.EvalSeconds
+	f.SamplesPerSecond = float64(p.Spec.BatchSize()) / f.EvalSeconds
 	for operation := range f.SecondsByOperation {
 		f.SecondsByOperation[operation] /= float64(f.Runs)
 	}

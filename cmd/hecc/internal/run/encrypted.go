@@ -51,21 +51,6 @@ func NewParties(ctx context.Context, p *he.Program, display *progress.Display) (
 	return parties, nil
 }
 
-// Answer encrypts a sample, evaluates a circuit on it and decrypts. It times the evaluation alone.
-func (p *Parties) Answer(ctx context.Context, circuit runtime.Circuit, sample [][]float64, options runtime.Options) (row [][]float64, took time.Duration, err error) {
-	request, err := p.Program.Encrypt(p.Secret, sample)
-	if err != nil {
-		return nil, 0, err
-	}
-	start := time.Now()
-	response, err := p.Program.Evaluate(ctx, circuit, p.Weights, p.Keys, request, options)
-	if took = time.Since(start); err != nil {
-		return nil, 0, err
-	}
-	row, err = p.Program.Decrypt(p.Secret, response)
-	return row, took, err
-}
-
 // Encrypted evaluates on ciphertexts.
 func Encrypted(ctx context.Context, p *he.Program, inputs [][][]float64, threads int, display *progress.Display) (*Outcome, error) {
 	parties, err := NewParties(ctx, p, display)
@@ -73,16 +58,16 @@ func Encrypted(ctx context.Context, p *he.Program, inputs [][][]float64, threads
 		return nil, err
 	}
 	defer parties.Close()
-	display.Step("evaluating", int64(len(inputs)*len(p.Values)))
+	display.Step("evaluating", int64((len(inputs)+p.Spec.BatchSize()-1)/p.Spec.BatchSize()*len(p.Values)))
 	circuit := p.Circuit(func(*he.Value, *runtime.Value) { display.Add(1) })
 	outcome := newOutcome(len(inputs))
-	for s, sample := range inputs {
-		row, took, err := parties.Answer(ctx, circuit, sample, runtime.Options{Threads: threads})
-		if err := outcome.record(s, row, err); err != nil {
+	for first, samples := range Batches(p, inputs) {
+		batch, err := parties.Answer(ctx, circuit, samples, runtime.Options{Threads: threads})
+		if err != nil {
 			return nil, err
 		}
-		if took > 0 {
-			outcome.seconds = append(outcome.seconds, took.Seconds())
+		if outcome.record(first, batch); batch.Took > 0 {
+			outcome.seconds = append(outcome.seconds, batch.Took.Seconds())
 		}
 	}
 	return outcome, nil

@@ -3,7 +3,6 @@ package run
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"math/rand/v2"
 	goruntime "runtime"
@@ -13,7 +12,6 @@ import (
 
 	"github.com/hecc/hecc/cmd/hecc/internal/progress"
 	"github.com/hecc/hecc/ir/he"
-	"github.com/hecc/hecc/runtime"
 )
 
 // Outcome holds the answers to some samples.
@@ -28,14 +26,10 @@ func newOutcome(samples int) *Outcome {
 	return &Outcome{Rows: make([][][]float64, samples), flags: make([]error, samples)}
 }
 
-// record keeps a sample's answer or its flag, and returns any other error.
-func (o *Outcome) record(sample int, row [][]float64, err error) error {
-	if errors.Is(err, runtime.ErrOutOfRange) {
-		o.flags[sample] = err
-		return nil
-	}
-	o.Rows[sample] = row
-	return err
+// record keeps the answers and flags of the batch that begins at a sample.
+func (o *Outcome) record(first int, b Batch) {
+	copy(o.Rows[first:], b.Rows)
+	copy(o.flags[first:], b.Flags)
 }
 
 // Flagged lists the samples that were out of range, counting from 1.
@@ -87,18 +81,14 @@ func Simulated(ctx context.Context, p *he.Program, inputs [][][]float64, display
 	outcome := newOutcome(len(inputs))
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(Threads(0))
-	for s, sample := range inputs {
+	for first, samples := range Batches(p, inputs) {
 		group.Go(func() error {
-			defer display.Add(1)
-			if err := ctx.Err(); err != nil {
-				return err
-			}
-			slots, err := p.Spec.Pack(sample)
-			if err != nil {
-				return outcome.record(s, nil, err)
-			}
-			row, err := p.Spec.Unpack(p.Simulate(slots, he.Simulation{Noise: Noise(s)}))
-			return outcome.record(s, row, err)
+			batch, err := Simulate(ctx, p, samples, func(s int) he.Simulation {
+				display.Add(1)
+				return he.Simulation{Noise: Noise(first + s)}
+			})
+			outcome.record(first, batch)
+			return err
 		})
 	}
 	return outcome, group.Wait()
