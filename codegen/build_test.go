@@ -50,6 +50,7 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
+	"net"
 	"os"
 
 	"hecc.local/tiny/client"
@@ -68,7 +69,9 @@ func main() {
 	var secret *client.SecretKey = must(client.NewSecretKey())
 	var upload bytes.Buffer
 	must(0, client.WriteKeys(ctx, &upload, secret))
-	var request *client.Message = must(client.Encrypt(secret, client.Input{X: []float64{1, -2, 0.5, 1.5}, Input2: 0.25}))
+	keyFile := bytes.NewReader(upload.Bytes())
+	in := client.Input{X: []float64{1, -2, 0.5, 1.5}, Input2: 0.25}
+	var request *client.Message = must(client.Encrypt(secret, in))
 
 	var model *server.Model = must(server.Load(ctx, must(os.Open("weights.bin"))))
 	var keys *server.Keys = must(server.ReadKeys(ctx, &upload))
@@ -76,6 +79,14 @@ func main() {
 
 	var out client.Output = must(client.Decrypt(secret, response))
 	must(0, json.NewEncoder(os.Stdout).Encode(out))
+
+	config := server.Config{Weights: "weights.bin", State: os.Args[1], Enclave: "simulated", Limits: server.Limits{Queue: 2}}
+	listener := must(net.Listen("tcp", "127.0.0.1:0"))
+	var service *server.Server = must(server.New(ctx, config))
+	go service.Serve(ctx, listener)
+	var policy *client.Policy = must(client.SimulatedPolicy())
+	var connection *client.Connection = must(client.Connect(ctx, client.Config{Server: listener.Addr().String(), Policy: policy}, keyFile))
+	must(0, json.NewEncoder(os.Stdout).Encode(must(client.Infer(ctx, connection, secret, in))))
 }
 `
 
@@ -129,8 +140,11 @@ func TestStandaloneOutputRuns(t *testing.T) {
 		BestIndex []int
 		Label     string
 	}
-	must(t, json.Unmarshal([]byte(run(t, dir, filepath.Join(work, "user"))), &typed))
-	checkAnswer(t, []float64{1, -2, 0.5, 1.5}, 0.25, typed.Y, typed.BestIndex, typed.Label)
+	printed := json.NewDecoder(strings.NewReader(run(t, dir, filepath.Join(work, "user"), t.TempDir())))
+	for range []string{"in one process", "from a server"} {
+		must(t, printed.Decode(&typed))
+		checkAnswer(t, []float64{1, -2, 0.5, 1.5}, 0.25, typed.Y, typed.BestIndex, typed.Label)
+	}
 
 	// The same module, so that the runtime's copy is not built again.
 	must(t, os.RemoveAll(filepath.Join(dir, "cmd/user")))

@@ -18,37 +18,13 @@ import (
 	"testing"
 	"time"
 
-	"github.com/hecc/hecc/runtime"
 	"github.com/hecc/hecc/runtime/clientcmd"
+	"github.com/hecc/hecc/runtime/enclavecmd"
+	"github.com/hecc/hecc/runtime/internal/servetest"
+	"github.com/hecc/hecc/runtime/internal/sgxtest"
 	"github.com/hecc/hecc/runtime/samples"
-	"github.com/hecc/hecc/runtime/serve"
 	"github.com/hecc/hecc/runtime/servercmd"
 )
-
-// The model is y = (x0 + 2·x1 + 1, x1 - x0). Its inputs may lie in [-8, 8], and its outputs overflow beyond 12.
-func program(id string, calibrated bool) (*runtime.Program, error) {
-	all := func(x float64) runtime.Spread { return runtime.Spread{Values: []float64{x}} }
-	layout := runtime.Layout{Period: 2, Count: 1, Runs: []runtime.Run{{Length: 2, Stride: 1}}}
-	return runtime.NewProgram(runtime.Spec{
-		ID: id,
-		Parameters: runtime.ParametersLiteral{
-			LogN: 12, Q: []uint64{34359697409, 268460033}, P: []uint64{68719403009}, Special: []int{1, 1}, Scale: 1 << 28,
-		},
-		Keys: []runtime.Key{{Kind: runtime.Rotation, Step: 1, Level: 1}},
-		Inputs: []runtime.Input{{Name: "x", Shape: []int{2}, Batched: true, Level: 1, Layout: layout,
-			Shift: all(0), Scale: all(1), Lo: all(-8), Hi: all(8), Calibrated: calibrated}},
-		Results: []runtime.Result{{Size: 2, Layout: layout, Limit: 12, Grid: 0x1p-8, Scale: 1}},
-		Outputs: []runtime.Output{{Name: "y", Shape: []int{2}, Batched: true}},
-	})
-}
-
-func writeWeights(w io.Writer, bias float64) (string, error) {
-	pair := func(a, b float64) runtime.Vector { return runtime.Vector{Values: []float64{a, b}} }
-	return runtime.WriteWeights(w, []runtime.Constant{&runtime.LinearMap{
-		Level: 1, Width: 2, Period: 2, Count: 1, Bias: []runtime.Vector{pair(bias, 0)},
-		Diagonals: []runtime.Diagonal{{Values: pair(1, 1)}, {Baby: 1, Values: pair(2, -1)}},
-	}})
-}
 
 const roleVariable = "HECC_TEST_COMMAND"
 
@@ -58,21 +34,29 @@ func TestMain(m *testing.M) {
 	if role == "" {
 		os.Exit(m.Run())
 	}
-	id := "aa"
-	if role == "other-client" {
-		id = "bb"
+	sgxtest.Inherit()
+	spec := servetest.Spec()
+	switch role {
+	case "other-client":
+		spec.ID = "bb"
+	case "uncalibrated-client":
+		spec.Inputs[0].Calibrated = false
+	case "wide-server":
+		spec = wideSpec()
+	case "cramped-server":
+		// A write beyond this size fails, as on a disk that has filled.
+		if err := syscall.Setrlimit(syscall.RLIMIT_FSIZE, &syscall.Rlimit{Cur: 32 << 10, Max: 32 << 10}); err != nil {
+			panic(err)
+		}
 	}
-	p, err := program(id, role != "uncalibrated-client")
-	hash, hashErr := writeWeights(io.Discard, 1)
-	if err := errors.Join(err, hashErr); err != nil {
-		panic(err)
+	switch model := servetest.Model(spec); {
+	case strings.HasSuffix(role, "server"):
+		servercmd.Main(model)
+	case role == "enclave":
+		enclavecmd.Main(model.Program, model.WeightsSHA256)
+	default:
+		clientcmd.Main(model.Program)
 	}
-	if role == "server" {
-		servercmd.Main(serve.Model{Program: p, WeightsSHA256: hash, Circuit: func(e *runtime.Evaluator, in []*runtime.Value) []*runtime.Value {
-			return []*runtime.Value{e.Linear(0, in[0])}
-		}})
-	}
-	clientcmd.Main(p)
 }
 
 func must(t *testing.T, err error) {
@@ -139,7 +123,7 @@ func writeSamples(t *testing.T, path string, xs ...[]float64) {
 func writeWeightsFile(t *testing.T, path string, bias float64) {
 	t.Helper()
 	var file bytes.Buffer
-	_, err := writeWeights(&file, bias)
+	_, err := servetest.WriteWeights(&file, bias)
 	must(t, errors.Join(err, os.WriteFile(path, file.Bytes(), 0o644)))
 }
 

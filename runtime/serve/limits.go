@@ -77,7 +77,7 @@ func (l Limits) complete(m Model) (Limits, error) {
 	spare := l.Memory - min(plan.Peak(1, 1), plan.Budget)
 	if spare < 0 {
 		return l, fmt.Errorf("the server needs at least %d MiB of memory, and has %d MiB"+
-			"\n  hint: give it more, or compile the model with a smaller --memory", (l.Memory-spare)>>20+1, l.Memory>>20)
+			"\n  hint: give it more, or compile the model with a smaller --memory", (l.Memory-spare+1<<20-1)>>20, l.Memory>>20)
 	}
 	spare = max(spare-mostUploads*uploadBytes, 0)
 	waiting := protocol.RequestBytes(m.Program) + protocol.ResponseBytes(m.Program) + connectionBytes

@@ -106,7 +106,7 @@ func New(ctx context.Context, m Model, c Config) (_ *Server, err error) {
 	if err != nil {
 		return nil, err
 	}
-	s.store, err = keystore.Open(filepath.Join(c.State, "keys"),
+	s.store, err = keystore.Open(filepath.Join(c.State, "uploads"),
 		keystore.Limits{Sets: s.limits.StoredKeys, SetBytes: s.limits.KeyBytes, Retention: s.limits.KeyRetention})
 	if err != nil {
 		return nil, err

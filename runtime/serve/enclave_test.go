@@ -1,0 +1,158 @@
+//go:build unix
+
+package serve_test
+
+import (
+	"errors"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/hecc/hecc/runtime/attest"
+	"github.com/hecc/hecc/runtime/enclave"
+	"github.com/hecc/hecc/runtime/internal/protocol"
+	"github.com/hecc/hecc/runtime/internal/sealed"
+	"github.com/hecc/hecc/runtime/internal/servetest"
+	"github.com/hecc/hecc/runtime/internal/sgxtest"
+	"github.com/hecc/hecc/runtime/remote"
+	"github.com/hecc/hecc/runtime/serve"
+)
+
+// hosting is an enclave with encrypted weights on an imaginary machine.
+type hosting struct {
+	*running
+	model  serve.Model
+	key    *sealed.Key
+	policy *attest.Policy
+}
+
+func host(t *testing.T) *hosting {
+	t.Helper()
+	machine := sgxtest.New(sgxtest.Config{})
+	machine.Install(t)
+	h := &hosting{model: servetest.Model(servetest.Spec()), key: sealed.NewKey()}
+	var err error
+	h.policy, err = attest.ParsePolicy(machine.PolicyJSON("aa"))
+	must(t, err)
+	h.running = start(t, h.model, serve.Config{
+		Enclave: "sgx", Weights: servetest.WeightsFile(t, 1, h.key), Collateral: attest.Folder(machine.CollateralFolder(t))})
+	return h
+}
+
+func (h *hosting) restart() {
+	must(h.t, h.stop())
+	h.running = start(h.t, h.model, h.config)
+}
+
+func (h *hosting) with(token string) remote.Config {
+	return remote.Config{Server: h.address, Policy: h.policy, Token: token}
+}
+
+func (h *hosting) provision(key *sealed.Key, token string) error {
+	return remote.Provision(h.t.Context(), h.model.Program, h.with(token), key.Bytes())
+}
+
+func (h *hosting) ask(token string) error {
+	client := servetest.NewClient(h.t, h.model.Program)
+	connection, err := client.Connect(h.t, h.with(token))
+	if err != nil {
+		return err
+	}
+	return client.Ask(h.t.Context(), connection, 1, -2)
+}
+
+func (h *hosting) wantWaiting() {
+	h.t.Helper()
+	h.want(200, "ok", "GET", protocol.Live, nil)
+	h.want(503, "enclave provision", "GET", protocol.Ready, nil)
+	_ = wantRefusal(h.t, h.ask(""), 503, protocol.Unprovisioned, "waiting for the key")
+}
+
+const strangersToken = "the-token-of-a-stranger"
+
+func TestOnlyTheOwnerProvisions(t *testing.T) {
+	h := host(t)
+	intrude := func() {
+		t.Helper()
+		_ = wantRefusal(t, h.provision(sealed.NewKey(), strangersToken), 403, protocol.WrongKey, "not the key")
+		h.want(403, "not the key", "POST", protocol.Provision, []byte(`{"token": "`+strangersToken+`"}`))
+		h.want(400, "JSON", "POST", protocol.Provision, []byte(`{`))
+	}
+	intrude()
+	h.wantWaiting()
+	must(t, h.provision(h.key, servetest.Token))
+	intrude()
+	h.restart()
+	intrude()
+	must(t, h.ask(servetest.Token))
+	_ = wantRefusal(t, h.ask(strangersToken), 401, protocol.Unauthorized, "token")
+
+	must(t, h.provision(h.key, servetest.Token+"2"))
+	h.restart()
+	must(t, h.ask(servetest.Token+"2"))
+	_ = wantRefusal(t, h.ask(servetest.Token), 401, protocol.Unauthorized, "token")
+
+	box, err := os.ReadFile(filepath.Join(h.config.State, "secrets.sealed"))
+	if must(t, err); strings.Contains(string(box), servetest.Token) {
+		t.Error("the host can read the token")
+	}
+}
+
+func TestTheHostCannotProvisionWeightsOfItsOwn(t *testing.T) {
+	h := host(t)
+	hostsKey := sealed.NewKey()
+	must(t, os.Rename(servetest.WeightsFile(t, 2, hostsKey), h.config.Weights))
+	_ = wantRefusal(t, h.provision(hostsKey, strangersToken), 500, protocol.Tampered, "not the weights")
+	h.wantWaiting()
+	h.config.Token = strangersToken
+	if _, err := serve.New(t.Context(), h.model, h.config); err == nil || !strings.Contains(err.Error(), "not from its host") {
+		t.Errorf("the host set a token: %v", err)
+	}
+}
+
+func TestAnEnclaveThatCannotUnsealWaitsAgain(t *testing.T) {
+	for name, change := range map[string]func(*hosting){
+		"another machine": func(h *hosting) {
+			machine := sgxtest.New(sgxtest.Config{})
+			machine.Install(h.t)
+			h.config.Collateral = attest.Folder(machine.CollateralFolder(h.t))
+		},
+		"a damaged seal": func(h *hosting) { servetest.Flip(h.t, filepath.Join(h.config.State, "secrets.sealed")) },
+		"a new key": func(h *hosting) {
+			h.key = sealed.NewKey()
+			h.config.Weights = servetest.WeightsFile(h.t, 1, h.key)
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			h := host(t)
+			must(t, h.provision(h.key, ""))
+			change(h)
+			h.restart()
+			h.wantWaiting()
+			must(t, errors.Join(h.provision(h.key, ""), h.ask("")))
+		})
+	}
+}
+
+func TestChangedWeightsAreNeverServed(t *testing.T) {
+	h := host(t)
+	servetest.Flip(t, h.config.Weights)
+	_ = wantRefusal(t, h.provision(h.key, ""), 500, protocol.Tampered, "was altered")
+	h.wantWaiting()
+
+	servetest.Flip(t, h.config.Weights)
+	must(t, errors.Join(h.provision(h.key, ""), h.stop()))
+	servetest.Flip(t, h.config.Weights)
+	if _, err := serve.New(t.Context(), h.model, h.config); !errors.Is(err, sealed.ErrTampered) {
+		t.Errorf("a restart gave %v", err)
+	}
+}
+
+func TestNoFallbackOutsideAnEnclave(t *testing.T) {
+	sgxtest.UseDevice(t, t.TempDir())
+	config := serve.Config{Enclave: "sgx", Weights: servetest.WeightsFile(t, 1, nil), State: t.TempDir()}
+	if _, err := serve.New(t.Context(), servetest.Model(servetest.Spec()), config); !errors.Is(err, enclave.ErrNoEnclave) {
+		t.Errorf("got %v", err)
+	}
+}

@@ -1,0 +1,165 @@
+package serve_test
+
+import (
+	"bytes"
+	"context"
+	"crypto/tls"
+	"encoding/json"
+	"errors"
+	"io"
+	"net"
+	"net/http"
+	"path/filepath"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/hecc/hecc/runtime"
+	"github.com/hecc/hecc/runtime/internal/protocol"
+	"github.com/hecc/hecc/runtime/internal/servetest"
+	"github.com/hecc/hecc/runtime/remote"
+	"github.com/hecc/hecc/runtime/serve"
+)
+
+var must = servetest.Must
+
+// running is a server on loopback.
+type running struct {
+	t       *testing.T
+	config  serve.Config
+	address string
+	http    *http.Transport
+	// drain tells it to stop, and wait returns once it has.
+	drain func()
+	wait  func() error
+}
+
+// start fills in plain weights and an empty folder where the configuration has none.
+func start(t *testing.T, m serve.Model, c serve.Config) *running {
+	t.Helper()
+	if c.Weights == "" {
+		c.Weights = servetest.WeightsFile(t, 1, nil)
+	}
+	if c.State == "" {
+		c.State = t.TempDir()
+	}
+	server, err := serve.New(t.Context(), m, c)
+	must(t, err)
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	must(t, err)
+	ctx, drain := context.WithCancel(t.Context())
+	done := make(chan error, 1)
+	go func() { done <- server.Serve(ctx, listener) }()
+	s := &running{t: t, config: c, address: listener.Addr().String(), drain: drain, wait: sync.OnceValue(func() error { return <-done }),
+		http: &http.Transport{TLSClientConfig: &tls.Config{InsecureSkipVerify: true}, DisableKeepAlives: true}}
+	t.Cleanup(func() { _ = s.stop() })
+	return s
+}
+
+func (s *running) stop() error {
+	s.drain()
+	return s.wait()
+}
+
+func (s *running) plain() remote.Config { return remote.Config{Server: s.address, NotAttested: true} }
+
+func (s *running) keyFile(c *servetest.Client) string {
+	return filepath.Join(s.config.State, "uploads", c.Name.String()+".keys")
+}
+
+// call makes a request as any HTTP client might.
+func (s *running) call(method, path string, body io.Reader, length int64) (status int, header http.Header, text string) {
+	s.t.Helper()
+	request, err := http.NewRequestWithContext(s.t.Context(), method, "https://"+s.address+path, body)
+	must(s.t, err)
+	request.ContentLength = length
+	response, err := s.http.RoundTrip(request)
+	must(s.t, err)
+	content, err := io.ReadAll(response.Body)
+	must(s.t, errors.Join(err, response.Body.Close()))
+	return response.StatusCode, response.Header, string(content)
+}
+
+func (s *running) want(status int, part, method, path string, body []byte) {
+	s.t.Helper()
+	if got, _, text := s.call(method, path, bytes.NewReader(body), int64(len(body))); got != status || !strings.Contains(text, part) {
+		s.t.Errorf("%s %s: %d %.200s; want %d and %q", method, path, got, text, status, part)
+	}
+}
+
+// silence is a body of which no byte comes, so only a server that does not wait for it answers.
+func silence(t *testing.T) io.Reader {
+	r, w := io.Pipe()
+	t.Cleanup(func() { _ = w.Close() })
+	return r
+}
+
+func (s *running) load() map[string]int {
+	s.t.Helper()
+	_, _, text := s.call("GET", protocol.Info, nil, 0)
+	var info struct{ Load map[string]int }
+	must(s.t, json.Unmarshal([]byte(text), &info))
+	return info.Load
+}
+
+func (s *running) awaitLoad(evaluations, queue int) {
+	s.t.Helper()
+	await(s.t, func() bool {
+		load := s.load()
+		return load["evaluations"] == evaluations && load["queue"] == queue
+	})
+}
+
+func await(t *testing.T, condition func() bool) {
+	t.Helper()
+	for deadline := time.Now().Add(30 * time.Second); !condition(); time.Sleep(2 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			t.Fatal("the condition never held")
+		}
+	}
+}
+
+func connect(t *testing.T, m serve.Model, config remote.Config) (*servetest.Client, *remote.Connection) {
+	t.Helper()
+	client := servetest.NewClient(t, m.Program)
+	connection, err := client.Connect(t, config)
+	must(t, err)
+	return client, connection
+}
+
+// wantRefusal checks an error from package remote.
+func wantRefusal(t *testing.T, err error, status int, code, part string) *remote.Error {
+	t.Helper()
+	refusal, ok := errors.AsType[*remote.Error](err)
+	if !ok || refusal.Status != status || refusal.Code != code || !strings.Contains(refusal.Message, part) {
+		t.Fatalf("got %#v (%[1]v), want %d %s with %q", err, status, code, part)
+	}
+	return refusal
+}
+
+// endless returns a model whose evaluations keep working until they are released or cancelled.
+func endless() (m serve.Model, release func()) {
+	m = servetest.Model(servetest.Spec())
+	circuit, released := m.Circuit, make(chan struct{})
+	m.Circuit = func(e *runtime.Evaluator, in []*runtime.Value) []*runtime.Value {
+		for {
+			select {
+			case <-released:
+				return circuit(e, in)
+			case <-time.After(5 * time.Millisecond):
+			}
+			// An evaluator that has failed gives no value.
+			if out := circuit(e, in); out[0] == nil {
+				return out
+			}
+		}
+	}
+	return m, sync.OnceFunc(func() { close(released) })
+}
+
+func later(work func() error) <-chan error {
+	done := make(chan error, 1)
+	go func() { done <- work() }()
+	return done
+}
