@@ -73,7 +73,8 @@ func translate(ctx context.Context, model *onnxpb.ModelProto, path string, o Opt
 	if err != nil {
 		return nil, err
 	}
-	if err := checkSupported(nodes); err != nil {
+	inputs := slices.DeleteFunc(namesOf(graph.GetInput()), func(e edge) bool { return r.weights[e] != nil })
+	if err := checkSupported(nodes, inputs); err != nil {
 		return nil, err
 	}
 	if err := r.declareInputs(graph, o.Shapes); err != nil {

@@ -51,10 +51,20 @@ func obstacleTo(n *node) obstacle {
 }
 
 // checkSupported names every node that has no lowering, so that the user learns of all in one run.
-func checkSupported(nodes []*node) error {
+// Those that take only constants, and follow from one of the inputs, are named along with them.
+func checkSupported(nodes []*node, inputs []edge) error {
 	var lines []string
+	certain := false
+	encrypted := map[edge]bool{}
+	for _, input := range inputs {
+		encrypted[input] = true
+	}
 	hinted := map[string]bool{}
 	for _, n := range nodes {
+		follows := n.operator != "Shape" && n.operator != "Size" && slices.ContainsFunc(n.inputs, func(e edge) bool { return encrypted[e] })
+		for _, output := range n.outputs {
+			encrypted[output] = follows && output.name != ""
+		}
 		switch {
 		case n.domain == "" && n.opset <= 0:
 			return errors.New("the file names no opset for the standard operators: it may be truncated" + transferHint)
@@ -65,14 +75,17 @@ func checkSupported(nodes []*node) error {
 				hinted[o.hint] = true
 				line += "\n  hint: " + o.hint
 			}
-			lines = append(lines, line)
+			lines, certain = append(lines, line), true
+		case findOperator(n).note == constantsNote && len(n.inputs) > 0 && encrypted[n.inputs[0]]:
+			lines = append(lines, n.errorf("it is supported only on constants").Error())
 		}
+	}
+	if !certain {
+		// Folding may yet show their inputs to be constant.
+		return nil
 	}
 	if len(lines) > 1 {
 		lines = slices.Insert(lines, 0, fmt.Sprintf("%d nodes have unsupported operators:", len(lines)))
 	}
-	if len(lines) > 0 {
-		return errors.New(strings.Join(lines, "\n"))
-	}
-	return nil
+	return errors.New(strings.Join(lines, "\n"))
 }
