@@ -29,13 +29,18 @@ func newBench() *cobra.Command {
 	flags.IntVar(&options.Runs, "runs", 0, "evaluate `N` times (default for about 3 seconds)")
 	flags.IntVar(&options.Threads, "threads", 0, "evaluate on `N` threads (default all cores)")
 	profile := flags.String("profile", "", "write a pprof CPU profile of the evaluations to `FILE`")
+	var compare protectionFlags
+	compare.register(command)
 	command.PreRunE = func(*cobra.Command, []string) error {
 		if options.Runs < 0 || options.Threads < 0 {
 			return errors.New("--runs and --threads cannot be negative")
 		}
-		return nil
+		return compare.check(command)
 	}
 	return modelCommand(command, func(ctx context.Context, job *job) error {
+		if compare.on {
+			return benchProtection(ctx, job, compare.options)
+		}
 		return benchLatency(ctx, job, options, *profile)
 	})
 }

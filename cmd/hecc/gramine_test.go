@@ -37,9 +37,9 @@ func (s shell) compileTo(model, dir string) shell {
 }
 
 // enclave is the owner's command. With -trimpath it shares the build cache of the server that it builds.
-func (s shell) enclave(args ...string) string {
+func (s shell) enclave(args ...string) {
 	s.t.Helper()
-	return s.run("go", append([]string{"run", "-trimpath", "./cmd/enclave"}, args...)...)
+	s.run("go", append([]string{"run", "-trimpath", "./cmd/enclave"}, args...)...)
 }
 
 func (s shell) read(name string) []byte {
@@ -103,7 +103,8 @@ func TestGramineServesLolaFromEncryptedWeights(t *testing.T) {
 		var wrong, total float64
 		for i, row := range want {
 			for j, y := range row[0] {
-				wrong, total = wrong+math.Pow(got[i][0][j]-y, 2), total+y*y
+				off := got[i][0][j] - y
+				wrong, total = wrong+off*off, total+y*y
 			}
 		}
 		if relative := math.Sqrt(wrong / total); !(relative < compiler.DefaultTolerance) {
