@@ -108,8 +108,8 @@ func lowerConvTranspose(l *lowering) *value {
 		s := w[axis]
 		l.check(l.budget.spend(int64(s.kernel)))
 		for k := s.kernel - 1; k >= 0; k-- {
-			if at := i + s.before - k*s.dilation; at >= 0 && at%s.stride == 0 && at/s.stride < s.size {
-				taps = append(taps, tap{at / s.stride, 1})
+			if stop, ok := s.stopAt(i, k); ok && stop < s.size {
+				taps = append(taps, tap{stop, 1})
 			}
 		}
 		return taps

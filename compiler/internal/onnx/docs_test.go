@@ -6,6 +6,9 @@ import (
 	"os"
 	"strings"
 	"testing"
+
+	"github.com/hecc/hecc/ir/tensor"
+	"github.com/hecc/hecc/passes"
 )
 
 var update = flag.Bool("update", false, "rewrite docs/operators.md")
@@ -31,25 +34,71 @@ func TestOperatorsPageIsCurrent(t *testing.T) {
 	}
 }
 
-// operatorTables gives one row to the operators of a section that share a note.
+// operatorTables gives one row to the operators of a section that share a cost and a note.
 func operatorTables() string {
 	var tables []string
 	for _, s := range sections {
-		var notes []string
+		var entries []string
 		names := map[string][]string{}
 		for _, op := range s.operators {
-			if names[op.note] == nil {
-				notes = append(notes, op.note)
+			entry := op.levels + " | " + op.note
+			if names[entry] == nil {
+				entries = append(entries, entry)
 			}
-			names[op.note] = append(names[op.note], op.name)
+			names[entry] = append(names[entry], op.name)
 		}
-		table := "### " + s.title + "\n\n| Operators | Notes |\n| --- | --- |"
-		for _, note := range notes {
-			table += fmt.Sprintf("\n| %s | %s |", strings.Join(names[note], ", "), note)
+		table := "### " + s.title + "\n\n| Operators | Levels | Limits and notes |\n| --- | --- | --- |"
+		for _, entry := range entries {
+			table += fmt.Sprintf("\n| %s | %s |", strings.Join(names[entry], ", "), entry)
 		}
 		tables = append(tables, table)
 	}
 	return strings.Join(tables, "\n\n")
+}
+
+// The sweep's models of one node and one encrypted input show whether the common costs are true.
+func TestListedLevels(t *testing.T) {
+	most := map[string]int{free: 0, moves: 0, linear: 0, bilinear: 0, series: 1}
+	checked := 0
+	for _, c := range readSweep(t) {
+		model, err := parse(c.Model)
+		must(t, err)
+		nodes := model.GetGraph().GetNode()
+		op := operators[[2]string{nodes[0].GetDomain(), nodes[0].GetOpType()}]
+		// The notes of these give further costs.
+		if len(nodes) != 1 || len(c.Inputs) != 1 || op == nil || op.note == scatterNote || op.name == "Cast" {
+			continue
+		}
+		allowed, common := most[op.levels]
+		if !common {
+			continue
+		}
+		p, err := Translate(t.Context(), model)
+		must(t, err)
+		simplified, err := passes.Run(t.Context(), p, passes.Options{Lo: -1, Hi: 1, Tolerance: 0.01, StopAfter: "simplify"})
+		must(t, err)
+		if checked++; nonlinearDepth(simplified.Tensor) > allowed {
+			t.Errorf("%s has %d polynomials or products in a row, but is listed with %q", c.Name, nonlinearDepth(simplified.Tensor), op.levels)
+		}
+	}
+	if checked < 500 {
+		t.Errorf("only %d cases were checked", checked)
+	}
+}
+
+func nonlinearDepth(p *tensor.Program) (deepest int) {
+	depths := map[*tensor.Value]int{}
+	for _, v := range p.Values {
+		for _, arg := range v.Args {
+			depths[v] = max(depths[v], depths[arg])
+		}
+		switch v.Op.(type) {
+		case *tensor.Func, *tensor.Binary:
+			depths[v]++
+		}
+		deepest = max(deepest, depths[v])
+	}
+	return deepest
 }
 
 func obstacleRows() string {

@@ -53,6 +53,18 @@ func logSum(l *lowering, x *value, axes []int) *value {
 	return l.unary("log", l.reduce("add", x, axes))
 }
 
+// logSumExp is the gap between any element and its LogSoftmax, which is computed without overflow.
+func logSumExp(l *lowering, x *value, axes []int) *value {
+	folded := slices.Clone(x.Shape)
+	for _, axis := range axes {
+		folded[axis] = 1
+	}
+	l.require(x.Shape.Size() > 0, "its input is empty")
+	kept := slices.DeleteFunc(sequence(0, x.rank()), func(axis int) bool { return slices.Contains(axes, axis) })
+	rows := l.reshape(l.transpose(x, append(kept, axes...)...), folded.Size(), x.Shape.Size()/folded.Size())
+	return l.reshape(mean(l, l.sub(rows, l.apply(&tensor.Softmax{Axis: 1, Log: true}, rows)), []int{1}), folded...)
+}
+
 func normL1(l *lowering, x *value, axes []int) *value {
 	return l.reduce("add", l.unary("abs", x), axes)
 }

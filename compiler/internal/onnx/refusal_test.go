@@ -137,6 +137,23 @@ var faults = []struct {
 	{"narrowing Cast", "narrows encrypted values", func(_ *builder, x *wire) *wire {
 		return x.Then("ArgMax").Then("Cast").With("to", int(onnxpb.TensorProto_INT8))
 	}},
+	{"float Equal", "floats for equality", func(m *builder, x *wire) *wire { return x.Then("Equal", m.Scalar(1)) }},
+	{"float to bool", "floats for equality", func(_ *builder, x *wire) *wire { return x.Then("Cast").With("to", int(onnxpb.TensorProto_BOOL)) }},
+	{"wrapping Add", "8 bits may wrap around", func(m *builder, x *wire) *wire {
+		bytes := x.Then("Less", m.Scalar(0)).Then("Cast").With("to", int(onnxpb.TensorProto_UINT8))
+		return bytes.Then("Add", bytes)
+	}},
+	{"unsigned Neg", "64 bits may wrap around", func(m *builder, x *wire) *wire {
+		return x.Then("Less", m.Scalar(0)).Then("Cast").With("to", int(onnxpb.TensorProto_UINT64)).Then("Neg")
+	}},
+	{"fractional corner", "runtimes disagree", func(m *builder, x *wire) *wire {
+		return x.Then("Resize", nil, m.Floats([]float64{1, 1, 1, 0.6}, 4)).With("coordinate_transformation_mode", "align_corners")
+	}},
+	{"huge Resize", tooLarge, func(m *builder, x *wire) *wire {
+		return x.Then("Resize", nil, m.Floats([]float64{1, 1, 1e6, 1e6}, 4)).With("mode", "linear")
+	}},
+	{"Einsum terms", "does not fit an input", func(_ *builder, x *wire) *wire { return x.Then("Einsum").With("equation", "ij->j") }},
+	{"If without branches", "else_branch does not name", func(_ *builder, x *wire) *wire { return x.Then("If") }},
 	{"encrypted shape", "encrypted values decide its shape", func(_ *builder, x *wire) *wire { return x.Then("Reshape", x.Then("ArgMax")) }},
 	{"encrypted indices", "encrypted values decide its indices", func(_ *builder, x *wire) *wire { return x.Then("Gather", x.Then("ArgMax")) }},
 }

@@ -6,7 +6,7 @@ import (
 	"github.com/hecc/hecc/testmodels"
 )
 
-// These are the corners in which onnxruntime departs from the standard, so the sweep leaves them out.
+// These are the corners in which onnxruntime departs from the standard or does not implement it, so the sweep leaves them out.
 func TestCornersOfTheStandard(t *testing.T) {
 	for name, c := range map[string]struct {
 		build func(m *builder, x *wire) *wire
@@ -27,6 +27,14 @@ func TestCornersOfTheStandard(t *testing.T) {
 			return x.Then("AveragePool").With("kernel_shape", []int{1, 3}).With("strides", []int{1, 3}).
 				With("pads", []int{0, 1, 0, 0}).With("count_include_pad", 1).With("ceil_mode", 1)
 		}, []float64{1, 3.5}},
+		"broadcast at an axis before opset 7": {func(m *builder, x *wire) *wire {
+			m.Opset(6)
+			return x.Then("Reshape", m.Ints(2, 2)).Then("Add", m.Floats([]float64{10, 20}, 2)).With("broadcast", 1).With("axis", 0)
+		}, []float64{11, 12, 23, 24}},
+		"slopes by channel before opset 7": {func(m *builder, x *wire) *wire {
+			m.Opset(4)
+			return x.Then("Neg").Then("Reshape").With("shape", []int{1, 2, 2}).Then("PRelu", m.Floats([]float64{2, 3}, 2)).With("consumed_inputs", []int{0})
+		}, []float64{-2, -4, -9, -12}},
 		"long wrap": {func(m *builder, x *wire) *wire {
 			m.Opset(19)
 			return x.Then("Pad", m.Ints(0, 0, 0, 5, 0, 0, 0, 1)).With("mode", "wrap")

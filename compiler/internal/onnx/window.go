@@ -20,6 +20,12 @@ type slide struct {
 // place returns where a tap of the kernel lies in the input at a stop.
 func (s slide) place(stop, tap int) int { return stop*s.stride + tap*s.dilation - s.before }
 
+// stopAt returns the stop at which a tap lies on a place, if there is one.
+func (s slide) stopAt(place, tap int) (stop int, ok bool) {
+	offset := place - s.place(0, tap)
+	return offset / s.stride, offset >= 0 && offset%s.stride == 0
+}
+
 func (s slide) reach() int { return (s.kernel-1)*s.dilation + 1 }
 
 // pad shares a total between the two ends.

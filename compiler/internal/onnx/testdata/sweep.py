@@ -326,6 +326,20 @@ def contractions() -> None:
     case("ReduceLogSum", fed(2, 3, lo=0.25), ints(1))
 
 
+def signals() -> None:
+    for parts, inverse, length in itertools.product([1, 2], [None, 1], [None, 4, 7]):
+        case("DFT", fed(1, 5, 2, parts), None if length is None else scalar(length, np.int64), inverse=inverse, opset=17)
+    case("DFT", fed(1, 2, 6, 1), onesided=1, opset=20)
+    case("DFT", fed(1, 3, 2, 2), None, scalar(1, np.int64), opset=20)
+    for mode, padding, corners in itertools.product([None, "nearest"], [None, "border", "reflection"], [None, 1]):
+        case("GridSample", fed(2, 2, 3, 4), weight(2, 2, 3, 2) * np.float32(1.37), mode=mode, padding_mode=padding, align_corners=corners, opset=20)
+    case("GridSample", fed(1, 1, 2, 3, 2), weight(1, 2, 1, 2, 3, lo=-1, hi=1), opset=20)
+    case("Col2Im", fed(2, 8, 6), ints(3, 4), ints(2, 2))
+    case("Col2Im", fed(1, 6, 9), ints(5, 4), ints(2, 3), strides=[2, 1], dilations=[2, 1], pads=[1, 0, 1, 1])
+    for axes in [None, ints(1), ints(2, 0)]:
+        case("ReduceLogSumExp", fed(2, 3, 2), axes, keepdims=rng.choice([None, 0]))
+
+
 def indexing() -> None:
     for upper, k in itertools.product([None, 0], [None, -1, 1, 9]):
         case("Trilu", fed(2, 3, 4), *([] if k is None else [scalar(k, np.int64)]), upper=upper)
@@ -531,7 +545,7 @@ def main() -> None:
     onnxruntime.set_default_logger_severity(3)
     for group in [layers, elementwise, reductions, structure, folding, classical, functions, normalization]:
         group()
-    for group in [transposed_convolutions, resizing, contractions, indexing, recurrent, branches]:
+    for group in [transposed_convolutions, resizing, contractions, indexing, recurrent, branches, signals]:
         group()
     text = json.dumps(cases, separators=(",", ":"), allow_nan=False)
     Path(__file__).with_name("sweep.json.gz").write_bytes(gzip.compress(text.encode(), mtime=0))
