@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math"
 	"slices"
 
 	"github.com/hecc/hecc/ir/tensor"
@@ -138,6 +139,10 @@ func (u *unit) rehearse(ctx context.Context) (err error) {
 	}
 	if u.caution *= 0.6; u.caution >= leastCaution {
 		return errTryHarder
+	}
+	if math.IsInf(u.Report.PredictedError, 1) {
+		return errors.New("a simulation on the calibration inputs overflows, or an integer output does not come out whole\n" +
+			"  hint: if the model ends by rounding or quantising, end it before that and round the decrypted values")
 	}
 	return fmt.Errorf("a tolerance of %g cannot be met: a simulation on the calibration inputs gives an error of %.2g\n  hint: raise --tolerance",
 		u.options.Tolerance, u.Report.PredictedError)

@@ -183,5 +183,12 @@ func refusal(sites []*site, best, tolerance float64) error {
 				s.value.Origin, s.value.Op.(*tensor.Func).Expr, math.Sqrt(share(s)), 1<<s.depth-1)
 		}
 	}
+	if len(sites) > 0 && slices.ContainsFunc(sites[0].value.Op.(*tensor.Func).Expr.Terms, isStep) {
+		return fmt.Errorf("%s\n  hint: no polynomial follows a step closely: end the model before it and apply it to the decrypted values, or raise --tolerance", text.String())
+	}
 	return fmt.Errorf("%s\n  hint: raise --tolerance, or use a smoother function there, such as GELU or SiLU", text.String())
+}
+
+func isStep(t tensor.Term) bool {
+	return slices.Contains([]string{"sign", "floor", "ceil", "round", "trunc", "mod", "fmod", "equal", "less", "lessequal"}, t.Name)
 }

@@ -21,6 +21,8 @@ const (
 	// Fewer samples than this cannot spare any.
 	minToHoldOut = 10
 	maxFitted    = 192
+	// largest keeps the squares of values, and sums of those, finite.
+	largest = 1e100
 )
 
 // Data is what the later passes need of the samples.
@@ -97,8 +99,18 @@ func widenRanges(p *tensor.Program, batch *Batch) error {
 				return fmt.Errorf("node %v: its result is not finite for some calibration inputs\n"+
 					"  hint: give --calibration samples or an --input-range on which the model is defined", v.Origin)
 			}
+			if max(-lo, hi) > largest {
+				return fmt.Errorf("%s reaches %.3g for some calibration inputs, over the limit of %g\n  hint: scale the inputs down", subject(v), max(-lo, hi), largest)
+			}
 			v.Range.Lo[e], v.Range.Hi[e] = min(v.Range.Lo[e], lo), max(v.Range.Hi[e], hi)
 		}
 	}
 	return nil
+}
+
+func subject(v *tensor.Value) string {
+	if input, ok := v.Op.(*tensor.Input); ok {
+		return fmt.Sprintf("input %q", input.Name)
+	}
+	return fmt.Sprintf("node %v: its result", v.Origin)
 }
