@@ -1,6 +1,9 @@
 package parameters
 
-import "math/big"
+import (
+	"math/big"
+	"math/bits"
+)
 
 // primePool hands out the primes that suit a ring, of each size from the largest down.
 type primePool struct {
@@ -31,10 +34,25 @@ func (p *primePool) nth(bits, n int) uint64 {
 		if candidate -= step; candidate < 1<<(bits-1) {
 			return 0
 		}
-		// Below 2^64 this test is exact.
-		if new(big.Int).SetUint64(candidate).ProbablyPrime(0) {
+		// Below 2^64 the second test is exact, but slow to start.
+		if passesFermat(candidate) && new(big.Int).SetUint64(candidate).ProbablyPrime(0) {
 			p.found[bits] = append(p.found[bits], candidate)
 		}
 	}
 	return p.found[bits][n]
+}
+
+// passesFermat reports whether 2^(n-1) is 1 modulo n, as it is for every odd prime.
+func passesFermat(n uint64) bool {
+	times := func(a, b uint64) uint64 {
+		hi, lo := bits.Mul64(a, b)
+		return bits.Rem64(hi, lo, n)
+	}
+	power := uint64(1)
+	for base, exponent := uint64(2), n-1; exponent > 0; base, exponent = times(base, base), exponent/2 {
+		if exponent%2 == 1 {
+			power = times(power, base)
+		}
+	}
+	return power == 1
 }
