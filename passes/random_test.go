@@ -156,3 +156,33 @@ func (b *builder) randomGraph() *tensor.Program {
 	}
 	return b.output(last)
 }
+
+// randomBlocks returns a small graph of operators between encrypted values, on [1, tokens, width].
+func (b *builder) randomBlocks() *tensor.Program {
+	x := b.input(1, 3+b.IntN(4), 5+b.IntN(5))
+	for range 1 + b.IntN(3) {
+		tokens, width := x.Shape[1], x.Shape[2]
+		var y *tensor.Value
+		switch b.IntN(8) {
+		case 0, 1:
+			y = b.attention(x, 1+b.IntN(3), 1+b.IntN(4), []float64{0, 0, -1e9, math.Inf(-1)}[b.IntN(4)])
+		case 2:
+			y = b.layerNorm(x, 2)
+		case 3:
+			y = b.apply(&tensor.Softmax{Axis: 1 + b.IntN(2), Log: b.IntN(2) == 0}, b.times(x, float64(1+b.IntN(6))))
+		case 4:
+			y = b.binary("div", x, b.binary("add", b.unary("softplus", b.dense(x, width)), b.number(0.1)))
+		case 5:
+			y = b.times(b.apply(&tensor.MatMul{}, b.dense(x, tokens), x), 1/float64(tokens))
+		case 6:
+			y = b.unary("sqrt", b.mean(b.binary("mul", x, x), 1+b.IntN(2)))
+		case 7:
+			y = b.reduce([]string{"max", "mul"}[b.IntN(2)], b.unary("tanh", x), 1)
+		}
+		if b.IntN(2) == 0 || !slices.Equal(x.Shape, y.Shape) {
+			y = b.binary("add", x, y)
+		}
+		x = y
+	}
+	return b.output(b.dense(x, 3))
+}

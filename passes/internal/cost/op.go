@@ -104,22 +104,42 @@ func Outline(p *he.Program) []Op {
 
 // CountSteps outlines a linear map. It reads no diagonal's values.
 func CountSteps(width int, diagonals []runtime.Diagonal) Steps {
-	type step struct{ ciphertext, by int }
-	babies, giants := map[step]bool{}, map[step]bool{}
-	rotated, keys := map[int]bool{}, map[int]bool{}
-	for _, d := range diagonals {
+	ins, outs, lowest, highest := 0, 0, 0, 0
+	for i := range diagonals {
+		d := &diagonals[i]
+		ins, outs, lowest, highest = max(ins, d.In+1), max(outs, d.Out+1), min(lowest, d.Baby, d.Giant), max(highest, d.Baby, d.Giant)
+	}
+	span := highest - lowest + 1
+	babies, giants, rotated, keys := newSet(ins*span), newSet(outs*span), newSet(ins), newSet(span)
+	for i := range diagonals {
+		d := &diagonals[i]
 		if d.Baby != 0 {
-			babies[step{d.In, d.Baby}], rotated[d.In], keys[d.Baby] = true, true, true
+			babies.add(d.In*span + d.Baby - lowest)
+			rotated.add(d.In)
+			keys.add(d.Baby - lowest)
 		}
 		if d.Giant != 0 {
-			giants[step{d.Out, d.Giant}] = true
+			giants.add(d.Out*span + d.Giant - lowest)
 		}
 	}
 	// Evenly spaced giant steps share a key, and most are evenly spaced.
 	return Steps{
-		Width: width, Diagonals: len(diagonals), Rotated: len(rotated),
-		Babies: len(babies), Giants: len(giants), Keys: len(keys) + min(len(giants), 2),
+		Width: width, Diagonals: len(diagonals), Rotated: rotated.count,
+		Babies: babies.count, Giants: giants.count, Keys: keys.count + min(giants.count, 2),
 	}
+}
+
+// set counts distinct numbers below a bound. Packing counts so many that a map would take most of its time.
+type set struct {
+	words []uint64
+	count int
+}
+
+func newSet(bound int) *set { return &set{words: make([]uint64, bound/64+1)} }
+
+func (s *set) add(i int) {
+	s.count += int(^s.words[i>>6] >> (i & 63) & 1)
+	s.words[i>>6] |= 1 << (i & 63)
 }
 
 // CountProducts outlines a series, which is evaluated by Paterson and Stockmeyer's method.

@@ -19,12 +19,12 @@ func Run(ctx context.Context, p *tensor.Program, samples []calibrate.Sample, enc
 		return nil, err
 	}
 	p = recognize(p, encryptedTail)
-	inner, masked := innerValues(p), maskedValues(p)
+	inner, masks := innerValues(p), findMasks(p)
 	var measured []*tensor.Value
 	for _, v := range p.Values {
 		switch op := v.Op.(type) {
 		case *tensor.Softmax:
-			if inner[v] || encryptedTail || masked[v.Args[0]] && !op.Log {
+			if inner[v] || encryptedTail || masks[v.Args[0]] != nil && !op.Log {
 				measured = append(measured, v)
 			}
 		case *tensor.ArgMax:
@@ -33,14 +33,14 @@ func Run(ctx context.Context, p *tensor.Program, samples []calibrate.Sample, enc
 			}
 		}
 	}
-	rowsOf, err := measure(ctx, p, measured, samples)
+	rowsOf, err := measure(ctx, p, measured, masks, samples)
 	if err != nil {
 		return nil, err
 	}
 	b := &builder{program: &tensor.Program{}, masked: map[*tensor.Value]bool{}}
 	return b.copyOf(p, func(v *tensor.Value, args []*tensor.Value) (result *tensor.Value) {
 		for i, arg := range args {
-			b.masked[arg] = masked[v.Args[i]]
+			b.masked[arg] = masks[v.Args[i]] != nil
 		}
 		onServer, rows := inner[v] || encryptedTail, rowsOf[v]
 		switch op := v.Op.(type) {
@@ -86,7 +86,7 @@ func innerValues(p *tensor.Program) map[*tensor.Value]bool {
 type builder struct {
 	program *tensor.Program
 	origin  ir.Origin
-	// masked is maskedValues for the copies.
+	// masked marks the copies that hold a mask.
 	masked map[*tensor.Value]bool
 }
 

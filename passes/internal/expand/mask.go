@@ -11,19 +11,50 @@ import (
 // furthestMask bounds the steps between a mask and its Softmax.
 const furthestMask = 12
 
-// maskedValues marks the constants that are low enough to hide an element, and the values that they
-// reach element by element.
-func maskedValues(p *tensor.Program) map[*tensor.Value]bool {
-	masked := map[*tensor.Value]bool{}
+// findMasks marks with 1 the elements to which a constant large enough to hide them was added, or
+// which it replaced. Only those count as masked: what the input alone hid in every calibration
+// sample, such as padding, the next sample may show. A value with no such element has no entry.
+func findMasks(p *tensor.Program) map[*tensor.Value][]float64 {
+	masks := map[*tensor.Value][]float64{}
 	for _, v := range p.Values {
-		switch op := v.Op.(type) {
-		case *tensor.Const:
-			masked[v] = slices.ContainsFunc(op.Data, func(x float64) bool { return math.Abs(x) > hiddenGap })
-		case *tensor.Reshape, *tensor.Gather, *tensor.Binary:
-			masked[v] = slices.ContainsFunc(v.Args, func(arg *tensor.Value) bool { return masked[arg] })
+		op := v.Op
+		args := make([][]float64, len(v.Args))
+		for i, arg := range v.Args {
+			args[i] = masks[arg]
 		}
+		switch kind := op.(type) {
+		case *tensor.Const:
+			if isLarge := func(x float64) bool { return math.Abs(x) > hiddenGap }; slices.ContainsFunc(kind.Data, isLarge) {
+				masks[v] = make([]float64, len(kind.Data))
+				for e, x := range kind.Data {
+					masks[v][e] = indicator(isLarge(x))
+				}
+			}
+			continue
+		case *tensor.Binary:
+			adds := kind.Name == "add" || kind.Name == "sub"
+			scales := (kind.Name == "mul" || kind.Name == "div") && slices.ContainsFunc(v.Args, is[*tensor.Const])
+			for i, arg := range v.Args {
+				if !adds && !scales || is[*tensor.Const](arg) && (scales || arg.Shape.Size() == 1) {
+					args[i] = nil
+				}
+			}
+			op = &tensor.Binary{Name: "max"}
+		case *tensor.Reshape, *tensor.Gather:
+		default:
+			continue
+		}
+		if !slices.ContainsFunc(args, func(mask []float64) bool { return mask != nil }) {
+			continue
+		}
+		for i, arg := range v.Args {
+			if args[i] == nil {
+				args[i] = make([]float64, arg.Shape.Size())
+			}
+		}
+		masks[v] = tensor.Eval(&tensor.Value{Op: op, Args: v.Args, Shape: v.Shape}, args, 1)
 	}
-	return masked
+	return masks
 }
 
 // unmask returns a value that equals v in all but the ignored elements, and has no mask added to
@@ -68,12 +99,12 @@ func (b *builder) unmask(v *tensor.Value, ignored []bool, steps int) *tensor.Val
 
 // broadcast gives a masked value one element for each of a shape's.
 func (b *builder) broadcast(v *tensor.Value, shape tensor.Shape) *tensor.Value {
-	if !b.masked[v] || v.Shape.Size() == shape.Size() {
-		return v
-	}
 	if c, ok := v.Op.(*tensor.Const); ok && len(c.Data) == 1 {
 		// One number for all is a scaling or a shift, and hides nothing.
 		return b.number(c.Data[0])
+	}
+	if !b.masked[v] || v.Shape.Size() == shape.Size() {
+		return v
 	}
 	wide := b.program.Add(&tensor.Gather{Index: simplify.BroadcastIndex(v.Shape, shape)}, shape, v.Origin, v)
 	b.masked[wide] = true

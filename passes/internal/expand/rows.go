@@ -12,7 +12,7 @@ import (
 )
 
 const (
-	// An element is hidden if it stays this far below another, and further by twice the span of
+	// A masked element is hidden if it stays this far below another, and further by twice the span of
 	// any element of its row. Its probability is then under 2e-9.
 	hiddenGap = 20
 	// A float32 this large absorbs any score, so a row that is masked throughout comes out even.
@@ -53,7 +53,8 @@ func (r *rows) heeded(row []int) []int {
 }
 
 // measure describes the rows of each of the values.
-func measure(ctx context.Context, p *tensor.Program, values []*tensor.Value, samples []calibrate.Sample) (map[*tensor.Value]*rows, error) {
+func measure(ctx context.Context, p *tensor.Program, values []*tensor.Value, masks map[*tensor.Value][]float64,
+	samples []calibrate.Sample) (map[*tensor.Value]*rows, error) {
 	rowsOf := map[*tensor.Value]*rows{}
 	if len(values) == 0 {
 		return rowsOf, nil
@@ -88,8 +89,8 @@ func measure(ctx context.Context, p *tensor.Program, values []*tensor.Value, sam
 			return nil, err
 		}
 		for v, r := range rowsOf {
-			if is[*tensor.Softmax](v) {
-				r.findMask()
+			if mask := masks[v.Args[0]]; mask != nil && is[*tensor.Softmax](v) {
+				r.findHidden(mask)
 			}
 		}
 	}
@@ -108,7 +109,7 @@ func (r *rows) widenRanges(data []float64, samples int) {
 	}
 }
 
-func (r *rows) findMask() {
+func (r *rows) findHidden(mask []float64) {
 	for _, row := range r.all() {
 		floor, top, widest := math.Inf(-1), math.Inf(-1), 0.0
 		for _, e := range row {
@@ -118,8 +119,8 @@ func (r *rows) findMask() {
 			}
 		}
 		for _, e := range row {
-			r.hidden[e] = r.hi[e] < floor-hiddenGap-2*widest
-			r.ignored[e] = r.hidden[e] || top < -absorbing && !math.IsInf(top, 0)
+			r.hidden[e] = mask[e] == 1 && r.hi[e] < floor-hiddenGap-2*widest
+			r.ignored[e] = r.hidden[e] || mask[e] == 1 && top < -absorbing && !math.IsInf(top, 0)
 		}
 	}
 }

@@ -43,6 +43,7 @@ type search struct {
 	levels  []int
 	classes map[*node]class
 	known   map[*node][]*layout
+	stacks  map[repeatedLayouts][][]int32
 }
 
 // class is what the search needs to know of the nodes that share a layout.
@@ -57,6 +58,7 @@ func (g *graph) pack(ctx context.Context, logN int) ([]*packing, error) {
 	s := &search{
 		slots: g.slotsOfSample(logN), lanes: g.lanes(), chain: cost.Typical(logN, typicalTop+16), ops: g.outline(nil),
 		levels: make([]int, len(g.nodes)), classes: map[*node]class{}, known: map[*node][]*layout{},
+		stacks: map[repeatedLayouts][][]int32{},
 	}
 	if g.options.MaxPeriod > 0 {
 		s.slots = min(s.slots, g.options.MaxPeriod)
@@ -201,7 +203,7 @@ func (s *search) candidates(n *node, layoutOf func(*node) *layout) []*layout {
 		propose(positions, 1)
 		propose(positions, from.repeat)
 	}
-	for _, positions := range slices.Concat(stackedPositions(n, s.classes[n].members, layoutOf), foldedPositions(n, heaviest, from, limit)) {
+	for _, positions := range slices.Concat(s.stackedPositions(n, layoutOf), foldedPositions(n, heaviest, from, limit)) {
 		propose(positions, 1)
 	}
 	for _, t := range n.terms {

@@ -97,7 +97,7 @@ func (l *lowerer) spreadFirst(o operand) operand {
 	}
 	function, computed := o.function, o.computed
 	o.function, o.computed = nil, nil
-	o = l.copyOf(o, nil)
+	o = l.copyOf(o, l.current)
 	o.function, o.computed = function, computed
 	return o
 }

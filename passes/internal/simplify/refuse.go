@@ -16,8 +16,8 @@ type reason struct{ cause, hint string }
 
 var (
 	innerSoftmax = reason{
-		"Softmax and normalization work only as a model's last steps, which the client applies after decrypting",
-		"end the model at this node, and do what follows on the decrypted result",
+		"it is not spelled out in sums and products, and the model computes on it",
+		"expand the program before simplifying it",
 	}
 	innerArgMax = reason{
 		"its output depends on the order of encrypted values, and the model computes on it",
