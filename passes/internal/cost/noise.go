@@ -20,6 +20,9 @@ func (c *Chain) Noise(ops []Op) float64 {
 		case Input:
 			variance = level.Fresh * share
 		case Series:
+			if !isStable(op.Depth, level) {
+				return math.Inf(1)
+			}
 			variance *= he.SeriesNoise
 			total += op.SquareGain * op.SquareGain * variance
 		case Bootstrap:
@@ -42,6 +45,15 @@ func (c *Chain) Noise(ops []Op) float64 {
 		total += op.Gain * op.Gain * variance
 	}
 	return math.Sqrt(total)
+}
+
+// isStable reports whether a series stays near its first-order behaviour in every slot. Where the
+// argument is 0, noise δ takes the first square past -1, and the term of degree n then grows as
+// cosh(n·√(δ/2)). Averaging over a value's copies comes too late to help.
+func isStable(depth int, level he.Level) bool {
+	const worstDeviations, mostGrowth = 6, 4
+	worst := worstDeviations * math.Sqrt(he.SeriesNoise*level.Rounding)
+	return math.Ldexp(math.Sqrt(worst/2), depth) <= mostGrowth
 }
 
 // LeastNoise returns a floor under Noise for every chain whose scales are near 2^scaleBits.
