@@ -53,7 +53,7 @@ func numbers(t tensor.Tensor) (list []float64) {
 // wantNear allows floats twice the default tolerance: of their spread, or of their size if they are few.
 func wantNear(t *testing.T, got, want tensor.Tensor) {
 	t.Helper()
-	if got == nil || got.Size() != want.Size() || got.Size() > 1 && !slices.Equal(got.Shape(), want.Shape()) {
+	if got == nil || len(numbers(got)) != len(numbers(want)) || got.Size() > 1 && !slices.Equal(got.Shape(), want.Shape()) {
 		t.Fatalf("got %#v, want %v of shape %v", got, want.Dtype(), want.Shape())
 	}
 	x, y := numbers(got), numbers(want)
