@@ -216,16 +216,18 @@ func store(t *testing.T, m *Modulus, rows [][]uint64, repeat int) (Matrix, [][]u
 	return w, full
 }
 
-// window returns n elements from at of every step-th vector.
-func window(x [][]uint64, step, at, n int) (part [][]uint64) {
+const windowSize = 32
+
+// window returns windowSize elements from at of every step-th vector.
+func window(x [][]uint64, step, at int) (part [][]uint64) {
 	for i := 0; i < len(x); i += step {
-		part = append(part, x[i][at:at+n])
+		part = append(part, x[i][at:at+windowSize])
 	}
 	return part
 }
 
 func TestMatrixProductsMatchLattigo(t *testing.T) {
-	const n, at, offset, stride = 32, 32, 8, 40
+	const n, at, offset, stride = windowSize, 32, 8, 40
 	eachModulus(t, 64, func(t *testing.T, m *Modulus, r *ring.SubRing) {
 		for name, p := range patterns() {
 			for _, terms := range termCounts(m, n, m.bits, name) {
@@ -239,7 +241,7 @@ func TestMatrixProductsMatchLattigo(t *testing.T) {
 						dst := p.vectors(count, n, m.Q)
 						w.MulRows(dst, x, offset, stride, at)
 						for row, got := range dst {
-							want := lattigoSum(r, nil, window(x, 1, offset+row*stride, n), window(rows, 1, at, n))
+							want := lattigoSum(r, nil, window(x, 1, offset+row*stride), window(rows, 1, at))
 							expect(t, fmt.Sprint(name, " rows ", terms, repeat, count), got, want)
 						}
 					}
@@ -251,7 +253,7 @@ func TestMatrixProductsMatchLattigo(t *testing.T) {
 					dst := [2][]uint64(p.vectors(2, n, m.Q))
 					w.MulPairs(dst, add, x, 1, at)
 					for row, got := range dst {
-						want := lattigoSum(r, add[row], window(x, 1, at, n), window(rows[2+row:], 2, at, n))
+						want := lattigoSum(r, add[row], window(x, 1, at), window(rows[2+row:], 2, at))
 						expect(t, fmt.Sprint(name, " pairs ", terms), got, want)
 					}
 				}
