@@ -49,3 +49,12 @@ func readAll(w http.ResponseWriter, r *http.Request, limit int64) ([]byte, error
 func allowWrite(w http.ResponseWriter, size int) {
 	_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(stall * time.Duration(1+size/stride)))
 }
+
+// linger sends an answer that did not wait for the body, and for a moment discards what still comes.
+// Closing with unread bytes would reset the connection, and the client could lose the answer.
+func linger(w http.ResponseWriter, r *http.Request) {
+	control := http.NewResponseController(w)
+	if control.Flush() == nil && control.SetReadDeadline(time.Now().Add(time.Second)) == nil {
+		_, _ = io.Copy(io.Discard, r.Body)
+	}
+}

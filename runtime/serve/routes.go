@@ -60,6 +60,7 @@ func (s *Server) reporting(next route) http.HandlerFunc {
 			}
 			allowWrite(w, 0)
 			p.write(w)
+			linger(w, r)
 		}()
 		err = next(w, r)
 	}
@@ -144,6 +145,7 @@ func (s *Server) putKeys(w http.ResponseWriter, r *http.Request, name protocol.D
 	if s.store.Touch(name) {
 		w.Header().Set("Connection", "close")
 		w.WriteHeader(http.StatusNoContent)
+		linger(w, r)
 		return nil
 	}
 	select {

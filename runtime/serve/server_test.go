@@ -129,6 +129,13 @@ func TestLargeBodiesAreRefusedAtOnce(t *testing.T) {
 	}
 }
 
+func TestAnEarlyRefusalReachesAClientThatIsStillSending(t *testing.T) {
+	s := start(t, servetest.Model(servetest.Spec()), serve.Config{})
+	for size := 64 << 10; size <= 8<<20; size *= 2 {
+		s.want(413, "too_large", "POST", protocol.Provision, make([]byte, size))
+	}
+}
+
 func TestAFullStoreRefusesUntilARetentionEnds(t *testing.T) {
 	m := servetest.Model(servetest.Spec())
 	s := start(t, m, serve.Config{Limits: serve.Limits{StoredKeys: 1, KeyRetention: time.Hour}})
