@@ -87,3 +87,12 @@ func TestTheRuntimeLinksLittle(t *testing.T) {
 		}
 	}
 }
+
+// onnx-go brings a dozen old modules, which only its backend's users should get.
+func TestOnlyItsBackendLinksOnnxGo(t *testing.T) {
+	for path, linked := range dependencies(t) {
+		if links := slices.Contains(linked, "github.com/owulveryck/onnx-go"); links != (path == module+"/compiler/onnxgo") {
+			t.Errorf("%s links onnx-go: %t", path, links)
+		}
+	}
+}
