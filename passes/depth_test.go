@@ -109,7 +109,7 @@ func TestTheFuseCatchesInputsOutOfRange(t *testing.T) {
 			}
 			squares := 0.0
 			for e, want := range must(p.Run(sample))[0] {
-				squares += math.Pow(got[0][e]-want, 2) / 3
+				squares += (got[0][e] - want) * (got[0][e] - want) / 3
 			}
 			if answered++; !(math.Sqrt(squares) <= 5*tolerance*stat.StdDev(ordinary, nil)) {
 				escaped++

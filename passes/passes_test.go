@@ -93,7 +93,7 @@ func relativeError(t *testing.T, p *tensor.Program, evaluate evaluator, samples 
 		}
 		for o := range want {
 			for e, x := range want[o] {
-				squares[o] += math.Pow(got[o][e]-x, 2) / float64(count*len(want[o]))
+				squares[o] += (got[o][e] - x) * (got[o][e] - x) / float64(count*len(want[o]))
 			}
 		}
 	}

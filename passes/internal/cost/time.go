@@ -1,26 +1,24 @@
 package cost
 
 import (
+	"math/bits"
 	"sync"
 
 	"github.com/hecc/hecc/ir/he"
 	"github.com/hecc/hecc/runtime"
 )
 
-// Seconds for each coefficient, on one core of an Ice Lake Xeon with IFMA.
+// Seconds for each coefficient, on one core of an AMD Zen 3 with the AVX2 kernels.
 const (
 	// butterfly is one stage of an NTT.
-	butterfly = 0.115e-9
+	butterfly = 0.25e-9
 	// multiplyAdd has its operands in cache, and stream reads one of them from memory.
-	multiplyAdd = 0.2e-9
-	stream      = 0.75e-9
+	multiplyAdd = 0.35e-9
+	stream      = 0.65e-9
 	// transfer stands for sending a coefficient of a request, and upload for a key's share, in each
 	// evaluation, of being made, sent and kept.
 	transfer = 10e-9
 	upload   = 0.3e-9
-	// Arithmetic is slower by this factor for a prime too wide for one IFMA word.
-	widePrime   = 1 << 50
-	wideSlowing = 1.6
 )
 
 // Chain prices operations for one choice of parameters.
@@ -51,9 +49,16 @@ type limbs struct{ q, p, digits float64 }
 func weigh(primes []uint64) float64 {
 	weight := 0.0
 	for _, prime := range primes {
-		weight++
-		if prime >= widePrime {
-			weight += wideSlowing - 1
+		// Narrower primes are reduced less often and stored in less, and the widest take several words.
+		switch size := bits.Len64(prime); {
+		case size <= 29:
+			weight += 0.9
+		case size <= 46:
+			weight++
+		case size <= 50:
+			weight += 1.25
+		default:
+			weight += 2.5
 		}
 	}
 	return weight

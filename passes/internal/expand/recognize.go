@@ -61,7 +61,8 @@ func withSameOrder(v *tensor.Value, axis int) *tensor.Value {
 		softmax, isSoftmax := v.Op.(*tensor.Softmax)
 		normalize, isNormalize := v.Op.(*tensor.Normalize)
 		unary, isUnary := v.Op.(*tensor.Unary)
-		if !(isSoftmax && softmax.Axis == axis || isNormalize && normalize.Axis == axis || isUnary && unary.Name == "sigmoid") {
+		keepsOrder := isSoftmax && softmax.Axis == axis || isNormalize && normalize.Axis == axis || isUnary && unary.Name == "sigmoid"
+		if !keepsOrder {
 			return v
 		}
 		v = v.Args[0]

@@ -15,9 +15,7 @@ const (
 	// HeadroomBits is how much greater than its scale the last prime is. A result is scaled to
 	// about 1, and may pass that by nearly this many bits before it wraps.
 	HeadroomBits = 6
-	// Primes under this size fit one IFMA word, and none may pass maxBits.
-	fastBits = 49
-	maxBits  = 60
+	maxBits      = 60
 	// Below log N and this many bits, too few numbers are 1 modulo 2N.
 	minBitsOverLogN = 9
 	maxSpecial      = 10
@@ -27,6 +25,9 @@ const (
 	spareBits   = 4
 	pricePerBit = 0.01
 )
+
+// specialSizes holds the widest primes that each class of kernel takes.
+var specialSizes = []int{29, 46, 49, maxBits}
 
 // Choice is a chain of moduli, and how a program fares on it.
 type Choice struct {
@@ -125,9 +126,9 @@ func (c *Chooser) chains(sizes []int, p runtime.ParametersLiteral) []*cost.Chain
 	}
 	var chains []*cost.Chain
 	for count := 1; count <= min(maxSpecial, len(sizes)); count++ {
-		for _, widest := range []int{fastBits, maxBits} {
+		for i, widest := range specialSizes {
 			bits := min(room/count, widest)
-			if bits < p.LogN+minBitsOverLogN || widest == maxBits && bits <= fastBits {
+			if bits < p.LogN+minBitsOverLogN || i > 0 && bits <= specialSizes[i-1] {
 				continue
 			}
 			primes := c.pool.take(slices.Concat(sizes, slices.Repeat([]int{bits}, count)))

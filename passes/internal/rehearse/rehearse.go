@@ -43,7 +43,8 @@ func Run(ctx context.Context, p *he.Program, data *calibrate.Data, coarse float6
 		squares, count := 0.0, 0.0
 		for s := range clean {
 			for _, slot := range result.Layout.Places {
-				squares, count = squares+math.Pow(noisy[s][r][slot]-clean[s][r][slot], 2), count+1
+				gap := noisy[s][r][slot] - clean[s][r][slot]
+				squares, count = squares+gap*gap, count+1
 			}
 		}
 		noise := math.Sqrt(squares / count)
