@@ -63,7 +63,8 @@ func newFitter(in interval, usage *usage) *fitter {
 	least := floats.Min(f.sizes)
 	for i, weight := range f.weight {
 		// The least weight serves a function on which no output depends.
-		f.weight[i] = weight/max(f.mass, math.SmallestNonzeroFloat64) + 1e-6/nodes*math.Pow(least/f.sizes[i], 2)
+		share := least / f.sizes[i]
+		f.weight[i] = weight/max(f.mass, math.SmallestNonzeroFloat64) + 1e-6/nodes*share*share
 	}
 	f.skip = [2]bool{true, true}
 	constant, slope := f.target[0]+f.target[nodes-1], (f.target[0]-f.target[nodes-1])/points[0]
