@@ -2,6 +2,7 @@
 package plan
 
 import (
+	"cmp"
 	"math"
 	"slices"
 
@@ -17,6 +18,8 @@ const (
 	maxReserve = 3
 	// maxTop is more levels than any ring holds beside a bootstrap.
 	maxTop = 40
+	// The cost model cannot tell prices this close apart.
+	priceMargin = 0.05
 )
 
 // Plan is a way to run a program in one ring.
@@ -29,7 +32,7 @@ type planner struct {
 	ops        []cost.Op
 	budget     float64
 	chooser    *parameters.Chooser
-	best       *Plan
+	plans      []*Plan
 	leastNoise float64
 }
 
@@ -60,7 +63,27 @@ func Choose(ops []cost.Op, logN int, budget float64) (best *Plan, leastNoise flo
 			}
 		}
 	}
-	return p.best, p.leastNoise
+	return p.best(), p.leastNoise
+}
+
+// best returns the plan with the fewest bootstraps among those that are about as cheap as any.
+func (p *planner) best() *Plan {
+	if len(p.plans) == 0 {
+		return nil
+	}
+	slices.SortStableFunc(p.plans, func(a, b *Plan) int { return cmp.Compare(a.Price, b.Price) })
+	limit := p.plans[0].Price * (1 + priceMargin)
+	cheap := slices.DeleteFunc(p.plans, func(plan *Plan) bool { return plan.Price > limit })
+	return slices.MinFunc(cheap, func(a, b *Plan) int { return a.bootstraps() - b.bootstraps() })
+}
+
+func (p *Plan) bootstraps() (count int) {
+	for _, op := range p.Ops {
+		if op.Kind == cost.Bootstrap {
+			count += op.Count
+		}
+	}
+	return count
 }
 
 func (p *planner) try(choices []place.Choice) *Plan {
@@ -70,9 +93,7 @@ func (p *planner) try(choices []place.Choice) *Plan {
 		return nil
 	}
 	plan := &Plan{placed, choice}
-	if p.best == nil || plan.Price < p.best.Price {
-		p.best = plan
-	}
+	p.plans = append(p.plans, plan)
 	return plan
 }
 
