@@ -3,9 +3,11 @@
 package pack
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"math"
+	"slices"
 
 	"github.com/hecc/hecc/ir/he"
 	"github.com/hecc/hecc/ir/tensor"
@@ -100,22 +102,11 @@ func (g *graph) idealOutline() []cost.Op {
 }
 
 func (g *graph) refusal(leastNoise float64) error {
-	ops := g.outline(nil)
-	depths, deepest, noisiest := make([]int, len(ops)), 0, 0
-	for i, op := range ops {
-		for _, arg := range op.Args {
-			depths[i] = max(depths[i], depths[arg]+op.Depth)
-		}
-		deepest = max(deepest, depths[i])
-		if op.Kind != cost.Input && (ops[noisiest].Kind == cost.Input || op.Gain > ops[noisiest].Gain) {
-			noisiest = i
-		}
+	noisiest := slices.MaxFunc(g.nodes[len(g.Program.Inputs()):], func(a, b *node) int { return cmp.Compare(g.gain(a), g.gain(b)) })
+	best := "no 128-bit parameters are precise enough"
+	if !math.IsInf(leastNoise, 1) && !math.IsNaN(leastNoise) {
+		best = fmt.Sprintf("with the noise of encryption the best that can be had is about %.2g", leastNoise/g.options.NoiseBudget*g.options.Tolerance)
 	}
-	if math.IsInf(leastNoise, 1) {
-		return fmt.Errorf("the model needs %d multiplications in a row, more than 128-bit parameters allow\n"+
-			"  hint: raise --tolerance, which lowers the degrees of its polynomials", deepest)
-	}
-	return fmt.Errorf("a tolerance of %g cannot be met: with the noise of encryption the best that can be had is about %.2g\n"+
-		"  node %v amplifies the noise most\n  hint: raise --tolerance",
-		g.options.Tolerance, leastNoise/g.options.NoiseBudget*g.options.Tolerance, g.nodes[noisiest].origin)
+	return fmt.Errorf("a tolerance of %g cannot be met: %s\n  node %v amplifies the noise most\n  hint: raise --tolerance",
+		g.options.Tolerance, best, noisiest.origin)
 }
