@@ -32,6 +32,8 @@ import (
 const (
 	approximationShare = 0.85
 	noiseShare         = 0.125
+	// laneNoiseSpread is how much quieter a batch is made, so that its worst lane meets the tolerance.
+	laneNoiseSpread = 4
 	// leastCaution ends the retries.
 	leastCaution = 0.3
 )
@@ -60,7 +62,14 @@ func (u *unit) verify() error {
 	return u.Tensor.Verify()
 }
 
-func (u *unit) noiseBudget() float64 { return noiseShare * u.caution * u.options.Tolerance / u.quiet }
+func (u *unit) noiseBudget() float64 {
+	budget := noiseShare * u.caution * u.options.Tolerance / u.quiet
+	if u.options.Batch > 1 {
+		// A key makes some slots several times noisier than others, and a lane always has the same few.
+		budget /= laneNoiseSpread
+	}
+	return budget
+}
 
 func (u *unit) simplify(ctx context.Context) (err error) {
 	if u.Tensor, err = expand.Run(ctx, u.Tensor, slices.Concat(u.samples()), u.options.EncryptedTail); err != nil {
