@@ -130,7 +130,7 @@ func TestAResultWithoutEmptySlotsDoesNotWrapToAPlausibleAnswer(t *testing.T) {
 	x := b.dense(b.input(1, 3), 1)
 	x = b.binary("mul", x, x)
 	p := b.output(b.binary("mul", x, x))
-	program := compileBatch(t, b, 4096)
+	program := compileBatch(t, b, 8192)
 	result := program.Spec.Results[0]
 	if result.Layout.Period != 1 {
 		t.Fatalf("the result has period %d", result.Layout.Period)
