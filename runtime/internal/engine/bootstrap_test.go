@@ -136,11 +136,19 @@ func TestBootstrapDeviationMatchesMeasurement(t *testing.T) {
 				kind = "ones" // the worst case, which the model takes
 			}
 			for _, period := range d.Periods {
-				values, sum, trials := sample(kind, period, 1), 0.0, min(2, 512/period)
-				for range trials {
-					sum += math.Pow(r.deviation(r.bootstrap(r.encrypt(values), period, d.top, 1), values), 2)
+				values, model := sample(kind, period, 1), he.BootstrapDeviation(d.literal(), period)
+				measure := func(trials int) float64 {
+					sum := 0.0
+					for range trials {
+						sum += math.Pow(r.deviation(r.bootstrap(r.encrypt(values), period, d.top, 1), values), 2)
+					}
+					return math.Sqrt(sum / float64(trials))
 				}
-				got, model := math.Sqrt(sum/float64(trials)), he.BootstrapDeviation(d.literal(), period)
+				got := measure(min(2, 512/period))
+				// One rare slot can sway a few hundred, so a doubt is settled on many more.
+				if got >= 1.5*model || model >= 1.5*got {
+					got = measure(8192 / period)
+				}
 				t.Logf("period %d: 2^%.2f, and the model gives 2^%.2f", period, math.Log2(got), math.Log2(model))
 				if !(got < 1.5*model && model < 1.5*got) {
 					t.Fail()
