@@ -96,6 +96,9 @@ func (u *unit) rehearseProducts(ctx context.Context) (err error) {
 func (u *unit) scheduleEnclave(context.Context) error {
 	program := &u.packed.Program
 	plan, hash := &program.Plan, sha256.New()
+	for i, columns := range u.options.Columns {
+		plan.Spec.Inputs[i].Columns = columns
+	}
 	if err := program.WriteWeights(hash); err != nil {
 		return err
 	}

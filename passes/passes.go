@@ -40,6 +40,8 @@ type Options struct {
 	// between Lo and Hi.
 	Samples [][][]float64
 	Lo, Hi  float64
+	// Columns, if set, holds the names that the samples' file gave to the elements of each input.
+	Columns [][]string
 	// Tolerance is the RMS error allowed, over the standard deviation of the plaintext output.
 	Tolerance float64
 	// Memory bounds the server's peak memory, in bytes.

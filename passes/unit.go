@@ -124,6 +124,9 @@ func (u *unit) pack(ctx context.Context) error {
 		for i, ends := range u.unrounded.Clips {
 			u.HE.Spec.Inputs[i].Clip = ends
 		}
+		for i, columns := range u.options.Columns {
+			u.HE.Spec.Inputs[i].Columns = columns
+		}
 	}
 	return err
 }

@@ -62,6 +62,8 @@ type Input struct {
 	Batched bool
 	// Integer makes the client refuse a number that is not whole.
 	Integer bool
+	// Columns, if set, names each element of an input as the calibration file did. Tables are matched to it by name.
+	Columns []string `json:",omitempty"`
 	// The client encrypts (x - Shift) / Scale, and refuses an x outside [Lo, Hi].
 	Shift, Scale, Lo, Hi Spread
 	// Calibrated says that Lo and Hi come from samples, not from a range that was given or assumed.

@@ -19,6 +19,8 @@ type Tensor struct {
 	Integer bool
 	// Names, if set, are the texts that the integers 0, 1, … stand for.
 	Names []string
+	// Columns, if set, names each element of an input as the calibration file did. Tables are matched to it by name.
+	Columns []string `json:",omitempty"`
 }
 
 // Plan is what the enclave and the host are built with. It holds no weight.

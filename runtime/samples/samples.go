@@ -20,6 +20,8 @@ type Tensor struct {
 	Integer bool
 	// Names, if set, are the texts that the integers 0, 1, … stand for.
 	Names []string
+	// Columns, if set, names each element of an input as the calibration file did. Tables are matched to it by name.
+	Columns []string
 }
 
 const (
