@@ -64,26 +64,27 @@ func TestTheRuntimeLinksLittle(t *testing.T) {
 		"github.com/ALTree/bigfloat", "github.com/google/go-cmp/", "golang.org/x/crypto/", "golang.org/x/exp/",
 		"github.com/stretchr/testify/", "go.yaml.in/yaml/v3",
 	}
+	const samples = module + "/runtime/samples"
+	forSamples := []string{module + "/runtime", "golang.org/x/text/", "google.golang.org/protobuf/encoding/protowire", "google.golang.org/protobuf/internal/"}
 	packages := dependencies(t)
 	for path, linked := range packages {
 		if top, _ := folder(path); top != "runtime" {
 			continue
 		}
+		prefixes := allowed
+		if path == samples {
+			prefixes = forSamples
+		} else if slices.Contains(linked, samples) {
+			prefixes = slices.Concat(allowed, forSamples)
+		}
 		for _, dependency := range linked {
 			host, _, _ := strings.Cut(dependency, "/")
-			if strings.Contains(host, ".") && !slices.ContainsFunc(allowed, func(prefix string) bool { return strings.HasPrefix(dependency, prefix) }) {
+			if strings.Contains(host, ".") && !slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(dependency, prefix) }) {
 				t.Errorf("%s links %s", path, dependency)
 			}
 		}
-	}
-	const samples = module + "/runtime/samples"
-	server := packages[module+"/runtime/servercmd"]
-	if len(server) == 0 || slices.Contains(server, samples) {
-		t.Errorf("the server is missing, or links the readers of sample files")
-	}
-	for _, dependency := range packages[samples] {
-		if host, _, _ := strings.Cut(dependency, "/"); strings.Contains(host, ".") && !strings.HasPrefix(dependency, module) {
-			t.Errorf("the readers of sample files link %s", dependency)
+		if slices.Contains(linked, samples) && !strings.HasSuffix(path, "/clientcmd") && path != module+"/runtime/internal/results" {
+			t.Errorf("%s is no client, but links the readers of sample files", path)
 		}
 	}
 }

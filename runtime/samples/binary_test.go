@@ -109,7 +109,6 @@ func TestCountSamples(t *testing.T) {
 		{[]int{5, 4, 4, 3}, []int{3, 4, 4}, 0},
 		{[]int{5, 2, 3, 4, 4}, []int{3, 4, 4}, 0},
 		{[]int{96}, []int{3, 4, 4}, 0},
-		{[]int{0, 3}, []int{3}, 0},
 		{nil, []int{3}, 0},
 	} {
 		got, err := countSamples(c.file, tensors(c.sample...)[0])
@@ -145,6 +144,7 @@ func TestRefusesBadBinaryFiles(t *testing.T) {
 		{"one.npy", array, pair, ".npz"},
 		{"fraction.npy", array, []Tensor{{Name: "x", Shape: []int{2, 3}, Integer: true}}, "whole number"},
 		{"nan.npy", npyFile("<f8", "1, 2", 1, math.NaN()), tensors(2), `sample 1: "x"[1] is NaN`},
+		{"none.npy", npyFile("<f8", "0, 2"), tensors(2), "no samples"},
 		{"complex.npy", npyFile("<c16", "1,", 1, 2), tensors(1), "complex"},
 		{"long.npy", npyFile("<f16", "1,", 1, 2), tensors(1), "long doubles"},
 		{"objects.npy", contentOf(t, "testdata/objects.npy"), tensors(2), "pickled"},
@@ -185,10 +185,10 @@ func FuzzRead(f *testing.F) {
 	for _, name := range []string{"real_f2.npy", "real_fortran.npy", "labels.npy", "named_deflated.npz", "real_float.pb", "signed_int8_raw.pb"} {
 		f.Add(contentOf(f, "testdata/"+name), uint8(0))
 	}
-	for kind, text := range []string{"a;b;c\n1,5;2;3\n4;5;6\n", `{"x": [1, 2.5]}`, "\"x\",y[0],y[1]\nno,1,2\n"} {
+	for kind, text := range []string{"a;b;c\n1,5;2;3\n4;5;6\n", `{"x": [1, 2.5]}`, `{"columns": ["größe", "age", "body mass"], "data": [[1, 2, 3]]}`, "\"x\",y[0],y[1]\nno,1,2\n"} {
 		f.Add(text, uint8(kind))
 	}
-	models := [][]Tensor{tensors(2, 3), tensors(), {{Name: "x", Names: []string{"no", "été"}}, {Name: "y", Shape: []int{2}, Integer: true}}}
+	models := [][]Tensor{tensors(2, 3), tensors(), remembered, {{Name: "x", Names: []string{"no", "été"}}, {Name: "y", Shape: []int{2}, Integer: true}}}
 	path := filepath.Join(f.TempDir(), "samples")
 	f.Fuzz(func(t *testing.T, content string, kind uint8) {
 		if err := os.WriteFile(path, []byte(content), 0o600); err != nil {

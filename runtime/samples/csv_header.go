@@ -1,137 +1,114 @@
 package samples
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strconv"
 	"strings"
 )
 
-// table is the rows that hold samples, and the names of their columns if the file gives any.
-type table struct {
-	header tableRow
-	rows   []tableRow
-}
-
-// findTable sets the samples apart from titles, headers and comments.
-func findTable(rows []tableRow, want []Tensor) (*table, error) {
-	start := 0
-	for i, row := range rows {
-		if row.comment || namesTensor(row, want) || !holdsData(row, want) {
-			start = i + 1
-			continue
+// findHeader takes the titles and the header off the rows read ahead. Every row below them is data.
+func (t *table) findHeader() error {
+	width := 0
+	for _, row := range t.ahead {
+		if filled := len(row.filled()); filled > width && t.holdsData(row) {
+			width = filled
 		}
+	}
+	width = cmp.Or(width, len(t.ahead[0].filled()))
+	start, best, last, inData := 0, 0, 0, false
+	for i, row := range t.ahead {
+		filled, known := row.filled(), t.namesIn(row)
+		data := known == 0 && t.holdsData(row)
 		// A short row that begins with a word may be a note such as "Year, 2024", if a header follows.
-		filled := row.filled()
-		if len(filled) > 0 && (isNumber(filled[0]) || isMissing(filled[0]) || len(filled) >= len(rows[len(rows)-1].filled())) {
+		if data && (isNumber(filled[0]) || isMissing(filled[0]) || len(filled) >= width) {
 			break
 		}
-	}
-	t := &table{rows: slices.DeleteFunc(slices.Clone(rows[start:]), func(row tableRow) bool { return row.comment })}
-	if len(t.rows) == 0 {
-		return nil, fmt.Errorf("%w: no row has numbers", errNoSamples)
-	}
-	if len(t.rows[0].filled()) == 1 {
-		if err := checkLoneHeader(rows[:start], want); err != nil {
-			return nil, err
+		rank := 4*known + headerRank(row, width)
+		switch {
+		// Of like rows that follow each other only the first is a header: the next may be a bad sample.
+		case !data && (rank > best || rank == best && rank != last && rank > 0 && known == 0):
+			t.header, best, start, inData = row, rank, i+1, false
+		case !data && !inData && (best == 0 && width > 1 && len(filled) > 0 || row.isComment() && (best == 0 || t.header.isComment())):
+			start = i + 1
+		case len(filled) > 0:
+			inData = true
 		}
+		last = rank
 	}
-	t.header = chooseHeader(rows[:start], len(t.rows[0].filled()), want)
-	if t.header.cells == nil {
-		if err := t.takeNumberedHeader(); err != nil {
-			return nil, err
-		}
+	if t.ahead = t.ahead[start:]; t.rows.delimiter == ' ' && t.header.cell(0) == "#" {
+		t.header.cells = t.header.cells[1:]
 	}
-	// Files that were joined repeat their header.
-	t.rows = slices.DeleteFunc(t.rows, func(row tableRow) bool {
-		return slices.Equal(row.cells, t.header.cells) && !isNumber(row.cell(0))
-	})
-	if len(t.rows) == 0 {
-		return nil, errNoSamples
-	}
-	return t, nil
+	return t.takeNumberedHeader()
 }
 
-// holdsData is also true of a row of damaged numbers, which must not pass for a header.
-func holdsData(row tableRow, want []Tensor) bool {
-	words := 0
+// holdsData is also true of a row of damaged numbers, which must not pass for a title or a header.
+func (t *table) holdsData(row tableRow) bool {
+	values, damaged, words := 0, 0, 0
 	for _, cell := range row.filled() {
-		if isNumber(cell) || slices.ContainsFunc(want, func(t Tensor) bool { return findLabel(cell, t) >= 0 }) {
-			return true
-		}
-		if !isMissing(cell) && !numberStart.MatchString(cell) {
+		switch {
+		case isNumber(trimCell(strings.TrimPrefix(cell, "#"))) || t.isLabel(cell):
+			values++
+		case isMissing(cell) || numberStart.MatchString(cell) && !strings.HasPrefix(cell, "# "):
+			damaged++
+		default:
 			words++
 		}
 	}
-	return words == 0
+	return values > 0 && (!row.isComment() || values+damaged >= words) || damaged > 0 && words == 0
 }
 
-// checkLoneHeader keeps a bad first value from passing for a header in a table of one column, where
-// no number stands beside it: the header must have no number in it, and no other text just above.
-func checkLoneHeader(above []tableRow, want []Tensor) error {
-	if len(above) == 0 {
-		return nil
-	}
-	last := above[len(above)-1]
-	if last.comment || len(last.filled()) != 1 || namesTensor(last, want) {
-		return nil
-	}
-	text := last.filled()[0]
-	followsText := slices.ContainsFunc(above, func(row tableRow) bool {
-		return row.line == last.line-1 && !row.comment && len(row.filled()) == 1
-	})
-	if followsText || slices.ContainsFunc(strings.Fields(text), isNumber) {
-		return fmt.Errorf("row %d is %s, which may be a header or a bad value\n  hint: correct it if it is a value, and otherwise delete it or begin it with #", last.line, quote(text))
-	}
-	return nil
+func (t *table) isLabel(cell string) bool {
+	return slices.ContainsFunc(t.names.want, func(tensor Tensor) bool { return findLabel(cell, tensor) >= 0 })
 }
 
-// chooseHeader prefers a row that names a tensor, and then the first that is as wide as the data.
-func chooseHeader(above []tableRow, width int, want []Tensor) tableRow {
-	for _, row := range slices.Backward(above) {
-		if namesTensor(row, want) && len(row.filled()) >= min(2, width) {
-			return row
-		}
+// namesIn counts the cells that are known names and could not be values.
+func (t *table) namesIn(row tableRow) int {
+	return len(slices.DeleteFunc(row.filled(), func(cell string) bool { return isNumber(cell) || !t.names.knows(cell) || t.isLabel(cell) }))
+}
+
+// headerRank says, from 0 to 3, how much a row looks like the header of so many columns.
+func headerRank(row tableRow, width int) int {
+	names := len(row.filled())
+	if names > 0 && row.cell(0) == "" {
+		names++ // an index has no name
 	}
-	for _, narrowest := range []int{width, max(2, width-1), max(1, width-1)} {
-		for _, row := range above {
-			// An index column may have no name, but a lone cell at the left is a title.
-			isTitle := width > 1 && len(row.filled()) == 1 && row.cell(0) != ""
-			if n := len(row.filled()); n >= narrowest && n <= width+1 && !isTitle {
-				return row
-			}
-		}
+	switch {
+	case names == 0 || names < min(width, max(2, width-1)) || names > width+1 || row.isComment() && names < width,
+		// No number stands beside a lone cell to show that it is a bad value, such as "about 5".
+		width == 1 && (row.isComment() || slices.ContainsFunc(strings.Fields(row.cell(0)), isNumber)):
+		return 0
+	case row.isComment():
+		return 1
+	case names < width:
+		return 2
 	}
-	return tableRow{}
+	return 3
 }
 
 // takeNumberedHeader recognises the header 0, 1, 2, … that pandas gives to columns without names.
 // Where that row could as well be a sample, it refuses to guess.
 func (t *table) takeNumberedHeader() error {
-	first, rest := t.rows[0], t.rows[1:]
-	names := first.filled()
-	if len(rest) == 0 || len(names) == 0 || !countsFrom(0, names) {
+	rows := t.filledAhead()
+	if t.header.cells != nil || len(rows) < 2 || !countsFrom(0, rows[0].filled()) {
 		return nil
 	}
-	cells, fractions := 0, 0
-	for _, row := range rest {
-		for _, cell := range row.filled() {
-			cells++
-			if strings.ContainsAny(cell, ".,") {
-				fractions++
-			}
-		}
-	}
 	const convincing = 5
-	hasIndex := first.cell(0) == "" && rest[0].cell(0) != ""
+	first, names, hasIndex := rows[0], len(rows[0].filled()), rows[0].cell(0) == "" && rows[1].cell(0) != ""
+	whole := slices.DeleteFunc(rows[1:], func(row tableRow) bool { return strings.ContainsAny(strings.Join(row.cells, ""), ".,") })
 	switch {
-	case hasIndex, len(names) >= convincing && fractions > 0:
-		t.header, t.rows = first, rest
-	case len(names) > 1 || fractions == cells:
+	case hasIndex, names >= convincing && len(whole) < len(rows)-1:
+		t.header, t.ahead = first, slices.DeleteFunc(t.ahead, func(row tableRow) bool { return row.line <= first.line })
+	case names > 1 || len(whole) == 0:
 		return fmt.Errorf("row %d counts up from 0, so it may be a header or a sample\n"+
 			"  hint: delete it if it is a header; if it is a sample, write its first number as 0.0 or put a row of names above it", first.line)
 	}
 	return nil
+}
+
+func (t *table) filledAhead() []tableRow {
+	return slices.DeleteFunc(slices.Clone(t.ahead), func(row tableRow) bool { return row.width() == 0 })
 }
 
 func countsFrom(start int, cells []string) bool {
@@ -141,72 +118,4 @@ func countsFrom(start int, cells []string) bool {
 		}
 	}
 	return true
-}
-
-// columnName returns the header of an element's column. A bare number would look like a sample.
-func columnName(t Tensor, element int) string {
-	if t.size() == 1 && trimCell(t.Name) != "" && !isNumber(trimCell(t.Name)) {
-		return t.Name
-	}
-	return t.Name + "[" + strconv.Itoa(element) + "]"
-}
-
-// elementNamed returns the element of t that a header names. It may be past the end of t.
-func elementNamed(header string, t Tensor) (int, bool) {
-	fold := func(name string) string { return strings.ToUpper(strings.ReplaceAll(trimCell(name), "ß", "ss")) }
-	same := func(a, b string) bool { return fold(a) == fold(b) }
-	header = fromSpreadsheetText(header)
-	if t.size() == 1 && same(header, columnName(t, 0)) {
-		return 0, true
-	}
-	open := strings.LastIndexByte(header, '[')
-	if open < 0 || !strings.HasSuffix(header, "]") || !same(header[:open], t.Name) {
-		return 0, false
-	}
-	element, err := strconv.Atoi(header[open+1 : len(header)-1])
-	return element, err == nil && element >= 0
-}
-
-func namesTensor(row tableRow, want []Tensor) bool {
-	return slices.ContainsFunc(row.cells, func(cell string) bool {
-		return slices.ContainsFunc(want, func(t Tensor) bool {
-			_, ok := elementNamed(cell, t)
-			return ok && findLabel(cell, t) < 0
-		})
-	})
-}
-
-// columnsByName returns the column of each element of a tensor.
-func (t *table) columnsByName(tensor Tensor) ([]int, error) {
-	found := map[int]int{}
-	// Case matters only where the header has the name as the model spells it.
-	exact := func(header string) bool { return strings.HasPrefix(fromSpreadsheetText(header), trimCell(tensor.Name)) }
-	spelledExactly := slices.ContainsFunc(t.header.cells, func(header string) bool {
-		_, ok := elementNamed(header, tensor)
-		return ok && exact(header)
-	})
-	for column, header := range t.header.cells {
-		element, ok := elementNamed(header, tensor)
-		if !ok || spelledExactly && !exact(header) {
-			continue
-		}
-		if element >= tensor.size() {
-			return nil, fmt.Errorf("row %d names the column %s, but %q has %s, counted from 0",
-				t.header.line, quote(header), tensor.Name, plural(tensor.size(), "number"))
-		}
-		if _, twice := found[element]; twice {
-			return nil, fmt.Errorf("row %d names two columns %s", t.header.line, quote(header))
-		}
-		found[element] = column
-	}
-	var columns []int
-	for element := range tensor.size() {
-		column, ok := found[element]
-		if !ok {
-			return nil, fmt.Errorf("no column is named %q\n  hint: begin the file with a row of names, as in a,b[0],b[1] for a tensor a of one number and b of two",
-				columnName(tensor, element))
-		}
-		columns = append(columns, column)
-	}
-	return columns, nil
 }

@@ -1,13 +1,13 @@
 package samples
 
 import (
-	"encoding/binary"
 	"errors"
 	"fmt"
 	"io"
 	"math"
 	"slices"
 	"strings"
+	"unicode/utf8"
 )
 
 // elementType says how a binary file stores one element.
@@ -16,103 +16,75 @@ type elementType struct {
 	decode func([]byte) (float64, error)
 }
 
-// numericType returns the type that NumPy names by a kind and a size in bytes.
-func numericType(kind byte, size int, order binary.ByteOrder) (elementType, bool) {
-	if kind == 'c' {
-		part, ok := numericType('f', size/2, order)
-		return elementType{size, func(b []byte) (float64, error) {
-			if imaginary, _ := part.decode(b[part.size:]); imaginary != 0 {
-				return 0, errors.New("the array holds a complex number, and the model takes real ones")
-			}
-			return part.decode(b)
-		}}, ok && size%2 == 0
-	}
-	load, convert := loadBits(size, order), fromBits(kind, size)
-	return elementType{size, func(b []byte) (float64, error) { return convert(load(b)), nil }}, load != nil && convert != nil
+// numberKinds gives the value of the bits of each type that NumPy names by a kind and a size in bytes.
+var numberKinds = map[string]func(uint64) float64{
+	"b1": func(bits uint64) float64 { return float64(min(bits, 1)) },
+	"u1": as[uint8], "u2": as[uint16], "u4": as[uint32], "u8": as[uint64],
+	"i1": as[int8], "i2": as[int16], "i4": as[int32], "i8": as[int64],
+	"f2": fromHalf, "f4": fromSingle, "f8": math.Float64frombits,
+	"bfloat16": func(bits uint64) float64 { return fromSingle(bits << 16) },
 }
 
-// loadBits returns the function that reads an element's bits, or nil if there is none of that size.
-func loadBits(size int, order binary.ByteOrder) func([]byte) uint64 {
-	switch size {
-	case 1:
-		return func(b []byte) uint64 { return uint64(b[0]) }
-	case 2:
-		return func(b []byte) uint64 { return uint64(order.Uint16(b)) }
-	case 4:
-		return func(b []byte) uint64 { return uint64(order.Uint32(b)) }
-	case 8:
-		return order.Uint64
-	}
-	return nil
+func as[T int8 | int16 | int32 | int64 | uint8 | uint16 | uint32 | uint64](bits uint64) float64 {
+	return float64(T(bits))
 }
 
-// fromBits returns the function that gives the value of an element's bits, or nil if there is none.
-func fromBits(kind byte, size int) func(uint64) float64 {
-	switch {
-	case kind == 'b' && size == 1:
-		return func(bits uint64) float64 { return float64(min(bits, 1)) }
-	case kind == 'u':
-		return func(bits uint64) float64 { return float64(bits) }
-	case kind == 'i':
-		spare := 64 - 8*size
-		return func(bits uint64) float64 { return float64(int64(bits) << spare >> spare) }
-	case kind == 'f' && size == 2:
-		return fromHalf
-	case kind == 'f' && size == 4:
-		return func(bits uint64) float64 { return float64(math.Float32frombits(uint32(bits))) }
-	case kind == 'f' && size == 8:
-		return math.Float64frombits
-	}
-	return nil
-}
+func fromSingle(bits uint64) float64 { return float64(math.Float32frombits(uint32(bits))) }
 
+// fromHalf moves the bits into a float32, whose exponent is biased by 112 more.
 func fromHalf(bits uint64) float64 {
-	exponent, fraction := int(bits>>10&31), float64(bits&1023)
-	var magnitude float64
-	switch {
-	case exponent == 0:
-		magnitude = math.Ldexp(fraction, -24)
-	case exponent < 31:
-		magnitude = math.Ldexp(1024+fraction, exponent-25)
-	case fraction == 0:
-		magnitude = math.Inf(1)
-	default:
-		return math.NaN()
+	single := bits&0x8000<<16 | bits&0x7fff<<13
+	if bits&0x7c00 == 0x7c00 {
+		single |= 0x7f800000
 	}
-	if bits>>15&1 == 1 {
-		return -magnitude
+	return fromSingle(single) * 0x1p112
+}
+
+func loadBits(b []byte, bigEndian bool) (bits uint64) {
+	for i, c := range b {
+		if bigEndian {
+			i = len(b) - 1 - i
+		}
+		bits |= uint64(c) << (8 * i)
 	}
-	return magnitude
+	return bits
+}
+
+// numericType returns the type of a number of so many bytes, which an imaginary part may follow.
+func numericType(convert func(uint64) float64, size, imaginary int, bigEndian bool) elementType {
+	return elementType{size + imaginary, func(b []byte) (float64, error) {
+		if imaginary > 0 && convert(loadBits(b[size:], bigEndian)) != 0 {
+			return 0, errors.New("the array holds a complex number, and the model takes real ones")
+		}
+		return convert(loadBits(b[:size], bigEndian)), nil
+	}}
 }
 
 // labelType returns the type of NumPy's fixed-width texts, which are read as the labels of t.
-func labelType(width, runeSize int, order binary.ByteOrder, t Tensor) elementType {
+func labelType(width, runeSize int, bigEndian bool, t Tensor) elementType {
 	return elementType{width * runeSize, func(b []byte) (float64, error) {
-		text := string(b)
+		text := b
 		if runeSize == 4 {
-			runes := make([]rune, width)
-			for i := range runes {
-				runes[i] = rune(order.Uint32(b[4*i:]))
+			text = nil
+			for character := range slices.Chunk(b, 4) {
+				text = utf8.AppendRune(text, rune(loadBits(character, bigEndian)))
 			}
-			text = string(runes)
 		}
-		return labelIndex(strings.TrimRight(text, "\x00"), t)
+		return labelIndex(strings.TrimRight(string(text), "\x00"), t)
 	}}
 }
 
 func labelIndex(text string, t Tensor) (float64, error) {
-	index := slices.Index(t.Names, text)
-	if index < 0 {
-		return 0, fmt.Errorf("%s is not one of the labels of %q: %s", quote(text), t.Name, quotedList(t.Names))
+	if index := slices.Index(t.Names, text); index >= 0 {
+		return float64(index), nil
 	}
-	return float64(index), nil
+	return 0, fmt.Errorf("%s is not one of the labels of %q: %s", quote(text), t.Name, quotedList(t.Names))
 }
 
 // readElements reads count elements. Its memory grows with the bytes that arrive, not with count.
-func readElements(r io.Reader, element elementType, count int) ([]float64, error) {
+func readElements(r io.Reader, element elementType, count int) (data []float64, _ error) {
 	perChunk := max(1, 1<<16/element.size)
 	chunk := make([]byte, min(count, perChunk)*element.size)
-	var data []float64
 	for len(data) < count {
 		n := min(count-len(data), perChunk)
 		if _, err := io.ReadFull(r, chunk[:n*element.size]); err != nil {

@@ -1,102 +1,136 @@
 package samples
 
 import (
+	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"regexp"
-	"strings"
+	"slices"
 )
 
-// jsonObject keeps its members in the file's order. The other JSON values are held as nil, bool,
-// float64, string and []any.
-type jsonObject struct {
-	keys    []string
-	members map[string]any
+// maxJSONValues bounds the values that are held of a JSON file, at about 100 bytes each.
+const maxJSONValues = 1 << 26
+
+// jsonNode is a list, an object with its members in the file's order, or a plain value.
+type jsonNode struct {
+	kind  json.Delim
+	value json.Token
+	keys  []string
+	// A list has length items, of which those past the limit on samples may not be held.
+	items  []*jsonNode
+	length int
 }
 
-// parseJSON returns the values at the top level: one, or several in JSON Lines. It goes token by
-// token, since json.Unmarshal would let a repeated key replace an earlier one silently.
-func parseJSON(text string) ([]any, error) {
-	decoder := json.NewDecoder(strings.NewReader(text))
-	var values []any
-	for strings.TrimLeft(text[decoder.InputOffset():], " \t\n") != "" {
-		value, err := parseJSONValue(decoder, 0)
-		if err != nil {
-			return nil, describeJSONError(err, text, int(decoder.InputOffset()))
-		}
-		values = append(values, value)
+// member returns an object's value for a key, or nil.
+func (n *jsonNode) member(name string) *jsonNode {
+	if i := slices.Index(n.keys, name); i >= 0 {
+		return n.items[i]
 	}
-	return values, nil
+	return nil
 }
 
-func parseJSONValue(decoder *json.Decoder, depth int) (any, error) {
-	if depth > maxAxes {
-		return nil, fmt.Errorf("values are nested more than %d deep", maxAxes)
+// content returns the only member that can hold samples, as in {"instances": [...]}, or nil.
+func (n *jsonNode) content() *jsonNode {
+	members := n.items
+	if len(members) > 1 {
+		members = slices.DeleteFunc(slices.Clone(members), func(member *jsonNode) bool { return member.kind == 0 })
 	}
-	token, err := decoder.Token()
-	if err != nil {
-		return nil, err
+	if len(members) != 1 {
+		return nil
 	}
-	var value any
-	switch token {
-	case json.Delim('['):
-		var items []any
-		for decoder.More() {
-			item, err := parseJSONValue(decoder, depth+1)
-			if err != nil {
-				return nil, err
-			}
-			items = append(items, item)
-		}
-		value = items
-	case json.Delim('{'):
-		if value, err = parseJSONMembers(decoder, depth); err != nil {
-			return nil, err
-		}
-	default:
-		return token, nil
-	}
-	_, err = decoder.Token()
-	return value, err
+	return members[0]
 }
 
-func parseJSONMembers(decoder *json.Decoder, depth int) (*jsonObject, error) {
-	object := &jsonObject{members: map[string]any{}}
-	for decoder.More() {
-		token, err := decoder.Token()
-		if err != nil {
-			return nil, err
-		}
-		key, _ := token.(string)
-		if _, twice := object.members[key]; twice {
-			return nil, fmt.Errorf("the key %s occurs twice in one object", quote(key))
-		}
-		if object.members[key], err = parseJSONValue(decoder, depth+1); err != nil {
-			return nil, err
-		}
-		object.keys = append(object.keys, key)
-	}
-	return object, nil
+// jsonParser goes token by token, since json.Unmarshal would hold the whole file, and would let a
+// repeated key replace an earlier one silently.
+type jsonParser struct {
+	*json.Decoder
+	// A list that has limit items and more than oneSample values must be a list of samples.
+	limit, oneSample, held int
+}
+
+// lineCounter counts the line ends that are written to it.
+type lineCounter int
+
+func (c *lineCounter) Write(p []byte) (int, error) {
+	*c += lineCounter(bytes.Count(p, []byte("\n")))
+	return len(p), nil
 }
 
 var notFinite = regexp.MustCompile(`^-?(NaN|Infinity)`)
 
-func describeJSONError(err error, text string, offset int) error {
-	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
-		return errTruncated
+// readJSONText reads the value at the top level, or the list of those in JSON Lines.
+func readJSONText(text io.Reader, want []Tensor, limit int) ([]column, error) {
+	var lines lineCounter
+	// The start leaves room for members that the model does not take.
+	p := &jsonParser{Decoder: json.NewDecoder(io.TeeReader(text, &lines)), limit: limit, oneSample: 1 << 16}
+	for _, t := range want {
+		p.oneSample += t.size()
 	}
-	rest := strings.TrimLeft(text[offset:], " \t\n,:")
-	line := 1 + strings.Count(text[:len(text)-len(rest)], "\n")
-	if word := notFinite.FindString(rest); word != "" {
-		return fmt.Errorf("line %d: a value %s", line, whyNoNumber(word))
+	top, err := p.parseItems('[', 0)
+	switch err = orTruncated(err); {
+	case err == nil && top.length == 1:
+		return readJSON(top.items[0], newNameIndex(want))
+	case err == nil:
+		return readJSON(top, newNameIndex(want))
+	case errors.Is(err, errTruncated):
+		return nil, err
 	}
-	if tooLarge, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
-		return fmt.Errorf("line %d: %s is too large", line, quote(tooLarge.Value))
+	rest, _ := io.ReadAll(p.Buffered()) // it is in memory
+	rest = bytes.TrimLeft(rest, " \t\r\n,:")
+	line := 1 + int(lines) - bytes.Count(rest, []byte("\n"))
+	if word := notFinite.Find(rest); word != nil {
+		return nil, fmt.Errorf("line %d: a value %s", line, whyNoNumber(string(word)))
 	}
 	if _, ok := errors.AsType[*json.SyntaxError](err); ok {
-		return fmt.Errorf("line %d is not valid JSON: %w\n  hint: JSON has no comments, no single quotes and no comma before a closing bracket", line, err)
+		return nil, fmt.Errorf("line %d is not valid JSON: %w\n  hint: JSON has no comments, no single quotes and no comma before a closing bracket", line, err)
 	}
-	return fmt.Errorf("line %d: %w", line, err)
+	return nil, fmt.Errorf("line %d: %w", line, err)
+}
+
+func (p *jsonParser) parseValue(depth int) (*jsonNode, error) {
+	if p.held++; p.held > maxJSONValues || depth > maxAxes {
+		return nil, fmt.Errorf("there are over %d values, or they are nested more than %d deep\n  hint: save the samples as .npy or .npz", maxJSONValues, maxAxes)
+	}
+	token, err := p.Token()
+	if kind, ok := token.(json.Delim); ok {
+		return p.parseItems(kind, depth+1)
+	}
+	return &jsonNode{value: token}, err
+}
+
+// parseItems reads up to a closing bracket or, at depth 0, to the end of the file or of the limit.
+func (p *jsonParser) parseItems(kind json.Delim, depth int) (*jsonNode, error) {
+	n, start, seen := &jsonNode{kind: kind}, p.held, map[string]bool{}
+	for ; p.More(); n.length++ {
+		if kind == '{' {
+			token, err := p.Token()
+			key, _ := token.(string)
+			if err != nil || seen[key] {
+				return nil, cmp.Or(err, fmt.Errorf("the key %s occurs twice in one object", quote(key)))
+			}
+			n.keys, seen[key] = append(n.keys, key), true
+		} else if p.limit > 0 && n.length >= p.limit && p.held-start > p.oneSample {
+			if depth == 0 && n.length > 1 {
+				return n, nil
+			}
+			if err := p.Decode(new(json.RawMessage)); err != nil {
+				return nil, err
+			}
+			continue
+		}
+		item, err := p.parseValue(depth)
+		if err != nil {
+			return nil, err
+		}
+		n.items = append(n.items, item)
+	}
+	_, err := p.Token()
+	if depth == 0 && errors.Is(err, io.EOF) {
+		err = nil
+	}
+	return n, err
 }

@@ -2,6 +2,7 @@ package samples
 
 import (
 	"bufio"
+	"cmp"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -41,19 +42,13 @@ func readNPY(r io.Reader, t Tensor, limit int) (column, error) {
 	if err != nil {
 		return column{}, err
 	}
-	element, err := npyElement(header.descr, t)
-	if err != nil {
-		return column{}, err
-	}
-	count, err := countSamples(header.shape, t)
-	if err != nil {
-		return column{}, err
-	}
+	element, typeErr := npyElement(header.descr, t)
+	count, shapeErr := countSamples(header.shape, t)
 	if header.fortran {
 		limit = 0 // every sample is spread over the whole file
 	}
 	kept, err := samplesToKeep(count, limit, t)
-	if err != nil {
+	if err := cmp.Or(typeErr, shapeErr, err); err != nil {
 		return column{}, err
 	}
 	data, err := readElements(r, element, kept*t.size())
@@ -73,27 +68,25 @@ func readNPY(r io.Reader, t Tensor, limit int) (column, error) {
 	if header.fortran {
 		data = fromColumnMajor(data, header.shape)
 	}
-	return column{data, count}, nil
+	return column{data: data, count: count}, nil
 }
 
 func readNPYHeader(r io.Reader) (npyHeader, error) {
-	var start [8]byte
-	if _, err := io.ReadFull(r, start[:]); err != nil {
-		return npyHeader{}, orTruncated(err)
-	}
-	if string(start[:6]) != npyMagic {
-		return npyHeader{}, errors.New("not a NumPy array")
-	}
+	var start [12]byte
+	_, err := io.ReadFull(r, start[:10])
 	version := start[6]
-	if version < 1 || version > 3 {
+	if err == nil && version > 1 {
+		_, err = io.ReadFull(r, start[10:]) // the header's length has four bytes, not two
+	}
+	length := binary.LittleEndian.Uint32(start[8:])
+	switch {
+	case err == nil && string(start[:6]) != npyMagic:
+		return npyHeader{}, errors.New("not a NumPy array")
+	case version > 3 || version == 0 && err == nil:
 		return npyHeader{}, fmt.Errorf("version %d of the .npy format is unknown; versions 1 to 3 can be read", version)
-	}
-	var lengthBytes [4]byte
-	if _, err := io.ReadFull(r, lengthBytes[:2*min(version, 2)]); err != nil {
+	case err != nil:
 		return npyHeader{}, orTruncated(err)
-	}
-	length := binary.LittleEndian.Uint32(lengthBytes[:])
-	if length > maxNPYHeader {
+	case length > maxNPYHeader:
 		return npyHeader{}, fmt.Errorf("the array's header is damaged: it claims %d bytes", length)
 	}
 	text := make([]byte, length)
@@ -133,21 +126,19 @@ func npyElement(descr string, t Tensor) (elementType, error) {
 		holds = "pickled Python objects"
 	}
 	if match := npyType.FindStringSubmatch(descr); match != nil {
-		var order binary.ByteOrder = binary.LittleEndian
-		if match[1] == ">" {
-			order = binary.BigEndian
-		}
-		kind := match[2][0]
+		kind, bigEndian := match[2], match[1] == ">"
 		size, _ := strconv.Atoi(match[3])
-		if element, ok := numericType(kind, size, order); ok {
-			return element, nil
-		}
-		switch runeSize := map[byte]int{'S': 1, 'U': 4}[kind]; {
+		number, part := numberKinds[kind+match[3]], numberKinds["f"+strconv.Itoa(size/2)]
+		switch runeSize := map[string]int{"S": 1, "U": 4}[kind]; {
+		case number != nil:
+			return numericType(number, size, 0, bigEndian), nil
+		case kind == "c" && part != nil && size%2 == 0:
+			return numericType(part, size/2, size/2, bigEndian), nil
 		case runeSize > 0 && len(t.Names) > 0 && size > 0 && size <= maxLabelWidth:
-			return labelType(size, runeSize, order, t), nil
+			return labelType(size, runeSize, bigEndian, t), nil
 		case runeSize > 0:
 			holds = "text"
-		case kind == 'f' && size > 8, kind == 'c' && size > 16:
+		case kind == "f" && size > 8, kind == "c" && size > 16:
 			holds = "long doubles, whose layout depends on the machine that wrote them"
 		}
 	}
@@ -155,18 +146,11 @@ func npyElement(descr string, t Tensor) (elementType, error) {
 }
 
 func fromColumnMajor(data []float64, shape []int) []float64 {
-	strides := make([]int, len(shape))
-	stride := len(data)
-	for axis, size := range shape {
-		stride /= size
-		strides[axis] = stride
-	}
 	rowMajor := make([]float64, len(data))
 	for i, value := range data {
 		place := 0
-		for axis, size := range shape {
-			place += i % size * strides[axis]
-			i /= size
+		for _, size := range shape {
+			place, i = place*size+i%size, i/size
 		}
 		rowMajor[place] = value
 	}
@@ -176,12 +160,9 @@ func fromColumnMajor(data []float64, shape []int) []float64 {
 // writeNPY writes tensor number index of every row as one array.
 func writeNPY(w io.Writer, t Tensor, index int, rows [][][]float64) error {
 	descr, encode := npyEncoding(t)
-	shape := strconv.Itoa(len(rows)) + ","
-	for _, axis := range t.Shape {
-		shape += " " + strconv.Itoa(axis) + ","
-	}
-	if len(t.Shape) > 0 {
-		shape = strings.TrimSuffix(shape, ",")
+	shape := strings.Trim(formatShape(strconv.Itoa(len(rows)), t.Shape), "[]")
+	if len(t.Shape) == 0 {
+		shape += ","
 	}
 	header := fmt.Sprintf("{'descr': '%s', 'fortran_order': False, 'shape': (%s), }", descr, shape)
 	// The data begins at a multiple of 64 bytes, after the 10 bytes before the header and a newline.
@@ -189,18 +170,12 @@ func writeNPY(w io.Writer, t Tensor, index int, rows [][][]float64) error {
 	if len(header) > math.MaxUint16 {
 		return fmt.Errorf("%q has too many axes for a .npy file", t.Name)
 	}
+	// The buffer keeps an error until Flush.
 	out := bufio.NewWriter(w)
-	buffer := append(binary.LittleEndian.AppendUint16([]byte(npyMagic+"\x01\x00"), uint16(len(header))), header...)
-	if _, err := out.Write(buffer); err != nil {
-		return err
-	}
+	_, _ = out.Write(append(binary.LittleEndian.AppendUint16([]byte(npyMagic+"\x01\x00"), uint16(len(header))), header...))
 	for _, row := range rows {
-		buffer = buffer[:0]
 		for element := range t.size() {
-			buffer = encode(buffer, valueOf(row, index, element))
-		}
-		if _, err := out.Write(buffer); err != nil {
-			return err
+			_, _ = out.Write(encode(out.AvailableBuffer(), valueOf(row, index, element)))
 		}
 	}
 	return out.Flush()

@@ -34,49 +34,38 @@ func readNPZ(file *os.File, want []Tensor, limit int) ([]column, error) {
 	if len(members) == 0 {
 		return nil, errors.New("the archive holds no NumPy array\n  hint: save a spreadsheet as CSV, and arrays with numpy.savez")
 	}
-	chosen, err := chooseByName(names, want)
-	if err != nil {
-		return nil, err
-	}
+	return readByName(names, want, func(i int, t Tensor) (column, error) {
+		r, err := members[i].Open()
+		if err != nil {
+			return column{}, err
+		}
+		defer func() { _ = r.Close() }()
+		c, err := readNPY(r, t, limit)
+		if errors.Is(err, zip.ErrChecksum) {
+			err = errors.New("the data is damaged: its checksum is wrong")
+		}
+		return c, err
+	})
+}
+
+// readByName reads each wanted tensor from its place in names. A lone array may have any name.
+func readByName(names []string, want []Tensor, readArray func(place int, t Tensor) (column, error)) (_ []column, err error) {
 	columns := make([]column, len(want))
 	for i, t := range want {
-		if columns[i], err = readMember(members[chosen[i]], t, limit); err != nil {
-			return nil, fmt.Errorf("array %s: %w", quote(names[chosen[i]]), err)
+		place := slices.Index(names, t.Name)
+		switch {
+		case len(names) == 1 && len(want) == 1:
+			place = 0
+		case place < 0:
+			return nil, fmt.Errorf("no array is named %q; the file has %s\n  hint: name the arrays as the model does: %s", t.Name, quotedList(names), quotedNames(want))
+		case slices.Contains(names[place+1:], t.Name):
+			return nil, fmt.Errorf("two arrays are named %q", t.Name)
+		}
+		if columns[i], err = readArray(place, t); err != nil {
+			return nil, fmt.Errorf("array %s: %w", quote(names[place]), err)
 		}
 	}
 	return columns, nil
-}
-
-// chooseByName returns the place in names of each wanted tensor. A lone array may have any name.
-func chooseByName(names []string, want []Tensor) ([]int, error) {
-	if len(names) == 1 && len(want) == 1 {
-		return []int{0}, nil
-	}
-	chosen := make([]int, len(want))
-	for i, t := range want {
-		chosen[i] = slices.Index(names, t.Name)
-		if chosen[i] < 0 {
-			return nil, fmt.Errorf("no array is named %q; the file has %s\n  hint: name the arrays as the model does: %s",
-				t.Name, quotedList(names), quotedNames(want))
-		}
-		if slices.Contains(names[chosen[i]+1:], t.Name) {
-			return nil, fmt.Errorf("two arrays are named %q", t.Name)
-		}
-	}
-	return chosen, nil
-}
-
-func readMember(member *zip.File, t Tensor, limit int) (column, error) {
-	r, err := member.Open()
-	if err != nil {
-		return column{}, err
-	}
-	defer func() { _ = r.Close() }()
-	c, err := readNPY(r, t, limit)
-	if errors.Is(err, zip.ErrChecksum) {
-		err = errors.New("the data is damaged: its checksum is wrong")
-	}
-	return c, err
 }
 
 func writeNPZ(w io.Writer, tensors []Tensor, rows [][][]float64) error {

@@ -2,10 +2,12 @@ package samples
 
 import (
 	"errors"
+	"fmt"
 	"regexp"
 	"slices"
 	"strconv"
 	"strings"
+	"unicode/utf8"
 )
 
 // notation is a way of writing numbers: the mark before the decimals, and by implication the one
@@ -34,11 +36,8 @@ func (n notation) parse(text string) (float64, bool) {
 	if value, ok := n.parseUngrouped(text); ok {
 		return value, true
 	}
-	switch strings.ToLower(text) {
-	case "true":
-		return 1, true
-	case "false":
-		return 0, true
+	if truth := slices.Index([]string{"false", "true"}, strings.ToLower(text)); truth >= 0 {
+		return float64(truth), true
 	}
 	// Spreadsheets mark a number that is stored as text in these two ways.
 	if inner, ok := strings.CutPrefix(text, `="`); ok {
@@ -46,12 +45,7 @@ func (n notation) parse(text string) (float64, bool) {
 	}
 	text = numberSpellings.Replace(strings.TrimPrefix(text, "'"))
 	if groupedNumbers[n].MatchString(text) {
-		text = strings.Map(func(r rune) rune {
-			if r != rune(n) && strings.ContainsRune("., ", r) {
-				return -1
-			}
-			return r
-		}, text)
+		text = strings.Join(strings.FieldsFunc(text, func(r rune) bool { return r != rune(n) && strings.ContainsRune("., ", r) }), "")
 	}
 	return n.parseUngrouped(text)
 }
@@ -74,14 +68,13 @@ func (n notation) parseUngrouped(text string) (float64, bool) {
 }
 
 func isNumber(text string) bool {
-	if _, ok := decimalPoint.parse(text); ok {
-		return true
-	}
-	_, ok := decimalComma.parse(text)
-	return ok
+	_, isPoint := decimalPoint.parse(text)
+	_, isComma := decimalComma.parse(text)
+	return isPoint || isComma
 }
 
-var spreadsheetErrors = regexp.MustCompile(`^#(N/A|[A-Z/0]+[!?]|#{2,}($|[,;\t|]))`)
+// spreadsheetErrors matches #N/A and its kin in any language, and the ### of a cell that is too narrow.
+var spreadsheetErrors = regexp.MustCompile(`^#([¡¿]?\p{Lu}[\p{Lu}/0_. ]*[!?]?|#{2,})$`)
 
 // isMissing says whether text is one of the ways in which programs write that there is no number.
 func isMissing(text string) bool {
@@ -97,12 +90,41 @@ func whyNoNumber(text string) string {
 	switch {
 	case text == "":
 		return "is empty\n  hint: fill in missing values, or leave those samples out"
+	case undecoded(text):
+		return "is " + quote(strings.ToValidUTF8(text, "\ufffd")) + ", which is not UTF-8\n  hint: save the file as UTF-8"
 	case isMissing(text):
 		return "is " + quote(text) + "\n  hint: fill in missing values, or leave those samples out"
+	case isNumber(text):
+		return "is " + quote(text) + ", but an earlier number has the other decimal mark\n  hint: use one decimal mark in the whole file"
 	case strings.HasSuffix(text, "%"):
 		return "is " + quote(text) + ", which may stand for a number or for a hundredth of it\n  hint: write it as the model takes it, without the percent sign"
 	case numberStart.MatchString(text):
 		return "is " + quote(text) + ", which is not a plain number\n  hint: write numbers without units, currency signs or brackets, as in -1234.5"
 	}
-	return "is " + quote(text) + ", which is not a number\n  hint: remove notes and totals, and give categories as the numbers that the model takes"
+	return "is " + quote(text) + ", which is not a number\n  hint: remove notes, units and totals, and give categories as the numbers that the model takes"
+}
+
+func undecoded(text string) bool { return strings.ContainsRune(text, utf8.RuneError) }
+
+// readCell returns an error that completes a sentence about the cell.
+func readCell(cell string, t Tensor, numbers notation) (float64, error) {
+	if len(t.Names) == 0 {
+		if value, ok := numbers.parse(cell); ok {
+			return value, checkValue(value, t)
+		}
+	} else if index := findLabel(cell, t); index >= 0 {
+		return float64(index), nil
+	} else if !undecoded(cell) {
+		return 0, fmt.Errorf("is %s, which is not one of the labels %s", quote(cell), quotedList(t.Names))
+	}
+	return 0, errors.New(whyNoNumber(cell))
+}
+
+// findLabel returns the number of the label in a cell, or -1.
+func findLabel(cell string, t Tensor) int {
+	cell = fromSpreadsheetText(cell)
+	if index := slices.Index(t.Names, cell); index >= 0 {
+		return index
+	}
+	return slices.IndexFunc(t.Names, func(name string) bool { return trimCell(name) == cell })
 }

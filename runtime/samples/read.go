@@ -2,7 +2,7 @@ package samples
 
 import (
 	"bufio"
-	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -10,31 +10,53 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 )
 
-// column holds the samples of one tensor, one after another. The file has count samples, of which
-// data holds at least those within the limit.
+// column holds the samples of one tensor, one after another. The file has count samples or, if it
+// was not read to its end, more. Data holds at least those within the limit.
 type column struct {
 	data  []float64
 	count int
+	// names are what the file, at the place namedAt, calls the tensor's numbers.
+	names   []string
+	namedAt string
 }
 
 // Read returns the first limit samples in a file, or all of them if limit is 0. The file is .npy,
 // .npz, CSV, TSV, JSON or an ONNX .pb tensor, and its leading axis counts samples. Read refuses a
 // shape that does not fit, a number that is not finite, and whatever could be read in two ways.
 func Read(path string, want []Tensor, limit int) ([][][]float64, error) {
+	rows, _, err := read(path, want, limit)
+	return rows, err
+}
+
+// ReadCalibration reads all the samples in a file, as Read does. It also returns each tensor's
+// Columns, by which later files can be matched to this one. They are nil if the file names none.
+func ReadCalibration(path string, want []Tensor) (rows [][][]float64, columns [][]string, err error) {
+	rows, found, err := read(path, want, 0)
+	for _, c := range found {
+		if err := checkMemorable(c.names); err != nil {
+			return nil, nil, fmt.Errorf("%s: %s: %w", path, c.namedAt, err)
+		}
+		columns = append(columns, c.names)
+	}
+	return rows, columns, err
+}
+
+func read(path string, want []Tensor, limit int) (rows [][][]float64, columns []column, err error) {
 	if err := checkTensors(want); err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	if limit < 0 {
-		return nil, fmt.Errorf("the limit on samples is %d, and cannot be negative", limit)
+		return nil, nil, fmt.Errorf("the limit on samples is %d, and cannot be negative", limit)
 	}
-	columns, err := readFile(path, want, limit)
-	if err != nil {
-		return nil, inFile(path, err)
+	if columns, err = readFile(path, want, limit); err == nil {
+		rows, err = toRows(columns, want, limit)
 	}
-	rows, err := toRows(columns, want, limit)
-	return rows, inFile(path, err)
+	return rows, columns, inFile(path, err)
 }
 
 func readFile(path string, want []Tensor, limit int) ([]column, error) {
@@ -44,36 +66,54 @@ func readFile(path string, want []Tensor, limit int) ([]column, error) {
 	}
 	defer func() { _ = file.Close() }()
 	if info, err := file.Stat(); err == nil && info.IsDir() {
-		return readTensorFolder(path, want)
+		return readTensorFolder(path, want, limit)
 	}
 	r := bufio.NewReaderSize(file, 1<<16)
-	head, err := r.Peek(64)
-	if err != nil && !errors.Is(err, io.EOF) {
-		return nil, err
-	}
-	switch {
-	case len(head) == 0:
-		return nil, errors.New("the file is empty")
-	case bytes.HasPrefix(head, []byte(npyMagic)):
-		if len(want) > 1 {
-			return nil, fmt.Errorf("a .npy file holds one array, but the model needs %s\n  hint: save them by name in a .npz file, with numpy.savez", quotedNames(want))
-		}
-		c, err := readNPY(r, want[0], limit)
-		return []column{c}, err
-	case bytes.HasPrefix(head, []byte("PK\x03\x04")), bytes.HasPrefix(head, []byte("PK\x05\x06")):
-		return readNPZ(file, want, limit)
-	}
+	head, err := peek(r)
 	for _, other := range otherFormats {
-		if bytes.HasPrefix(head, []byte(other.magic)) {
+		if strings.HasPrefix(head, other.magic) {
 			return nil, fmt.Errorf("this is %s\n  hint: %s", other.name, other.hint)
 		}
 	}
-	content, err := readWhole(r)
-	if err != nil {
-		return nil, err
+	switch extension := strings.ToLower(filepath.Ext(path)); {
+	case err != nil || head == "":
+		return nil, cmp.Or(err, errEmpty)
+	case strings.HasPrefix(head, npyMagic) && len(want) > 1:
+		return nil, oneArray(want, "save them by name in a .npz file, with numpy.savez")
+	case strings.HasPrefix(head, npyMagic):
+		c, err := readNPY(r, want[0], limit)
+		return []column{c}, err
+	case strings.HasPrefix(head, "PK\x03\x04"), strings.HasPrefix(head, "PK\x05\x06"):
+		return readNPZ(file, want, limit)
+	// These are the tags of a TensorProto's shape and type, one of which comes first.
+	case extension == ".pb" || head[0] == fieldDims<<3 || head[0] == fieldDataType<<3:
+		p, err := parseTensorProto(r)
+		if err != nil || len(want) > 1 {
+			return nil, cmp.Or(err, oneArray(want, "name a folder that holds input_0.pb, input_1.pb and so on"))
+		}
+		c, err := p.column(want[0], limit)
+		return []column{c}, err
+	case extension == ".npy" || extension == ".npz":
+		return nil, fmt.Errorf("the file does not begin as a %s file does\n  hint: if it is of another format, give it that format's extension", extension)
+	default:
+		return readText(r, extension, want, limit)
 	}
-	return readUnmarked(content, strings.ToLower(filepath.Ext(path)), want)
 }
+
+// peek returns as much of the start as the buffer holds.
+func peek(r *bufio.Reader) (string, error) {
+	head, err := r.Peek(r.Size())
+	if errors.Is(err, io.EOF) {
+		err = nil
+	}
+	return string(head), err
+}
+
+func oneArray(want []Tensor, hint string) error {
+	return fmt.Errorf("the file holds one array, but the model needs %s\n  hint: %s", quotedNames(want), hint)
+}
+
+var errEmpty = errors.New("the file is empty")
 
 const saveAsKnown = "save the samples as .npy, .npz, CSV, TSV, JSON or an ONNX .pb tensor"
 
@@ -88,35 +128,20 @@ var otherFormats = []struct{ magic, name, hint string }{
 	{"\xd0\xcf\x11\xe0", "an Excel workbook or another Office file", saveAsKnown},
 }
 
-func readWhole(r io.Reader) ([]byte, error) {
-	content, err := io.ReadAll(io.LimitReader(r, maxWholeFile+1))
-	if len(content) > maxWholeFile {
-		return nil, fmt.Errorf("the file is over %d MiB, the most that is read as text or as a .pb tensor\n  hint: save the samples as .npy or .npz", maxWholeFile>>20)
+// readText reads JSON or a table, by the extension or else by the first character.
+func readText(file io.Reader, extension string, want []Tensor, limit int) ([]column, error) {
+	text := bufio.NewReaderSize(transform.NewReader(file, unicode.BOMOverride(unicode.UTF8.NewDecoder())), headBytes)
+	head, err := peek(text)
+	switch start := strings.TrimSpace(head); {
+	case err != nil || start == "":
+		return nil, cmp.Or(err, errEmpty)
+	case strings.Contains(head, "\x00"):
+		return nil, fmt.Errorf("row %d is not UTF-8 text, and the file's format is not one that can be read\n  hint: save text as UTF-8, or %s",
+			1+strings.Count(head[:strings.IndexByte(head, 0)], "\n"), saveAsKnown)
+	case extension == ".json" || extension == ".jsonl" || extension != ".csv" && extension != ".tsv" && (start[0] == '[' || start[0] == '{'):
+		return readJSONText(text, want, limit)
 	}
-	return content, err
-}
-
-// readUnmarked reads the formats that have no magic number, by the extension or else by their look.
-func readUnmarked(content []byte, extension string, want []Tensor) ([]column, error) {
-	// These are the tags of a TensorProto's shape and type, one of which comes first.
-	if extension == ".pb" || content[0] == fieldDims<<3 || content[0] == fieldDataType<<3 {
-		return readTensorProto(content, want)
-	}
-	text, isText := decodeText(content)
-	trimmed := strings.TrimSpace(text)
-	switch {
-	case extension == ".npy" || extension == ".npz":
-		return nil, fmt.Errorf("the file does not begin as a %s file does\n  hint: if it is of another format, give it that format's extension", extension)
-	case !isText:
-		return nil, errors.New("the file's format is not one that can be read\n  hint: " + saveAsKnown)
-	case trimmed == "":
-		return nil, errors.New("the file is empty")
-	case extension == ".csv" || extension == ".tsv":
-		return readTable(text, want)
-	case extension == ".json" || extension == ".jsonl" || trimmed[0] == '[' || trimmed[0] == '{':
-		return readJSON(text, want)
-	}
-	return readTable(text, want)
+	return readTable(text, head, want, limit)
 }
 
 func toRows(columns []column, want []Tensor, limit int) ([][][]float64, error) {
@@ -126,10 +151,10 @@ func toRows(columns []column, want []Tensor, limit int) ([][][]float64, error) {
 			return nil, fmt.Errorf("%q has %s, but %q has %d", want[0].Name, plural(count, "sample"), want[i].Name, c.count)
 		}
 	}
-	if limit > 0 {
-		count = min(count, limit)
+	if count == 0 {
+		return nil, errNoSamples
 	}
-	rows := make([][][]float64, count)
+	rows := make([][][]float64, min(count, cmp.Or(limit, count)))
 	for s := range rows {
 		rows[s] = make([][]float64, len(want))
 		for i, t := range want {
@@ -137,7 +162,7 @@ func toRows(columns []column, want []Tensor, limit int) ([][][]float64, error) {
 			rows[s][i] = columns[i].data[s*size : (s+1)*size : (s+1)*size]
 			for element, value := range rows[s][i] {
 				if err := checkValue(value, t); err != nil {
-					return nil, fmt.Errorf("sample %d: %q%s %w", s+1, t.Name, formatIndex(element, t.Shape), err)
+					return nil, fmt.Errorf("sample %d: %q%s %w", s+1, t.Name, formatIndex(element, t), err)
 				}
 			}
 		}
@@ -155,12 +180,4 @@ func checkValue(value float64, t Tensor) error {
 		return fmt.Errorf("is about %.3g, which is too large to be held exactly", value)
 	}
 	return nil
-}
-
-// formatIndex writes the indices of an element, or nothing for a tensor of one element.
-func formatIndex(element int, shape []int) string {
-	if size, _ := product(shape); size == 1 {
-		return ""
-	}
-	return formatShape("", position(element, shape))
 }

@@ -27,9 +27,12 @@ type Tensor struct {
 const (
 	// maxNumbers bounds the numbers that are read for one tensor: 4 GiB of float64s.
 	maxNumbers = 1 << 29
-	// maxWholeFile bounds a file of a format that is held in memory while it is read.
-	maxWholeFile = 256 << 20
-	maxAxes      = 64
+	// maxProtoBytes bounds a .pb file, and maxRowBytes a row of a table: each is held whole.
+	maxProtoBytes = 256 << 20
+	maxRowBytes   = 64 << 20
+	// headBytes is how much of a text is looked at to judge its layout.
+	headBytes = 256 << 10
+	maxAxes   = 64
 )
 
 func (t Tensor) size() int {
@@ -53,6 +56,9 @@ func checkTensors(tensors []Tensor) error {
 		if size, ok := product(t.Shape); !ok || size < 1 || size > maxNumbers {
 			return fmt.Errorf("%q cannot have the shape %v", t.Name, t.Shape)
 		}
+		if len(t.Columns) > 0 && len(t.Columns) != t.size() {
+			return fmt.Errorf("%q has %s, but names %s", t.Name, plural(t.size(), "number"), plural(len(t.Columns), "column"))
+		}
 	}
 	return nil
 }
@@ -70,13 +76,14 @@ func product(shape []int) (int, bool) {
 	return size, true
 }
 
-func quotedNames(tensors []Tensor) string {
-	names := make([]string, len(tensors))
-	for i, t := range tensors {
-		names[i] = t.Name
+func tensorNames(tensors []Tensor) (names []string) {
+	for _, t := range tensors {
+		names = append(names, t.Name)
 	}
-	return quotedList(names)
+	return names
 }
+
+func quotedNames(tensors []Tensor) string { return quotedList(tensorNames(tensors)) }
 
 // quotedList quotes the first few texts for a message.
 func quotedList(texts []string) string {

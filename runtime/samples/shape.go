@@ -19,23 +19,15 @@ func countSamples(shape []int, t Tensor) (int, error) {
 	if slices.Equal(shape, t.Shape) || slices.Equal(shape, flat) || len(shape) == 0 && flat[0] == 1 {
 		return 1, nil
 	}
-	if len(shape) > 0 {
-		forms := [][]int{t.Shape, flat, slices.Concat([]int{1}, t.Shape)}
-		if flat[0] == 1 {
-			forms = append(forms, nil)
-		}
-		if !t.Batched && len(t.Shape) > 0 && t.Shape[0] == 1 {
-			forms = append(forms, t.Shape[1:])
-		}
-		for _, form := range forms {
-			if !slices.Equal(shape[1:], form) {
-				continue
-			}
-			if shape[0] == 0 {
-				return 0, errNoSamples
-			}
-			return shape[0], nil
-		}
+	forms := [][]int{t.Shape, flat, slices.Concat([]int{1}, t.Shape)}
+	if flat[0] == 1 {
+		forms = append(forms, nil)
+	}
+	if !t.Batched && len(t.Shape) > 0 && t.Shape[0] == 1 {
+		forms = append(forms, t.Shape[1:])
+	}
+	if len(shape) > 0 && slices.ContainsFunc(forms, func(form []int) bool { return slices.Equal(shape[1:], form) }) {
+		return shape[0], nil
 	}
 	return 0, fmt.Errorf("the array has the shape %s, but %q needs %s\n  hint: %s",
 		formatShape("", shape), t.Name, formatShape("samples", t.Shape), shapeHint(shape, t))
@@ -63,14 +55,16 @@ func formatShape(leading string, shape []int) string {
 	return "[" + strings.Join(axes, ", ") + "]"
 }
 
-// position returns the indices of an element of a row-major array.
-func position(element int, shape []int) []int {
-	indices := make([]int, len(shape))
-	for axis, size := range slices.Backward(shape) {
-		indices[axis] = element % size
-		element /= size
+// formatIndex writes the indices of an element of a tensor, or nothing if it has no other.
+func formatIndex(element int, t Tensor) string {
+	if t.size() == 1 {
+		return ""
 	}
-	return indices
+	indices := make([]int, len(t.Shape))
+	for axis, size := range slices.Backward(t.Shape) {
+		indices[axis], element = element%size, element/size
+	}
+	return formatShape("", indices)
 }
 
 // samplesToKeep applies the limit, where 0 is none, and refuses what would not fit in memory.
