@@ -72,7 +72,7 @@ func (t *table) next() (row tableRow, err error) {
 			gap = cmp.Or(gap, row.line)
 		case slices.Equal(row.cells, t.header.cells) && !t.holdsData(row): // joined files repeat their header
 		case gap > 0:
-			return row, fmt.Errorf("row %d %s", gap, whyNoNumber(""))
+			return row, fmt.Errorf("row %d is empty\n  hint: fill in its values if it is a sample, and otherwise remove it", gap)
 		default:
 			return row, nil
 		}
@@ -105,6 +105,9 @@ func (t *table) readRow(row tableRow) (err error) {
 		c := &t.columns[i]
 		for _, place := range t.places[i] {
 			value, err := readCell(row.cell(place), tensor, cmp.Or(t.numbers, decimalPoint))
+			if err != nil && !t.holdsData(row) {
+				err = fmt.Errorf("%w; if the row holds units or a note, remove it", err)
+			}
 			if err != nil {
 				return fmt.Errorf("%s %w", t.where(row, place), err)
 			}

@@ -10,10 +10,11 @@ import (
 
 // findHeader takes the titles and the header off the rows read ahead. Every row below them is data.
 func (t *table) findHeader() error {
-	width := 0
+	// The data has at most width filled cells in a row, out of cells.
+	width, cells := 0, 0
 	for _, row := range t.ahead {
-		if filled := len(row.filled()); filled > width && t.holdsData(row) {
-			width = filled
+		if filled := len(row.filled()); (filled > width || len(row.cells) > cells) && t.holdsData(row) {
+			width, cells = max(width, filled), max(cells, len(row.cells))
 		}
 	}
 	width = cmp.Or(width, len(t.ahead[0].filled()))
@@ -25,7 +26,7 @@ func (t *table) findHeader() error {
 		if data && (isNumber(filled[0]) || isMissing(filled[0]) || len(filled) >= width) {
 			break
 		}
-		rank := 4*known + headerRank(row, width)
+		rank := 4*known + headerRank(row, width, max(width, cells))
 		switch {
 		// Of like rows that follow each other only the first is a header: the next may be a bad sample.
 		case !data && (rank > best || rank == best && rank != last && rank > 0 && known == 0):
@@ -69,13 +70,13 @@ func (t *table) namesIn(row tableRow) int {
 }
 
 // headerRank says, from 0 to 3, how much a row looks like the header of so many columns.
-func headerRank(row tableRow, width int) int {
+func headerRank(row tableRow, width, cells int) int {
 	names := len(row.filled())
 	if names > 0 && row.cell(0) == "" {
 		names++ // an index has no name
 	}
 	switch {
-	case names == 0 || names < min(width, max(2, width-1)) || names > width+1 || row.isComment() && names < width,
+	case names == 0 || names < min(width, max(2, width-1)) || names > cells+1 || row.isComment() && names < width,
 		// No number stands beside a lone cell to show that it is a bad value, such as "about 5".
 		width == 1 && (row.isComment() || slices.ContainsFunc(strings.Fields(row.cell(0)), isNumber)):
 		return 0

@@ -8,8 +8,8 @@ import (
 )
 
 // readJSON reads nested lists, an object of them by name, or a list of objects by sample.
-func readJSON(n *jsonNode, names *nameIndex) ([]column, error) {
-	isObject := func(item *jsonNode) bool { return item.kind == '{' }
+func readJSON(n jsonNode, names *nameIndex) ([]column, error) {
+	isObject := func(item jsonNode) bool { return item.kind == '{' }
 	switch {
 	case isObject(n):
 		return readJSONObject(n, names)
@@ -24,7 +24,7 @@ func readJSON(n *jsonNode, names *nameIndex) ([]column, error) {
 	return []column{c}, err
 }
 
-func readJSONRecords(records []*jsonNode, names *nameIndex) ([]column, error) {
+func readJSONRecords(records []jsonNode, names *nameIndex) ([]column, error) {
 	all := make([]column, len(names.want))
 	for s, record := range records {
 		if record.kind != '{' {
@@ -45,18 +45,22 @@ func readJSONRecords(records []*jsonNode, names *nameIndex) ([]column, error) {
 }
 
 // readJSONObject reads an object whose keys name tensors or columns, or that wraps the samples.
-func readJSONObject(o *jsonNode, names *nameIndex) ([]column, error) {
-	if header, rows := o.member("columns"), o.member("data"); header != nil && rows != nil && header.kind == '[' {
+func readJSONObject(o jsonNode, names *nameIndex) ([]column, error) {
+	header, _ := o.member("columns")
+	if rows, ok := o.member("data"); ok && header.kind == '[' {
 		return readJSONTable(header, rows, names)
 	}
 	places, missing := names.places(o.keys)
 	if places == nil {
 		return nil, missing
 	}
-	columns, content, named := make([]column, len(places)), o.content(), slices.ContainsFunc(o.keys, names.knows)
+	columns, named := make([]column, len(places)), slices.ContainsFunc(o.keys, names.knows)
+	// A lone number under another name is a renamed column, if the column's name is known.
+	anyName := len(o.items) == 1 && len(names.want) == 1 && len(names.want[0].Columns) == 0
+	wrapped := slices.DeleteFunc(slices.Clone(o.items), func(item jsonNode) bool { return item.kind == 0 && !anyName })
 	for i, t := range names.want {
 		var err error
-		switch whole := o.member(t.Name); {
+		switch whole, isWhole := o.member(t.Name); {
 		case len(places[i]) == 1:
 			columns[i], err = readJSONArray(o.items[places[i][0]], t)
 		case places[i] != nil:
@@ -66,11 +70,10 @@ func readJSONObject(o *jsonNode, names *nameIndex) ([]column, error) {
 					return nil, fmt.Errorf("%s %w", quote(o.keys[place]), err)
 				}
 			}
-		case whole != nil && (whole.kind != 0 || len(t.Columns) == 0):
+		case isWhole && (whole.kind != 0 || len(t.Columns) == 0):
 			columns[i], err = readJSONArray(whole, t)
-		// A lone number under another name is a renamed column, if the column's name is known.
-		case i == 0 && !named && content != nil && (content.kind != 0 || len(names.want) == 1 && len(t.Columns) == 0):
-			return readJSON(content, names)
+		case i == 0 && !named && len(wrapped) == 1:
+			return readJSON(wrapped[0], names)
 		case len(t.Columns) > 0 || named && t.size() == 1:
 			err = missing
 		default:
@@ -85,7 +88,7 @@ func readJSONObject(o *jsonNode, names *nameIndex) ([]column, error) {
 }
 
 // readJSONTable reads what pandas writes with orient="split".
-func readJSONTable(header, rows *jsonNode, names *nameIndex) ([]column, error) {
+func readJSONTable(header, rows jsonNode, names *nameIndex) ([]column, error) {
 	keys := make([]string, len(header.items))
 	for i, item := range header.items {
 		keys[i] = fmt.Sprint(item.value)
@@ -107,7 +110,7 @@ func readJSONTable(header, rows *jsonNode, names *nameIndex) ([]column, error) {
 	return readJSON(rows, names)
 }
 
-func readJSONArray(n *jsonNode, t Tensor) (c column, err error) {
+func readJSONArray(n jsonNode, t Tensor) (c column, err error) {
 	var shape []int
 	for list := n; list.kind == '['; list = list.items[0] {
 		if shape = append(shape, list.length); list.length == 0 {
@@ -121,7 +124,7 @@ func readJSONArray(n *jsonNode, t Tensor) (c column, err error) {
 }
 
 // flatten appends the numbers of the value at some indices in an array, whose shape is that of its first items.
-func flatten(data []float64, n *jsonNode, t Tensor, shape, at []int) (_ []float64, err error) {
+func flatten(data []float64, n jsonNode, t Tensor, shape, at []int) (_ []float64, err error) {
 	switch {
 	case len(at) == len(shape):
 		var number float64
@@ -142,7 +145,7 @@ func flatten(data []float64, n *jsonNode, t Tensor, shape, at []int) (_ []float6
 }
 
 // jsonNumber returns an error that completes a sentence about the value.
-func jsonNumber(n *jsonNode, t Tensor) (float64, error) {
+func jsonNumber(n jsonNode, t Tensor) (float64, error) {
 	switch value := n.value.(type) {
 	case float64:
 		if len(t.Names) > 0 {

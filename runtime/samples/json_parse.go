@@ -11,37 +11,31 @@ import (
 	"slices"
 )
 
-// maxJSONValues bounds the values that are held of a JSON file, at about 100 bytes each.
-const maxJSONValues = 1 << 26
+// maxJSONValues bounds the values that are held of a JSON file, at 32 bytes each.
+const maxJSONValues = 1 << 27
 
-// jsonNode is a list, an object with its members in the file's order, or a plain value.
+// jsonNode is a plain value, or else a list or an object with its members in the file's order.
 type jsonNode struct {
-	kind  json.Delim
 	value json.Token
-	keys  []string
-	// A list has length items, of which those past the limit on samples may not be held.
-	items  []*jsonNode
+	*jsonItems
+}
+
+// jsonItems has the kind 0 for a plain value. Of a list's length, the items past the limit may be left out.
+type jsonItems struct {
+	kind   json.Delim
+	keys   []string
+	items  []jsonNode
 	length int
 }
 
-// member returns an object's value for a key, or nil.
-func (n *jsonNode) member(name string) *jsonNode {
-	if i := slices.Index(n.keys, name); i >= 0 {
-		return n.items[i]
-	}
-	return nil
-}
+var noItems = &jsonItems{}
 
-// content returns the only member that can hold samples, as in {"instances": [...]}, or nil.
-func (n *jsonNode) content() *jsonNode {
-	members := n.items
-	if len(members) > 1 {
-		members = slices.DeleteFunc(slices.Clone(members), func(member *jsonNode) bool { return member.kind == 0 })
+// member returns an object's value for a key, and whether it has one.
+func (n jsonNode) member(name string) (jsonNode, bool) {
+	if i := slices.Index(n.keys, name); i >= 0 {
+		return n.items[i], true
 	}
-	if len(members) != 1 {
-		return nil
-	}
-	return members[0]
+	return jsonNode{nil, noItems}, false
 }
 
 // jsonParser goes token by token, since json.Unmarshal would hold the whole file, and would let a
@@ -91,26 +85,26 @@ func readJSONText(text io.Reader, want []Tensor, limit int) ([]column, error) {
 	return nil, fmt.Errorf("line %d: %w", line, err)
 }
 
-func (p *jsonParser) parseValue(depth int) (*jsonNode, error) {
+func (p *jsonParser) parseValue(depth int) (jsonNode, error) {
 	if p.held++; p.held > maxJSONValues || depth > maxAxes {
-		return nil, fmt.Errorf("there are over %d values, or they are nested more than %d deep\n  hint: save the samples as .npy or .npz", maxJSONValues, maxAxes)
+		return jsonNode{}, fmt.Errorf("there are over %d values, or they are nested more than %d deep\n  hint: save the samples as .npy or .npz", maxJSONValues, maxAxes)
 	}
 	token, err := p.Token()
 	if kind, ok := token.(json.Delim); ok {
 		return p.parseItems(kind, depth+1)
 	}
-	return &jsonNode{value: token}, err
+	return jsonNode{token, noItems}, err
 }
 
 // parseItems reads up to a closing bracket or, at depth 0, to the end of the file or of the limit.
-func (p *jsonParser) parseItems(kind json.Delim, depth int) (*jsonNode, error) {
-	n, start, seen := &jsonNode{kind: kind}, p.held, map[string]bool{}
+func (p *jsonParser) parseItems(kind json.Delim, depth int) (jsonNode, error) {
+	n, start, seen := jsonNode{nil, &jsonItems{kind: kind}}, p.held, map[string]bool{}
 	for ; p.More(); n.length++ {
 		if kind == '{' {
 			token, err := p.Token()
 			key, _ := token.(string)
 			if err != nil || seen[key] {
-				return nil, cmp.Or(err, fmt.Errorf("the key %s occurs twice in one object", quote(key)))
+				return n, cmp.Or(err, fmt.Errorf("the key %s occurs twice in one object", quote(key)))
 			}
 			n.keys, seen[key] = append(n.keys, key), true
 		} else if p.limit > 0 && n.length >= p.limit && p.held-start > p.oneSample {
@@ -118,13 +112,13 @@ func (p *jsonParser) parseItems(kind json.Delim, depth int) (*jsonNode, error) {
 				return n, nil
 			}
 			if err := p.Decode(new(json.RawMessage)); err != nil {
-				return nil, err
+				return n, err
 			}
 			continue
 		}
 		item, err := p.parseValue(depth)
 		if err != nil {
-			return nil, err
+			return n, err
 		}
 		n.items = append(n.items, item)
 	}

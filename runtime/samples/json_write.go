@@ -13,21 +13,17 @@ import (
 // writeJSON writes a list with one object for each sample. JSON has no NaN, so a flagged sample's
 // tensors are null.
 func writeJSON(w io.Writer, tensors []Tensor, rows [][][]float64) error {
-	out := bufio.NewWriter(w)
+	out, separator := bufio.NewWriter(w), ""
 	fmt.Fprint(out, "[")
-	for s, row := range rows {
+	for _, row := range rows {
 		members := make([]string, len(tensors))
 		for i, t := range tensors {
-			value := "null"
-			if row != nil {
-				value = formatJSON(t, t.Shape, row[i])
+			if members[i] = jsonString(t.Name) + ": null"; row != nil {
+				members[i] = jsonString(t.Name) + ": " + formatJSON(t, t.Shape, row[i])
 			}
-			members[i] = jsonString(t.Name) + ": " + value
 		}
-		if s > 0 {
-			fmt.Fprint(out, ",")
-		}
-		fmt.Fprintf(out, "\n  {%s}", strings.Join(members, ", "))
+		fmt.Fprintf(out, "%s\n  {%s}", separator, strings.Join(members, ", "))
+		separator = ","
 	}
 	fmt.Fprint(out, "\n]\n")
 	return out.Flush()

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"golang.org/x/text/unicode/norm"
 )
 
 // slot is one number of a sample.
@@ -44,7 +46,7 @@ func newNameIndex(want []Tensor) *nameIndex {
 
 // fold removes what spellings of one name differ in. NumPy writes # before a header.
 func fold(name string) string {
-	words := strings.Fields(trimCell(strings.TrimPrefix(name, "#")))
+	words := strings.Fields(trimCell(strings.TrimPrefix(norm.NFC.String(name), "#")))
 	return strings.ToUpper(strings.ReplaceAll(strings.Join(words, "_"), "ß", "ss"))
 }
 

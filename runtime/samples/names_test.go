@@ -13,19 +13,20 @@ var (
 
 func TestColumnsAreMatchedByName(t *testing.T) {
 	for name, content := range map[string]string{
-		"same.csv":      "age,body mass,größe\n1,2.5,3\n4,5,6\n",
-		"reversed.csv":  "größe,body mass,age\n3,2.5,1\n6,5,4\n",
-		"respelled.tsv": "GRÖSSE \tAge\tBody_Mass\n3\t1\t2.5\n6\t4\t5\n",
-		"extra.csv":     "id,größe,label,body mass,age\n#1,3,caf\xe9,2.5,1\n#2,6,age,5,4\n",
-		"titled.csv":    "\xdcbersicht\nage,2024\n\nperson,body,body\nage,größe,body mass\n1,3,2.5\nage,größe,body mass\n4,6,5\n",
-		"numpy.csv":     "# größe,age,body mass\n3,1,2.5\n6,4,5\n",
-		"indexed.csv":   "X[2],X[0],X[1]\n3,1,2.5\n6,4,5\n",
-		"no_header.csv": "1,2.5,3\n4,5,6\n",
-		"numbered.csv":  ",0,1,2\n0,1,2.5,3\n1,4,5,6\n",
-		"records.json":  `[{"größe": 3, "AGE": 1, "body_mass": 2.5, "id": "a"}, {"age": 4, "body mass": 5, "größe": 6}]`,
-		"records.jsonl": "{\"größe\": 3, \"age\": 1, \"body mass\": 2.5}\n{\"age\": 4, \"body mass\": 5, \"größe\": 6}\n",
-		"split.json":    `{"columns": ["größe", "y", "age", "body mass"], "data": [[3, null, 1, 2.5], [6, "b", 4, 5]]}`,
-		"tensor.json":   `{"X": [[1, 2.5, 3], [4, 5, 6]]}`,
+		"same.csv":       "age,body mass,größe\n1,2.5,3\n4,5,6\n",
+		"reversed.csv":   "größe,body mass,age\n3,2.5,1\n6,5,4\n",
+		"respelled.tsv":  "GRÖSSE \tAge\tBody_Mass\n3\t1\t2.5\n6\t4\t5\n",
+		"extra.csv":      "id,größe,label,body mass,age\n#1,3,caf\xe9,2.5,1\n#2,6,age,5,4\n",
+		"titled.csv":     "\xdcbersicht\nage,2024\n\nperson,body,body\nage,größe,body mass\n1,3,2.5\nage,größe,body mass\n4,6,5\n",
+		"decomposed.csv": "gro\u0308ße,age,body mass\n3,1,2.5\n6,4,5\n",
+		"numpy.csv":      "# größe,age,body mass\n3,1,2.5\n6,4,5\n",
+		"indexed.csv":    "X[2],X[0],X[1]\n3,1,2.5\n6,4,5\n",
+		"no_header.csv":  "1,2.5,3\n4,5,6\n",
+		"numbered.csv":   ",0,1,2\n0,1,2.5,3\n1,4,5,6\n",
+		"records.json":   `[{"größe": 3, "AGE": 1, "body_mass": 2.5, "id": "a"}, {"age": 4, "body mass": 5, "größe": 6}]`,
+		"records.jsonl":  "{\"größe\": 3, \"age\": 1, \"body mass\": 2.5}\n{\"age\": 4, \"body mass\": 5, \"größe\": 6}\n",
+		"split.json":     `{"columns": ["größe", "y", "age", "body mass"], "data": [[3, null, 1, 2.5], [6, "b", 4, 5]]}`,
+		"tensor.json":    `{"X": [[1, 2.5, 3], [4, 5, 6]]}`,
 	} {
 		got, err := Read(writeTemp(t, name, content), remembered, 0)
 		if err != nil || fmt.Sprint(got) != "[[[1 2.5 3]] [[4 5 6]]]" {
@@ -52,6 +53,7 @@ func TestRefusesColumnsThatDoNotMatch(t *testing.T) {
 	for _, c := range [][]string{
 		{"renamed.csv", "id,weight,age,größe\n7,1,2,3\n", `row 1: no column is named "body mass"`, `does not know "weight"`},
 		{"all_renamed.csv", "a,b,c\n1,2,3\n", `no column is named "age"`, `"a", "b", "c"`},
+		{"renamed_with_notes.csv", "a,b,c,note,flag\n1,2,3,,\n", `no column is named "age"`},
 		{"missing.csv", "age,größe\n1,3\n", `no column is named "body mass"`},
 		{"twice.csv", "age,body mass,größe,AGE\n1,2,3,4\n", `two columns have one name: "age" and "AGE"`},
 		{"latin1.csv", "age,body mass,gr\xf6\xdfe\n1,2,3\n", `row 1: no column is named "größe"`, "save the file as UTF-8"},

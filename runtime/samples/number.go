@@ -52,18 +52,11 @@ func (n notation) parse(text string) (float64, bool) {
 
 // parseUngrouped takes less than strconv does: no hexadecimal, no underscore and no word.
 func (n notation) parseUngrouped(text string) (float64, bool) {
-	for _, c := range []byte(text) {
-		if (c < '0' || c > '9') && c != byte(n) && c != '-' && c != '+' && c != 'e' && c != 'E' {
-			return 0, false
-		}
+	odd := func(c rune) bool { return (c < '0' || c > '9') && c != rune(n) && !strings.ContainsRune("+-eE", c) }
+	if strings.ContainsFunc(text, odd) || strings.HasSuffix(text, ",") {
+		return 0, false
 	}
-	if n == decimalComma {
-		if strings.HasSuffix(text, ",") {
-			return 0, false
-		}
-		text = strings.Replace(text, ",", ".", 1)
-	}
-	value, err := strconv.ParseFloat(text, 64)
+	value, err := strconv.ParseFloat(strings.Replace(text, ",", ".", 1), 64)
 	return value, err == nil || errors.Is(err, strconv.ErrRange)
 }
 
@@ -88,12 +81,10 @@ var numberStart = regexp.MustCompile(`^[\pP\pS\s]*\pN`)
 // whyNoNumber completes a sentence about text that should have been a number.
 func whyNoNumber(text string) string {
 	switch {
-	case text == "":
-		return "is empty\n  hint: fill in missing values, or leave those samples out"
 	case undecoded(text):
 		return "is " + quote(strings.ToValidUTF8(text, "\ufffd")) + ", which is not UTF-8\n  hint: save the file as UTF-8"
 	case isMissing(text):
-		return "is " + quote(text) + "\n  hint: fill in missing values, or leave those samples out"
+		return "is " + strings.Replace(quote(text), `""`, "empty", 1) + "\n  hint: fill in missing values, or leave those samples out"
 	case isNumber(text):
 		return "is " + quote(text) + ", but an earlier number has the other decimal mark\n  hint: use one decimal mark in the whole file"
 	case strings.HasSuffix(text, "%"):
@@ -101,7 +92,7 @@ func whyNoNumber(text string) string {
 	case numberStart.MatchString(text):
 		return "is " + quote(text) + ", which is not a plain number\n  hint: write numbers without units, currency signs or brackets, as in -1234.5"
 	}
-	return "is " + quote(text) + ", which is not a number\n  hint: remove notes, units and totals, and give categories as the numbers that the model takes"
+	return "is " + quote(text) + ", which is not a number\n  hint: give categories as the numbers that the model takes"
 }
 
 func undecoded(text string) bool { return strings.ContainsRune(text, utf8.RuneError) }

@@ -1,10 +1,10 @@
 package samples
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 )
 
@@ -45,14 +45,7 @@ func shapeHint(shape []int, t Tensor) string {
 
 // formatShape writes a shape, after a named leading axis if there is one.
 func formatShape(leading string, shape []int) string {
-	var axes []string
-	if leading != "" {
-		axes = append(axes, leading)
-	}
-	for _, axis := range shape {
-		axes = append(axes, strconv.Itoa(axis))
-	}
-	return "[" + strings.Join(axes, ", ") + "]"
+	return "[" + strings.Join(strings.Fields(leading+" "+strings.Trim(fmt.Sprint(shape), "[]")), ", ") + "]"
 }
 
 // formatIndex writes the indices of an element of a tensor, or nothing if it has no other.
@@ -69,10 +62,7 @@ func formatIndex(element int, t Tensor) string {
 
 // samplesToKeep applies the limit, where 0 is none, and refuses what would not fit in memory.
 func samplesToKeep(count, limit int, t Tensor) (int, error) {
-	if limit > 0 {
-		count = min(count, limit)
-	}
-	if count > maxNumbers/t.size() {
+	if count = min(count, cmp.Or(limit, count)); count > maxNumbers/t.size() {
 		return 0, fmt.Errorf("%d samples of %q are more than the %d numbers that can be read at once\n  hint: use at most %d samples",
 			count, t.Name, maxNumbers, maxNumbers/t.size())
 	}
