@@ -31,9 +31,6 @@ const (
 	Assisted = passes.Assisted
 )
 
-// Ranges measured on fewer samples than this are often passed by the next one.
-const fewSamples = 32
-
 // Options says how to compile. The zero value gives the defaults.
 type Options struct {
 	// Mode is FHE by default.
@@ -44,13 +41,14 @@ type Options struct {
 	// 128 MiB, or the least power of two that the model needs.
 	EnclaveMemory int64
 	// Calibration is a file of sample inputs, whose leading axis counts samples. By default it is
-	// the file named calibration.* beside the model, unless InputRange is set.
+	// the file named calibration.* beside the model, unless InputRange is set. The program remembers
+	// the names of its columns.
 	Calibration string
 	// InputRange bounds every input when there are no samples. By default it is -1 to 1.
 	InputRange *Range
 	// Shapes fixes the dynamic axes of inputs, by name. A dynamic leading axis is the batch.
 	Shapes map[string][]int
-	// Tolerance is the RMS error allowed, over the standard deviation of the plaintext output.
+	// Tolerance is the RMS error allowed, over how much the plaintext output varies between ordinary samples.
 	Tolerance float64
 	// Memory bounds the server's peak resident memory, in bytes.
 	Memory int64
@@ -63,8 +61,8 @@ type Options struct {
 	HTML io.Writer
 	// Progress, if set, is told each of Stages as it starts.
 	Progress func(stage string)
-	// Signature, if set, is shown the model's inputs and outputs as soon as they are known. An error
-	// from it ends the compile.
+	// Signature, if set, is shown the model's inputs and outputs once the calibration file has named
+	// their columns, and before the first pass. An error from it ends the compile.
 	Signature func(inputs, outputs []samples.Tensor) error
 	// Notice, if set, is told what the compiler assumed, and its warnings.
 	Notice func(message string)
@@ -125,15 +123,9 @@ func (o *Options) findInputs(model string, p *tensor.Program, settings *passes.O
 		}
 		o.Notice("calibrating with " + path)
 	}
-	want, _ := signature(p)
-	if settings.Samples, err = samples.Read(path, want, 0); err != nil {
-		return err
-	}
-	if count := len(settings.Samples); count < fewSamples && !onlyTreesRead(p) {
-		o.Notice(fmt.Sprintf("warning: with only %d calibration samples, many inputs may be flagged as out of range\n"+
-			"  hint: a few hundred samples serve well", count))
-	}
-	return nil
+	want, _ := signature(p, nil)
+	settings.Samples, settings.Columns, err = samples.ReadCalibration(path, want)
+	return err
 }
 
 // onlyTreesRead reports whether nothing but trees, which take any number, reads the inputs.
@@ -172,10 +164,13 @@ func calibrationBeside(model string) (string, error) {
 	return "", fmt.Errorf("there are several calibration files: %s\n  hint: name one with --calibration", strings.Join(found, ", "))
 }
 
-func signature(p *tensor.Program) (inputs, outputs []samples.Tensor) {
+func signature(p *tensor.Program, columns [][]string) (inputs, outputs []samples.Tensor) {
 	for _, v := range p.Inputs() {
 		input := v.Op.(*tensor.Input)
 		inputs = append(inputs, samples.Tensor{Name: input.Name, Shape: v.Shape.Sample(input.Batched), Batched: input.Batched, Integer: input.Integer})
+	}
+	for i, names := range columns {
+		inputs[i].Columns = names
 	}
 	for _, o := range p.Outputs {
 		outputs = append(outputs, samples.Tensor{

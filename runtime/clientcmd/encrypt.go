@@ -75,7 +75,7 @@ func readSamples(p *runtime.Program, path string, limit int) ([][][]float64, err
 	spec := p.Spec()
 	var tensors []samples.Tensor
 	for _, in := range spec.Inputs {
-		tensors = append(tensors, samples.Tensor{Name: in.Name, Shape: in.Shape, Batched: in.Batched, Integer: in.Integer})
+		tensors = append(tensors, samples.Tensor{Name: in.Name, Shape: in.Shape, Batched: in.Batched, Integer: in.Integer, Columns: in.Columns})
 	}
 	rows, err := samples.Read(path, tensors, limit)
 	if err != nil {
