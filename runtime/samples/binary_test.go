@@ -63,6 +63,10 @@ func TestReadsBooleansAndLabels(t *testing.T) {
 	if err != nil || fmt.Sprint(got) != "[[[1]] [[2]] [[0]]]" {
 		t.Errorf("labels: got %v, %v", got, err)
 	}
+	got, err = Read(writeTemp(t, "labels.pb", "\x08\x02\x10\x08\x32\x03yes\x32\x02no"), []Tensor{{Name: "y", Names: []string{"no", "yes"}}}, 0)
+	if err != nil || fmt.Sprint(got) != "[[[1]] [[0]]]" {
+		t.Errorf("labels in a tensor: got %v, %v", got, err)
+	}
 }
 
 func TestReadsAFolderOfTensors(t *testing.T) {
@@ -158,6 +162,7 @@ func TestRefusesBadBinaryFiles(t *testing.T) {
 		{"short.npz", archive[:len(archive)-30], tensors(2, 3), "damaged"},
 		{"flipped.npz", string(flipped), tensors(2, 3), "checksum"},
 		{"short.pb", proto[:len(proto)-1], tensors(2, 3), "damaged"},
+		{"odd.pb", "\x08\x02\x10\x01\x4a\x07seven b", tensors(2), "damaged"},
 		{"bare.pb", "\x08\x02\x10\x01", tensors(2), "holds 0 numbers"},
 		{"model.pb", "\x08\x08\x12\x07pytorch", tensors(2), "not an ONNX tensor"},
 		{"binary.dat", "\x80\x04\x95\x00\x00\x00\x00", tensors(2), "format is not one"},

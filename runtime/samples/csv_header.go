@@ -26,12 +26,13 @@ func (t *table) findHeader() error {
 		if data && (isNumber(filled[0]) || isMissing(filled[0]) || len(filled) >= width) {
 			break
 		}
+		title, spacer := width > 1 && len(filled) > 0 || row.isComment(), start > 0 && len(filled) == 0 && !row.quoted
 		rank := 4*known + headerRank(row, width, max(width, cells))
 		switch {
 		// Of like rows that follow each other only the first is a header: the next may be a bad sample.
 		case !data && (rank > best || rank == best && rank != last && rank > 0 && known == 0):
 			t.header, best, start, inData = row, rank, i+1, false
-		case !data && !inData && (best == 0 && width > 1 && len(filled) > 0 || row.isComment() && (best == 0 || t.header.isComment())):
+		case !data && !inData && (best == 0 && (title || spacer) || t.header.isComment() && row.isComment()):
 			start = i + 1
 		case len(filled) > 0:
 			inData = true

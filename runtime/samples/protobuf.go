@@ -80,7 +80,7 @@ func (p tensorProto) column(t Tensor, limit int) (c column, err error) {
 	// A list of floats is laid out as raw data is.
 	fixed := len(p[fieldRaw]) > 0 || stored.field == fieldFloats || stored.field == fieldDoubles
 	switch {
-	case dataType == 0, len(p[fieldRaw]) > 0 && (len(b) > 0 || stored.field == fieldStrings):
+	case dataType == 0, len(p[fieldRaw]) > 0 && (len(b) > 0 || stored.field == fieldStrings), known && fixed && (len(b)+len(p[fieldRaw]))%stored.size != 0:
 		return c, errNotTensor
 	case !known, convert == nil && len(t.Names) == 0:
 		return c, fmt.Errorf("the tensor has ONNX data type %d, and %q needs plain numbers\n  hint: convert it to float32 before saving", dataType, t.Name)
@@ -93,17 +93,17 @@ func (p tensorProto) column(t Tensor, limit int) (c column, err error) {
 	kept, err := samplesToKeep(c.count, limit, t)
 	held := 0
 	for ; err == nil && len(b) > 0; held++ {
-		value, n := 0.0, -1
-		if convert == nil {
+		bits, n := protowire.ConsumeVarint(b)
+		if fixed {
+			bits, n = loadBits(b[:stored.size], false), stored.size
+		}
+		var value float64
+		if convert != nil {
+			value = convert(bits)
+		} else {
 			var text string
 			text, n = protowire.ConsumeString(b)
 			value, err = labelIndex(text, t)
-		} else if !fixed {
-			var bits uint64
-			bits, n = protowire.ConsumeVarint(b)
-			value = convert(bits)
-		} else if len(b) >= stored.size {
-			value, n = convert(loadBits(b[:stored.size], false)), stored.size
 		}
 		if n < 0 {
 			return c, errNotTensor

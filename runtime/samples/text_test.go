@@ -27,6 +27,7 @@ func TestTextVariantsGiveTheSameSamples(t *testing.T) {
 		"latin1.csv":            "gr\xf6\xdfe;b;c\n1,5;-2;1\u00a0234\n0,25;5;6\n",
 		"python_on_windows.csv": "a,b,\"c\"\r\r\n1.5,-2,1234\r\r\n0.25,5,\"6\"\r\r\n",
 		"comments.csv":          "# made in 2024, by hand\n# 3 runs\n1.5,-2,1234\n0.25,5,6\n",
+		"spacer.csv":            "My data,,\n,,\n1.5,-2,1234\n0.25,5,6\n",
 		"groups.csv":            "left,,right\na,b,c\n1.5,-2,1234\n0.25,5,6\n",
 		"two_indices.csv":       "Unnamed: 0,id,a,b,c\n0,#7,1.5,-2,1234\n1,#8,0.25,5,6\n",
 		"stray_quotes.csv":      "x[0],note,x[1],x[2]\n1.5,5\" pipe; a|b,-2,1234\n0.25,\"two\n\nlines\",5,6\n",
