@@ -103,23 +103,26 @@ func compile(ctx context.Context, model string, options Options, stopAfter strin
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", model, err)
 	}
-	settings := passes.Options{Tolerance: options.Tolerance, Memory: options.Memory, StopAfter: stopAfter, Progress: options.Progress}
-	settings.EncryptedTail, settings.Batch = options.EncryptedTail, options.Batch
-	settings.Mode, settings.SplitAt, settings.EnclaveMemory, settings.Notice = options.Mode, options.SplitAt, options.EnclaveMemory, options.Notice
-	settings.Page, settings.Title = options.HTML, filepath.Base(model)
-	if stopAfter != readStage {
-		if err := options.findInputs(model, source, &settings); err != nil {
-			return nil, err
-		}
-	}
 	if options.Signature != nil {
-		if err := options.Signature(signature(source, settings.Columns)); err != nil {
+		if err := options.Signature(signature(source, nil)); err != nil {
 			return nil, err
 		}
 	}
 	p := &Program{model: model, notice: options.Notice, source: source, result: &passes.Result{Tensor: source}}
 	if stopAfter == readStage {
 		return p, nil
+	}
+	settings := passes.Options{Tolerance: options.Tolerance, Memory: options.Memory, StopAfter: stopAfter, Progress: options.Progress}
+	settings.EncryptedTail, settings.Batch = options.EncryptedTail, options.Batch
+	settings.Mode, settings.SplitAt, settings.EnclaveMemory, settings.Notice = options.Mode, options.SplitAt, options.EnclaveMemory, options.Notice
+	settings.Page, settings.Title = options.HTML, filepath.Base(model)
+	if err := options.findInputs(model, source, &settings); err != nil {
+		return nil, err
+	}
+	if inputs, _ := signature(source, settings.Columns); options.Inputs != nil {
+		if err := options.Inputs(inputs); err != nil {
+			return nil, err
+		}
 	}
 	if p.result, err = passes.Run(ctx, source, settings); err != nil {
 		return nil, fmt.Errorf("%s: %w", model, err)

@@ -61,9 +61,11 @@ type Options struct {
 	HTML io.Writer
 	// Progress, if set, is told each of Stages as it starts.
 	Progress func(stage string)
-	// Signature, if set, is shown the model's inputs and outputs once the calibration file has named
-	// their columns, and before the first pass. An error from it ends the compile.
+	// Signature, if set, is shown the model's inputs and outputs as soon as they are known. An error
+	// from it ends the compile.
 	Signature func(inputs, outputs []samples.Tensor) error
+	// Inputs is like Signature, but is called once the calibration file has named the inputs' columns.
+	Inputs func(inputs []samples.Tensor) error
 	// Notice, if set, is told what the compiler assumed, and its warnings.
 	Notice func(message string)
 }
@@ -114,11 +116,7 @@ func (o *Options) findInputs(model string, p *tensor.Program, settings *passes.O
 			return err
 		}
 		if path == "" {
-			if settings.Lo, settings.Hi = -1, 1; onlyTreesRead(p) {
-				return nil
-			}
-			o.Notice("warning: there are no calibration samples, so every input is assumed to lie in -1:1\n" +
-				"  hint: pass --calibration FILE with sample inputs, or --input-range LO:HI")
+			settings.Lo, settings.Hi, settings.IsAssumed = -1, 1, true
 			return nil
 		}
 		o.Notice("calibrating with " + path)
@@ -126,19 +124,6 @@ func (o *Options) findInputs(model string, p *tensor.Program, settings *passes.O
 	want, _ := signature(p, nil)
 	settings.Samples, settings.Columns, err = samples.ReadCalibration(path, want)
 	return err
-}
-
-// onlyTreesRead reports whether nothing but trees, which take any number, reads the inputs.
-func onlyTreesRead(p *tensor.Program) bool {
-	for _, v := range p.Values {
-		_, isTrees := v.Op.(*tensor.Leaves)
-		for _, arg := range v.Args {
-			if _, isInput := arg.Op.(*tensor.Input); isInput && !isTrees {
-				return false
-			}
-		}
-	}
-	return true
 }
 
 // calibrationBeside returns the file named calibration.* in the model's folder, or "".

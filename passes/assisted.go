@@ -14,6 +14,7 @@ import (
 )
 
 var assistedTable = table{retryFrom: "pack", passes: []pass{
+	{"screen", (*unit).screen},
 	{"split", (*unit).split},
 	{"pack", (*unit).packProducts},
 	{"rehearse", (*unit).rehearseProducts},
@@ -75,7 +76,7 @@ func (u *unit) rehearseProducts(ctx context.Context) (err error) {
 			return err
 		}
 	}
-	measured, largest, err := u.rehearsal.Error(ctx, u.packed)
+	measured, outputs, largest, err := u.rehearsal.Error(ctx, u.packed)
 	if err != nil {
 		return err
 	}
@@ -85,9 +86,10 @@ func (u *unit) rehearseProducts(ctx context.Context) (err error) {
 		u.ringChoice++
 		return errTryHarder
 	case measured > u.options.Tolerance:
-		return u.missedTolerance(measured)
+		return u.missedTolerance(measured, nil)
 	}
-	u.Report.PredictedError = measured
+	u.judge = u.rehearsal.Judge
+	u.predict(measured, outputs, 0)
 	u.packed.SetFuses(largest, min(max(headroom, leastHeadroom), mostHeadroom))
 	return nil
 }

@@ -12,6 +12,8 @@ func TestATightBudgetGetsASmallerRing(t *testing.T) {
 	p := b.output(b.dense(b.square(b.dense(b.input(1, 64), 64)), 30))
 	options := optionsFor(b)
 	options.Batch, options.Samples = 1024, options.Samples[:40]
+	// At this tolerance the larger ring is the faster.
+	options.Tolerance = 2 * tolerance
 	roomy := compile(t, p, options).Report
 
 	var small *schedule.TooSmall

@@ -2,11 +2,7 @@ package passes
 
 import (
 	"context"
-	"math"
 	"slices"
-
-	"gonum.org/v1/gonum/floats"
-	"gonum.org/v1/gonum/stat"
 
 	"github.com/hecc/hecc/ir"
 	"github.com/hecc/hecc/ir/tensor"
@@ -39,6 +35,8 @@ type Rounding struct {
 	Error float64 `json:"error"`
 	// ChangedIntegers is the share of the worst integer output's elements that change.
 	ChangedIntegers float64 `json:"changed_integers"`
+	// Outputs gives the effect on each output in its own units.
+	Outputs []OutputError `json:"outputs"`
 }
 
 func nodeNames(origin ir.Origin) []string {
@@ -59,50 +57,22 @@ func (u *unit) unround(ctx context.Context) error {
 	if samples == nil {
 		samples, _ = calibrate.Synthetic(source, u.options.Lo, u.options.Hi)
 	}
-	var spaced []calibrate.Sample
-	for i := 0; i < len(samples); i += 1 + (len(samples)-1)/maxRoundingSamples {
-		spaced = append(spaced, samples[i])
-	}
-	want, err := allOutputs(ctx, source, spaced)
+	spaced := calibrate.Thin(samples, maxRoundingSamples)
+	judge, want, err := calibrate.NewJudge(ctx, source, spaced)
 	if err != nil {
 		return err
 	}
-	got, err := allOutputs(ctx, u.Tensor, u.clipped(spaced))
+	got, err := calibrate.Outputs(ctx, u.Tensor, u.clipped(spaced))
 	if err != nil {
 		return err
 	}
 	rounding := &Rounding{Nodes: nodeNames(u.unrounded.Nodes)}
-	for i, output := range source.Outputs {
-		count := float64(len(want[i]))
-		if output.Integer {
-			changed := 0.0
-			for e, x := range got[i] {
-				changed += min(math.Abs(math.Round(x)-want[i][e]), 1)
-			}
-			rounding.ChangedIntegers = max(rounding.ChangedIntegers, changed/count)
-		} else if deviation := stat.PopStdDev(want[i], nil); deviation > 0 {
-			rounding.Error = max(rounding.Error, floats.Distance(got[i], want[i], 2)/math.Sqrt(count)/deviation)
-		}
+	for _, output := range judge.Describe(got, judge.Outputs(want), nil) {
+		rounding.Error, rounding.ChangedIntegers = max(rounding.Error, output.Relative), max(rounding.ChangedIntegers, output.Changed)
+		rounding.Outputs = append(rounding.Outputs, outputError(output))
 	}
 	u.Report.Rounding, u.options.Samples = rounding, u.clipped(u.options.Samples)
 	return nil
-}
-
-// allOutputs returns each output's elements for all the samples, one sample after another.
-func allOutputs(ctx context.Context, p *tensor.Program, samples []calibrate.Sample) ([][]float64, error) {
-	outputs := make([][]float64, len(p.Outputs))
-	err := calibrate.Trace(ctx, p, samples, func(batch *calibrate.Batch) error {
-		for i, output := range p.Outputs {
-			data, size := batch.Values[output.Value], output.Value.Shape.Size()
-			// A constant has one sample for the whole batch.
-			held := len(data) / size
-			for at := range batch.Size * size {
-				outputs[i] = append(outputs[i], data[at%size*held+at/size%held])
-			}
-		}
-		return nil
-	})
-	return outputs, err
 }
 
 // clipped returns the samples as the client saturates them.
@@ -135,22 +105,4 @@ func (u *unit) trees(context.Context) (err error) {
 		u.quiet, u.coarse = tieQuiet, tieGrid
 	}
 	return nil
-}
-
-// standIns returns inputs to calibrate with when there are no samples.
-func (u *unit) standIns() (typical, extreme []calibrate.Sample) {
-	typical, extreme = calibrate.Synthetic(u.Tensor, u.options.Lo, u.options.Hi)
-	if u.forest != nil {
-		typical = u.forest.Scatter(typical)
-	}
-	return u.clipped(typical), u.clipped(extreme)
-}
-
-// easeTies gives up the precision that keeps ties, if that is what packing failed for.
-func (u *unit) easeTies(ctx context.Context, err error) bool {
-	if err == nil || ctx.Err() != nil || u.quiet == 1 {
-		return false
-	}
-	u.quiet, u.coarse = 1, 1
-	return true
 }

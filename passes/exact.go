@@ -8,7 +8,8 @@ import (
 )
 
 // Exact returns the elements that each value of HE would hold for a sample, were there no
-// approximation and no noise. It uses the tensor program, and so owes nothing to the packing.
+// approximation and no noise. It uses the tensor program, and so owes nothing to the packing. The
+// values of the fuse stand for nothing in the model, and are left out.
 func (r *Result) Exact(sample [][]float64) map[*he.Value][]float64 {
 	sample = r.unrounded.Clip(sample)
 	plain := map[*tensor.Value][]float64{}
@@ -31,6 +32,9 @@ func (r *Result) Exact(sample [][]float64) map[*he.Value][]float64 {
 	}
 	exact := map[*he.Value][]float64{}
 	for _, v := range r.HE.Values {
+		if v.Fuse {
+			continue
+		}
 		source, packed := r.sources[v]
 		if !packed {
 			// Placement added it, to move its argument to another level.

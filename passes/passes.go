@@ -13,6 +13,7 @@ import (
 	"github.com/hecc/hecc/ir/he"
 	"github.com/hecc/hecc/ir/tensor"
 	"github.com/hecc/hecc/passes/internal/approximate"
+	"github.com/hecc/hecc/passes/internal/calibrate"
 	"github.com/hecc/hecc/passes/internal/pack"
 	"github.com/hecc/hecc/passes/internal/unround"
 	"github.com/hecc/hecc/runtime/assisted"
@@ -40,9 +41,11 @@ type Options struct {
 	// between Lo and Hi.
 	Samples [][][]float64
 	Lo, Hi  float64
+	// IsAssumed says that no one gave that range, which is then warned of.
+	IsAssumed bool
 	// Columns, if set, holds the names that the samples' file gave to the elements of each input.
 	Columns [][]string
-	// Tolerance is the RMS error allowed, over the standard deviation of the plaintext output.
+	// Tolerance is the RMS error allowed, over how much the plaintext output varies between ordinary samples.
 	Tolerance float64
 	// Memory bounds the server's peak memory, in bytes.
 	Memory int64
@@ -74,6 +77,7 @@ type Result struct {
 	// Report is complete only after the last pass.
 	Report Report
 
+	judge        *calibrate.Judge
 	unrounded    *unround.Result
 	approximated *approximate.Result
 	sources      map[*he.Value]pack.Source
@@ -91,9 +95,11 @@ type table struct {
 }
 
 var fheTable = table{retryFrom: "approximate", passes: []pass{
+	{"screen", (*unit).screen},
 	{"unround", (*unit).unround},
 	{"simplify", (*unit).simplify},
 	{"trees", (*unit).trees},
+	{"domains", (*unit).inferDomains},
 	{"calibrate", (*unit).calibrate},
 	{"approximate", (*unit).approximate},
 	{"pack", (*unit).pack},
@@ -136,7 +142,7 @@ func Run(ctx context.Context, p *tensor.Program, options Options) (*Result, erro
 		return nil, fmt.Errorf("a batch of %d samples is not possible: the largest ring holds from 1 to %d"+
 			"\n  hint: lower --batch; a longer file of samples is evaluated batch by batch", options.Batch, pack.MaxBatch)
 	}
-	u := &unit{Result: Result{Tensor: p}, source: p, options: options, caution: 1, quiet: 1, coarse: 1}
+	u := &unit{Result: Result{Tensor: p}, source: p, options: options, caution: 1, quiet: 1, coarse: 1, aim: 1}
 	if err := u.show("read"); err != nil {
 		return nil, err
 	}
@@ -162,6 +168,7 @@ func Run(ctx context.Context, p *tensor.Program, options Options) (*Result, erro
 			break
 		}
 	}
+	u.warn()
 	// A copy lets go of all that only the passes needed.
 	result := u.Result
 	return &result, u.writePage()

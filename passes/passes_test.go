@@ -170,11 +170,11 @@ func TestATighterToleranceIsMetWithHigherDegrees(t *testing.T) {
 
 func TestAnImpossibleToleranceNamesTheNode(t *testing.T) {
 	b := newBuilder(3)
-	p := mlp(b, "sign", 1, 9)
+	p := mlp(b, "relu", 1, 9)
 	options := optionsFor(b)
-	options.Tolerance = 0.001
+	options.Tolerance = 1e-5
 	_, err := Run(t.Context(), p, options)
-	for _, want := range []string{"a tolerance of 0.001 cannot be met", "the best that can be had is about", `"n5" (Test)`, "sign"} {
+	for _, want := range []string{"a tolerance of 1e-05 cannot be met", "the best that can be had is about", `"n5" (Test)`, "relu"} {
 		if err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("error %v lacks %q", err, want)
 		}

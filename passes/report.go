@@ -35,17 +35,22 @@ type Report struct {
 	RequestBytes  int64   `json:"request_bytes"`
 	ResponseBytes int64   `json:"response_bytes"`
 	Tolerance     float64 `json:"tolerance"`
-	// PredictedError is simulated, with noise, on calibration samples that no polynomial was fitted to.
-	PredictedError     float64 `json:"predicted_error"`
-	PredictedPeakBytes int64   `json:"predicted_peak_bytes"`
+	// PredictedError is simulated, with noise, on calibration samples that no polynomial was fitted to and
+	// on the hardest of the others. PredictedOutputs gives it for each output, in that output's units.
+	PredictedError     float64       `json:"predicted_error"`
+	PredictedOutputs   []OutputError `json:"predicted_outputs"`
+	PredictedPeakBytes int64         `json:"predicted_peak_bytes"`
 	// PredictedSeconds is for one thread of an AMD Zen 3 with the AVX2 kernels.
 	PredictedSeconds     float64            `json:"predicted_seconds"`
 	PredictedByOperation map[string]float64 `json:"predicted_seconds_by_operation"`
 	// BudgetSeconds is the part of that spent on weights and keys that the memory budget has no room for.
 	BudgetSeconds float64 `json:"budget_seconds"`
 	// CalibrationSamples is 0 if the inputs' range was given or assumed.
-	CalibrationSamples int             `json:"calibration_samples"`
-	Approximations     []Approximation `json:"approximations"`
+	CalibrationSamples int `json:"calibration_samples"`
+	// DistinctSamples counts those that were used, and Outliers lists the wild ones that were not, from 1.
+	DistinctSamples int             `json:"distinct_samples"`
+	Outliers        []int           `json:"outliers,omitempty"`
+	Approximations  []Approximation `json:"approximations"`
 	// ClientSteps names the final, weight-free nodes that the client applies after decrypting.
 	ClientSteps []string `json:"client_steps"`
 	// Trees lists the tree ensembles, and Rounding is nil unless the model is quantised.
@@ -63,6 +68,8 @@ type Approximation struct {
 	// Lo and Hi bound the widest interval of any channel.
 	Lo float64 `json:"lo"`
 	Hi float64 `json:"hi"`
+	// Margin is the distance from a step of the function within which an argument may be flagged.
+	Margin float64 `json:"margin,omitempty"`
 	// Error is this polynomial's predicted effect on the outputs.
 	Error float64 `json:"error"`
 }
@@ -72,7 +79,7 @@ func (u *unit) describeJob(program string, logN int, logQP float64) {
 	r := &u.Report
 	r.Program, r.Mode, r.SecurityBits, r.Secret = program, u.options.Mode, 128, "uniform-ternary"
 	r.LogN, r.LogQP = logN, math.Ceil(100*logQP)/100
-	r.Tolerance, r.CalibrationSamples = u.options.Tolerance, len(u.options.Samples)
+	r.Tolerance = u.options.Tolerance
 }
 
 func (u *unit) describe() {
@@ -114,7 +121,7 @@ func (u *unit) approximations() []Approximation {
 	list := []Approximation{}
 	for _, v := range u.Tensor.Values {
 		if s := u.approximated.Series[v]; s != nil && !s.Exact {
-			list = append(list, Approximation{Nodes: nodeNames(s.Origin), Function: s.Function, Degree: s.Degree, Lo: s.Lo, Hi: s.Hi, Error: s.Error})
+			list = append(list, Approximation{Nodes: nodeNames(s.Origin), Function: s.Function, Degree: s.Degree, Lo: s.Lo, Hi: s.Hi, Margin: s.Margin, Error: s.Error})
 		}
 	}
 	return list

@@ -15,6 +15,7 @@ import (
 	"github.com/hecc/hecc/passes/internal/approximate"
 	"github.com/hecc/hecc/passes/internal/calibrate"
 	"github.com/hecc/hecc/passes/internal/cost"
+	"github.com/hecc/hecc/passes/internal/domain"
 	"github.com/hecc/hecc/passes/internal/expand"
 	"github.com/hecc/hecc/passes/internal/keys"
 	"github.com/hecc/hecc/passes/internal/pack"
@@ -22,6 +23,7 @@ import (
 	"github.com/hecc/hecc/passes/internal/plan"
 	"github.com/hecc/hecc/passes/internal/rehearse"
 	"github.com/hecc/hecc/passes/internal/simplify"
+	"github.com/hecc/hecc/passes/internal/tail"
 	"github.com/hecc/hecc/passes/internal/trees"
 	"github.com/hecc/hecc/runtime"
 )
@@ -49,8 +51,13 @@ type unit struct {
 	page    *page.Page
 	// quiet divides the noise budget, and coarse multiplies the grid of the results.
 	quiet, coarse float64
+	// aim is the part of their budget that the polynomials take if they can.
+	aim float64
+	// few holds the real samples, if they are too few and the options hold made-up ones too.
+	few []calibrate.Sample
 
 	forest     *trees.Result
+	domains    *domain.Domains
 	calibrated *tensor.Program
 	data       *calibrate.Data
 	plan       *plan.Plan
@@ -82,26 +89,33 @@ func (u *unit) simplify(ctx context.Context) (err error) {
 	return err
 }
 
-// samples returns the calibration inputs, or stand-ins for them.
-func (u *unit) samples() (typical, extreme []calibrate.Sample) {
-	if u.options.Samples == nil {
-		return u.standIns()
-	}
-	return u.options.Samples, nil
+func (u *unit) inferDomains(context.Context) error {
+	u.domains = domain.Infer(u.Tensor, slices.Concat(u.samples()), u.options.Samples != nil)
+	return nil
 }
 
 func (u *unit) calibrate(ctx context.Context) (err error) {
-	typical, extreme := u.samples()
-	u.calibrated = u.Tensor
-	u.data, err = calibrate.Run(ctx, u.Tensor, typical, extreme)
+	samples := calibrate.Samples{Real: u.clipped(u.few)}
+	samples.Typical, samples.Extreme = u.samples()
+	if samples.Rare, err = calibrate.Defined(ctx, u.Tensor, u.domains.Probes(samples.Typical)); err != nil {
+		return err
+	}
+	var pooled []bool
+	if u.options.EncryptedTail {
+		pooled = calibrate.Pooled(u.source)
+	}
+	if u.data, err = calibrate.Run(ctx, u.Tensor, samples, pooled); err != nil {
+		return err
+	}
+	u.calibrated, u.judge = u.Tensor, u.data.Judge
 	u.forest.Bound()
-	return err
+	return nil
 }
 
 func (u *unit) approximate(ctx context.Context) (err error) {
 	tolerance := u.options.Tolerance
-	u.approximated, err = approximate.Run(ctx, u.calibrated, u.data, approximationShare*u.caution*tolerance, tolerance)
-	if err == nil {
+	options := approximate.Options{Budget: approximationShare * u.caution * tolerance, Tolerance: tolerance, Aim: u.aim}
+	if u.approximated, err = approximate.Run(ctx, u.calibrated, u.domains, u.data, options); err == nil {
 		u.Tensor, u.HE = u.approximated.Program, nil
 	}
 	return err
@@ -109,15 +123,17 @@ func (u *unit) approximate(ctx context.Context) (err error) {
 
 func (u *unit) packOptions() pack.Options {
 	return pack.Options{
-		Samples: u.options.Samples, NoiseBudget: u.noiseBudget(), Tolerance: u.options.Tolerance, MaxPeriod: u.options.maxPeriod,
+		Inputs: u.domains.Inputs, Judge: u.judge, NoiseBudget: u.noiseBudget(), Tolerance: u.options.Tolerance, MaxPeriod: u.options.maxPeriod,
 		Batch: u.options.Batch, Cautious: u.caution < 1, Budgeted: u.budgeted.prices,
 	}
 }
 
 func (u *unit) pack(ctx context.Context) error {
 	packed, err := pack.Run(ctx, u.approximated, u.packOptions())
-	if u.easeTies(ctx, err) {
-		return u.pack(ctx)
+	if err != nil && ctx.Err() == nil && (u.quiet > 1 || u.aim < 1) {
+		// Precision beyond the tolerance, which keeps ties and makes up for few samples, is not worth a refusal.
+		u.quiet, u.coarse, u.aim = 1, 1, 1
+		return errTryHarder
 	}
 	if err == nil {
 		u.HE, u.sources = packed.Program, packed.Sources
@@ -151,21 +167,31 @@ func (u *unit) keys(context.Context) error {
 	return nil
 }
 
-func (u *unit) rehearse(ctx context.Context) (err error) {
-	u.Report.PredictedError, err = rehearse.Run(ctx, u.HE, u.data, u.coarse)
-	if err != nil || u.Report.PredictedError <= u.options.Tolerance {
+func (u *unit) rehearse(ctx context.Context) error {
+	rehearsed, err := rehearse.Run(ctx, u.HE, u.judge, rehearse.NewCast(u.data, u.approximated), u.coarse)
+	if err != nil {
 		return err
+	}
+	if rehearsed.Error <= u.options.Tolerance {
+		u.predict(rehearsed.Error, rehearsed.Outputs, u.approximated.AtWorst)
+		return nil
 	}
 	if u.caution *= 0.6; u.caution >= leastCaution {
 		return errTryHarder
 	}
-	return u.missedTolerance(u.Report.PredictedError)
+	return u.missedTolerance(rehearsed.Error, rehearsed.Flag)
 }
 
-func (u *unit) missedTolerance(measured float64) error {
+func (u *unit) missedTolerance(measured float64, flag error) error {
+	for _, output := range u.source.Outputs {
+		if _, steps := tail.Split(output.Value); flag != nil && output.Integer && len(steps) == 0 {
+			return fmt.Errorf("node %v: output %q does not come out whole on the calibration inputs\n"+
+				"  hint: if the model ends by rounding or quantising, end it before that and round the decrypted values", output.Value.Origin, output.Name)
+		}
+	}
 	if math.IsInf(measured, 1) {
-		return errors.New("a simulation on the calibration inputs overflows, or an integer output does not come out whole\n" +
-			"  hint: if the model ends by rounding or quantising, end it before that and round the decrypted values")
+		return errors.New("a simulation on the calibration inputs overflows: the model amplifies the noise of encryption until a value leaves its range\n" +
+			"  hint: lower --tolerance, which lowers the noise, or pass --mode assisted")
 	}
 	return fmt.Errorf("a tolerance of %g cannot be met: a simulation on the calibration inputs gives an error of %.2g\n  hint: raise --tolerance",
 		u.options.Tolerance, measured)

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"slices"
 	"strconv"
 )
 
@@ -12,7 +13,8 @@ import (
 var ErrOutOfRange = errors.New("out of range")
 
 func outOfRange(format string, args ...any) error {
-	return fmt.Errorf("%w: %s\n  hint: add such inputs to the --calibration file and compile the model again",
+	return fmt.Errorf("%w: %s\n  hint: check the input's units and look for a stray value; if such inputs are ordinary, "+
+		"put many of them in the --calibration file and compile the model again",
 		ErrOutOfRange, fmt.Sprintf(format, args...))
 }
 
@@ -35,6 +37,9 @@ func (s *Spec) pack(inputs [][]float64) ([][]float64, error) {
 		if in.Bits != 0 {
 			slots[i] = in.packBits(values)
 			continue
+		}
+		if err := in.checkChoices(values); err != nil {
+			return nil, err
 		}
 		if e := in.firstOutside(values); e >= 0 {
 			return nil, outOfRange("%s is %s, outside the calibrated range %s",
@@ -86,6 +91,18 @@ func (s *Spec) checkSample(inputs [][]float64, all [][][]float64) error {
 			return fmt.Errorf("%s is %s, outside the range %s that the model was compiled for"+
 				"\n  hint: compile it again with --input-range=%s, or with --calibration and a file of sample inputs",
 				in.element(e), number(values[e]), span(in.Lo.At(e), in.Hi.At(e)), s.rangeFor(all))
+		}
+	}
+	return nil
+}
+
+func (in *Input) checkChoices(values []float64) error {
+	for _, choice := range in.Choices {
+		for _, e := range choice.Elements {
+			if _, found := slices.BinarySearch(choice.Values, values[e]); !found {
+				return outOfRange("%s is %s, which is none of the %d values from %s to %s that the model was compiled for", in.element(e),
+					number(values[e]), len(choice.Values), number(choice.Values[0]), number(choice.Values[len(choice.Values)-1]))
+			}
 		}
 	}
 	return nil

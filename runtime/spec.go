@@ -68,6 +68,8 @@ type Input struct {
 	Shift, Scale, Lo, Hi Spread
 	// Calibrated says that Lo and Hi come from samples, not from a range that was given or assumed.
 	Calibrated bool
+	// Choices holds some elements to a few values each.
+	Choices []Choice `json:",omitempty"`
 	// Clip is empty, or holds two bounds at which the client first saturates x, as the model does.
 	Clip []float64
 	// Bits, if not 0, is 32 or 64. The client then encrypts that many bits of each element's Ordinal,
@@ -75,6 +77,12 @@ type Input struct {
 	Bits   int
 	Level  int
 	Layout Layout
+}
+
+// Choice lists, in increasing order, all the values of some elements for which a program is right.
+type Choice struct {
+	Elements []int
+	Values   []float64
 }
 
 // Spread gives a number to each element of a tensor: element i has Values[i/Stride%len(Values)].
@@ -88,6 +96,14 @@ func (s Spread) At(element int) float64 {
 	return s.Values[element/max(s.Stride, 1)%len(s.Values)]
 }
 
+// atOr is At for a spread that may be empty.
+func (s Spread) atOr(element int, otherwise float64) float64 {
+	if len(s.Values) == 0 {
+		return otherwise
+	}
+	return s.At(element)
+}
+
 // Result says how the client reads one tensor that the server returns.
 type Result struct {
 	Size   int
@@ -97,6 +113,12 @@ type Result struct {
 	Limit float64
 	// Each slot is rounded to a multiple of Grid, which hides its noise, and multiplied by Scale.
 	Grid, Scale float64
+	// If the elements are not alike, each has a grid and a scale of its own in the place of those, and
+	// then its shift is added.
+	Grids, Scales, Shifts Spread `json:",omitzero"`
+	// Fuse, if not 0, says that the result is no output. It is one number, which is over Fuse if some
+	// value on the way has left the interval on which its polynomial is right.
+	Fuse float64 `json:",omitempty"`
 }
 
 // Output says how the client makes one of the model's outputs from a result.

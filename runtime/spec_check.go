@@ -82,6 +82,12 @@ func (in *Input) check() error {
 			return fmt.Errorf("the range of element %d is empty", i)
 		}
 	}
+	for i, choice := range in.Choices {
+		if len(choice.Values) == 0 || !allFinite(choice.Values) || !slices.IsSorted(choice.Values) ||
+			slices.ContainsFunc(choice.Elements, func(e int) bool { return e < 0 || e >= size }) {
+			return fmt.Errorf("choice %d needs finite values in order, and elements of the input", i)
+		}
+	}
 	return in.Layout.check(size)
 }
 
@@ -91,6 +97,17 @@ func (r *Result) check() error {
 	}
 	if !(r.Limit >= 0) || !finite(r.Grid) || r.Grid < 0 || !finite(r.Scale) || r.Scale == 0 {
 		return fmt.Errorf("limit %g, grid %g or scale %g is unusable", r.Limit, r.Grid, r.Scale)
+	}
+	for _, spread := range []Spread{r.Grids, r.Scales, r.Shifts} {
+		if spread.Stride < 0 || !allFinite(spread.Values) {
+			return errors.New("its grids, scales and shifts need finite values and strides that are not negative")
+		}
+	}
+	if slices.Contains(r.Scales.Values, 0) || slices.ContainsFunc(r.Grids.Values, func(grid float64) bool { return grid <= 0 }) {
+		return errors.New("the scale of an element is zero, or its grid is not positive")
+	}
+	if !(r.Fuse >= 0) || r.Fuse != 0 && r.Size != 1 {
+		return fmt.Errorf("a fuse is one number under a positive bound, not %d under %g", r.Size, r.Fuse)
 	}
 	if err := r.Layout.check(r.Size); err != nil {
 		return err

@@ -31,6 +31,11 @@ func (s *Spec) unpack(slots [][]float64) ([][]float64, error) {
 		}
 		results[i] = result.gather(slots[i])
 	}
+	for i, result := range s.Results {
+		if result.Fuse != 0 && math.Abs(results[i][0]) > result.Fuse {
+			return nil, errFuse
+		}
+	}
 	outputs := make([][]float64, len(s.Outputs))
 	for i, out := range s.Outputs {
 		var err error
@@ -41,8 +46,11 @@ func (s *Spec) unpack(slots [][]float64) ([][]float64, error) {
 	return outputs, nil
 }
 
-// errOverflow names no slot and no value, since either would tell about a raw decryption.
-var errOverflow = outOfRange("the evaluation overflowed, so its result means nothing")
+// These name no slot and no value, since either would tell about a raw decryption.
+var (
+	errOverflow = outOfRange("a value inside the model went far past its calibrated range, so the result means nothing")
+	errFuse     = outOfRange("a value inside the model went past its calibrated range, or too near a step, so the result cannot be trusted")
+)
 
 func (r *Result) overflows(slot float64) bool { return !(math.Abs(slot) <= r.Limit) }
 
@@ -55,10 +63,10 @@ func (r *Result) gather(slots []float64) []float64 {
 	}
 	for i, sum := range values {
 		mean := sum / copies[i]
-		if r.Grid > 0 {
-			mean = math.Round(mean/r.Grid) * r.Grid
+		if grid := r.Grids.atOr(i, r.Grid); grid > 0 {
+			mean = math.Round(mean/grid) * grid
 		}
-		values[i] = unsignedZero(mean * r.Scale)
+		values[i] = unsignedZero(mean*r.Scales.atOr(i, r.Scale) + r.Shifts.atOr(i, 0))
 	}
 	return values
 }

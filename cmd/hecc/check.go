@@ -21,8 +21,8 @@ func newCheck() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "check MODEL --input FILE",
 		Short: "Run a model encrypted, and account for its time and error layer by layer",
-		Long: "Check compares every layer of an encrypted run with the plaintext model. Errors are RMS over\n" +
-			"the standard deviation. It exits with status 3 if an output is over the tolerance.",
+		Long: "Check compares every layer of an encrypted run with the plaintext model. An output's error is RMS over\n" +
+			"how much it varies between ordinary samples. It exits with status 3 if an output is over the tolerance.",
 		Example: "  hecc check model.onnx --input inputs.npy --limit 2",
 	}
 	var flags sampleFlags
@@ -58,12 +58,12 @@ func newCheck() *cobra.Command {
 }
 
 func verdict(l *check.Ledger, tolerance float64) error {
-	const hint = "\n  hint: add such inputs to the --calibration file"
 	switch {
 	case len(l.Flagged) > 0:
-		return fmt.Errorf("%d of %d samples flagged as out of range, the first being sample %d"+hint, len(l.Flagged), l.Samples, l.Flagged[0])
+		return fmt.Errorf("%d of %d samples flagged as out of range, the first being sample %d"+
+			"\n  hint: hecc run names the cause; if such inputs are ordinary, put many of them in the --calibration file", len(l.Flagged), l.Samples, l.Flagged[0])
 	case l.Error > tolerance:
-		return fmt.Errorf("the error %.2g is over the tolerance %g"+hint+", or check more samples", l.Error, tolerance)
+		return fmt.Errorf("the error %.2g is over the tolerance %g\n  hint: check more samples, calibrate with inputs like these, or lower --tolerance", l.Error, tolerance)
 	}
 	return errors.New("too many labels differ\n  hint: lower --tolerance")
 }
@@ -93,8 +93,11 @@ func printLedger(w io.Writer, l *check.Ledger, r compiler.Report) error {
 			}
 			remark = strings.Join(parts, ", ")
 		}
-		fmt.Fprintf(table, "%%%d\t%s\t%s%s\t%.2e\t%.2e\t%.2e\t%s\n",
-			layer.Value, layer.Operation, level(layer.Level), seconds(layer.Seconds), layer.Error, layer.Approximation, layer.Noise, remark)
+		figures := fmt.Sprintf("%.2e\t%.2e\t%.2e", layer.Error, layer.Approximation, layer.Noise)
+		if layer.Fuse {
+			figures = "fuse\t-\t-"
+		}
+		fmt.Fprintf(table, "%%%d\t%s\t%s%s\t%s\t%s\n", layer.Value, layer.Operation, level(layer.Level), seconds(layer.Seconds), figures, remark)
 	}
 	fmt.Fprintln(table)
 	for _, output := range l.Outputs {
@@ -106,6 +109,9 @@ func printLedger(w io.Writer, l *check.Ledger, r compiler.Report) error {
 			parts = append(parts, fmt.Sprintf("labels agree on %.4g%%", 100**output.LabelAgreement))
 		}
 		fmt.Fprintf(table, "Output %q: %s, over %s\n", output.Name, strings.Join(parts, ", "), count(l.Samples-len(l.Flagged), "sample"))
+		for _, part := range output.Parts {
+			fmt.Fprintf(table, "  %v\n", part)
+		}
 	}
 	switch a := r.Assisted; {
 	case l.Simulated:

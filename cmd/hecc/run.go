@@ -47,11 +47,16 @@ func (f *sampleFlags) options(job *job) run.Options {
 // slow passes run; vet may add checks of its own.
 func (f *sampleFlags) load(ctx context.Context, job *job, vet func(outputs []samples.Tensor, count int) error) (*compiler.Program, [][][]float64, error) {
 	var inputs [][][]float64
-	job.options.Signature = func(in, out []samples.Tensor) (err error) {
+	var outputs []samples.Tensor
+	job.options.Signature = func(_, out []samples.Tensor) error {
+		outputs = out
+		return nil
+	}
+	job.options.Inputs = func(in []samples.Tensor) (err error) {
 		if inputs, err = samples.Read(f.input, in, f.limit); err != nil {
 			return err
 		}
-		return vet(out, len(inputs))
+		return vet(outputs, len(inputs))
 	}
 	run.LimitMemory(job.options.Memory)
 	program, err := job.compile(ctx)

@@ -41,6 +41,9 @@ func basis(r compiler.Report) string {
 // cost gives the error, and the memory and time of whoever evaluates.
 func (s summary) cost(r compiler.Report, evaluator string) {
 	s.row("Error", "%.2g predicted on %s (tolerance %g)", r.PredictedError, basis(r), r.Tolerance)
+	for _, output := range r.PredictedOutputs {
+		s.row("", "%v", output)
+	}
 	s.row(evaluator, "about %s of memory, and %.2g s a %s on one core", byteSize(r.PredictedPeakBytes), r.PredictedSeconds, evaluated(r.Batch))
 }
 
@@ -54,7 +57,11 @@ func (s summary) fhe(r compiler.Report) {
 	}
 	label := "Approximated"
 	for _, a := range r.Approximations[:min(len(r.Approximations), maxListed)] {
-		s.row(label, "%s: degree %d on %.3g:%.3g", nodeList(a.Nodes), a.Degree, a.Lo, a.Hi)
+		margin := ""
+		if a.Margin > 0 {
+			margin = fmt.Sprintf(", flagged within %.2g of a step", a.Margin)
+		}
+		s.row(label, "%s: degree %d on %.3g:%.3g%s", nodeList(a.Nodes), a.Degree, a.Lo, a.Hi, margin)
 		label = ""
 	}
 	if more := len(r.Approximations) - maxListed; more > 0 {

@@ -31,7 +31,9 @@ type Value struct {
 	Range float64
 	// Gain is the relative RMS error at the outputs that noise of unit variance in every slot of
 	// this value would cause.
-	Gain   float64
+	Gain float64
+	// Fuse says that the value serves only the result that is the fuse.
+	Fuse   bool
 	Origin ir.Origin
 }
 

@@ -48,13 +48,15 @@ func (p *Program) Simulate(inputs [][]float64, how Simulation) [][]float64 {
 // every later operation treats alike.
 func (p *Program) noiseShares() []float64 {
 	shares := make([]float64, len(p.Values))
-	width := 1
-	for i := len(p.Values) - 1; i >= 0; i-- {
-		width = max(width, p.Values[i].Layout.Period)
+	// The fuse sums all its slots, and has no bearing on the other results.
+	widths := map[bool]int{}
+	for i, v := range slices.Backward(p.Values) {
+		width := max(widths[v.Fuse], v.Layout.Period)
 		shares[i] = float64(width*p.Spec.Lanes()) / float64(int(1)<<(p.Spec.Parameters.LogN-1))
-		if op, ok := p.Values[i].Op.(*Linear); ok {
+		if op, ok := v.Op.(*Linear); ok {
 			width = max(width, op.Map.Width)
 		}
+		widths[v.Fuse] = width
 	}
 	return shares
 }
@@ -231,21 +233,20 @@ func (m *simulator) Drop(x *slots, level int) *slots {
 	return out
 }
 
-// Bootstrap keeps its precision a little past its bound, since it works on coefficients, which are
-// averages of slots. Once those near the base prime it returns garbage.
+// Bootstrap takes a sine of each slot, which is all but straight within the bound and folds back far beyond.
 func (m *simulator) Bootstrap(x *slots, period, level int, bound float64) *slots {
 	out := &slots{append([]float64(nil), x.data...), x.period, level}
-	deviation := bound * BootstrapDeviation(m.parameters, period)
+	deviation, turn := bound*BootstrapDeviation(m.parameters, period), bound*m.parameters.Bootstrap.Ratio
 	for data := range slices.Chunk(out.data, x.period) {
-		sum := 0.0
-		for _, slot := range data {
-			sum += math.Abs(slot)
+		squares := 0.0
+		for s, slot := range data {
+			if squares += slot * slot; math.Abs(slot) > bound {
+				data[s] = turn / (2 * math.Pi) * math.Sin(2*math.Pi*slot/turn)
+			}
 		}
-		if !(sum/float64(x.period) < bound*m.parameters.Bootstrap.Ratio/4) {
-			copy(data, slices.Repeat([]float64{math.NaN()}, x.period))
-		}
+		// The transforms' errors grow with the slots, once those are greater than the bound.
+		m.disturb(data, deviation*deviation*max(squares/float64(len(data))/(bound*bound), 1)/m.share)
 	}
-	m.disturb(out.data, deviation*deviation/m.share)
 	return out
 }
 

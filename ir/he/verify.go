@@ -280,7 +280,8 @@ func (c *checker) result(result runtime.Result, v *Value) error {
 	if !c.defined[v] {
 		return errors.New("it is no value of the program")
 	}
-	if !finite(result.Grid, result.Scale) || math.IsNaN(result.Limit) {
+	numbers := slices.Concat([]float64{result.Grid, result.Scale, result.Fuse}, result.Grids.Values, result.Scales.Values, result.Shifts.Values)
+	if !finite(numbers...) || math.IsNaN(result.Limit) {
 		return errors.New("its limit, grid or scale is not finite")
 	}
 	return c.boundary(result.Layout, min(result.Size, math.MaxInt32), result.Level, v)

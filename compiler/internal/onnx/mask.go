@@ -1,10 +1,11 @@
 package onnx
 
 import (
-	"fmt"
+	"errors"
 	"maps"
 	"math"
 	"slices"
+	"strings"
 
 	"github.com/hecc/hecc/ir/tensor"
 )
@@ -27,7 +28,8 @@ func (l *lowering) placeMask(v *value, refused error) *value {
 func (r *reader) checkMasks() error {
 	err := r.strayInfinity(r.exact)
 	if err != nil && r.strayInfinity(true) == nil {
-		return fmt.Errorf("%w\n  hint: if it is meant as a mask, use a finite one%s", err, orAssisted)
+		cause, _, _ := strings.Cut(err.Error(), "\n  hint:")
+		return errors.New(cause + maskHint + orAssisted)
 	}
 	return err
 }

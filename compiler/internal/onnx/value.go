@@ -42,6 +42,9 @@ func (v *value) checkFinite() error {
 	switch {
 	case isFinite(v.data()):
 		return nil
+	case v.infinite != "" && len(slices.Compact(slices.Sorted(slices.Values(v.data())))) <= 2:
+		// Weights that diverged differ from each other.
+		return errors.New(v.infinite + " holds an infinite number" + maskHint)
 	case v.infinite != "":
 		return errors.New(v.infinite + " holds an infinite number" + trainingHint)
 	}

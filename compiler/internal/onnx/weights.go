@@ -11,7 +11,10 @@ import (
 	"github.com/hecc/hecc/ir/tensor"
 )
 
-const trainingHint = "\n  hint: check that training did not diverge, and export the model again"
+const (
+	trainingHint = "\n  hint: check that training did not diverge, and export the model again"
+	maskHint     = "\n  hint: if it is meant as a mask, use a finite one, such as -30"
+)
 
 // decode turns a stored tensor into a constant. Messages call it what.
 func (r *reader) decode(t *onnxpb.TensorProto, what string) (*value, error) {

@@ -1,19 +1,17 @@
 // Package approximate replaces every scalar function by a polynomial, with the degrees that meet an
-// error budget at the outputs in the least time.
+// error budget at the outputs in the least time. Where a polynomial is right only for some arguments, a
+// guard beside it tells the others.
 package approximate
 
 import (
-	"cmp"
 	"context"
-	"fmt"
 	"math"
-	"slices"
-	"strings"
 
 	"github.com/hecc/hecc/ir"
 	"github.com/hecc/hecc/ir/tensor"
 	"github.com/hecc/hecc/passes/internal/calibrate"
 	"github.com/hecc/hecc/passes/internal/cost"
+	"github.com/hecc/hecc/passes/internal/domain"
 )
 
 // A series of depth d has a degree under 2^d.
@@ -22,15 +20,28 @@ const (
 	maxDepth = 10
 )
 
+// Options says how precise to be.
+type Options struct {
+	// Budget is the share of the Tolerance that the polynomials may take.
+	Budget, Tolerance float64
+	// Aim is the part of the budget that they take, if they can be made so precise.
+	Aim float64
+}
+
 // Result is an approximated program.
 type Result struct {
 	// Program has a Chebyshev or a square, between two scalings, in the place of each Func.
-	Program     *tensor.Program
+	Program *tensor.Program
+	// Guards holds values of the program that no output needs. Their elements are never negative, and add
+	// up to 1 or more if any series has an argument for which it is not right.
+	Guards      []*tensor.Value
 	Sensitivity calibrate.Sensitivity
 	// Series describes each Chebyshev value of the program.
 	Series map[*tensor.Value]*Series
-	// Error is measured on the held-out samples.
-	Error float64
+	// Typical and Rare hold the outcome for each of those calibration samples.
+	Typical, Rare Outcome
+	// AtWorst is the error if every argument fell where its polynomial is worst.
+	AtWorst float64
 }
 
 // Series says how one function was approximated.
@@ -38,10 +49,12 @@ type Series struct {
 	Origin   ir.Origin
 	Function string
 	Degree   int
-	// Exact says that the function is itself a polynomial.
+	// Exact says that the series is right for every input that the client admits.
 	Exact bool
 	// Lo and Hi bound the widest interval of any channel.
 	Lo, Hi float64
+	// Margin is the distance from a step within which an argument may be flagged, or 0 if there is no step.
+	Margin float64
 	// Error is the predicted effect on the outputs.
 	Error float64
 	// SquareGain is the error at the outputs that unit noise in the first square causes.
@@ -52,97 +65,46 @@ type Series struct {
 	Target func(float64) float64
 }
 
-// site is one Func of the program.
-type site struct {
-	value    *tensor.Value
-	interval interval
-	usage    usage
-	fitter   *fitter
-	// square is set if the function is a parabola, which needs one product and no interval.
-	square []float64
-	depth  int
-	fits   map[int]series
-}
-
-// Run approximates a calibrated program. tolerance is only for messages: budget is its share of it.
-func Run(ctx context.Context, p *tensor.Program, data *calibrate.Data, budget, tolerance float64) (*Result, error) {
-	sites, sensitivity, err := survey(ctx, p, data)
+// Run approximates a calibrated program.
+func Run(ctx context.Context, p *tensor.Program, domains *domain.Domains, data *calibrate.Data, options Options) (*Result, error) {
+	sites, sensitivity, err := survey(ctx, p, domains, data)
 	if err != nil {
 		return nil, err
 	}
-	// The prediction takes errors to be independent. The held-out samples say how far off that is.
-	target := budget
-	for {
+	// The prediction takes errors to be independent. The samples say how far off that is.
+	aim := options.Aim * options.Budget
+	for target := aim; ; {
 		predicted, improvable := deepen(sites, target)
 		result := rewrite(p, sites, sensitivity)
-		answers, err := data.Judge.Answers(ctx, result.Program, data.HeldOut)
+		heldOut, err := result.try(ctx, data.Judge, data.Typical.Pick(data.HeldOut))
 		if err != nil {
 			return nil, err
 		}
-		result.Error = data.Judge.Error(answers)
-		if result.Error <= budget {
+		measured, worst := heldOut.Error, 0.0
+		if measured <= aim || !improvable {
+			if err := result.tryAll(ctx, data); err != nil {
+				return nil, err
+			}
+			measured, worst = max(measured, result.Typical.Error), max(result.Typical.worst(), result.Rare.worst())
+		}
+		excess := max(measured/aim, worst/(worstOverBudget*aim))
+		switch {
+		case excess > 1 && improvable:
+			target = predicted * min(max(1/excess, 0.25), 0.9)
+		case measured > options.Budget || worst > farOff*options.Tolerance:
+			return nil, refusal(sites, max(measured/options.Budget, worst/(farOff*options.Tolerance))*options.Tolerance, options.Tolerance)
+		case result.Typical.flaggedShare() > mostFlagged:
+			return nil, tooNearSteps(sites)
+		default:
+			for _, s := range sites {
+				if !s.isExact() {
+					result.AtWorst = math.Hypot(result.AtWorst, math.Sqrt(s.at(s.depth).squaredAtWorst))
+				}
+			}
 			return result, nil
 		}
-		if !improvable {
-			return nil, refusal(sites, result.Error*tolerance/budget, tolerance)
-		}
-		target = predicted * min(max(budget/result.Error, 0.25), 0.9)
 	}
 }
-
-// survey finds the functions, their intervals, and where on those an error matters.
-func survey(ctx context.Context, p *tensor.Program, data *calibrate.Data) ([]*site, calibrate.Sensitivity, error) {
-	var sites []*site
-	siteOf := map[*tensor.Value]*site{}
-	for _, v := range p.Values {
-		if _, ok := v.Op.(*tensor.Func); ok {
-			siteOf[v] = &site{value: v, interval: chooseInterval(v), depth: minDepth, fits: map[int]series{}}
-			sites = append(sites, siteOf[v])
-		}
-	}
-	sensitivity, err := data.Sensitivities(ctx, p, func(v *tensor.Value, arg, gradient []float64) {
-		if s := siteOf[v]; s != nil {
-			s.usage.observe(s.interval, v.Shape.Size(), arg, gradient)
-		}
-	})
-	if err != nil {
-		return nil, nil, err
-	}
-	for _, s := range sites {
-		s.fitter = newFitter(s.interval, &s.usage)
-		if !s.fitter.isFinite() {
-			return nil, nil, fmt.Errorf("node %v: %v is not defined on the whole range of its argument, so no polynomial can follow it",
-				s.value.Origin, s.value.Op.(*tensor.Func).Expr)
-		}
-		if fit := s.fitter.fit(2); fit.worst < exact && len(fit.coefficients) == 3 && math.Abs(fit.coefficients[2]) > 1e-3 {
-			s.square = fit.coefficients
-		}
-		s.depth = s.faithfulDepth()
-	}
-	return sites, sensitivity, nil
-}
-
-func (s *site) at(depth int) series {
-	if _, ok := s.fits[depth]; !ok {
-		s.fits[depth] = s.fitter.fit(1<<depth - 1)
-	}
-	return s.fits[depth]
-}
-
-// faithfulDepth returns the least depth at which the series is roughly right on its whole interval.
-// An error may not matter to first order, as that of a divisor that a later one cancels, and yet
-// drive the next series out of its interval. No depth does this for a function with a jump.
-func (s *site) faithfulDepth() int {
-	const roughly, deepest = 0.15, 8
-	for depth := s.depth; depth <= deepest; depth++ {
-		if s.at(depth).worst <= roughly {
-			return depth
-		}
-	}
-	return s.depth
-}
-
-func (s *site) isExact() bool { return s.square != nil || s.at(s.depth).worst < exact }
 
 // deepen gives a level at a time to the series that buys the most precision with it, until the
 // predicted error is at most target. It returns that error, and whether more could be bought.
@@ -169,26 +131,4 @@ func deepen(sites []*site, target float64) (predicted float64, improvable bool) 
 		}
 		best.depth++
 	}
-}
-
-func refusal(sites []*site, best, tolerance float64) error {
-	sites = slices.DeleteFunc(slices.Clone(sites), (*site).isExact)
-	share := func(s *site) float64 { return s.at(s.depth).squaredError }
-	slices.SortStableFunc(sites, func(a, b *site) int { return cmp.Compare(share(b), share(a)) })
-	var text strings.Builder
-	fmt.Fprintf(&text, "a tolerance of %g cannot be met: the best that can be had is about %.2g", tolerance, best*1.05)
-	for _, s := range sites[:min(len(sites), 5)] {
-		if share(s) >= share(sites[0])/10 {
-			fmt.Fprintf(&text, "\n  node %v: %v causes an error of %.2g even at degree %d",
-				s.value.Origin, s.value.Op.(*tensor.Func).Expr, math.Sqrt(share(s)), 1<<s.depth-1)
-		}
-	}
-	if len(sites) > 0 && slices.ContainsFunc(sites[0].value.Op.(*tensor.Func).Expr.Terms, isStep) {
-		return fmt.Errorf("%s\n  hint: no polynomial follows a step closely: end the model before it and apply it to the decrypted values, raise --tolerance, or pass --mode assisted", text.String())
-	}
-	return fmt.Errorf("%s\n  hint: raise --tolerance, or use a smoother function there, such as GELU or SiLU", text.String())
-}
-
-func isStep(t tensor.Term) bool {
-	return slices.Contains([]string{"sign", "floor", "ceil", "round", "trunc", "mod", "fmod", "equal", "less", "lessequal"}, t.Name)
 }

@@ -39,6 +39,8 @@ type fitter struct {
 	mass   float64
 	// skip says, for even and for odd terms above the first, that the function has none.
 	skip [2]bool
+	// steps holds the places around which no series can follow the function.
+	steps steps
 }
 
 // series is a fitted polynomial.
@@ -47,6 +49,8 @@ type series struct {
 	// squaredError is the predicted effect on the outputs, and worst the largest error anywhere,
 	// over the fitter's sizes.
 	squaredError, worst float64
+	// squaredAtWorst is the effect if every element met the largest error.
+	squaredAtWorst float64
 }
 
 func newFitter(in interval, usage *usage) *fitter {
@@ -90,8 +94,12 @@ func (f *fitter) fit(degree int) series {
 		}
 	}
 	// T_j·T_k = (T_(j+k) + T_|j-k|)/2, so the normal equations need only the weight's moments.
-	weighted := floats.MulTo(make([]float64, nodes), f.weight, f.target)
-	moments, products := chebyshevMoments(f.weight, 2*degree), chebyshevMoments(weighted, degree)
+	weight, blind := f.weight, f.steps.blind(degree)
+	if blind != nil {
+		weight = evenWeights(blind)
+	}
+	weighted := floats.MulTo(make([]float64, nodes), weight, f.target)
+	moments, products := chebyshevMoments(weight, 2*degree), chebyshevMoments(weighted, degree)
 	gram, right := mat.NewSymDense(len(terms), nil), mat.NewVecDense(len(terms), nil)
 	for a, j := range terms {
 		right.SetVec(a, products[j])
@@ -111,10 +119,16 @@ func (f *fitter) fit(degree int) series {
 	}
 	gaps := evaluate(s.coefficients, 0)
 	floats.Sub(gaps, f.target)
+	relativeMass := 0.0
 	for i, gap := range gaps {
+		if blind != nil && blind[i] {
+			gaps[i], gap = 0, 0
+		}
 		s.squaredError += f.mass * f.weight[i] * gap * gap
 		s.worst = max(s.worst, math.Abs(gap)/f.sizes[i])
+		relativeMass += f.mass * f.weight[i] * f.sizes[i] * f.sizes[i]
 	}
+	s.squaredAtWorst = relativeMass * s.worst * s.worst
 	// The weights miss errors that add up across nodes, and the samples miss what they never met.
 	s.squaredError = max(s.squaredError, f.usage.squaredError(gaps))
 	return s
@@ -131,6 +145,17 @@ func (f *fitter) noiseMass(coefficients []float64) float64 {
 		sum += squares * slope * slope
 	}
 	return sum
+}
+
+// seriesOf returns the coefficients of a polynomial of at most some degree.
+func seriesOf(polynomial func(u float64) float64, degree int) []float64 {
+	values := make([]float64, nodes)
+	for i, u := range points {
+		values[i] = 2 * polynomial(u) / nodes
+	}
+	coefficients := chebyshevMoments(values, degree)
+	coefficients[0] /= 2
+	return trim(coefficients)
 }
 
 // chebyshevMoments returns the sums of weight·T_k over the nodes, for k up to degree.

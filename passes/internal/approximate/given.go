@@ -20,19 +20,3 @@ func (r *Result) describeGiven() {
 		}
 	}
 }
-
-// reachBend widens an interval on which f is straight until it is not, as at a distant saturation.
-// A straight series would pass the bend with no overflow to show it.
-func reachBend(f func(float64) float64, lo, hi float64) (float64, float64) {
-	slope := (f(hi) - f(lo)) / (hi - lo)
-	gap := func(x float64) float64 { return f(x) - f(lo) - slope*(x-lo) }
-	const doublings = 16
-	for margin, i := 0.0, 0; i <= doublings; margin, i = 2*margin+(hi-lo)/2, i+1 {
-		if bend := peak(gap, lo-margin, hi+margin); math.IsInf(bend, 0) {
-			break
-		} else if bend > 1e-6*peak(f, lo-margin, hi+margin) {
-			return lo - margin, hi + margin
-		}
-	}
-	return lo, hi
-}

@@ -4,17 +4,23 @@ import (
 	"math"
 	"slices"
 
+	"gonum.org/v1/gonum/floats"
+
 	"github.com/hecc/hecc/ir/tensor"
 	"github.com/hecc/hecc/passes/internal/calibrate"
 	"github.com/hecc/hecc/runtime"
 )
 
 const (
-	// headroom is how much wider than the calibrated range an interval is. A series explodes just
-	// outside its interval, and unseen inputs often pass the range by half.
+	// headroom is how much wider than the calibrated range an interval is. Unseen inputs often pass the
+	// range by half.
 	headroom = 2
 	// channelFloor keeps a channel that was quiet in calibration from getting a narrow interval.
 	channelFloor = 0.25
+	// An interval gives way to proved bounds that are at most this much wider, and can then not be left.
+	provedReach = 1.5
+	// provedPadding is room for noise beyond such bounds.
+	provedPadding = 0.02
 	// maxGrowth stops an interval before the function grows to this many times what was seen.
 	maxGrowth = 16
 	// probes is the number of points at which a function's properties are tested.
@@ -28,6 +34,8 @@ type interval struct {
 	target               func(u float64) float64
 	// decays says that the function falls away from a pole, so that its relative error is what counts.
 	decays bool
+	// singular says that the function has a pole or a root beside the interval.
+	singular bool
 }
 
 // bounds returns the least and the greatest end of any element's interval.
@@ -41,15 +49,13 @@ func (in interval) bounds(size int) (lo, hi float64) {
 
 func uniform(x float64) runtime.Spread { return runtime.Spread{Values: []float64{x}, Stride: 1} }
 
-func chooseInterval(v *tensor.Value) interval {
+// chooseInterval takes the proved bounds of the function's argument, and its magnitudes in two halves of the samples.
+func chooseInterval(v *tensor.Value, proved tensor.Range, halves [2][]float64) interval {
 	f, seen := v.Op.(*tensor.Func).Expr.Eval, v.Args[0].Range
 	lo, hi := slices.Min(seen.Lo), slices.Max(seen.Hi)
 	if reach := headroom * max(-lo, hi); isHomogeneous(f, reach) {
 		// f(r·u) = r·f(u), so one series serves channels of any size.
-		radius := calibrate.ByChannel(v.Shape, calibrate.Magnitudes(seen), channelFloor)
-		for c := range radius.Values {
-			radius.Values[c] *= headroom
-		}
+		radius := channelRadii(v.Shape, calibrate.Magnitudes(seen), calibrate.Magnitudes(&proved), halves)
 		return interval{center: uniform(0), radius: radius, gain: radius, target: f}
 	}
 	if in, ok := singularInterval(v); ok {
@@ -59,7 +65,12 @@ func chooseInterval(v *tensor.Value) interval {
 	span := max(hi-lo, 1e-3*max(-lo, hi), 1e-9)
 	margin := span * (headroom - 1) / 2
 	lo, hi = extend(f, lo, -margin, size), extend(f, hi, margin, size)
-	lo, hi = reachBend(f, lo, hi)
+	for side, bound := range [2]float64{slices.Min(proved.Lo) - provedPadding*span, slices.Max(proved.Hi) + provedPadding*span} {
+		end := [2]*float64{&lo, &hi}[side]
+		if further := (bound - *end) * float64(2*side-1); further <= (provedReach-1)*span && peak(f, *end, bound) <= maxGrowth*size {
+			*end = bound
+		}
+	}
 	center, radius := (lo+hi)/2, max((hi-lo)/2, 1e-12)
 	// About zero, most activations are odd or even but for a linear term, which halves the work.
 	if wider := radius + math.Abs(center); wider < 1.15*radius && peak(f, -wider, wider) <= maxGrowth*size {
@@ -71,6 +82,51 @@ func chooseInterval(v *tensor.Value) interval {
 	}
 	target := func(u float64) float64 { return f(center+radius*u) / gain }
 	return interval{center: uniform(center), radius: uniform(radius), gain: uniform(gain), target: target}
+}
+
+// channelRadii gives each channel room for what it showed, and for what channels like it did.
+func channelRadii(shape tensor.Shape, seen, proved []float64, halves [2][]float64) runtime.Spread {
+	const anySize = 1e-12
+	greatest, sizes := slices.Max(seen), make([]float64, len(seen))
+	for e := range sizes {
+		// A channel in smaller units is not quiet, and its own weights show that.
+		sizes[e] = max(seen[e], channelFloor*min(greatest, proved[e]))
+	}
+	radius := calibrate.ByChannel(shape, sizes, anySize)
+	shareSurprises(radius, halves)
+	floats.Scale(headroom, radius.Values)
+	bounds := greatestOf(radius, proved)
+	for c, bound := range bounds {
+		if bounds[c] = max(bound*(1+provedPadding), anySize*radius.Values[c]); !(bounds[c] <= provedReach*radius.Values[c]) {
+			return radius
+		}
+	}
+	return runtime.Spread{Values: bounds, Stride: radius.Stride}
+}
+
+// shareSurprises finds the channels in which one half of the samples left the interval that the other
+// half would have given, as rare matches and peaks do. The next sample may do that in any channel.
+func shareSurprises(sizes runtime.Spread, halves [2][]float64) {
+	first, second := greatestOf(sizes, halves[0]), greatestOf(sizes, halves[1])
+	ratio, peak := 1.0, 0.0
+	for c := range first {
+		if quiet, loud := min(first[c], second[c]), max(first[c], second[c]); quiet > 0 && loud > headroom*quiet {
+			ratio, peak = max(ratio, loud/quiet), max(peak, loud)
+		}
+	}
+	for c, size := range sizes.Values {
+		sizes.Values[c] = max(size, min(ratio*min(first[c], second[c]), peak))
+	}
+}
+
+// greatestOf returns the greatest of the sizes in each of a spread's channels.
+func greatestOf(channels runtime.Spread, sizes []float64) []float64 {
+	greatest := make([]float64, len(channels.Values))
+	for e, size := range sizes {
+		c := e / channels.Stride % len(greatest)
+		greatest[c] = max(greatest[c], size)
+	}
+	return greatest
 }
 
 // extend moves an end of the range outwards by up to margin, stopping short of where the function

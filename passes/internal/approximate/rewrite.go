@@ -4,8 +4,11 @@ import (
 	"math"
 	"slices"
 
+	"gonum.org/v1/gonum/floats"
+
 	"github.com/hecc/hecc/ir/tensor"
 	"github.com/hecc/hecc/passes/internal/calibrate"
+	"github.com/hecc/hecc/passes/internal/domain"
 	"github.com/hecc/hecc/passes/internal/sparse"
 	"github.com/hecc/hecc/runtime"
 )
@@ -55,21 +58,51 @@ func (r *Result) addPolynomial(s *site, x *tensor.Value, sensitivity []float64) 
 	}), v.Shape, v.Origin, x)
 	r.describe(u, x.Range, r.Sensitivity[x], in.radius, center)
 
+	for _, coefficients := range s.guards() {
+		r.addGuard(coefficients, u)
+	}
+
 	var y *tensor.Value
-	if s.square != nil {
+	switch {
+	case s.square != nil:
 		y = r.Program.Add(&tensor.Binary{Name: "mul"}, v.Shape, v.Origin, u, u)
-	} else {
+	case s.table != nil:
+		y = r.addTable(s, u, sensitivity)
+	default:
 		fit := s.at(s.depth)
 		y = r.Program.Add(&tensor.Chebyshev{Coefficients: trim(fit.coefficients)}, v.Shape, v.Origin, u)
 		lo, hi := in.bounds(v.Shape.Size())
 		r.Series[y] = &Series{
 			Origin: v.Origin, Function: v.Op.(*tensor.Func).Expr.String(), Degree: len(trim(fit.coefficients)) - 1,
-			Exact: s.isExact(), Lo: lo, Hi: hi, Error: math.Sqrt(fit.squaredError),
+			Exact: s.isPolynomial && s.isExact(), Lo: lo, Hi: hi, Margin: s.margin(), Error: math.Sqrt(fit.squaredError),
 			SquareGain: math.Sqrt(s.fitter.noiseMass(fit.coefficients)), Target: in.target, Histogram: slices.Clone(s.usage.histogram[:]),
 		}
 	}
 	r.describe(y, v.Range, sensitivity, gain, uniform(offset))
 	return r.Program.Add(scaling(v.Shape.Size(), func(e int) (float64, float64) { return gain.At(e), offset }), v.Shape, v.Origin, y)
+}
+
+func (r *Result) addGuard(coefficients []float64, u *tensor.Value) {
+	op := &tensor.Chebyshev{Coefficients: coefficients}
+	guard := r.Program.Add(op, u.Shape, u.Origin, u)
+	guard.Range = new(domain.Between(0, 1, u.Shape))
+	r.Series[guard] = &Series{Origin: u.Origin, Degree: len(coefficients) - 1, Exact: true, Lo: -1, Hi: 1, Target: op.Eval}
+	r.Guards = append(r.Guards, guard)
+}
+
+// addTable adds the series through a function's values. A straight one is only a scaling.
+func (r *Result) addTable(s *site, u *tensor.Value, sensitivity []float64) *tensor.Value {
+	c := s.table.coefficients
+	if len(c) == 2 {
+		return r.Program.Add(scaling(u.Shape.Size(), func(int) (float64, float64) { return c[1], c[0] }), u.Shape, u.Origin, u)
+	}
+	op := &tensor.Chebyshev{Coefficients: c}
+	y := r.Program.Add(op, u.Shape, u.Origin, u)
+	r.Series[y] = &Series{
+		Origin: u.Origin, Degree: len(c) - 1, Exact: true, Lo: -1, Hi: 1, Target: op.Eval,
+		SquareGain: s.table.squareSlope * s.interval.gain.At(0) * math.Sqrt(floats.Sum(sensitivity)),
+	}
+	return y
 }
 
 // trim drops the terms of a fit that are only rounding error, so that they cost nothing.

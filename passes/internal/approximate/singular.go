@@ -108,11 +108,12 @@ func singularInterval(v *tensor.Value) (in interval, ok bool) {
 		return s
 	}
 	return interval{
-		center: byUnit(func(unit float64) float64 { return point + side*middle*unit }),
-		radius: byUnit(func(unit float64) float64 { return half * unit }),
-		gain:   byUnit(func(unit float64) float64 { return size * math.Pow(unit/widest, exponent) }),
-		target: func(u float64) float64 { return f(max(middle+side*half*u, near)) / size },
-		decays: math.Abs(f(1e-7)) > 100*math.Abs(f(1)) && f(near)*f(far) > 0,
+		center:   byUnit(func(unit float64) float64 { return point + side*middle*unit }),
+		radius:   byUnit(func(unit float64) float64 { return half * unit }),
+		gain:     byUnit(func(unit float64) float64 { return size * math.Pow(unit/widest, exponent) }),
+		target:   func(u float64) float64 { return f(max(middle+side*half*u, near)) / size },
+		decays:   math.Abs(f(1e-7)) > 100*math.Abs(f(1)) && f(near)*f(far) > 0,
+		singular: true,
 	}, true
 }
 

@@ -23,6 +23,8 @@ type usage struct {
 	squares [nodes]float64
 	// histogram counts the elements in equal parts of the interval.
 	histogram [100]int
+	// visits counts the elements that fall on each node.
+	visits [nodes]float64
 }
 
 type hit struct {
@@ -40,6 +42,7 @@ func (u *usage) observe(in interval, size int, arg, gradient []float64) {
 			node, g := nearestNode((arg[e*samples+s]-center)/radius), gradient[e*samples+s]*gain
 			sums[s][node] += g
 			u.squares[node] += g * g
+			u.visits[node]++
 			u.histogram[int((points[node]+1)/2*float64(len(u.histogram)))]++
 		}
 	}
@@ -88,4 +91,28 @@ func (u *usage) squaredError(gaps []float64) float64 {
 		total += sum * sum
 	}
 	return total
+}
+
+// mean returns the sum of a function over the elements of an average sample.
+func (u *usage) mean(f func(u float64) float64) float64 {
+	total := 0.0
+	for node, count := range &u.visits {
+		if count > 0 {
+			total += count * f(points[node])
+		}
+	}
+	return total / float64(max(len(u.samples), 1))
+}
+
+// isNarrow reports whether nine in ten of the elements fall in a few hundredths of the interval.
+func (u *usage) isNarrow() bool {
+	const parts = 3
+	counts := slices.Sorted(slices.Values(u.histogram[:]))
+	busiest, total := 0, 0
+	for i, count := range counts {
+		if total += count; i >= len(counts)-parts {
+			busiest += count
+		}
+	}
+	return 10*busiest >= 9*total
 }

@@ -14,6 +14,15 @@ import (
 // Sample holds the elements of each of a program's inputs.
 type Sample = [][]float64
 
+// Clone returns a sample that shares no memory with another.
+func Clone(sample Sample) Sample {
+	clone := make(Sample, len(sample))
+	for i, elements := range sample {
+		clone[i] = slices.Clone(elements)
+	}
+	return clone
+}
+
 const (
 	// One sample in heldOutShare, up to maxHeldOut, is kept from the fit to check it.
 	heldOutShare = 5
@@ -21,81 +30,201 @@ const (
 	// Fewer samples than this cannot spare any.
 	minToHoldOut = 10
 	maxFitted    = 192
+	// Every sample is judged, until that takes so many multiplications or answers of so many numbers.
+	judgingWork, judgedNumbers = 2e10, 1 << 24
+	leastJudged                = 256
 	// largest keeps the squares of values, and sums of those, finite.
 	largest = 1e100
 )
 
-// Data is what the later passes need of the samples.
-type Data struct {
-	// Fit shapes the polynomials, and HeldOut measures the error that they cause.
-	Fit, HeldOut []Sample
-	// Judge knows the plaintext model's answers for HeldOut.
-	Judge *Judge
+// Samples sorts what is known of a program's inputs. All of it sets the ranges.
+type Samples struct {
+	// Typical samples say how much the outputs vary, and what the error is on average.
+	Typical []Sample
+	// Rare ones must be answered too.
+	Rare []Sample
+	// Real, if set, holds the few from which the typical ones were made up.
+	Real    []Sample
+	Extreme []Sample
 }
 
-// Run sets the Range of every value from the typical samples and the extreme ones. Errors are
-// judged on the typical ones alone.
-func Run(ctx context.Context, p *tensor.Program, typical, extreme []Sample) (*Data, error) {
+// Exam holds samples and the plaintext model's answers to them.
+type Exam struct {
+	Samples []Sample
+	Want    []Answer
+}
+
+// Data is what the later passes need of the samples.
+type Data struct {
+	Typical, Rare Exam
+	// Fit shapes the polynomials, and HeldOut lists some of the typical samples that have no part in it.
+	Fit     []Sample
+	HeldOut []int
+	Judge   *Judge
+	// Halves holds, for the argument of each function, its largest magnitudes in two halves of the samples.
+	Halves map[*tensor.Value][2][]float64
+}
+
+// Run sets the Range of every value. Pooled may mark outputs whose results have one unit for all their elements.
+func Run(ctx context.Context, p *tensor.Program, samples Samples, pooled []bool) (*Data, error) {
+	data := &Data{Judge: newJudge(p, pooled), Halves: map[*tensor.Value][2][]float64{}}
 	for _, v := range p.Values {
-		size := v.Shape.Size()
-		v.Range = &tensor.Range{
-			Lo: slices.Repeat([]float64{math.Inf(1)}, size),
-			Hi: slices.Repeat([]float64{math.Inf(-1)}, size),
-		}
+		v.Range = nil
 	}
-	data := split(typical)
-	data.Judge = newJudge(p)
-	for i, samples := range [][]Sample{typical, extreme} {
-		err := Trace(ctx, p, samples, func(batch *Batch) error {
-			if i == 0 {
-				data.Judge.measureSpread(batch)
+	judged, rest := separate(samples.Typical, mostJudged(p, data.Judge.watched))
+	moments := moments{}
+	err := data.Typical.take(ctx, p, judged, func(batch *Batch) {
+		moments.add(p, batch)
+		data.widenHalves(p, batch, len(data.Typical.Want))
+	})
+	if err != nil {
+		return nil, err
+	}
+	var few Exam
+	if err := few.take(ctx, p, samples.Real, nil); err != nil {
+		return nil, err
+	}
+	if err := data.Rare.take(ctx, p, slices.Concat(samples.Real, samples.Rare), nil); err != nil {
+		return nil, err
+	}
+	if err := Trace(ctx, p, slices.Concat(rest, samples.Extreme), func(batch *Batch) error { return widenRanges(p, batch) }); err != nil {
+		return nil, err
+	}
+	data.Judge.measureSpreads(data.Typical.Want, moments.floors(p))
+	data.Judge.heed(few.Want)
+	data.split()
+	return data, nil
+}
+
+// take answers the samples, and widens the ranges by them.
+func (e *Exam) take(ctx context.Context, p *tensor.Program, samples []Sample, observe func(*Batch)) error {
+	e.Samples = samples
+	watched := Watched(p)
+	return Trace(ctx, p, samples, func(batch *Batch) error {
+		if observe != nil {
+			observe(batch)
+		}
+		e.Want = batch.appendAnswers(e.Want, watched)
+		return widenRanges(p, batch)
+	})
+}
+
+// Work estimates the multiplications of one sample, once the functions are series.
+func Work(p *tensor.Program) float64 {
+	const perElementOfSeries = 100
+	work := 1
+	for _, v := range p.Values {
+		work += v.Shape.Size()
+		switch op := v.Op.(type) {
+		case *tensor.Affine:
+			for _, m := range op.Terms {
+				work += len(m.Column)
 			}
-			return widenRanges(p, batch)
-		})
-		if err != nil {
-			return nil, err
+		case *tensor.Func, *tensor.Chebyshev:
+			work += perElementOfSeries * v.Shape.Size()
 		}
 	}
-	var err error
-	data.Judge.want, err = data.Judge.Answers(ctx, p, data.HeldOut)
-	return data, err
+	return float64(work)
+}
+
+func mostJudged(p *tensor.Program, watched []*tensor.Value) int {
+	numbers := 1
+	for _, v := range watched {
+		numbers += v.Shape.Size()
+	}
+	return max(min(int(judgingWork/Work(p)), judgedNumbers/numbers), leastJudged)
 }
 
 // split takes both sets evenly from the samples, which users often keep sorted by class.
-func split(samples []Sample) *Data {
-	if len(samples) < minToHoldOut {
-		return &Data{Fit: samples, HeldOut: samples}
-	}
-	data := &Data{}
-	for i, sample := range samples {
-		if i%heldOutShare == heldOutShare-1 {
-			data.HeldOut = append(data.HeldOut, sample)
-		} else {
-			data.Fit = append(data.Fit, sample)
+func (d *Data) split() {
+	spares := len(d.Typical.Samples) >= minToHoldOut
+	for s, sample := range d.Typical.Samples {
+		isHeld := s%heldOutShare == heldOutShare-1
+		if isHeld || !spares {
+			d.HeldOut = append(d.HeldOut, s)
+		}
+		if !isHeld || !spares {
+			d.Fit = append(d.Fit, sample)
 		}
 	}
-	data.Fit, data.HeldOut = Thin(data.Fit, maxFitted), Thin(data.HeldOut, maxHeldOut)
-	return data
+	d.Fit, d.HeldOut = slices.Concat(Thin(d.Fit, maxFitted), Thin(d.Rare.Samples, maxFitted/4)), Thin(d.HeldOut, maxHeldOut)
 }
 
-// Thin keeps at most so many samples, evenly spaced.
-func Thin(samples []Sample, most int) []Sample {
-	if len(samples) <= most {
-		return samples
+// Pick returns some of the samples.
+func (e Exam) Pick(places []int) (picked Exam) {
+	for _, s := range places {
+		picked.Samples, picked.Want = append(picked.Samples, e.Samples[s]), append(picked.Want, e.Want[s])
 	}
-	kept := make([]Sample, most)
-	for i := range kept {
-		kept[i] = samples[i*len(samples)/most]
-	}
+	return picked
+}
+
+// Thin keeps at most so many of a list, evenly spaced.
+func Thin[T any](list []T, most int) []T {
+	kept, _ := separate(list, most)
 	return kept
+}
+
+func separate[T any](list []T, most int) (kept, rest []T) {
+	if len(list) <= most {
+		return list, nil
+	}
+	for i, item := range list {
+		if i == len(kept)*len(list)/most {
+			kept = append(kept, item)
+		} else {
+			rest = append(rest, item)
+		}
+	}
+	return kept, rest
+}
+
+func (d *Data) widenHalves(p *tensor.Program, batch *Batch, first int) {
+	for _, v := range p.Values {
+		if _, ok := v.Op.(*tensor.Func); !ok {
+			continue
+		}
+		arg := v.Args[0]
+		if _, known := d.Halves[arg]; !known {
+			d.Halves[arg] = [2][]float64{make([]float64, arg.Shape.Size()), make([]float64, arg.Shape.Size())}
+		}
+		halves := d.Halves[arg]
+		for i, x := range batch.Values[arg] {
+			largest := &halves[(first+i%batch.Size)%2][i/batch.Size]
+			*largest = max(*largest, math.Abs(x))
+		}
+	}
+}
+
+// Defined returns those of some made-up samples on which a program is defined.
+func Defined(ctx context.Context, p *tensor.Program, samples []Sample) (defined []Sample, err error) {
+	err = Trace(ctx, p, samples, func(batch *Batch) error {
+		undefined := make([]bool, batch.Size)
+		for _, v := range p.Values {
+			switch v.Op.(type) {
+			case *tensor.Func, *tensor.Unary, *tensor.Binary:
+				// A sum may be minus infinity by a mask.
+				_, mayMask := v.Op.(*tensor.Binary)
+				for i, x := range batch.Values[v] {
+					undefined[i%batch.Size] = undefined[i%batch.Size] || !(x <= largest && (mayMask || x >= -largest))
+				}
+			}
+		}
+		for s, sample := range samples[:batch.Size] {
+			if !undefined[s] {
+				defined = append(defined, sample)
+			}
+		}
+		samples = samples[batch.Size:]
+		return nil
+	})
+	return defined, err
 }
 
 func widenRanges(p *tensor.Program, batch *Batch) error {
 	for _, v := range p.Values {
-		data := batch.Values[v]
-		for e := range v.Range.Lo {
-			row := data[e*batch.Size : (e+1)*batch.Size]
-			lo, hi := slices.Min(row), slices.Max(row)
+		v.Range = batch.Widen(v.Range, v)
+		for e, lo := range v.Range.Lo {
+			hi := v.Range.Hi[e]
 			if math.IsNaN(hi-lo) || math.IsInf(hi-lo, 0) {
 				return fmt.Errorf("node %v: its result is not finite for some calibration inputs\n"+
 					"  hint: give --calibration samples or an --input-range on which the model is defined", v.Origin)
@@ -103,7 +232,6 @@ func widenRanges(p *tensor.Program, batch *Batch) error {
 			if max(-lo, hi) > largest {
 				return fmt.Errorf("%s reaches %.3g for some calibration inputs, over the limit of %g\n  hint: scale the inputs down", subject(v), max(-lo, hi), largest)
 			}
-			v.Range.Lo[e], v.Range.Hi[e] = min(v.Range.Lo[e], lo), max(v.Range.Hi[e], hi)
 		}
 	}
 	return nil

@@ -42,3 +42,6 @@ func ByChannel(shape tensor.Shape, sizes []float64, floor float64) runtime.Sprea
 	}
 	return best
 }
+
+// PowerOfTwoAbove rounds a scale up, so that it tells little of the samples.
+func PowerOfTwoAbove(x float64) float64 { return math.Exp2(math.Ceil(math.Log2(x))) }

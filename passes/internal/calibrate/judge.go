@@ -3,9 +3,6 @@ package calibrate
 import (
 	"context"
 	"math"
-	"slices"
-
-	"gonum.org/v1/gonum/stat"
 
 	"github.com/hecc/hecc/ir/tensor"
 	"github.com/hecc/hecc/passes/internal/tail"
@@ -14,53 +11,31 @@ import (
 // Answer holds, for one sample, each result of the server and then each output of the model.
 type Answer = [][]float64
 
-// Judge measures error as the tolerance defines it: RMS over the standard deviation of the
-// plaintext values. It takes the worst of the server's results and the model's float outputs, so
-// that neither a saturated Softmax nor a label can hide an error.
+// Judge measures error as the tolerance defines it: the RMS of each element's error over its spread. It
+// takes the worst of the server's results and the model's float outputs, so that neither a saturated
+// Softmax nor a label can hide an error.
 type Judge struct {
-	spreads []spread
-	// ignored marks labels, and outputs that only repeat a result.
-	ignored []bool
-	// rounded marks the results that the client rounds to whole numbers.
-	rounded map[*tensor.Value]bool
+	outputs []tensor.Output
 	watched []*tensor.Value
 	results int
-	want    []Answer
+	spreads [][]float64
+	// ignored marks labels, and outputs that only repeat a result.
+	ignored []bool
+	// pooled marks the values whose elements share a unit, as probabilities do, and rounded the
+	// results that the client rounds to whole numbers.
+	pooled, rounded map[*tensor.Value]bool
 }
 
-// spread holds the size, the mean and the variance of each batch of some values.
-type spread struct{ counts, means, variances []float64 }
-
-func (s *spread) add(batch []float64) {
-	// In an enclave, the scores before a final Softmax may be masked by infinities.
-	if infinite := func(x float64) bool { return math.IsInf(x, 0) }; slices.ContainsFunc(batch, infinite) {
-		batch = slices.DeleteFunc(slices.Clone(batch), infinite)
-	}
-	mean, variance := stat.PopMeanVariance(batch, nil)
-	s.counts, s.means, s.variances = append(s.counts, float64(len(batch))), append(s.means, mean), append(s.variances, variance)
-}
-
-// deviation is the standard deviation. Values that hardly vary are judged against their size.
-func (s spread) deviation() float64 {
-	mean, between := stat.PopMeanVariance(s.means, s.counts)
-	deviation := math.Sqrt(between + stat.Mean(s.variances, s.counts))
-	switch {
-	case deviation > 1e-9*math.Abs(mean):
-		return deviation
-	case mean != 0:
-		return math.Abs(mean)
-	}
-	return 1
-}
-
-func newJudge(p *tensor.Program) *Judge {
-	j := &Judge{watched: Watched(p), results: len(tail.Results(p)), rounded: map[*tensor.Value]bool{}}
-	j.ignored = make([]bool, j.results)
-	for _, output := range p.Outputs {
+func newJudge(p *tensor.Program, pooled []bool) *Judge {
+	j := &Judge{outputs: p.Outputs, watched: Watched(p), results: len(tail.Results(p))}
+	j.ignored, j.pooled, j.rounded = make([]bool, j.results), map[*tensor.Value]bool{}, map[*tensor.Value]bool{}
+	for i, output := range p.Outputs {
 		result, steps := tail.Split(output.Value)
 		if output.Integer && len(steps) == 0 {
 			j.rounded[result] = true
 		}
+		j.pooled[result] = j.pooled[result] || pooled != nil && pooled[i]
+		j.pooled[output.Value] = j.pooled[result] || len(steps) > 0
 		discrete := output.Integer
 		for _, step := range steps {
 			_, isIndex := step.Op.(*tensor.ArgMax)
@@ -68,8 +43,28 @@ func newJudge(p *tensor.Program) *Judge {
 		}
 		j.ignored = append(j.ignored, discrete || len(steps) == 0)
 	}
-	j.spreads = make([]spread, len(j.watched))
 	return j
+}
+
+// Pooled marks the outputs of a model, as it was read, that end in a Softmax or the like.
+func Pooled(p *tensor.Program) []bool {
+	pooled := make([]bool, len(p.Outputs))
+	for i, output := range p.Outputs {
+		_, steps := tail.Split(output.Value)
+		pooled[i] = len(steps) > 0
+	}
+	return pooled
+}
+
+// NewJudge returns a judge for a program that approximates nothing, and the answers that gave it the spreads.
+func NewJudge(ctx context.Context, p *tensor.Program, samples []Sample) (*Judge, []Answer, error) {
+	want, err := answers(ctx, p, samples, Watched(p))
+	if err != nil {
+		return nil, nil, err
+	}
+	j := newJudge(p, nil)
+	j.measureSpreads(want, nil)
+	return j, want, nil
 }
 
 // Watched lists the values that an Answer holds.
@@ -81,78 +76,83 @@ func Watched(p *tensor.Program) []*tensor.Value {
 	return values
 }
 
-func (j *Judge) measureSpread(batch *Batch) {
-	for i, v := range j.watched {
-		j.spreads[i].add(batch.Values[v])
-	}
+// Outputs runs a program on samples, and returns the outputs of each.
+func Outputs(ctx context.Context, p *tensor.Program, samples []Sample) ([][][]float64, error) {
+	return answers(ctx, p, samples, Watched(p)[len(tail.Results(p)):])
 }
 
-// deviation is what the error of watched value i is divided by. A probability that is all but
-// constant on the samples would otherwise demand a precision that no one can use.
-func (j *Judge) deviation(i int) float64 {
-	const leastForProbabilities = 1e-3
-	if i >= j.results {
-		return max(j.spreads[i].deviation(), leastForProbabilities)
-	}
-	// However widely whole numbers vary, their error must stay far under a half.
-	const mostForWholeNumbers = 2
-	if j.rounded[j.watched[i]] {
-		return min(j.spreads[i].deviation(), mostForWholeNumbers)
-	}
-	return j.spreads[i].deviation()
-}
-
-// Answers runs a program, the calibrated one or an approximation of it, on samples.
-func (j *Judge) Answers(ctx context.Context, p *tensor.Program, samples []Sample) ([]Answer, error) {
-	var answers []Answer
-	values := Watched(p)
-	err := Trace(ctx, p, samples, func(batch *Batch) error {
-		answers = batch.appendAnswers(answers, values)
+func answers(ctx context.Context, p *tensor.Program, samples []Sample, values []*tensor.Value) (all []Answer, err error) {
+	err = Trace(ctx, p, samples, func(batch *Batch) error {
+		all = batch.appendAnswers(all, values)
 		return nil
 	})
-	return answers, err
+	return all, err
 }
 
 func (b *Batch) appendAnswers(answers []Answer, watched []*tensor.Value) []Answer {
 	for s := range b.Size {
-		answer := make(Answer, len(watched))
-		for i, v := range watched {
-			answer[i] = b.sample(v, s)
-		}
-		answers = append(answers, answer)
+		answers = append(answers, b.Answer(watched, s))
 	}
 	return answers
 }
 
-// NewJudge returns a judge of answers for some samples, which also give the spread.
-func NewJudge(ctx context.Context, p *tensor.Program, samples []Sample) (*Judge, error) {
-	j := newJudge(p)
-	return j, Trace(ctx, p, samples, func(batch *Batch) error {
-		j.measureSpread(batch)
-		j.want = batch.appendAnswers(j.want, j.watched)
-		return nil
-	})
+// Answer returns the watched values of one sample.
+func (b *Batch) Answer(watched []*tensor.Value, s int) Answer {
+	answer := make(Answer, len(watched))
+	for i, v := range watched {
+		answer[i] = b.Sample(v, s)
+	}
+	return answer
 }
 
-// Error returns the error of answers for the held-out samples. It is infinite if any is NaN.
-func (j *Judge) Error(got []Answer) float64 {
+// Spreads returns the spread of each element of one of the server's results.
+func (j *Judge) Spreads(result int) []float64 { return j.spreads[result] }
+
+// Error returns the error of some answers, which is infinite if any is NaN. Weights may be nil.
+func (j *Judge) Error(got, want []Answer, weights []float64) float64 {
 	worst := 0.0
-	for i, v := range j.watched {
+	for i := range j.watched {
 		if j.ignored[i] {
 			continue
 		}
-		squares := 0.0
+		squares, total := 0.0, 0.0
 		for s, answer := range got {
+			weight := weightOf(weights, s)
 			for e, x := range answer[i] {
-				if want := j.want[s][i][e]; x != want {
-					squares += (x - want) * (x - want)
-				}
+				gap := distance(x, want[s][i][e]) / j.spreads[i][e]
+				squares, total = squares+weight*gap*gap, total+weight
 			}
 		}
-		worst = max(worst, math.Sqrt(squares/float64(len(got)*v.Shape.Size()))/j.deviation(i))
+		if total > 0 {
+			worst = max(worst, math.Sqrt(squares/total))
+		}
 	}
 	if math.IsNaN(worst) {
 		return math.Inf(1)
 	}
 	return worst
+}
+
+// Errors returns the error of each answer alone.
+func (j *Judge) Errors(got, want []Answer) []float64 {
+	errors := make([]float64, len(got))
+	for s := range got {
+		errors[s] = j.Error(got[s:s+1], want[s:s+1], nil)
+	}
+	return errors
+}
+
+func weightOf(weights []float64, s int) float64 {
+	if weights == nil {
+		return 1
+	}
+	return weights[s]
+}
+
+// distance is zero between equal infinities, which mask the scores in an enclave.
+func distance(got, want float64) float64 {
+	if got == want {
+		return 0
+	}
+	return math.Abs(got - want)
 }

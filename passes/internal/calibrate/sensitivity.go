@@ -6,6 +6,8 @@ import (
 	"math/rand/v2"
 	"slices"
 
+	"gonum.org/v1/gonum/floats"
+
 	"github.com/hecc/hecc/ir/tensor"
 	"github.com/hecc/hecc/passes/internal/tail"
 	"github.com/hecc/hecc/runtime"
@@ -17,25 +19,27 @@ type Sensitivity map[*tensor.Value][]float64
 
 // Sensitivities estimates them all in one backward sweep, by carrying a random direction at the
 // outputs back through the program. It shows observe each value's argument and gradient, scaled so
-// that the squares of the gradients add up to the sensitivity.
-func (d *Data) Sensitivities(ctx context.Context, p *tensor.Program, observe func(v *tensor.Value, arg, gradient []float64)) (Sensitivity, error) {
+// that the squares of the gradients add up to the sensitivity. A function that has an entry in slopes is taken
+// to be so steep everywhere.
+func (j *Judge) Sensitivities(ctx context.Context, p *tensor.Program, samples []Sample, slopes map[*tensor.Value]float64,
+	observe func(v *tensor.Value, arg, gradient []float64)) (Sensitivity, error) {
 	sensitivity := Sensitivity{}
 	for _, v := range p.Values {
 		sensitivity[v] = make([]float64, v.Shape.Size())
 	}
 	// One random direction a sample is too few when the samples are few.
 	const leastDirections = 32
-	samples := slices.Repeat(d.Fit, (leastDirections+len(d.Fit)-1)/len(d.Fit))
+	samples = slices.Repeat(samples, (leastDirections+len(samples)-1)/len(samples))
 	random := rand.New(rand.NewPCG(1, 1))
 	err := Trace(ctx, p, samples, func(batch *Batch) error {
-		g := gradients{batch, map[*tensor.Value][]float64{}}
-		for i, v := range d.Judge.watched {
-			if d.Judge.ignored[i] {
+		g := gradients{batch, map[*tensor.Value][]float64{}, slopes}
+		for i, v := range j.watched {
+			if j.ignored[i] {
 				continue
 			}
-			size := 1 / (d.Judge.deviation(i) * math.Sqrt(float64(v.Shape.Size()*len(samples))))
+			size := 1 / math.Sqrt(float64(v.Shape.Size()*len(samples)))
 			for k := range g.of(v) {
-				g.values[v][k] += math.Copysign(size, random.Float64()-0.5)
+				g.values[v][k] += math.Copysign(size/j.spreads[i][k/batch.Size], random.Float64()-0.5)
 			}
 		}
 		for _, v := range slices.Backward(p.Values) {
@@ -63,6 +67,7 @@ func (d *Data) Sensitivities(ctx context.Context, p *tensor.Program, observe fun
 type gradients struct {
 	batch  *Batch
 	values map[*tensor.Value][]float64
+	slopes map[*tensor.Value]float64
 }
 
 func (g gradients) of(v *tensor.Value) []float64 {
@@ -87,7 +92,11 @@ func (g gradients) carryBack(v *tensor.Value, gradient []float64) {
 			second[i] += x * args[0][i]
 		}
 	case *tensor.Func:
-		// A difference over a visible step gives jumps a slope and sees no rounding error.
+		if slope, given := g.slopes[v]; given {
+			floats.AddScaled(first, slope, gradient)
+			break
+		}
+		// A difference over a visible step sees no rounding error.
 		r := v.Args[0].Range
 		step := 1e-4 * max(slices.Max(r.Hi)-slices.Min(r.Lo), 1e-9)
 		moved := make([]float64, len(gradient))

@@ -2,6 +2,7 @@ package calibrate
 
 import (
 	"context"
+	"math"
 	"slices"
 
 	"github.com/hecc/hecc/ir/tensor"
@@ -59,7 +60,8 @@ func (b *Batch) args(v *tensor.Value) [][]float64 {
 	return args
 }
 
-func (b *Batch) sample(v *tensor.Value, s int) []float64 {
+// Sample returns the elements that a value has in one sample.
+func (b *Batch) Sample(v *tensor.Value, s int) []float64 {
 	data := b.Values[v]
 	if _, isConst := v.Op.(*tensor.Const); isConst {
 		return data
@@ -69,4 +71,16 @@ func (b *Batch) sample(v *tensor.Value, s int) []float64 {
 		elements[e] = data[e*b.Size+s]
 	}
 	return elements
+}
+
+// Widen makes a range, or a new one for nil, hold all that a value is in the batch.
+func (b *Batch) Widen(r *tensor.Range, v *tensor.Value) *tensor.Range {
+	if size := v.Shape.Size(); r == nil {
+		r = &tensor.Range{Lo: slices.Repeat([]float64{math.Inf(1)}, size), Hi: slices.Repeat([]float64{math.Inf(-1)}, size)}
+	}
+	for e := range r.Lo {
+		row := b.Values[v][e*b.Size:][:b.Size]
+		r.Lo[e], r.Hi[e] = min(r.Lo[e], slices.Min(row)), max(r.Hi[e], slices.Max(row))
+	}
+	return r
 }

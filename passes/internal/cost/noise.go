@@ -7,12 +7,24 @@ import (
 	"github.com/hecc/hecc/ir/he"
 )
 
+// The fuse's slot holds FuseGain times its number, and is rounded to FuseGrid. Noise must stay well under that.
+const (
+	FuseGain, FuseGrid = 4, 0.5
+	mostFuseNoise      = FuseGrid / 4
+)
+
 // Noise predicts the error that noise causes at the outputs of a program whose levels are placed.
 // It adds up, to first order, what he.Program.Simulate draws.
 func (c *Chain) Noise(ops []Op) float64 {
+	if c.fuseNoise(ops) > mostFuseNoise {
+		return math.Inf(1)
+	}
 	total, width := 0.0, 1
 	for i := len(ops) - 1; i >= 0; i-- {
 		op := ops[i]
+		if op.Fuse {
+			continue
+		}
 		width = max(width, op.Period)
 		share, noise := float64(width)/(c.n/2), he.NoiseOf(kinds[op.Kind].op, c.Parameters, op.Level, op.Depth)
 		variance := noise.Result * share
@@ -42,6 +54,18 @@ func (c *Chain) Noise(ops []Op) float64 {
 	return math.Sqrt(total)
 }
 
+// fuseNoise returns the deviation of a sum over every slot of every guard.
+func (c *Chain) fuseNoise(ops []Op) float64 {
+	variance, width := 0.0, 0.0
+	for _, op := range ops {
+		if op.Fuse && op.Kind == Series {
+			variance += float64(op.Count) * he.NoiseOf(&he.Polynomial{}, c.Parameters, op.Level, op.Depth).Result
+			width = max(width, float64(op.Period))
+		}
+	}
+	return math.Sqrt(variance * width * width / (c.n / 2))
+}
+
 // isStable reports whether a series stays near its first-order behaviour in every slot. Where the
 // argument is 0, noise δ takes the first square past -1, and the term of degree n then grows as
 // cosh(n·√(δ/2)). Averaging over a value's copies comes too late to help.
@@ -55,6 +79,9 @@ func isStable(depth int, variance float64) bool {
 func LeastNoise(ops []Op, logN, scaleBits int) float64 {
 	total, width, n := 0.0, 1, math.Exp2(float64(logN))
 	for _, op := range slices.Backward(ops) {
+		if op.Fuse {
+			continue
+		}
 		width = max(width, op.Period)
 		if op.Kind == Linear || op.Kind == Series || op.Kind == Product {
 			total += (op.Gain*op.Gain + op.SquareGain*op.SquareGain) * float64(width) / (n / 2)

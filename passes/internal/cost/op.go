@@ -49,6 +49,7 @@ type Op struct {
 	ResultLevel int
 	// These are as in package he.
 	Gain, SquareGain, Range float64
+	Fuse                    bool
 	Steps                   Steps
 	// Products counts a series' products of two ciphertexts, and Terms its non-zero coefficients.
 	Products, Terms int
@@ -96,7 +97,7 @@ func Outline(p *he.Program) []Op {
 	place := map[*he.Value]int{}
 	for i, v := range p.Values {
 		place[v] = i
-		op := Op{Count: v.Layout.Count, Period: v.Layout.Period, Depth: v.Op.Depth(), Level: v.Level, Gain: v.Gain, Range: v.Range}
+		op := Op{Count: v.Layout.Count, Period: v.Layout.Period, Depth: v.Op.Depth(), Level: v.Level, Gain: v.Gain, Range: v.Range, Fuse: v.Fuse}
 		for _, arg := range v.Args {
 			op.Args = append(op.Args, place[arg])
 		}
@@ -175,7 +176,7 @@ func CountProducts(coefficients []float64) (products, terms int) {
 			terms++
 		}
 	}
-	return int(math.Ceil(math.Sqrt(2*float64(terms)) + math.Log2(float64(len(coefficients))) - 2.5)), terms
+	return max(int(math.Ceil(math.Sqrt(2*float64(terms))+math.Log2(float64(len(coefficients)))-2.5)), 0), terms
 }
 
 // SeriesEffort weighs a series of a given depth before levels are known, in products. A level

@@ -5,7 +5,6 @@ import (
 
 	"github.com/hecc/hecc/ir/tensor"
 	"github.com/hecc/hecc/passes/internal/cost"
-	"github.com/hecc/hecc/runtime"
 )
 
 // addBits adds the node of an input that the client sends as bits, and reports whether it is one.
@@ -18,12 +17,6 @@ func (g *graph) addBits(input *tensor.Value) bool {
 		}
 	}
 	return false
-}
-
-// bitsCoding needs no constant, so it tells nothing of the samples or the thresholds.
-func bitsCoding(input *tensor.Value, width int) runtime.Input {
-	op := input.Op.(*tensor.Input)
-	return runtime.Input{Name: op.Name, Shape: input.Shape.Sample(op.Batched), Batched: op.Batched, Integer: op.Integer, Bits: width}
 }
 
 // isPlainInput reports whether the node is an input whose layout may follow the maps that read it. How

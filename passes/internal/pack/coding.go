@@ -38,14 +38,17 @@ func (g *graph) materialise(v *tensor.Value) view {
 
 // claim codes the view's node so that its slots are the view's elements over scale, if it is free.
 // The view must pick every element once.
-func (v view) claim(scale []float64) bool {
+func (v view) claim(scale []float64) bool { return v.claimShifted(scale, make([]float64, len(scale))) }
+
+// claimShifted is claim for the view's elements less shift.
+func (v view) claimShifted(scale, shift []float64) bool {
 	if v.node.scale != nil || slices.Contains(v.factor, 0) {
 		return false
 	}
 	v.node.scale, v.node.shift = make([]float64, len(scale)), make([]float64, len(scale))
 	for e, s := range scale {
 		factor, offset := v.scaling(e)
-		v.node.scale[v.source(e)], v.node.shift[v.source(e)] = s/factor, -offset/factor
+		v.node.scale[v.source(e)], v.node.shift[v.source(e)] = s/factor, (shift[e]-offset)/factor
 	}
 	return true
 }

@@ -16,6 +16,13 @@ func (g *graph) outline(packings []*packing) []cost.Op {
 		for _, source := range n.sources() {
 			op.Args = append(op.Args, source.place)
 		}
+		if n.isGuard {
+			// The sum of the guards takes the last level, or the last two in a batch that leaves it no empty slots.
+			op.Fuse, op.ResultLevel = true, 1
+			if g.slotsOfSample(minLogN) < cost.MinResultPeriod {
+				op.ResultLevel++
+			}
+		}
 		switch n.kind {
 		case cost.Input, cost.Sum:
 			op.Depth = 0
@@ -49,20 +56,21 @@ func (g *graph) gain(n *node) float64 {
 	return math.Sqrt(squared)
 }
 
-func (g *graph) emit(logN int, packings []*packing) *he.Program {
-	p := &he.Program{Spec: runtime.Spec{Parameters: runtime.ParametersLiteral{LogN: logN}, Outputs: g.outputs(), Batch: g.batch()}}
-	patterns := patterns{}
+// emit returns the program, and the value of each node.
+func (g *graph) emit(logN int, packings []*packing) (p *he.Program, values []*he.Value) {
+	p = &he.Program{Spec: runtime.Spec{Parameters: runtime.ParametersLiteral{LogN: logN}, Outputs: g.outputs(), Batch: g.batch()}}
+	patterns, fuse := patterns{}, g.newFuse(logN, packings)
 	for i, n := range g.nodes {
 		v := &he.Value{
 			Layout: packings[i].layout.export(n.size(), view{}.source),
 			Level:  he.Unplaced, Range: n.slotRange(), Gain: g.gain(n), Origin: n.origin,
 		}
 		for _, source := range n.sources() {
-			v.Args = append(v.Args, p.Values[source.place])
+			v.Args = append(v.Args, values[source.place])
 		}
 		switch n.kind {
 		case cost.Input:
-			input := g.inputCoding(n.value)
+			input := g.options.Inputs[i]
 			input.Layout, input.Level = v.Layout, he.Unplaced
 			v.Op, p.Spec.Inputs = &he.Input{Index: i}, append(p.Spec.Inputs, input)
 		case cost.Linear:
@@ -79,15 +87,16 @@ func (g *graph) emit(logN int, packings []*packing) *he.Program {
 		case cost.Sum:
 			v.Op = &he.Add{}
 		}
-		p.Values = append(p.Values, v)
+		p.Values, values = append(p.Values, v), append(values, v)
+		if n.isGuard {
+			fuse.add(p, v, n, packings[i].layout)
+		}
 	}
 	for _, r := range g.results {
-		size := r.value.Shape.Size()
-		p.Results = append(p.Results, p.Values[r.node.place])
-		p.Spec.Results = append(p.Spec.Results, runtime.Result{
-			Size: size, Level: he.Unplaced, Layout: packings[r.node.place].layout.export(size, r.source),
-			Limit: g.resultLimit(r), Scale: r.scale,
-		})
+		coding := r.coding
+		coding.Level, coding.Layout = he.Unplaced, packings[r.node.place].layout.export(coding.Size, r.source)
+		p.Results, p.Spec.Results = append(p.Results, values[r.node.place]), append(p.Spec.Results, coding)
 	}
-	return p
+	fuse.finish(p, g)
+	return p, values
 }

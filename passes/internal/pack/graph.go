@@ -9,6 +9,7 @@ import (
 	"github.com/hecc/hecc/passes/internal/approximate"
 	"github.com/hecc/hecc/passes/internal/cost"
 	"github.com/hecc/hecc/passes/internal/tail"
+	"github.com/hecc/hecc/runtime"
 )
 
 // node is a tensor that is held in ciphertexts. Its slots hold (value - shift) / scale, which makes
@@ -29,8 +30,10 @@ type node struct {
 	// class leads to the earliest of the nodes that must have the same layout as this one.
 	class    *node
 	isResult bool
-	origin   ir.Origin
-	place    int
+	// isGuard marks a series whose slots are added up into the fuse.
+	isGuard bool
+	origin  ir.Origin
+	place   int
 }
 
 // term is a matrix times a view.
@@ -68,32 +71,34 @@ type graph struct {
 	results []result
 }
 
-// result is a tensor that the server returns: scale times the slots that a view picks.
+// result is a tensor that the server returns: the slots that a view picks, scaled and shifted.
 type result struct {
 	view
-	value *tensor.Value
-	scale float64
+	value  *tensor.Value
+	coding runtime.Result
 }
 
 func buildGraph(approximated *approximate.Result, options Options) (*graph, error) {
 	g := &graph{Result: approximated, options: options, views: map[*tensor.Value]view{}}
-	for _, input := range g.Program.Inputs() {
+	for i, input := range g.Program.Inputs() {
 		if g.addBits(input) {
 			continue
 		}
 		n := g.add(&node{kind: cost.Input, value: input})
-		coding := g.inputCoding(input)
-		n.scale, n.shift = expand(coding.Scale, n.size()), expand(coding.Shift, n.size())
+		n.scale, n.shift = expand(options.Inputs[i].Scale, n.size()), expand(options.Inputs[i].Shift, n.size())
 		g.views[input] = view{node: n}
 	}
 	results := tail.Results(g.Program)
-	for _, v := range needed(g.Program, results) {
+	for _, v := range needed(g.Program, slices.Concat(results, g.Guards)) {
 		if err := g.lower(v); err != nil {
 			return nil, err
 		}
 	}
-	for _, v := range results {
-		g.addResult(v)
+	for i, v := range results {
+		g.addResult(v, g.resultCoding(v, options.Judge.Spreads(i)))
+	}
+	for _, v := range g.Guards {
+		g.views[v].node.isGuard = true
 	}
 	for _, n := range g.nodes {
 		g.settle(n)
@@ -161,12 +166,14 @@ func hasOneEntryInEachRow(m *tensor.Sparse) bool {
 }
 
 // addResult has a linear map write v, since only those leave nothing in the other slots.
-func (g *graph) addResult(v *tensor.Value) {
-	scale := g.resultScale(v)
-	scales := slices.Repeat([]float64{scale}, v.Shape.Size())
-	if w := g.views[v]; !w.picksEachOnce() || !w.claim(scales) {
-		g.materialise(v).claim(scales)
+func (g *graph) addResult(v *tensor.Value, coding runtime.Result) {
+	scales, shifts := slices.Repeat([]float64{coding.Scale}, v.Shape.Size()), make([]float64, v.Shape.Size())
+	if len(coding.Scales.Values) > 0 {
+		scales, shifts = expand(coding.Scales, len(scales)), expand(coding.Shifts, len(shifts))
+	}
+	if w := g.views[v]; !w.picksEachOnce() || !w.claimShifted(scales, shifts) {
+		g.materialise(v).claimShifted(scales, shifts)
 	}
 	g.views[v].node.isResult = true
-	g.results = append(g.results, result{g.views[v], v, scale})
+	g.results = append(g.results, result{g.views[v], v, coding})
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/hecc/hecc/passes/internal/calibrate"
 	"github.com/hecc/hecc/passes/internal/cost"
 	"github.com/hecc/hecc/passes/internal/plan"
+	"github.com/hecc/hecc/runtime"
 )
 
 // The rings that are tried, as log2 of their degree.
@@ -25,8 +26,9 @@ const (
 
 // Options says what to pack for.
 type Options struct {
-	// Samples is the calibration data, or nil if the inputs' range was given or assumed.
-	Samples []calibrate.Sample
+	// Inputs says how the client codes each input, and Judge how much each result varies.
+	Inputs []runtime.Input
+	Judge  *calibrate.Judge
 	// NoiseBudget is the error that noise may cause, and Tolerance what the user asked for.
 	NoiseBudget, Tolerance float64
 	// MaxPeriod, if set, keeps layouts to so many slots, so that tests can split small tensors.
@@ -69,9 +71,12 @@ func Run(ctx context.Context, approximated *approximate.Result, options Options)
 			return nil, err
 		}
 	}
-	packed := &Packed{Program: g.emit(best.logN, best.packings), Sources: map[*he.Value]Source{}}
-	for i, v := range packed.Program.Values {
-		packed.Sources[v] = Source{g.nodes[i].value, g.nodes[i].shift, g.nodes[i].scale}
+	program, values := g.emit(best.logN, best.packings)
+	packed := &Packed{Program: program, Sources: map[*he.Value]Source{}}
+	for i, n := range g.nodes {
+		if !n.isGuard {
+			packed.Sources[values[i]] = Source{n.value, n.shift, n.scale}
+		}
 	}
 	return packed, nil
 }
@@ -179,7 +184,9 @@ func (g *graph) idealOutline() []cost.Op {
 		}
 		// Whether a result needs a spare level is not known yet.
 		ops[i] = ops[i].Interleave(g.lanes())
-		ops[i].ResultLevel = 0
+		if !ops[i].Fuse {
+			ops[i].ResultLevel = 0
+		}
 	}
 	return ops
 }

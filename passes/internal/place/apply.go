@@ -18,7 +18,7 @@ type Placed struct {
 
 // follower outlines a drop or a bootstrap of the operation at a place.
 func follower(kind cost.Kind, op cost.Op, place, level int) cost.Op {
-	return cost.Op{Kind: kind, Args: []int{place}, Count: op.Count, Period: op.Period, Level: level, Gain: op.Gain, Range: op.Range}
+	return cost.Op{Kind: kind, Args: []int{place}, Count: op.Count, Period: op.Period, Level: level, Gain: op.Gain, Range: op.Range, Fuse: op.Fuse}
 }
 
 // Expand applies a placement to an outline.
@@ -81,9 +81,9 @@ func (p *Placed) Apply(program *he.Program) {
 		v := originals[p.source[i]]
 		switch op.Kind {
 		case cost.Drop:
-			v = &he.Value{Op: &he.Drop{}, Layout: v.Layout, Range: v.Range, Gain: v.Gain, Origin: v.Origin}
+			v = &he.Value{Op: &he.Drop{}, Layout: v.Layout, Range: v.Range, Gain: v.Gain, Fuse: v.Fuse, Origin: v.Origin}
 		case cost.Bootstrap:
-			v = &he.Value{Op: &he.Bootstrap{Bound: op.Bound()}, Layout: v.Layout, Range: v.Range, Gain: v.Gain, Origin: v.Origin}
+			v = &he.Value{Op: &he.Bootstrap{Bound: op.Bound()}, Layout: v.Layout, Range: v.Range, Gain: v.Gain, Fuse: v.Fuse, Origin: v.Origin}
 		}
 		v.Level, v.Args = op.Level, nil
 		for _, arg := range op.Args {

@@ -1,5 +1,5 @@
-// Package rehearse simulates a finished program on the held-out samples. That measures its noise,
-// which sets the grid of its results, and its whole error.
+// Package rehearse simulates a finished program on some of the samples. That measures its noise,
+// which sets the grids of its results, and its whole error.
 package rehearse
 
 import (
@@ -24,46 +24,73 @@ const (
 	noiseSamples = 16
 )
 
-// Run sets the grid of each result and returns the program's error. The grid is coarse times wider
-// than the noise demands.
-func Run(ctx context.Context, p *he.Program, data *calibrate.Data, coarse float64) (float64, error) {
-	noisy, err := simulate(ctx, p, data.HeldOut, true)
+// Result is what a rehearsal measured.
+type Result struct {
+	// Error is infinite if a sample was flagged, and Flag is then the reason.
+	Error   float64
+	Flag    error
+	Outputs []calibrate.OutputError
+}
+
+// Run sets the grids of each result, which are coarse times wider than the noise demands.
+func Run(ctx context.Context, p *he.Program, judge *calibrate.Judge, cast Cast, coarse float64) (*Result, error) {
+	noisy, err := simulate(ctx, p, cast.Samples, true)
 	if err != nil {
-		return 0, err
+		return nil, err
 	}
-	clean, err := simulate(ctx, p, data.HeldOut[:min(len(data.HeldOut), noiseSamples)], false)
+	clean, err := simulate(ctx, p, cast.Samples[:min(len(cast.Samples), noiseSamples)], false)
 	if err != nil {
-		return 0, err
+		return nil, err
 	}
 	// The judge wants the results as they are, as well as the outputs.
 	spec := p.Spec
 	spec.Outputs = nil
 	for r := range p.Spec.Results {
-		result := &p.Spec.Results[r]
-		squares, count := 0.0, 0.0
-		for s := range clean {
-			for _, slot := range result.Layout.Places {
-				gap := noisy[s][r][slot] - clean[s][r][slot]
-				squares, count = squares+gap*gap, count+1
+		if result := &p.Spec.Results[r]; result.Fuse == 0 {
+			if !setGrids(result, r, noisy, clean, coarse) {
+				return &Result{Error: math.Inf(1)}, nil
 			}
+			spec.Outputs = append(spec.Outputs, runtime.Output{Shape: []int{result.Size}, Result: r})
 		}
-		noise := math.Sqrt(squares / count)
-		if math.IsNaN(noise) || noise > result.Limit {
-			return math.Inf(1), nil
-		}
-		result.Grid = math.Exp2(math.Ceil(math.Log2(coarse * gridOverNoise * noise)))
-		spec.Outputs = append(spec.Outputs, runtime.Output{Shape: []int{result.Size}, Result: r})
 	}
 	spec.Outputs = slices.Concat(spec.Outputs, p.Spec.Outputs)
 	answers := make([]calibrate.Answer, len(noisy))
 	for s, slots := range noisy {
 		if answers[s], err = spec.Unpack(slots); errors.Is(err, runtime.ErrOutOfRange) {
-			return math.Inf(1), nil
+			return &Result{Error: math.Inf(1), Flag: err}, nil
 		} else if err != nil {
-			return 0, err
+			return nil, err
 		}
 	}
-	return data.Judge.Error(answers), nil
+	return &Result{
+		Error:   judge.Error(answers, cast.Want, cast.Weights),
+		Outputs: judge.Describe(judge.Outputs(answers), judge.Outputs(cast.Want), cast.Weights),
+	}, nil
+}
+
+// setGrids gives a grid to the elements that share each scale. It reports whether the noise is within the limit.
+func setGrids(result *runtime.Result, r int, noisy, clean [][][]float64, coarse float64) bool {
+	groups, stride := max(len(result.Scales.Values), 1), max(result.Scales.Stride, 1)
+	squares, counts := make([]float64, groups), make([]float64, groups)
+	for s := range clean {
+		for e, slot := range result.Layout.Places {
+			gap := noisy[s][r][slot] - clean[s][r][slot]
+			squares[e/stride%groups] += gap * gap
+			counts[e/stride%groups]++
+		}
+	}
+	grids := make([]float64, groups)
+	for g := range grids {
+		noise := math.Sqrt(squares[g] / counts[g])
+		if !(noise <= result.Limit) {
+			return false
+		}
+		grids[g] = calibrate.PowerOfTwoAbove(coarse * gridOverNoise * noise)
+	}
+	if result.Grid = slices.Max(grids); groups > 1 {
+		result.Grids = runtime.Spread{Values: grids, Stride: stride}
+	}
+	return true
 }
 
 func simulate(ctx context.Context, p *he.Program, samples []calibrate.Sample, withNoise bool) ([][][]float64, error) {

@@ -18,7 +18,9 @@ import (
 type Rehearsal struct {
 	// The error is measured on judged, and the fuses are set by all three.
 	judged, typical, extreme []calibrate.Sample
-	judge                    *calibrate.Judge
+	// Judge knows the spreads of the outputs, and want holds the answers for judged.
+	Judge *calibrate.Judge
+	want  []calibrate.Answer
 	// scores is nil, or has an entry for each of judged.
 	scores [][][]float64
 }
@@ -46,7 +48,7 @@ func NewRehearsal(ctx context.Context, source *tensor.Program, typical, extreme 
 	if r.scores, err = exactScores(source, r.judged); err != nil {
 		return nil, err
 	}
-	r.judge, err = calibrate.NewJudge(ctx, source, r.judged)
+	r.Judge, r.want, err = calibrate.NewJudge(ctx, source, r.judged)
 	return r, err
 }
 
@@ -66,12 +68,12 @@ type trial struct {
 
 // Error simulates the program with noise. It also sets the slack of ties, and notes the largest
 // argument of each product, for SetFuses.
-func (r *Rehearsal) Error(ctx context.Context, k *Packed) (measured float64, largest []float64, err error) {
+func (r *Rehearsal) Error(ctx context.Context, k *Packed) (measured float64, outputs []calibrate.OutputError, largest []float64, err error) {
 	t := &trial{Packed: k, noise: rand.New(rand.NewPCG(5, 5)), readers: map[int][]int{}, largest: make([]float64, len(k.Plan.Ops)), watched: calibrate.Watched(k.Tensor)}
 	t.rankings = rankings(k.Tensor)
 	t.slacks = make([]float64, len(t.rankings))
 	if t.simulator, err = local.NewSimulator(&k.Program); err != nil {
-		return 0, nil, err
+		return 0, nil, nil, err
 	}
 	for i, v := range k.Tensor.Values {
 		if _, isHost := v.Op.(*tensor.Host); isHost {
@@ -90,13 +92,13 @@ func (r *Rehearsal) Error(ctx context.Context, k *Packed) (measured float64, lar
 		case errors.Is(err, assisted.ErrOutOfRange) && i >= len(r.judged)+len(r.typical):
 			// The model need not be defined at the very ends of a range that was assumed.
 		case err != nil:
-			return 0, nil, t.explain(ctx, sample, err)
+			return 0, nil, nil, t.explain(ctx, sample, err)
 		case i < len(r.judged):
 			answers = append(answers, answer)
 		}
 	}
 	t.setSlacks()
-	return r.judge.Error(answers), t.largest, nil
+	return r.Judge.Error(answers, r.want, nil), r.Judge.Describe(r.Judge.Outputs(answers), r.Judge.Outputs(r.want), nil), t.largest, nil
 }
 
 func (t *trial) run(ctx context.Context, sample calibrate.Sample, scores [][]float64) (calibrate.Answer, error) {

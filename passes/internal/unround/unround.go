@@ -9,6 +9,7 @@ import (
 
 	"github.com/hecc/hecc/ir"
 	"github.com/hecc/hecc/ir/tensor"
+	"github.com/hecc/hecc/passes/internal/domain"
 )
 
 // Result is a program without rounding.
@@ -64,7 +65,7 @@ func Run(p *tensor.Program) *Result {
 		return r
 	}
 	r.Program = &tensor.Program{}
-	copies, known := map[*tensor.Value]*tensor.Value{}, bounds{}
+	copies, known := map[*tensor.Value]*tensor.Value{}, domain.Bounds{}
 	inputs, final := p.Inputs(), finalValues(p)
 	for _, v := range p.Values {
 		args := make([]*tensor.Value, len(v.Args))
@@ -79,14 +80,14 @@ func Run(p *tensor.Program) *Result {
 		if !ok {
 			copies[v] = r.Program.Add(v.Op, v.Shape, v.Origin, args...)
 			if i := slices.Index(inputs, v); i >= 0 && r.Clips[i] != nil {
-				known[copies[v]] = between(r.Clips[i][0], r.Clips[i][1], v.Shape)
+				known[copies[v]] = domain.Between(r.Clips[i][0], r.Clips[i][1], v.Shape)
 			}
 			continue
 		}
 		r.Nodes = r.Nodes.With(v.Origin)
 		x := copies[q.x]
 		// A quantiser of probabilities often stops one step short of 1, which counts as rounding.
-		reach, slack := known.of(x), 1.001*slices.Min(data(q.step))
+		reach, slack := known.Of(x), 1.001*slices.Min(data(q.step))
 		below, above := slices.Min(reach.Lo) < slices.Max(data(q.lo))-slack, slices.Max(reach.Hi) > slices.Min(data(q.hi))+slack
 		if ends := q.ends(); (below || above) && final[v] && ends != nil {
 			x = r.Program.Add(&tensor.Clip{Lo: ends[0], Hi: ends[1]}, v.Shape, v.Origin, x)

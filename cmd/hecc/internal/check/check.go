@@ -40,12 +40,8 @@ func Run(ctx context.Context, program *compiler.Program, o Options) (*Ledger, er
 	if err != nil {
 		return nil, err
 	}
-	allowed := program.Report().Tolerance
-	if rounding := program.Report().Rounding; rounding != nil {
-		// The expected outputs are rounded, and the error of dropping that is no part of the tolerance.
-		allowed += rounding.Error
-	}
-	ledger.close(program.Plaintext().Outputs, got, want, allowed)
+	ledger.close()
+	ledger.judge(program, got, want)
 	return ledger, nil
 }
 
@@ -59,9 +55,9 @@ func expect(program *compiler.Program, o Options, sample int) ([][]float64, erro
 	return program.Plaintext().Run(o.Inputs[sample])
 }
 
-// close turns sums into means, and judges the outputs.
-func (l *Ledger) close(outputs []tensor.Output, got, want [][][]float64, tolerance float64) {
-	count := float64(max(len(got), 1))
+// close turns sums into means.
+func (l *Ledger) close() {
+	count := float64(max(l.Samples-len(l.Flagged), 1))
 	for _, layer := range l.Layers {
 		layer.Seconds /= count
 		l.Seconds += layer.Seconds
@@ -74,29 +70,41 @@ func (l *Ledger) close(outputs []tensor.Output, got, want [][][]float64, toleran
 	if l.Seconds > 0 {
 		l.BytesPerSecond = float64(l.KeyBytesRead+l.WeightBytesRead) / l.Seconds
 	}
+}
+
+func (l *Ledger) judge(program *compiler.Program, got, want [][][]float64) {
 	l.Outputs, l.Passed = []Output{}, len(l.Flagged) == 0
 	if len(got) == 0 {
 		return
 	}
-	for i, spec := range outputs {
-		output := judge(spec, i, got, want)
-		if l.Outputs = append(l.Outputs, output); output.Error != nil {
-			l.Error = max(l.Error, *output.Error)
-		} else if *output.LabelAgreement < minLabelAgreement {
-			l.Passed = false
+	measured := program.Measure(got, want)
+	for i, spec := range program.Plaintext().Outputs {
+		output := Output{Name: spec.Name}
+		if spec.Integer || len(want[0][i]) > 1 {
+			output.LabelAgreement = new(agreement(spec, i, got, want))
 		}
+		if spec.Integer {
+			l.Passed = l.Passed && *output.LabelAgreement >= minLabelAgreement
+		} else {
+			output.Parts = slices.DeleteFunc(slices.Clone(measured), func(part compiler.OutputError) bool { return part.Name != spec.Name })
+			output.Error = &output.Parts[0].Relative
+			l.Error = max(l.Error, *output.Error)
+		}
+		l.Outputs = append(l.Outputs, output)
 	}
-	l.Passed = l.Passed && l.Error <= tolerance
+	allowed := program.Report().Tolerance
+	if rounding := program.Report().Rounding; rounding != nil {
+		// The expected outputs are rounded, and the error of dropping that is no part of the tolerance.
+		allowed += rounding.Error
+	}
+	l.Passed = l.Passed && l.Error <= allowed
 }
 
-func judge(spec tensor.Output, i int, got, want [][][]float64) Output {
-	var exact, gap moments
+func agreement(spec tensor.Output, i int, got, want [][][]float64) float64 {
 	agreeing := 0.0
 	for s := range got {
 		g, w := got[s][i], want[s][i]
 		for e := range w {
-			exact.add(w[e])
-			gap.add(g[e] - w[e])
 			if spec.Integer && g[e] == w[e] {
 				agreeing += 1 / float64(len(w))
 			}
@@ -105,12 +113,5 @@ func judge(spec tensor.Output, i int, got, want [][][]float64) Output {
 			agreeing++
 		}
 	}
-	output := Output{Name: spec.Name}
-	if !spec.Integer {
-		output.Error = new(gap.over(exact))
-	}
-	if spec.Integer || len(want[0][i]) > 1 {
-		output.LabelAgreement = new(agreeing / float64(len(got)))
-	}
-	return output
+	return agreeing / float64(len(got))
 }

@@ -5,12 +5,13 @@ import (
 	"math"
 
 	"github.com/hecc/hecc/cmd/hecc/internal/run"
+	"github.com/hecc/hecc/compiler"
 	"github.com/hecc/hecc/ir"
 	"github.com/hecc/hecc/ir/he"
 )
 
-// Ledger is the account of a run. Errors are RMS over the standard deviation of the exact values,
-// and times and bytes are for one evaluation.
+// Ledger is the account of a run. A layer's errors are RMS over the standard deviation of its exact values, an
+// output's are as the tolerance measures them, and times and bytes are for one evaluation.
 type Ledger struct {
 	Simulated bool `json:"simulated"`
 	Samples   int  `json:"samples"`
@@ -42,6 +43,8 @@ type Layer struct {
 	Approximation float64    `json:"approximation"`
 	Noise         float64    `json:"noise"`
 	Bootstrap     *Bootstrap `json:"bootstrap,omitempty"`
+	// Fuse marks an operation that serves only the range fuse. It has no errors.
+	Fuse bool `json:"fuse,omitempty"`
 
 	exact                       moments
 	total, approximation, noise moments
@@ -59,6 +62,8 @@ type Output struct {
 	Name string `json:"name"`
 	// Error is nil for labels.
 	Error *float64 `json:"error,omitempty"`
+	// Parts gives that error in the output's own units, for its elements of each size.
+	Parts []compiler.OutputError `json:"parts,omitempty"`
 	// LabelAgreement is the share of equal labels, or of samples whose greatest element is the same.
 	// It is nil for an output of one float.
 	LabelAgreement *float64 `json:"label_agreement,omitempty"`
@@ -88,7 +93,7 @@ func (m moments) over(exact moments) float64 {
 }
 
 func newLayer(number int, v *he.Value) *Layer {
-	layer := &Layer{Value: number, Operation: run.Operation(v), Level: v.Level, Nodes: nodeNames(v.Origin)}
+	layer := &Layer{Value: number, Operation: run.Operation(v), Level: v.Level, Nodes: nodeNames(v.Origin), Fuse: v.Fuse}
 	if _, ok := v.Op.(*he.Bootstrap); ok {
 		layer.Bootstrap = &Bootstrap{StageSeconds: map[string]float64{}}
 	}

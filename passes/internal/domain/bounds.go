@@ -1,4 +1,4 @@
-package unround
+package domain
 
 import (
 	"math"
@@ -7,14 +7,17 @@ import (
 	"github.com/hecc/hecc/ir/tensor"
 )
 
-// bounds holds ranges that no input can take a value out of. They may be infinite.
-type bounds map[*tensor.Value]tensor.Range
+// Bounds holds ranges that no input can take a value out of. They may be infinite. Those that are put in
+// are taken as known, and the others are derived from them as they are asked for.
+type Bounds map[*tensor.Value]tensor.Range
 
-func between(lo, hi float64, shape tensor.Shape) tensor.Range {
+// Between gives every element of a shape one range.
+func Between(lo, hi float64, shape tensor.Shape) tensor.Range {
 	return tensor.Range{Lo: slices.Repeat([]float64{lo}, shape.Size()), Hi: slices.Repeat([]float64{hi}, shape.Size())}
 }
 
-func (b bounds) of(v *tensor.Value) tensor.Range {
+// Of returns the bounds of a value.
+func (b Bounds) Of(v *tensor.Value) tensor.Range {
 	if r, ok := b[v]; ok {
 		return r
 	}
@@ -28,7 +31,7 @@ func (b bounds) of(v *tensor.Value) tensor.Range {
 	return r
 }
 
-func (b bounds) derive(v *tensor.Value) tensor.Range {
+func (b Bounds) derive(v *tensor.Value) tensor.Range {
 	switch op := v.Op.(type) {
 	case *tensor.Const:
 		return tensor.Range{Lo: op.Data, Hi: op.Data}
@@ -40,36 +43,38 @@ func (b bounds) derive(v *tensor.Value) tensor.Range {
 		}
 	case *tensor.Softmax:
 		if !op.Log {
-			return between(0, 1, v.Shape)
+			return Between(0, 1, v.Shape)
 		}
 	case *tensor.Unary:
 		if slices.Contains([]string{"relu", "sigmoid", "tanh", "erf", "softplus"}, op.Name) {
 			return b.increasing(v)
 		}
 	case *tensor.Binary:
-		if slices.Contains([]string{"add", "sub", "mul", "max", "min"}, op.Name) || op.Name == "div" && data(v.Args[1]) != nil {
+		if slices.Contains([]string{"add", "sub", "mul", "max", "min"}, op.Name) || op.Name == "div" && constant(v.Args[1]) != nil {
 			return b.corners(v)
 		}
+	case *tensor.Affine:
+		return b.affine(v, op)
 	case *tensor.Conv, *tensor.MatMul:
-		if data(v.Args[1]) != nil {
+		if constant(v.Args[1]) != nil {
 			return b.weighted(v)
 		}
 	}
-	return between(math.Inf(-1), math.Inf(1), v.Shape)
+	return Between(math.Inf(-1), math.Inf(1), v.Shape)
 }
 
 // increasing bounds an operation that never falls as an argument rises.
-func (b bounds) increasing(v *tensor.Value) tensor.Range {
+func (b Bounds) increasing(v *tensor.Value) tensor.Range {
 	var lows, highs [][]float64
 	for _, arg := range v.Args {
-		lows, highs = append(lows, b.of(arg).Lo), append(highs, b.of(arg).Hi)
+		lows, highs = append(lows, b.Of(arg).Lo), append(highs, b.Of(arg).Hi)
 	}
 	return tensor.Range{Lo: tensor.Eval(v, lows, 1), Hi: tensor.Eval(v, highs, 1)}
 }
 
 // corners bounds a function that is monotonic in each of its two arguments.
-func (b bounds) corners(v *tensor.Value) tensor.Range {
-	r, left, right := between(math.Inf(1), math.Inf(-1), v.Shape), b.of(v.Args[0]), b.of(v.Args[1])
+func (b Bounds) corners(v *tensor.Value) tensor.Range {
+	r, left, right := Between(math.Inf(1), math.Inf(-1), v.Shape), b.Of(v.Args[0]), b.Of(v.Args[1])
 	for _, corner := range [][][]float64{{left.Lo, right.Lo}, {left.Lo, right.Hi}, {left.Hi, right.Lo}, {left.Hi, right.Hi}} {
 		for e, y := range tensor.Eval(v, corner, 1) {
 			r.Lo[e], r.Hi[e] = min(r.Lo[e], y), max(r.Hi[e], y)
@@ -80,12 +85,12 @@ func (b bounds) corners(v *tensor.Value) tensor.Range {
 
 // weighted bounds a linear map: the middle of its argument goes through the weights, and the radius
 // through their magnitudes.
-func (b bounds) weighted(v *tensor.Value) tensor.Range {
-	x, weights := b.of(v.Args[0]), data(v.Args[1])
+func (b Bounds) weighted(v *tensor.Value) tensor.Range {
+	x, weights := b.Of(v.Args[0]), constant(v.Args[1])
 	middle, radius, magnitudes := slices.Clone(x.Lo), slices.Clone(x.Lo), slices.Clone(weights)
 	for e := range middle {
 		if middle[e], radius[e] = (x.Hi[e]+x.Lo[e])/2, (x.Hi[e]-x.Lo[e])/2; math.IsInf(radius[e], 0) {
-			return between(math.Inf(-1), math.Inf(1), v.Shape)
+			return Between(math.Inf(-1), math.Inf(1), v.Shape)
 		}
 	}
 	for i, w := range weights {
@@ -96,4 +101,30 @@ func (b bounds) weighted(v *tensor.Value) tensor.Range {
 		r.Lo[e], r.Hi[e] = centre-r.Hi[e], centre+r.Hi[e]
 	}
 	return r
+}
+
+func (b Bounds) affine(v *tensor.Value, op *tensor.Affine) tensor.Range {
+	r := tensor.Range{Lo: slices.Clone(op.Bias), Hi: slices.Clone(op.Bias)}
+	for k, m := range op.Terms {
+		x := b.Of(v.Args[k])
+		for row := range m.Rows() {
+			columns, weights := m.Row(row)
+			for j, w := range weights {
+				if c := columns[j]; w > 0 {
+					r.Lo[row], r.Hi[row] = r.Lo[row]+w*x.Lo[c], r.Hi[row]+w*x.Hi[c]
+				} else if w < 0 {
+					r.Lo[row], r.Hi[row] = r.Lo[row]+w*x.Hi[c], r.Hi[row]+w*x.Lo[c]
+				}
+			}
+		}
+	}
+	return r
+}
+
+// constant returns nil for a value that is no constant.
+func constant(v *tensor.Value) []float64 {
+	if op, ok := v.Op.(*tensor.Const); ok {
+		return op.Data
+	}
+	return nil
 }

@@ -1,0 +1,9 @@
+package compiler
+
+import "github.com/hecc/hecc/passes"
+
+// OutputError is the error of one output, in its own units.
+type OutputError = passes.OutputError
+
+// Measure compares some answers with the right ones, each as [sample][output][element], as the report does.
+func (p *Program) Measure(got, want [][][]float64) []OutputError { return p.result.Measure(got, want) }

@@ -1,0 +1,109 @@
+package passes
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/hecc/hecc/passes/internal/calibrate"
+	"github.com/hecc/hecc/passes/internal/screen"
+)
+
+// OutputError is the error of one output. An output whose elements differ widely in size has one for each size.
+type OutputError struct {
+	Name string `json:"name"`
+	// Elements lists those of one size, in row-major order. It is nil for a whole output.
+	Elements []int `json:"elements,omitempty"`
+	// These are in the output's own units: how much it varies between ordinary samples, its RMS error, and the
+	// largest error of any element.
+	Spread  float64 `json:"spread"`
+	Typical float64 `json:"typical"`
+	Worst   float64 `json:"worst"`
+	// Relative is the error of the whole output as the tolerance measures it.
+	Relative float64 `json:"relative"`
+	// Changed is the share of an integer output's elements that are wrong. It is nil for floats.
+	Changed *float64 `json:"changed,omitempty"`
+}
+
+// String gives the figures in words.
+func (o OutputError) String() string {
+	const mostListed = 4
+	name := fmt.Sprintf("%q", o.Name)
+	if len(o.Elements) > mostListed {
+		name += strings.TrimSuffix(fmt.Sprint(o.Elements[:mostListed]), "]") + fmt.Sprintf(" and %d more]", len(o.Elements)-mostListed)
+	} else if o.Elements != nil {
+		name += fmt.Sprint(o.Elements)
+	}
+	if o.Changed != nil {
+		return fmt.Sprintf("%s differs in %.2g%% of its values", name, 100**o.Changed)
+	}
+	return fmt.Sprintf("%s is off by %.2g typically and %.2g at worst, where it varies by %.3g", name, o.Typical, o.Worst, o.Spread)
+}
+
+func outputError(o calibrate.OutputError) OutputError {
+	if o.IsWhole {
+		return OutputError{Name: o.Name, Changed: &o.Changed}
+	}
+	return OutputError{Name: o.Name, Elements: o.Elements, Spread: o.Spread, Typical: o.Typical, Worst: o.Worst, Relative: o.Relative}
+}
+
+// isGuessed reports whether the spreads come from made-up samples, or from too few.
+func (r *Report) isGuessed() bool { return r.DistinctSamples < screen.Few }
+
+// Measure compares some answers with the right ones, each as [sample][output][element]. The spreads are those
+// of the calibration samples, unless those were fewer than these and too few.
+func (r *Result) Measure(got, want [][][]float64) []OutputError {
+	judge := r.judge
+	if r.Report.isGuessed() && len(want) > max(r.Report.DistinctSamples, 1) {
+		judge = judge.For(want)
+	}
+	errors := []OutputError{}
+	for _, output := range judge.Describe(got, want, nil) {
+		errors = append(errors, outputError(output))
+	}
+	return errors
+}
+
+// predict reports a rehearsal. Real inputs may all lie where made-up ones seldom do, at the worst of every
+// polynomial, which has the relative error atWorst.
+func (u *unit) predict(measured float64, outputs []calibrate.OutputError, atWorst float64) {
+	const deviations = 3
+	u.Report.PredictedError, u.Report.PredictedOutputs = measured, nil
+	for _, output := range outputs {
+		if u.Report.isGuessed() {
+			output.Worst = max(output.Worst, deviations*atWorst*output.Spread)
+		}
+		u.Report.PredictedOutputs = append(u.Report.PredictedOutputs, outputError(output))
+	}
+}
+
+// warn says what a finished program's predicted error does not cover.
+func (u *unit) warn() {
+	r := &u.Report
+	if r.Program == "" {
+		return
+	}
+	if q := r.Rounding; q != nil {
+		u.notice(fmt.Sprintf("warning: the model's rounding is dropped, which adds an error of %.2g apart from the tolerance:%s", q.Error, listed(q.Outputs)))
+	}
+	switch {
+	case !r.isGuessed() || onlyTreesRead(u.source):
+	case r.CalibrationSamples == 0:
+		u.notice(fmt.Sprintf("warning: without samples, the tolerance is measured on inputs drawn from all of %g:%g, whose outputs may vary far more than yours do:%s"+
+			"\n  hint: if that is too much, pass --calibration FILE with a few hundred sample inputs", u.options.Lo, u.options.Hi, listed(r.PredictedOutputs)))
+	default:
+		remedy := "so the ranges are guessed from them, the program is made more precise and slower, and many inputs may be flagged"
+		if r.Mode == Assisted {
+			remedy = "so the predicted error is rough"
+		}
+		u.notice(fmt.Sprintf("warning: only %d of the calibration samples are distinct, %s:%s\n  hint: a few hundred samples serve well",
+			r.DistinctSamples, remedy, listed(r.PredictedOutputs)))
+	}
+}
+
+func listed(outputs []OutputError) string {
+	var text strings.Builder
+	for _, output := range outputs {
+		fmt.Fprintf(&text, "\n  %v", output)
+	}
+	return text.String()
+}

@@ -1,0 +1,68 @@
+package approximate
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/hecc/hecc/ir/tensor"
+	"github.com/hecc/hecc/passes/internal/domain"
+)
+
+const stepHint = "no polynomial follows a step closely: end the model before it and apply it to the decrypted values, or pass --mode assisted"
+
+func refusal(sites []*site, best, tolerance float64) error {
+	fitted := slices.DeleteFunc(slices.Clone(sites), (*site).isExact)
+	share := func(s *site) float64 { return s.at(s.depth).squaredError }
+	slices.SortStableFunc(fitted, func(a, b *site) int { return cmp.Compare(share(b), share(a)) })
+	var text strings.Builder
+	fmt.Fprintf(&text, "a tolerance of %g cannot be met: the best that can be had is about %.2g", tolerance, best*1.05)
+	if len(fitted) == 0 {
+		for _, s := range sites[:min(len(sites), 5)] {
+			fmt.Fprintf(&text, "\n  node %v: %v is exact only to the precision of floats", s.value.Origin, s.expr)
+		}
+		return fmt.Errorf("%s\n  hint: raise --tolerance, or shift and scale the inputs so that the model takes no small difference of large numbers", &text)
+	}
+	for _, s := range fitted[:min(len(fitted), 5)] {
+		if share(s) >= share(fitted[0])/10 {
+			lo, hi := s.interval.bounds(s.value.Shape.Size())
+			fmt.Fprintf(&text, "\n  node %v: %v on %.3g:%.3g causes an error of %.2g even at degree %d", s.value.Origin, s.expr, lo, hi, math.Sqrt(share(s)), 1<<s.depth-1)
+		}
+	}
+	return fmt.Errorf("%s\n  hint: %s", &text, fitted[0].remedy())
+}
+
+// remedy says what to do about a function that no series follows closely enough.
+func (s *site) remedy() string {
+	switch {
+	case domain.HasStep(s.value) || len(s.fitter.steps) > 0:
+		return stepHint
+	case s.usage.isNarrow():
+		return "most of its arguments fill a small part of that range: leave stray samples out of --calibration, scale the inputs, or pass --mode assisted"
+	case s.interval.singular:
+		return "its argument comes too near a point where it is singular: raise --tolerance, or pass --mode assisted"
+	case slices.ContainsFunc(s.expr.Terms, func(t tensor.Term) bool { return t.Name == "relu" }):
+		return "raise --tolerance, or use a smoother function there, such as GELU or SiLU"
+	}
+	return "raise --tolerance, or pass --mode assisted"
+}
+
+// tooNearSteps names the function whose guard the samples would trip most.
+func tooNearSteps(sites []*site) error {
+	s := slices.MaxFunc(sites, func(a, b *site) int { return cmp.Compare(a.nearSteps(a.depth, 1), b.nearSteps(b.depth, 1)) })
+	if len(s.steps()) == 0 {
+		return fmt.Errorf("node %v: no guard tells the calibration samples from inputs on which %v is wrong\n  hint: pass --mode assisted", s.value.Origin, s.expr)
+	}
+	return s.stepRefusal()
+}
+
+func (s *site) stepRefusal() error {
+	if s.hasManyPoints {
+		return fmt.Errorf("node %v: %v has a step, and its argument takes too many values, or values too far apart, for one polynomial to pass through all"+
+			"\n  hint: number categories from 0 upwards, narrow the input's range, or pass --mode assisted", s.value.Origin, s.expr)
+	}
+	return fmt.Errorf("node %v: %v has a step, and calibration inputs come within %.2g of it, where their answers would have to be flagged\n  hint: %s",
+		s.value.Origin, s.expr, s.margin(), stepHint)
+}

@@ -1,0 +1,169 @@
+package approximate
+
+import (
+	"context"
+	"fmt"
+	"math"
+	"slices"
+
+	"github.com/hecc/hecc/ir/tensor"
+	"github.com/hecc/hecc/passes/internal/calibrate"
+	"github.com/hecc/hecc/passes/internal/domain"
+)
+
+// roughly is the error, on a function scaled to about 1, within which a series stays on its whole interval.
+const roughly = 0.15
+
+// site is one Func of the program.
+type site struct {
+	value        *tensor.Value
+	expr         *tensor.Expr
+	isPolynomial bool
+	interval     interval
+	// table is set if the argument has a finite domain, and a series passes through all of it.
+	table *table
+	// hasManyPoints says that the argument is whole numbers or the like, but too many for that.
+	hasManyPoints bool
+	// square is set if the function is a parabola, which needs one product and no interval.
+	square []float64
+	// edge is the guard of the interval's ends, or nil if no argument can pass them.
+	edge []float64
+
+	usage  usage
+	fitter *fitter
+	depth  int
+	fits   map[int]series
+}
+
+// survey finds the functions, their intervals, and where on those an error matters.
+func survey(ctx context.Context, p *tensor.Program, domains *domain.Domains, data *calibrate.Data) ([]*site, calibrate.Sensitivity, error) {
+	var sites []*site
+	siteOf, slopes := map[*tensor.Value]*site{}, map[*tensor.Value]float64{}
+	bounds, blurred := domains.Bounds(), map[*tensor.Value]bool{}
+	for _, v := range p.Values {
+		// After a fitted series, a value is only near the points of its domain.
+		blurred[v] = slices.ContainsFunc(v.Args, func(arg *tensor.Value) bool { return blurred[arg] })
+		op, ok := v.Op.(*tensor.Func)
+		if !ok {
+			continue
+		}
+		if err := ctx.Err(); err != nil {
+			return nil, nil, err
+		}
+		s := &site{value: v, expr: op.Expr, isPolynomial: domain.IsPolynomial(op.Expr), depth: minDepth, fits: map[int]series{}}
+		if !s.isPolynomial && !blurred[v] {
+			s.tabulate(domains.Points(v.Args[0]))
+			s.hasManyPoints = s.table == nil && domain.HasStep(v) && domains.IsDiscrete(v.Args[0])
+		}
+		if s.table == nil {
+			s.interval = chooseInterval(v, bounds.Of(v.Args[0]), data.Halves[v.Args[0]])
+		}
+		if s.table != nil || domain.HasStep(v) {
+			slopes[v] = s.slope()
+		}
+		blurred[v] = blurred[v] || !s.isPolynomial && s.table == nil
+		bounds[v], siteOf[v], sites = s.resultBounds(bounds.Of(v.Args[0])), s, append(sites, s)
+	}
+	sensitivity, err := data.Judge.Sensitivities(ctx, p, data.Fit, slopes, func(v *tensor.Value, arg, gradient []float64) {
+		if s := siteOf[v]; s != nil && s.table == nil {
+			s.usage.observe(s.interval, v.Shape.Size(), arg, gradient)
+		}
+	})
+	if err != nil {
+		return nil, nil, err
+	}
+	for _, s := range sites {
+		if s.table != nil {
+			continue
+		}
+		if err := s.prepare(); err != nil {
+			return nil, nil, err
+		}
+		if !s.isPolynomial {
+			s.edge = s.edgeGuard(bounds.Of(s.value.Args[0]), ordinaryLoad/float64(len(sites)))
+		}
+	}
+	return sites, sensitivity, nil
+}
+
+// prepare finds the least depth at which the series is roughly right wherever its guards let it be used.
+// An error may not matter to first order, as that of a divisor that a later one cancels, and yet drive the
+// next series out of its interval.
+func (s *site) prepare() error {
+	if s.fitter = newFitter(s.interval, &s.usage); !s.fitter.isFinite() {
+		lo, hi := s.interval.bounds(s.value.Shape.Size())
+		return fmt.Errorf("node %v: %v is not defined on all of %.3g:%.3g, the range of its argument, so no polynomial can follow it"+
+			"\n  hint: keep the argument to one side of the point where it is undefined, or pass --mode assisted", s.value.Origin, s.expr, lo, hi)
+	}
+	if s.isPolynomial {
+		if fit := s.fitter.fit(2); fit.worst < exact && len(fit.coefficients) == 3 && math.Abs(fit.coefficients[2]) > 1e-3 {
+			s.square = fit.coefficients
+		}
+	}
+	if s.fitter.steps = s.jumps(); len(s.steps()) > 0 {
+		return s.clearSteps()
+	}
+	// Beside a singular point the samples fill the interval, and judge it better.
+	deepest := maxDepth
+	if s.interval.singular {
+		deepest -= 2
+	}
+	for depth := s.depth; depth <= deepest; depth++ {
+		if s.at(depth).worst <= roughly {
+			s.depth = depth
+			return nil
+		}
+	}
+	if s.fitter.steps = s.cliffs(); len(s.steps()) > 0 {
+		clear(s.fits)
+		return s.clearSteps()
+	}
+	return nil
+}
+
+func (s *site) at(depth int) series {
+	if _, ok := s.fits[depth]; !ok {
+		s.fits[depth] = s.fitter.fit(1<<depth - 1)
+	}
+	return s.fits[depth]
+}
+
+// isExact reports whether no greater depth could do better.
+func (s *site) isExact() bool {
+	return s.table != nil || s.square != nil || s.at(s.depth).worst < exact
+}
+
+// resultBounds holds for every sample that the guards let through.
+func (s *site) resultBounds(arg tensor.Range) tensor.Range {
+	shape := s.value.Shape
+	if s.isPolynomial {
+		// It has no interval. What matters of it is that a square is not negative.
+		last := s.expr.Terms[len(s.expr.Terms)-1]
+		if last.Name == "mul" && last.Args[0] == last.Args[1] {
+			reach := slices.Max(calibrate.Magnitudes(&arg))
+			return domain.Between(0, peak(s.expr.Eval, -reach, reach), shape)
+		}
+		return domain.Between(math.Inf(-1), math.Inf(1), shape)
+	}
+	if s.table != nil {
+		return domain.Between(s.table.least, s.table.greatest, shape)
+	}
+	least, greatest := math.Inf(1), math.Inf(-1)
+	for _, u := range points {
+		least, greatest = min(least, s.interval.target(u)), max(greatest, s.interval.target(u))
+	}
+	r := domain.Between(0, 0, shape)
+	for e := range r.Lo {
+		r.Lo[e], r.Hi[e] = (least-roughly)*s.interval.gain.At(e), (greatest+roughly)*s.interval.gain.At(e)
+	}
+	return r
+}
+
+// slope stands in for the derivative of a function that jumps, which says nothing of its series'.
+func (s *site) slope() float64 {
+	unit := s.interval.gain.At(0) / s.interval.radius.At(0)
+	if s.table != nil {
+		return s.table.slope * unit
+	}
+	return unit
+}

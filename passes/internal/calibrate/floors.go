@@ -1,0 +1,112 @@
+package calibrate
+
+import (
+	"math"
+	"slices"
+
+	"github.com/hecc/hecc/ir/tensor"
+)
+
+// floors holds how much each element would vary if the function behind it were not flat there, as a ReLU
+// or a sigmoid may be on every sample. A polynomial errs as much there as anywhere, so an element's own
+// spread would ask too much of it. The floor comes from the element's own argument and weights, so a
+// neighbour in other units has no part in it.
+type floors map[*tensor.Value][]float64
+
+// moments sums each element's distance from its first value, and the square of that.
+type moments map[*tensor.Value]*sums
+
+type sums struct {
+	count                 float64
+	first, plain, squares []float64
+}
+
+func (m moments) add(p *tensor.Program, batch *Batch) {
+	for _, v := range p.Values {
+		if size := v.Shape.Size(); m[v] == nil {
+			m[v] = &sums{first: batch.Sample(v, 0), plain: make([]float64, size), squares: make([]float64, size)}
+		}
+		s := m[v]
+		s.count += float64(batch.Size)
+		for e, first := range s.first {
+			for _, x := range batch.Values[v][e*batch.Size:][:batch.Size] {
+				s.plain[e], s.squares[e] = s.plain[e]+x-first, s.squares[e]+(x-first)*(x-first)
+			}
+		}
+	}
+}
+
+func (s *sums) deviations() []float64 {
+	deviations := make([]float64, len(s.first))
+	for e := range deviations {
+		deviations[e] = math.Sqrt(max(s.squares[e]-s.plain[e]*s.plain[e]/s.count, 0) / s.count)
+	}
+	return deviations
+}
+
+func (s *sums) size(e int) float64 { return math.Abs(s.first[e] + s.plain[e]/s.count) }
+
+func (m moments) floors(p *tensor.Program) floors {
+	all := floors{}
+	for _, v := range p.Values {
+		own := make([]float64, v.Shape.Size())
+		switch op := v.Op.(type) {
+		case *tensor.Reshape, *tensor.Gather:
+			own = tensor.Eval(v, [][]float64{all[v.Args[0]]}, 1)
+		case *tensor.Affine:
+			for k, term := range op.Terms {
+				from := all[v.Args[k]]
+				for row := range own {
+					columns, weights := term.Row(row)
+					for j, w := range weights {
+						own[row] += w * w * from[columns[j]] * from[columns[j]]
+					}
+				}
+			}
+			for e, squares := range own {
+				own[e] = math.Sqrt(squares)
+			}
+		case *tensor.Binary:
+			a, b := v.Args[0], v.Args[1]
+			for e := range own {
+				own[e] = all[a][e]*m[b].size(e) + all[b][e]*m[a].size(e)
+			}
+		case *tensor.Func:
+			likes, slope := rms(m[v].deviations()), naturalSlope(op.Expr, slices.Max(Magnitudes(v.Args[0].Range)))
+			for e, deviation := range m[v.Args[0]].deviations() {
+				own[e] = min(likes, slope*max(deviation, all[v.Args[0]][e]))
+			}
+		}
+		if isShare(v) {
+			own = slices.Repeat([]float64{rms(m[v].deviations())}, len(own))
+		}
+		all[v] = own
+	}
+	return all
+}
+
+// isShare reports whether v looks like probabilities, kernels or gates, whose elements have 1 for their unit.
+func isShare(v *tensor.Value) bool {
+	switch v.Op.(type) {
+	case *tensor.Func, *tensor.Binary, *tensor.Chebyshev:
+		greatest := slices.Max(Magnitudes(v.Range))
+		return 0.1 < greatest && greatest < 1.001
+	}
+	return false
+}
+
+// naturalSlope is a function's steepest within a reach. It is 0 for one that has none, because it grows
+// ever steeper or is not defined throughout.
+func naturalSlope(e *tensor.Expr, reach float64) float64 {
+	const steps = 256
+	var steepest [2]float64
+	for i := -2 * steps; i < 2*steps; i++ {
+		x, step := reach*float64(i)/steps, reach/steps
+		part := &steepest[min(max(i/steps, -(i+1)/steps), 1)]
+		*part = max(*part, math.Abs(e.Eval(x+step)-e.Eval(x))/step)
+	}
+	if steepest[1] <= 1.5*steepest[0] && steepest[0] < math.Inf(1) {
+		return steepest[0]
+	}
+	return 0
+}

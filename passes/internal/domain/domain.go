@@ -1,0 +1,189 @@
+// Package domain infers what is certain of a program's values, apart from what the samples showed:
+// the intervals that hold them, and the finite sets of numbers that they can be. All of it follows from
+// the model and from what the client admits, which this package decides too.
+package domain
+
+import (
+	"slices"
+
+	"github.com/hecc/hecc/ir/tensor"
+	"github.com/hecc/hecc/passes/internal/calibrate"
+	"github.com/hecc/hecc/runtime"
+)
+
+// Domains describes the values of one simplified program.
+type Domains struct {
+	// Inputs says how the client codes and checks each input. It has no layouts or levels yet.
+	Inputs []runtime.Input
+
+	program *tensor.Program
+	inputs  []*input
+	sets    *sets
+}
+
+// input is what is known of one of the program's inputs.
+type input struct {
+	value *tensor.Value
+	// rows holds its elements in each sample.
+	rows   [][]float64
+	coding runtime.Input
+	// bits is 0 unless the client sends that many bits of each element, which needs no range.
+	bits int
+	// categories holds, for each element, the numbers that the model tests it for.
+	categories [][]float64
+}
+
+// Infer admits inputs like the samples. Unless those are calibrated, they only span a range that was given.
+func Infer(p *tensor.Program, samples []calibrate.Sample, calibrated bool) *Domains {
+	d, bends, named := &Domains{program: p}, bendsOf(p), categories(p)
+	for i, v := range p.Inputs() {
+		in := &input{value: v, categories: make([][]float64, v.Shape.Size())}
+		for _, sample := range samples {
+			in.rows = append(in.rows, sample[i])
+		}
+		for _, reader := range p.Values {
+			if op, ok := reader.Op.(*tensor.Bits); ok && reader.Args[0] == v {
+				in.bits = op.Width
+			}
+		}
+		if calibrated && named[v] != nil {
+			in.categories = named[v]
+		}
+		in.code(bends[v], calibrated)
+		d.inputs = append(d.inputs, in)
+	}
+	d.choose(p)
+	for _, in := range d.inputs {
+		d.Inputs = append(d.Inputs, in.coding)
+	}
+	return d
+}
+
+// choose holds an element to the whole numbers that it seems to take, if that gives a step a finite domain.
+func (d *Domains) choose(p *tensor.Program) {
+	d.sets = newSets(d.inputs, func(*input, int) bool { return true })
+	feeds := upstream(p, func(v *tensor.Value) bool { return HasStep(v) && d.Points(v.Args[0]) != nil })
+	d.sets = newSets(d.inputs, func(in *input, e int) bool { return feeds[in.value][e] })
+	for _, in := range d.inputs {
+		places := map[*set]int{}
+		for e, chosen := range feeds[in.value] {
+			// An integer with no categories is held to its set by its range.
+			if !chosen || in.coding.Integer && in.categories[e] == nil {
+				continue
+			}
+			values := d.sets.element(in.value, e)
+			if _, listed := places[values]; !listed {
+				places[values], in.coding.Choices = len(in.coding.Choices), append(in.coding.Choices, runtime.Choice{Values: *values})
+			}
+			choice := &in.coding.Choices[places[values]]
+			choice.Elements = append(choice.Elements, e)
+		}
+	}
+}
+
+// Points returns, in order, all the numbers that any element of v can be, or nil if they are too many.
+func (d *Domains) Points(v *tensor.Value) []float64 { return d.sets.union(v) }
+
+// IsDiscrete reports whether v depends only on inputs that are whole numbers, or seem to be.
+func (d *Domains) IsDiscrete(v *tensor.Value) bool {
+	feeds := upstream(d.program, func(other *tensor.Value) bool { return other == v })
+	for _, in := range d.inputs {
+		for e, marked := range feeds[in.value] {
+			if marked && !in.coding.Integer && !in.seemsWhole(e) {
+				return false
+			}
+		}
+	}
+	return true
+}
+
+// Bounds returns the ranges that the client admits, from which those of other values can be derived.
+func (d *Domains) Bounds() Bounds {
+	bounds := Bounds{}
+	for _, in := range d.inputs {
+		if in.coding.Bits != 0 {
+			continue
+		}
+		r := Between(0, 0, in.value.Shape)
+		for e := range r.Lo {
+			r.Lo[e], r.Hi[e] = in.coding.Lo.At(e), in.coding.Hi.At(e)
+		}
+		bounds[in.value] = r
+	}
+	return bounds
+}
+
+// bend says how far from linear the way from an element to the results is.
+type bend int
+
+const (
+	straight bend = iota
+	polynomial
+	approximated
+)
+
+func bendsOf(p *tensor.Program) map[*tensor.Value][]bend {
+	bends := map[*tensor.Value][]bend{}
+	multiplied := upstream(p, func(v *tensor.Value) bool {
+		switch v.Op.(type) {
+		case *tensor.Binary, *tensor.Func:
+			return true
+		}
+		return false
+	})
+	fitted := upstream(p, func(v *tensor.Value) bool { op, ok := v.Op.(*tensor.Func); return ok && !IsPolynomial(op.Expr) })
+	for _, v := range p.Inputs() {
+		bends[v] = make([]bend, v.Shape.Size())
+		for e := range bends[v] {
+			if fitted[v][e] {
+				bends[v][e] = approximated
+			} else if multiplied[v][e] {
+				bends[v][e] = polynomial
+			}
+		}
+	}
+	return bends
+}
+
+// upstream marks the elements on which any value that is picked depends.
+func upstream(p *tensor.Program, picked func(*tensor.Value) bool) map[*tensor.Value][]bool {
+	marks := map[*tensor.Value][]bool{}
+	for _, v := range p.Values {
+		marks[v] = slices.Repeat([]bool{picked(v)}, v.Shape.Size())
+	}
+	for _, v := range slices.Backward(p.Values) {
+		for e, marked := range marks[v] {
+			if marked {
+				reads(v, e, func(arg *tensor.Value, element int, _ float64) bool {
+					marks[arg][element] = true
+					return true
+				})
+			}
+		}
+	}
+	return marks
+}
+
+// reads yields the elements from which element e of a value in normal form is computed, each with its
+// weight if the value is a map. Trees and the client's steps read nothing that matters here.
+func reads(v *tensor.Value, e int, yield func(arg *tensor.Value, element int, weight float64) bool) {
+	switch op := v.Op.(type) {
+	case *tensor.Affine:
+		for k, m := range op.Terms {
+			columns, weights := m.Row(e)
+			for j, column := range columns {
+				if weights[j] != 0 && !yield(v.Args[k], int(column), weights[j]) {
+					return
+				}
+			}
+		}
+	case *tensor.Gather:
+		yield(v.Args[0], int(op.Index[e]), 1)
+	case *tensor.Reshape, *tensor.Func, *tensor.Binary:
+		for _, arg := range v.Args {
+			if !yield(arg, e, 1) {
+				return
+			}
+		}
+	}
+}

@@ -1,0 +1,97 @@
+package domain
+
+import (
+	"math"
+	"slices"
+
+	"github.com/hecc/hecc/ir/tensor"
+)
+
+// branches holds the functions that jump, each with a number that changes wherever it does.
+var branches = map[string]func(a, b float64) float64{
+	"sign": side, "equal": side, "less": side, "lessequal": side,
+	"gate":     func(a, _ float64) float64 { return side(a, 0) },
+	"floor":    func(a, _ float64) float64 { return math.Floor(a) },
+	"ceil":     func(a, _ float64) float64 { return math.Ceil(a) },
+	"trunc":    func(a, _ float64) float64 { return math.Trunc(a) },
+	"round":    func(a, _ float64) float64 { return math.RoundToEven(a) },
+	"mod":      func(a, b float64) float64 { return math.Floor(a / b) },
+	"fmod":     func(a, b float64) float64 { return math.Trunc(a / b) },
+	"quantize": func(a, b float64) float64 { return math.RoundToEven(a / b) },
+}
+
+func side(a, b float64) float64 {
+	if a == b {
+		return 0
+	}
+	return math.Copysign(1, a-b)
+}
+
+// HasStep reports whether v is a function that may jump.
+func HasStep(v *tensor.Value) bool {
+	op, ok := v.Op.(*tensor.Func)
+	return ok && slices.ContainsFunc(op.Expr.Terms, func(t tensor.Term) bool { return branches[t.Name] != nil })
+}
+
+// IsPolynomial reports whether a function is one everywhere.
+func IsPolynomial(e *tensor.Expr) bool {
+	return !slices.ContainsFunc(e.Terms, func(t tensor.Term) bool {
+		if t.Name == "div" || t.Name == "pow" {
+			second := e.Terms[t.Args[1]]
+			return second.Name != "const" || t.Name == "pow" && (second.Value < 0 || second.Value != math.Trunc(second.Value))
+		}
+		return !slices.Contains([]string{"x", "const", "neg", "add", "sub", "mul"}, t.Name)
+	})
+}
+
+// operands returns the arguments of a term at x. One that it lacks is zero.
+func operands(e *tensor.Expr, t tensor.Term, x float64) (a, b float64) {
+	var values [2]float64
+	for i, arg := range t.Args {
+		values[i] = (&tensor.Expr{Terms: e.Terms[:arg+1]}).Eval(x)
+	}
+	return values[0], values[1]
+}
+
+// Jump is a point at which a function is not continuous.
+type Jump struct{ At, Height float64 }
+
+// Jumps finds where a function jumps between lo and hi, or the first few thousand such places. It follows the
+// function's branches, and so misses no step that is narrow, or that is a single point.
+func Jumps(e *tensor.Expr, lo, hi float64) (jumps []Jump) {
+	const parts, most = 4096, 4096
+	branchAt := func(x float64) (taken []float64) {
+		for _, t := range e.Terms {
+			if branch := branches[t.Name]; branch != nil {
+				taken = append(taken, branch(operands(e, t, x)))
+			} else if t.Name == "abs" {
+				// A narrow step is often spelled as a bound on a magnitude.
+				taken = append(taken, side(operands(e, t, x)))
+			}
+		}
+		return taken
+	}
+	finest, found := 1e-12*max(-lo, hi), 0
+	var search func(a, b float64)
+	search = func(a, b float64) {
+		if found >= most || slices.Equal(branchAt(a), branchAt(b)) {
+			return
+		}
+		middle := (a + b) / 2
+		if b-a > finest {
+			if whole := math.Round(middle); a < whole && whole < b {
+				middle = whole
+			}
+			search(a, middle)
+			search(middle, b)
+			return
+		}
+		if found++; e.Eval(a) != e.Eval(b) {
+			jumps = append(jumps, Jump{middle, math.Abs(e.Eval(b) - e.Eval(a))})
+		}
+	}
+	for i := range parts {
+		search(lo+(hi-lo)*float64(i)/parts, lo+(hi-lo)*float64(i+1)/parts)
+	}
+	return jumps
+}

@@ -1,0 +1,86 @@
+package pack
+
+import (
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/hecc/hecc/ir"
+	"github.com/hecc/hecc/ir/he"
+	"github.com/hecc/hecc/ir/tensor"
+	"github.com/hecc/hecc/passes/internal/approximate"
+	"github.com/hecc/hecc/passes/internal/cost"
+	"github.com/hecc/hecc/runtime"
+)
+
+// fuse adds up every element of every guard into a result of one number. Since all slots end in one
+// sum, guards are added slot by slot whatever their layouts, and a single map at the end sums the slots.
+type fuse struct {
+	width int
+	// sums holds a running sum for each number of ciphertexts.
+	sums []*he.Value
+	// idle is what the slots that hold no element add to the total.
+	idle float64
+}
+
+func (g *graph) newFuse(logN int, packings []*packing) *fuse {
+	f := &fuse{width: min(cost.MinResultPeriod, g.slotsOfSample(logN))}
+	for i, n := range g.nodes {
+		if n.isGuard {
+			f.width = max(f.width, packings[i].layout.period)
+		}
+	}
+	return f
+}
+
+func (f *fuse) add(p *he.Program, guard *he.Value, n *node, l *layout) {
+	series := guard.Op.(*he.Polynomial).Series
+	// Each element must count once, however often it is repeated.
+	periods := float64(f.width / l.period)
+	floats.Scale(cost.FuseGain/(periods*float64(l.repeat)), series.Coefficients)
+	idleSlots := float64(l.count*l.period - n.size()*l.repeat)
+	f.idle += periods * idleSlots * (&tensor.Chebyshev{Coefficients: series.Coefficients}).Eval(n.args[0].idle)
+	guard.Fuse = true
+
+	at := slices.IndexFunc(f.sums, func(sum *he.Value) bool { return sum.Layout.Count == l.count })
+	if at < 0 {
+		f.sums = append(f.sums, guard)
+		return
+	}
+	layout := runtime.Layout{Period: max(f.sums[at].Layout.Period, l.period), Count: l.count}
+	f.sums[at] = &he.Value{Op: &he.Add{}, Args: []*he.Value{f.sums[at], guard}, Layout: layout, Level: he.Unplaced, Range: 1, Fuse: true, Origin: guard.Origin}
+	p.Values = append(p.Values, f.sums[at])
+}
+
+// finish writes the total to the first of a few slots. The others stay empty, for an overflow to show in.
+func (f *fuse) finish(p *he.Program, g *graph) {
+	if len(f.sums) == 0 {
+		return
+	}
+	period := min(cost.MinResultPeriod, f.width)
+	first := runtime.Vector{Values: []float64{0, 1}, Index: make([]int32, f.width)}
+	for s := 0; s < f.width; s += period {
+		first.Index[s] = 1
+	}
+	bias := runtime.Vector{Values: make([]float64, period)}
+	bias.Values[0] = -f.idle
+	m := &runtime.LinearMap{Level: he.Unplaced, Width: f.width, Period: period, Count: 1, Bias: []runtime.Vector{bias}}
+	in := 0
+	for _, sum := range f.sums {
+		for range sum.Layout.Count {
+			for giant := range period {
+				m.Diagonals = append(m.Diagonals, runtime.Diagonal{In: in, Giant: giant, Values: first})
+			}
+			in++
+		}
+	}
+	layout := runtime.Layout{Period: period, Count: 1, Runs: []runtime.Run{{Length: 1, Stride: 1}}}
+	total := &he.Value{
+		Op: &he.Linear{Map: g.interleaved(m)}, Args: f.sums, Layout: layout, Level: he.Unplaced, Range: 1, Fuse: true,
+		Origin: ir.Origin{{Name: "fuse", Type: "Fuse"}},
+	}
+	p.Values, p.Results = append(p.Values, total), append(p.Results, total)
+	p.Spec.Results = append(p.Spec.Results, runtime.Result{
+		Size: 1, Level: he.Unplaced, Layout: layout, Limit: overflowLimit, Grid: cost.FuseGrid, Scale: 1.0 / cost.FuseGain, Fuse: approximate.FuseLimit,
+	})
+}
