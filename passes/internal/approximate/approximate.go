@@ -6,6 +6,7 @@ package approximate
 import (
 	"context"
 	"math"
+	"slices"
 
 	"github.com/hecc/hecc/ir"
 	"github.com/hecc/hecc/ir/tensor"
@@ -88,6 +89,11 @@ func Run(ctx context.Context, p *tensor.Program, domains *domain.Domains, data *
 			measured, worst = max(measured, result.Typical.Error), max(result.Typical.worst(), result.Rare.worst())
 		}
 		excess := max(measured/aim, worst/(worstOverBudget*aim))
+		// Unless it is near a step, a sample trips the fuse only by the errors of earlier series.
+		flagged := max(heldOut.flaggedShare(), result.Typical.flaggedShare())
+		if flagged > mostFlagged || flagged > 0 && !slices.ContainsFunc(sites, (*site).hasSteps) {
+			excess = max(excess, 2)
+		}
 		switch {
 		case excess > 1 && improvable:
 			target = predicted * min(max(1/excess, 0.25), 0.9)

@@ -26,7 +26,7 @@ func (s *site) guards() (guards [][]float64) {
 	if s.edge != nil {
 		guards = append(guards, s.edge)
 	}
-	if len(s.steps()) > 0 {
+	if s.hasSteps() {
 		guards = append(guards, s.steps().guard(s.depth))
 	}
 	return guards

@@ -37,7 +37,7 @@ func refusal(sites []*site, best, tolerance float64) error {
 // remedy says what to do about a function that no series follows closely enough.
 func (s *site) remedy() string {
 	switch {
-	case domain.HasStep(s.value) || len(s.fitter.steps) > 0:
+	case domain.HasStep(s.value) || s.hasSteps():
 		return stepHint
 	case s.usage.isNarrow():
 		return "most of its arguments fill a small part of that range: leave stray samples out of --calibration, scale the inputs, or pass --mode assisted"
@@ -52,7 +52,7 @@ func (s *site) remedy() string {
 // tooNearSteps names the function whose guard the samples would trip most.
 func tooNearSteps(sites []*site) error {
 	s := slices.MaxFunc(sites, func(a, b *site) int { return cmp.Compare(a.nearSteps(a.depth, 1), b.nearSteps(b.depth, 1)) })
-	if len(s.steps()) == 0 {
+	if !s.hasSteps() {
 		return fmt.Errorf("node %v: no guard tells the calibration samples from inputs on which %v is wrong\n  hint: pass --mode assisted", s.value.Origin, s.expr)
 	}
 	return s.stepRefusal()

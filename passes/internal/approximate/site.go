@@ -100,7 +100,7 @@ func (s *site) prepare() error {
 			s.square = fit.coefficients
 		}
 	}
-	if s.fitter.steps = s.jumps(); len(s.steps()) > 0 {
+	if s.fitter.steps = s.jumps(); s.hasSteps() {
 		return s.clearSteps()
 	}
 	// Beside a singular point the samples fill the interval, and judge it better.
@@ -114,7 +114,7 @@ func (s *site) prepare() error {
 			return nil
 		}
 	}
-	if s.fitter.steps = s.cliffs(); len(s.steps()) > 0 {
+	if s.fitter.steps = s.cliffs(); s.hasSteps() {
 		clear(s.fits)
 		return s.clearSteps()
 	}

@@ -60,6 +60,8 @@ func (s *site) steps() steps {
 	return s.fitter.steps
 }
 
+func (s *site) hasSteps() bool { return len(s.steps()) > 0 }
+
 func (s *site) jumps() (found steps) {
 	if !domain.HasStep(s.value) {
 		return nil
@@ -111,7 +113,7 @@ func (s *site) nearSteps(depth int, margins float64) float64 {
 
 // margin is the furthest from a step that an argument is flagged, in the argument's own units.
 func (s *site) margin() float64 {
-	if len(s.steps()) == 0 {
+	if !s.hasSteps() {
 		return 0
 	}
 	return s.interval.radius.At(0) * guardedAngles * blindAngle / math.Ldexp(1, s.depth)

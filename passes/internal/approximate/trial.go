@@ -32,7 +32,7 @@ func (o Outcome) worst() float64 { return slices.Max(append([]float64{0}, o.Erro
 
 func (o Outcome) flaggedShare() float64 {
 	answered := slices.DeleteFunc(slices.Clone(o.Loads), trips)
-	return 1 - float64(len(answered))/float64(len(o.Loads))
+	return float64(len(o.Loads)-len(answered)) / float64(max(len(o.Loads), 1))
 }
 
 func (r *Result) try(ctx context.Context, judge *calibrate.Judge, exam calibrate.Exam) (o Outcome, err error) {
