@@ -164,3 +164,37 @@ func TestFinalSteps(t *testing.T) {
 		})
 	}
 }
+
+func TestPackHoldsElementsToTheirChoices(t *testing.T) {
+	spec := Spec{Inputs: []Input{unitInput("x", 2, 2, 0)}}
+	spec.Inputs[0].Choices = []Choice{{Elements: []int{1}, Values: []float64{-1, 0, 1}}}
+	_, err := spec.Pack([][]float64{{0.5, 1}})
+	must(t, err)
+	if _, err = spec.Pack([][]float64{{1, 0.5}}); !errors.Is(err, ErrOutOfRange) {
+		t.Errorf("got %v", err)
+	}
+	wantError(t, err, `element [1] of input "x" is 0.5`, "none of the 3 values from -1 to 1")
+	spec.Inputs[0].Choices[0].Elements[0] = 2
+	_, err = spec.Pack([][]float64{{1, 1}})
+	wantError(t, err, "invalid program", "choice 0")
+}
+
+func TestUnpackGivesElementsTheirOwnUnitsAndHeedsTheFuse(t *testing.T) {
+	each := func(values ...float64) Spread { return Spread{Values: values, Stride: 1} }
+	spec := Spec{
+		Results: []Result{
+			{Size: 2, Layout: dense(2, 2), Limit: 3, Grid: 0.25, Scale: 1, Grids: each(0.25, 0.125), Scales: each(1024, 0.5), Shifts: each(4096, -1)},
+			{Size: 1, Layout: dense(1, 2), Limit: 16, Grid: 0.5, Scale: 0.25, Fuse: 0.75},
+		},
+		Outputs: []Output{{Name: "y", Shape: []int{2}}},
+	}
+	outputs, err := spec.Unpack([][]float64{{0.6, 0.6}, {3, 0}})
+	must(t, err)
+	wantClose(t, outputs[0], []float64{4608, -0.6875}, 0)
+	if _, err := spec.Unpack([][]float64{{0.6, 0.6}, {4, 0}}); !errors.Is(err, ErrOutOfRange) {
+		t.Errorf("a fuse of 1 gives %v", err)
+	}
+	spec.Results[0].Grids.Values[1] = 0
+	_, err = spec.Unpack([][]float64{{0.6, 0.6}, {0, 0}})
+	wantError(t, err, "invalid program", "grid is not positive")
+}

@@ -5,6 +5,7 @@ package approximate
 
 import (
 	"context"
+	"fmt"
 	"math"
 	"slices"
 
@@ -98,9 +99,10 @@ func Run(ctx context.Context, p *tensor.Program, domains *domain.Domains, data *
 		case excess > 1 && improvable:
 			target = predicted * min(max(1/excess, 0.25), 0.9)
 		case measured > options.Budget || worst > farOff*options.Tolerance:
-			return nil, refusal(sites, max(measured/options.Budget, worst/(farOff*options.Tolerance))*options.Tolerance, options.Tolerance)
+			best := 1.05 * max(measured/options.Budget*options.Tolerance, worst/farOff)
+			return nil, refusal(sites, options.Tolerance, fmt.Sprintf("the best that can be had is about %.2g", best))
 		case result.Typical.flaggedShare() > mostFlagged:
-			return nil, tooNearSteps(sites)
+			return nil, flagRefusal(sites, options.Tolerance)
 		default:
 			for _, s := range sites {
 				if !s.isExact() {

@@ -13,12 +13,13 @@ import (
 
 const stepHint = "no polynomial follows a step closely: end the model before it and apply it to the decrypted values, or pass --mode assisted"
 
-func refusal(sites []*site, best, tolerance float64) error {
+// refusal names the series that err most.
+func refusal(sites []*site, tolerance float64, cause string) error {
 	fitted := slices.DeleteFunc(slices.Clone(sites), (*site).isExact)
 	share := func(s *site) float64 { return s.at(s.depth).squaredError }
 	slices.SortStableFunc(fitted, func(a, b *site) int { return cmp.Compare(share(b), share(a)) })
 	var text strings.Builder
-	fmt.Fprintf(&text, "a tolerance of %g cannot be met: the best that can be had is about %.2g", tolerance, best*1.05)
+	fmt.Fprintf(&text, "a tolerance of %g cannot be met: %s", tolerance, cause)
 	if len(fitted) == 0 {
 		for _, s := range sites[:min(len(sites), 5)] {
 			fmt.Fprintf(&text, "\n  node %v: %v is exact only to the precision of floats", s.value.Origin, s.expr)
@@ -49,13 +50,13 @@ func (s *site) remedy() string {
 	return "raise --tolerance, or pass --mode assisted"
 }
 
-// tooNearSteps names the function whose guard the samples would trip most.
-func tooNearSteps(sites []*site) error {
+// flagRefusal explains why too many calibration samples trip the fuse.
+func flagRefusal(sites []*site, tolerance float64) error {
 	s := slices.MaxFunc(sites, func(a, b *site) int { return cmp.Compare(a.nearSteps(a.depth, 1), b.nearSteps(b.depth, 1)) })
-	if !s.hasSteps() {
-		return fmt.Errorf("node %v: no guard tells the calibration samples from inputs on which %v is wrong\n  hint: pass --mode assisted", s.value.Origin, s.expr)
+	if s.hasSteps() {
+		return s.stepRefusal()
 	}
-	return s.stepRefusal()
+	return refusal(sites, tolerance, "the errors of some polynomials drive later ones out of their intervals")
 }
 
 func (s *site) stepRefusal() error {

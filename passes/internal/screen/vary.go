@@ -25,6 +25,7 @@ func Vary(p *tensor.Program, samples []calibrate.Sample) []calibrate.Sample {
 	for s := range varied {
 		varied[s] = calibrate.Clone(samples[s%len(samples)])
 	}
+	tested := testedFor(p)
 	for i, input := range p.Inputs() {
 		seen, whole := seenIn(samples, i)
 		guess := guessRange(seen, len(samples))
@@ -37,6 +38,10 @@ func Vary(p *tensor.Program, samples []calibrate.Sample) []calibrate.Sample {
 				x := guess.Lo[e] + random.Float64()*(guess.Hi[e]-guess.Lo[e])
 				if input.Op.(*tensor.Input).Integer || whole[e] && seen.Hi[e] > seen.Lo[e] {
 					x = math.Round(x)
+				}
+				if whole[e] && tested[seen.Lo[e]] && tested[seen.Hi[e]] && seen.Hi[e] != 0 {
+					// It seems to be a category, and the numbers between categories mean nothing.
+					x = samples[random.IntN(len(samples))][i][e]
 				}
 				sample[i][e] = x
 			}
