@@ -2,6 +2,7 @@ package passes
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/hecc/hecc/passes/internal/calibrate"
@@ -22,6 +23,9 @@ type OutputError struct {
 	Relative float64 `json:"relative"`
 	// Changed is the share of an integer output's elements that are wrong. It is nil for floats.
 	Changed *float64 `json:"changed,omitempty"`
+	// Scores is the worst error of the scores from which the client makes the output. It is given only if the
+	// samples were made up, and so say little of how often scores are close.
+	Scores float64 `json:"scores,omitempty"`
 }
 
 // String gives the figures in words.
@@ -33,6 +37,9 @@ func (o OutputError) String() string {
 	} else if o.Elements != nil {
 		name += fmt.Sprint(o.Elements)
 	}
+	if o.Changed != nil && o.Scores > 0 {
+		return fmt.Sprintf("%s may be wrong wherever its scores are within %.2g of each other", name, 2*o.Scores)
+	}
 	if o.Changed != nil {
 		return fmt.Sprintf("%s differs in %.2g%% of its values", name, 100**o.Changed)
 	}
@@ -41,9 +48,9 @@ func (o OutputError) String() string {
 
 func outputError(o calibrate.OutputError) OutputError {
 	if o.IsWhole {
-		return OutputError{Name: o.Name, Changed: &o.Changed}
+		return OutputError{Name: o.Name, Changed: &o.Changed, Scores: o.Scores}
 	}
-	return OutputError{Name: o.Name, Elements: o.Elements, Spread: o.Spread, Typical: o.Typical, Worst: o.Worst, Relative: o.Relative}
+	return OutputError{Name: o.Name, Elements: o.Elements, Spread: o.Spread, Typical: o.Typical, Worst: o.Worst, Relative: o.Relative, Scores: o.Scores}
 }
 
 // isGuessed reports whether the spreads come from made-up samples, or from too few.
@@ -63,15 +70,14 @@ func (r *Result) Measure(got, want [][][]float64) []OutputError {
 	return errors
 }
 
-// predict reports a rehearsal. Real inputs may all lie where made-up ones seldom do, at the worst of every
-// polynomial, which has the relative error atWorst.
-func (u *unit) predict(measured float64, outputs []calibrate.OutputError, atWorst float64) {
-	const deviations = 3
+// predict reports a rehearsal. With every polynomial at its worst, the relative error would be atWorst.
+func (u *unit) predict(measured float64, rehearsed calibrate.Rehearsed, atWorst float64) {
+	outputs := u.judge.Describe(u.judge.Outputs(rehearsed.Got), u.judge.Outputs(rehearsed.Want), rehearsed.Weights)
+	if u.Report.isGuessed() && !onlyTreesRead(u.source) {
+		outputs = u.judge.Doubt(rehearsed, atWorst)
+	}
 	u.Report.PredictedError, u.Report.PredictedOutputs = measured, nil
 	for _, output := range outputs {
-		if u.Report.isGuessed() {
-			output.Worst = max(output.Worst, deviations*atWorst*output.Spread)
-		}
 		u.Report.PredictedOutputs = append(u.Report.PredictedOutputs, outputError(output))
 	}
 }
@@ -85,8 +91,13 @@ func (u *unit) warn() {
 	if q := r.Rounding; q != nil {
 		u.notice(fmt.Sprintf("warning: the model's rounding is dropped, which adds an error of %.2g apart from the tolerance:%s", q.Error, listed(q.Outputs)))
 	}
+	flat := slices.DeleteFunc(slices.Clone(r.PredictedOutputs), func(o OutputError) bool { return o.Spread == 0 || o.Typical <= 3*r.Tolerance*o.Spread })
 	switch {
-	case !r.isGuessed() || onlyTreesRead(u.source):
+	case onlyTreesRead(u.source):
+	case !r.isGuessed():
+		if len(flat) > 0 {
+			u.notice("warning: some elements hardly vary, and are only as precise as those beside them:" + listed(flat))
+		}
 	case r.CalibrationSamples == 0:
 		u.notice(fmt.Sprintf("warning: without samples, the tolerance is measured on inputs drawn from all of %g:%g, whose outputs may vary far more than yours do:%s"+
 			"\n  hint: if that is too much, pass --calibration FILE with a few hundred sample inputs", u.options.Lo, u.options.Hi, listed(r.PredictedOutputs)))
@@ -95,7 +106,7 @@ func (u *unit) warn() {
 		if r.Mode == Assisted {
 			remedy = "so the predicted error is rough"
 		}
-		u.notice(fmt.Sprintf("warning: only %d of the calibration samples are distinct, %s:%s\n  hint: a few hundred samples serve well",
+		u.notice(fmt.Sprintf("warning: only %d of the calibration samples are distinct, %s:%s\n  hint: a few hundred distinct samples serve well",
 			r.DistinctSamples, remedy, listed(r.PredictedOutputs)))
 	}
 }

@@ -72,14 +72,16 @@ const leastHeadroom, mostHeadroom = 4, 1024
 func (u *unit) rehearseProducts(ctx context.Context) (err error) {
 	if u.rehearsal == nil {
 		typical, extreme := u.samples()
-		if u.rehearsal, err = split.NewRehearsal(ctx, u.source, typical, extreme); err != nil {
+		if u.rehearsal, err = split.NewRehearsal(ctx, u.source, typical, append(extreme, u.apart...)); err != nil {
 			return err
 		}
 	}
-	measured, outputs, largest, err := u.rehearsal.Error(ctx, u.packed)
+	rehearsed, largest, err := u.rehearsal.Run(ctx, u.packed)
 	if err != nil {
 		return err
 	}
+	u.judge = u.rehearsal.Judge
+	measured := u.judge.Error(rehearsed.Got, rehearsed.Want, nil)
 	headroom := u.options.Tolerance / (2 * measured)
 	switch {
 	case headroom < leastHeadroom && u.ringChoice+1 < len(split.Rings):
@@ -88,8 +90,7 @@ func (u *unit) rehearseProducts(ctx context.Context) (err error) {
 	case measured > u.options.Tolerance:
 		return u.missedTolerance(measured, nil)
 	}
-	u.judge = u.rehearsal.Judge
-	u.predict(measured, outputs, 0)
+	u.predict(measured, rehearsed, 0)
 	u.packed.SetFuses(largest, min(max(headroom, leastHeadroom), mostHeadroom))
 	return nil
 }

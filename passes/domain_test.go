@@ -43,6 +43,10 @@ func TestFunctionsOnFiniteDomainsAreExactWhateverTheSamples(t *testing.T) {
 			func(b *builder, x *tensor.Value) *tensor.Value { return b.binary("lessequal", b.number(65), x) }},
 		"a remainder": {true, []float64{0, 7, 14, 21}, []float64{1, 6, 7, 8, 20}, nil,
 			func(b *builder, x *tensor.Value) *tensor.Value { return b.binary("mod", x, b.number(7)) }},
+		"a quotient that floats miss": {true, []float64{0, 100}, []float64{48, 49, 50, 98}, nil,
+			func(b *builder, x *tensor.Value) *tensor.Value {
+				return b.dense(b.unary("floor", b.binary("div", x, b.numbers(49, 50))), 1)
+			}},
 		"a constant": {true, []float64{1, 2}, []float64{1, 2}, []float64{-7},
 			func(b *builder, x *tensor.Value) *tensor.Value { return b.binary("less", x, b.number(-5)) }},
 	} {
@@ -107,11 +111,18 @@ func TestStepsThatCannotBeFollowedAreRefusedWithTheirCause(t *testing.T) {
 		dense = append(dense, float64(i-60)/61)
 	}
 	_, _, err := column(t, false, dense, func(b *builder, x *tensor.Value) *tensor.Value { return b.unary("floor", b.times(x, 3)) })
-	if err == nil || !strings.Contains(err.Error(), `"n4" (Test)`) || !strings.Contains(err.Error(), "calibration inputs come within") {
+	if err == nil || !strings.Contains(err.Error(), `"n4" (Test)`) || !strings.Contains(err.Error(), "would be flagged for coming within") {
 		t.Errorf("samples at a step give %v", err)
 	}
+	// In float32, 3/10 is not less than 0.3. In float64 it is less than that float32.
+	_, _, err = column(t, true, []float64{1, 3, 5}, func(b *builder, x *tensor.Value) *tensor.Value {
+		return b.binary("less", b.binary("div", x, b.number(10)), b.number(float64(float32(0.3))))
+	})
+	if err == nil || !strings.Contains(err.Error(), "a tie that rounding decides") {
+		t.Errorf("a tie gives %v", err)
+	}
 	_, _, err = column(t, true, []float64{10001, 10002, 94110}, oneHot(10001, 10002, 94110))
-	if err == nil || !strings.Contains(err.Error(), "number categories from 0") || strings.Contains(err.Error(), "GELU") {
+	if err == nil || !strings.Contains(err.Error(), "fewer values that lie closer together") || strings.Contains(err.Error(), "GELU") {
 		t.Errorf("postcodes give %v", err)
 	}
 }

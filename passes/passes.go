@@ -134,7 +134,7 @@ func Run(ctx context.Context, p *tensor.Program, options Options) (*Result, erro
 	if options.Mode = cmp.Or(options.Mode, FHE); options.Mode != FHE && options.Mode != Assisted {
 		return nil, fmt.Errorf("there is no mode %q\n  hint: choose %s or %s", options.Mode, FHE, Assisted)
 	}
-	table, names := options.Mode.table().passes, Names(options.Mode)
+	names := Names(options.Mode)
 	if options.StopAfter != "" && !slices.Contains(names, options.StopAfter) {
 		return nil, fmt.Errorf("there is no pass %q\n  hint: the passes are %s", options.StopAfter, strings.Join(names, ", "))
 	}
@@ -142,34 +142,71 @@ func Run(ctx context.Context, p *tensor.Program, options Options) (*Result, erro
 		return nil, fmt.Errorf("a batch of %d samples is not possible: the largest ring holds from 1 to %d"+
 			"\n  hint: lower --batch; a longer file of samples is evaluated batch by batch", options.Batch, pack.MaxBatch)
 	}
-	u := &unit{Result: Result{Tensor: p}, source: p, options: options, caution: 1, quiet: 1, coarse: 1, aim: 1}
-	if err := u.show("read"); err != nil {
-		return nil, err
+	if options.IsAssumed && options.Notice != nil && !onlyTreesRead(p) {
+		options.Notice(fmt.Sprintf("warning: there are no calibration samples, so every input is assumed to lie in %g:%g\n"+
+			"  hint: pass --calibration FILE with sample inputs, or --input-range LO:HI", options.Lo, options.Hi))
 	}
-	for i := 0; i < len(table); i++ {
-		if options.Progress != nil {
-			options.Progress(table[i].name)
-		}
-		err := table[i].run(u, ctx)
-		if errors.Is(err, errTryHarder) {
-			i = slices.Index(names, options.Mode.table().retryFrom) - 1
+	for aside := (setAside{}); ; {
+		u := &unit{Result: Result{Tensor: p}, source: p, options: options, caution: 1, quiet: 1, coarse: 1, aim: 1}
+		u.aside = aside
+		err := u.run(ctx)
+		if err != nil && ctx.Err() == nil && u.setMoreAside(ctx, &aside) {
 			continue
 		}
+		u.nameOutliers()
 		if err != nil {
 			return nil, err
 		}
+		u.warn()
+		// A copy lets go of all that only the passes needed.
+		result := u.Result
+		return &result, u.writePage()
+	}
+}
+
+func (u *unit) run(ctx context.Context) error {
+	table, names := u.options.Mode.table(), Names(u.options.Mode)
+	if err := u.show("read"); err != nil {
+		return err
+	}
+	for i := 0; i < len(names); i++ {
+		if u.options.Progress != nil {
+			u.options.Progress(names[i])
+		}
+		err := table.passes[i].run(u, ctx)
+		if errors.Is(err, errTryHarder) || err != nil && ctx.Err() == nil && u.askLess() {
+			i = slices.Index(names, table.retryFrom) - 1
+			continue
+		}
+		if err != nil {
+			return err
+		}
 		if err := u.verify(); err != nil {
-			return nil, fmt.Errorf("internal error: the %s pass made a faulty program: %w", table[i].name, err)
+			return fmt.Errorf("internal error: the %s pass made a faulty program: %w", names[i], err)
 		}
-		if err := u.show(table[i].name); err != nil {
-			return nil, err
+		if err := u.show(names[i]); err != nil {
+			return err
 		}
-		if table[i].name == options.StopAfter {
+		if names[i] == u.options.StopAfter {
 			break
 		}
 	}
-	u.warn()
-	// A copy lets go of all that only the passes needed.
-	result := u.Result
-	return &result, u.writePage()
+	return nil
+}
+
+// askLess gives up some of the precision beyond the tolerance, which is not worth a refusal. That keeps ties,
+// makes up for few samples, and serves elements that hardly vary. It reports whether there was any.
+func (u *unit) askLess() bool {
+	switch {
+	case u.data == nil:
+		return false
+	case u.quiet > 1:
+		u.quiet, u.coarse, u.aim = 1, 1, 1
+	case len(u.data.Lenient) > 0:
+		u.data.Judge, u.data.Lenient = u.data.Lenient[0], u.data.Lenient[1:]
+	default:
+		return false
+	}
+	u.judge, u.caution, u.budgeted = u.data.Judge, 1, budgeted{}
+	return true
 }

@@ -89,6 +89,33 @@ var spoilers = []struct {
 		}
 		return rows
 	}},
+	{"a mark for missing values", true, func(m *rowModel, rows [][][]float64) [][][]float64 {
+		e, share := m.IntN(len(m.means)), 0.05+0.35*m.Float64()
+		for _, row := range rows {
+			if m.Float64() < share {
+				row[0][e] = -999 * m.units[e]
+			}
+		}
+		return rows
+	}},
+	{"many unscaled rows", true, func(m *rowModel, rows [][][]float64) [][][]float64 {
+		for _, row := range rows[:60] {
+			for e, x := range row[0] {
+				row[0][e] = m.means[e] + 255*(x-m.means[e])
+			}
+		}
+		return rows
+	}},
+	{"a ladder", true, func(m *rowModel, rows [][][]float64) [][][]float64 {
+		for s, row := range rows[:7] {
+			row[0][0] = m.means[0] + m.units[0]*4*math.Pow(3, float64(s))
+		}
+		return rows
+	}},
+	{"few rows and an outlier", false, func(m *rowModel, rows [][][]float64) [][][]float64 {
+		rows[1][0][0] = 9999 * m.units[0]
+		return rows[:4+m.IntN(10)]
+	}},
 	{"missing categories", true, func(m *rowModel, rows [][][]float64) [][][]float64 {
 		kept := m.codes[m.IntN(len(m.codes))]
 		for _, row := range rows {
@@ -126,7 +153,7 @@ func survey(t *testing.T, p *tensor.Program, evaluate evaluator, ordinary, input
 }
 
 func TestSpoiledCalibrationGivesNoFarOffAnswer(t *testing.T) {
-	models := 10 * len(spoilers)
+	models := 5 * len(spoilers)
 	if testing.Short() {
 		models = len(spoilers)
 	}
@@ -257,5 +284,52 @@ func TestThePredictionSeesARareKindOfSample(t *testing.T) {
 	actual := math.Abs(must(simulated(result.HE)(options.Samples[2]))[0][0] - must(p.Run(options.Samples[2]))[0][0])
 	if predicted := result.Report.PredictedOutputs[0]; predicted.Worst < 0.8*actual || actual > farOff*predicted.Spread {
 		t.Errorf("a rare sample is off by %g, and the prediction is %+v", actual, predicted)
+	}
+}
+
+func TestASecondClusterIsAnsweredAndLoosensNothing(t *testing.T) {
+	b := newBuilder(7)
+	p := b.output(b.dense(b.input(1, 4), 1))
+	options := optionsFor(b)
+	for _, sample := range options.Samples[:12] {
+		sample[0][1] += 500
+	}
+	result := compile(t, p, options)
+	if flagged, worst := survey(t, p, simulated(result.HE), options.Samples[12:], options.Samples); flagged > 0 || !(worst < farOff) {
+		t.Errorf("%d are flagged, and the worst error is %g", flagged, worst)
+	}
+	if r := result.Report; r.Outliers != nil || r.PredictedOutputs[0].Spread > 2 {
+		t.Errorf("outliers %v, and %v", r.Outliers, r.PredictedOutputs)
+	}
+}
+
+func TestARareRateBesideACommonOneKeepsItsPrecision(t *testing.T) {
+	for _, name := range []string{"sigmoid", "softplus"} {
+		b := newBuilder(8)
+		p := b.output(b.times(b.unary(name, b.binary("add", b.dense(b.input(1, 5), 2), b.numbers(-9, 1))), 100))
+		unseen := b.samples(50)
+		if flagged, worst := survey(t, p, simulated(compile(t, p, optionsFor(b)).HE), unseen, unseen); flagged > 0 || !(worst < farOff) {
+			t.Errorf("%s: %d are flagged, and the worst error is %g", name, flagged, worst)
+		}
+	}
+}
+
+// Inputs drawn from the range saturate the Softmax, and real ones do not.
+func TestAClassifierWithoutSamplesIsRightOrSaysHowWrong(t *testing.T) {
+	for layers := range 2 {
+		b := newBuilder(9)
+		x := b.input(1, 6)
+		for range layers {
+			x = b.unary("relu", b.dense(x, 8))
+		}
+		p := b.output(b.apply(&tensor.Softmax{Axis: 1}, b.dense(x, 2)))
+		result := compile(t, p, Options{Lo: -1000, Hi: 1000, Tolerance: tolerance, Memory: 12 << 30})
+		evaluate, worst := simulated(result.HE), 0.0
+		for _, sample := range b.samples(30) {
+			worst = max(worst, math.Abs(must(evaluate(sample))[0][0]-must(p.Run(sample))[0][0]))
+		}
+		if stated := result.Report.PredictedOutputs[0].Worst; stated < worst || layers == 0 && stated > 0.05 {
+			t.Errorf("%d layers: the error is stated as %g at worst, and is %g", layers, stated, worst)
+		}
 	}
 }

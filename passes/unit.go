@@ -9,7 +9,6 @@ import (
 	"fmt"
 	"io"
 	"math"
-	"slices"
 
 	"github.com/hecc/hecc/ir/tensor"
 	"github.com/hecc/hecc/passes/internal/approximate"
@@ -53,8 +52,7 @@ type unit struct {
 	quiet, coarse float64
 	// aim is the part of their budget that the polynomials take if they can.
 	aim float64
-	// few holds the real samples, if they are too few and the options hold made-up ones too.
-	few []calibrate.Sample
+	screened
 
 	forest     *trees.Result
 	domains    *domain.Domains
@@ -82,7 +80,7 @@ func (u *unit) noiseBudget() float64 {
 }
 
 func (u *unit) simplify(ctx context.Context) (err error) {
-	if u.Tensor, err = expand.Run(ctx, u.Tensor, slices.Concat(u.samples()), u.options.EncryptedTail); err != nil {
+	if u.Tensor, err = expand.Run(ctx, u.Tensor, u.allSamples(), u.options.EncryptedTail); err != nil {
 		return err
 	}
 	u.Tensor, err = simplify.Run(u.Tensor)
@@ -90,16 +88,17 @@ func (u *unit) simplify(ctx context.Context) (err error) {
 }
 
 func (u *unit) inferDomains(context.Context) error {
-	u.domains = domain.Infer(u.Tensor, slices.Concat(u.samples()), u.options.Samples != nil)
+	u.domains = domain.Infer(u.Tensor, u.allSamples(), u.options.Samples != nil)
 	return nil
 }
 
 func (u *unit) calibrate(ctx context.Context) (err error) {
-	samples := calibrate.Samples{Real: u.clipped(u.few)}
+	samples := calibrate.Samples{Real: u.clipped(u.few), AreMadeUp: u.Report.isGuessed()}
 	samples.Typical, samples.Extreme = u.samples()
 	if samples.Rare, err = calibrate.Defined(ctx, u.Tensor, u.domains.Probes(samples.Typical)); err != nil {
 		return err
 	}
+	samples.Rare = append(samples.Rare, u.clipped(u.apart)...)
 	var pooled []bool
 	if u.options.EncryptedTail {
 		pooled = calibrate.Pooled(u.source)
@@ -130,11 +129,6 @@ func (u *unit) packOptions() pack.Options {
 
 func (u *unit) pack(ctx context.Context) error {
 	packed, err := pack.Run(ctx, u.approximated, u.packOptions())
-	if err != nil && ctx.Err() == nil && (u.quiet > 1 || u.aim < 1) {
-		// Precision beyond the tolerance, which keeps ties and makes up for few samples, is not worth a refusal.
-		u.quiet, u.coarse, u.aim = 1, 1, 1
-		return errTryHarder
-	}
 	if err == nil {
 		u.HE, u.sources = packed.Program, packed.Sources
 		for i, ends := range u.unrounded.Clips {
@@ -172,14 +166,15 @@ func (u *unit) rehearse(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if rehearsed.Error <= u.options.Tolerance {
-		u.predict(rehearsed.Error, rehearsed.Outputs, u.approximated.AtWorst)
+	measured := max(rehearsed.Error, rehearsed.Worst/approximate.FarOff)
+	if measured <= u.options.Tolerance {
+		u.predict(rehearsed.Error, rehearsed.Rehearsed, u.approximated.AtWorst)
 		return nil
 	}
 	if u.caution *= 0.6; u.caution >= leastCaution {
 		return errTryHarder
 	}
-	return u.missedTolerance(rehearsed.Error, rehearsed.Flag)
+	return u.missedTolerance(measured, rehearsed.Flag)
 }
 
 func (u *unit) missedTolerance(measured float64, flag error) error {
@@ -190,8 +185,8 @@ func (u *unit) missedTolerance(measured float64, flag error) error {
 		}
 	}
 	if math.IsInf(measured, 1) {
-		return errors.New("a simulation on the calibration inputs overflows: the model amplifies the noise of encryption until a value leaves its range\n" +
-			"  hint: lower --tolerance, which lowers the noise, or pass --mode assisted")
+		return errors.New("in a simulation, the noise of encryption takes a value out of the range that the calibration inputs gave it\n" +
+			"  hint: calibrate with inputs that differ more from each other, or pass --mode assisted")
 	}
 	return fmt.Errorf("a tolerance of %g cannot be met: a simulation on the calibration inputs gives an error of %.2g\n  hint: raise --tolerance",
 		u.options.Tolerance, measured)

@@ -13,6 +13,16 @@ func isWhole(data []float64) bool {
 
 func (v *value) holdsWhole() bool { return v.whole || v.isConstant() && isWhole(v.data()) }
 
+// isRawInput reports whether nothing was computed to give v. Such floats often hold categories, and the
+// client can hold them to whole numbers.
+func isRawInput(v *tensor.Value) bool {
+	switch v.Op.(type) {
+	case *tensor.Input, *tensor.Const, *tensor.Reshape, *tensor.Gather:
+		return !slices.ContainsFunc(v.Args, func(arg *tensor.Value) bool { return !isRawInput(arg) })
+	}
+	return false
+}
+
 // givesWhole says whether v holds only whole numbers, given whether its arguments do.
 func givesWhole(v *tensor.Value, wholeArgs bool) bool {
 	var function string
@@ -49,7 +59,7 @@ func (l *lowering) compare(name string, a, b *value) *value {
 		return l.binary(name, a, b)
 	}
 	if !a.holdsWhole() || !b.holdsWhole() {
-		l.require(name != "equal", "it tests encrypted floats for equality, which their noise makes meaningless\n"+
+		l.require(name != "equal" || isRawInput(a.Value) && isRawInput(b.Value), "it tests encrypted floats for equality, which their noise makes meaningless\n"+
 			"  hint: test whether the magnitude of their difference is less than a margin"+orAssisted)
 		return l.binary(name, a, b)
 	}

@@ -132,13 +132,17 @@ var faults = []struct {
 		return x.Then("MaxPool").With("kernel_shape", []int{2, 2}).Result(1)
 	}},
 	{"training", "training mode", func(m *builder, x *wire) *wire { return x.Then("Dropout", nil, m.Ints(1)) }},
-	{"rounding Cast", "rounds encrypted values", func(_ *builder, x *wire) *wire { return x.Then("Cast").With("to", int(onnxpb.TensorProto_INT64)) }},
+	{"rounding Cast", "rounds encrypted values", func(_ *builder, x *wire) *wire {
+		return x.Then("Tanh").Then("Cast").With("to", int(onnxpb.TensorProto_INT64))
+	}},
 	{"integer Div", "rounds encrypted values", func(m *builder, x *wire) *wire { return x.Then("ArgMax").Then("Div", m.Ints(2)) }},
 	{"narrowing Cast", "narrows encrypted values", func(_ *builder, x *wire) *wire {
 		return x.Then("ArgMax").Then("Cast").With("to", int(onnxpb.TensorProto_INT8))
 	}},
-	{"float Equal", "floats for equality", func(m *builder, x *wire) *wire { return x.Then("Equal", m.Scalar(1)) }},
-	{"float to bool", "floats for equality", func(_ *builder, x *wire) *wire { return x.Then("Cast").With("to", int(onnxpb.TensorProto_BOOL)) }},
+	{"float Equal", "floats for equality", func(m *builder, x *wire) *wire { return x.Then("Tanh").Then("Equal", m.Scalar(1)) }},
+	{"float to bool", "floats for equality", func(_ *builder, x *wire) *wire {
+		return x.Then("Tanh").Then("Cast").With("to", int(onnxpb.TensorProto_BOOL))
+	}},
 	{"wrapping Add", "8 bits may wrap around", func(m *builder, x *wire) *wire {
 		bytes := x.Then("Less", m.Scalar(0)).Then("Cast").With("to", int(onnxpb.TensorProto_UINT8))
 		return bytes.Then("Add", bytes)

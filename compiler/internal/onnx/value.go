@@ -127,7 +127,7 @@ func (l *lowering) fold(op tensor.Op, shape tensor.Shape, args []*value) *value 
 // to a whole number.
 func (l *lowering) typed(v *value, k *kind) *value {
 	if !v.isConstant() && k.class != classFloat && !v.whole {
-		l.require(l.exact, "it rounds encrypted values to integers, which encrypted arithmetic cannot do exactly\n"+
+		l.require(l.exact || isRawInput(v.Value), "it rounds encrypted values to integers, which encrypted arithmetic cannot do exactly\n"+
 			"  hint: keep these values as floats, or end the model before this node and round the decrypted values"+orAssisted)
 		v = l.unary("trunc", v)
 	}

@@ -89,7 +89,7 @@ func Run(ctx context.Context, p *tensor.Program, domains *domain.Domains, data *
 			}
 			measured, worst = max(measured, result.Typical.Error), max(result.Typical.worst(), result.Rare.worst())
 		}
-		excess := max(measured/aim, worst/(worstOverBudget*aim))
+		excess := max(measured, worst/worstOverBudget, result.Rare.Error/rareOverBudget) / aim
 		// Unless it is near a step, a sample trips the fuse only by the errors of earlier series.
 		flagged := max(heldOut.flaggedShare(), result.Typical.flaggedShare())
 		if flagged > mostFlagged || flagged > 0 && !slices.ContainsFunc(sites, (*site).hasSteps) {
@@ -98,8 +98,8 @@ func Run(ctx context.Context, p *tensor.Program, domains *domain.Domains, data *
 		switch {
 		case excess > 1 && improvable:
 			target = predicted * min(max(1/excess, 0.25), 0.9)
-		case measured > options.Budget || worst > farOff*options.Tolerance:
-			best := 1.05 * max(measured/options.Budget*options.Tolerance, worst/farOff)
+		case measured > options.Budget || worst > FarOff*options.Tolerance:
+			best := 1.05 * max(measured/options.Budget*options.Tolerance, worst/FarOff)
 			return nil, refusal(sites, options.Tolerance, fmt.Sprintf("the best that can be had is about %.2g", best))
 		case result.Typical.flaggedShare() > mostFlagged:
 			return nil, flagRefusal(sites, options.Tolerance)

@@ -16,7 +16,7 @@ const (
 	// range by half.
 	headroom = 2
 	// channelFloor keeps a channel that was quiet in calibration from getting a narrow interval.
-	channelFloor = 0.25
+	channelFloor = 0.5
 	// An interval gives way to proved bounds that are at most this much wider, and can then not be left.
 	provedReach = 1.5
 	// provedPadding is room for noise beyond such bounds.
@@ -90,7 +90,7 @@ func channelRadii(shape tensor.Shape, seen, proved []float64, halves [2][]float6
 	greatest, sizes := slices.Max(seen), make([]float64, len(seen))
 	for e := range sizes {
 		// A channel in smaller units is not quiet, and its own weights show that.
-		sizes[e] = max(seen[e], channelFloor*min(greatest, proved[e]))
+		sizes[e] = max(seen[e], channelFloor*min(greatest, proved[e]/2))
 	}
 	radius := calibrate.ByChannel(shape, sizes, anySize)
 	shareSurprises(radius, halves)

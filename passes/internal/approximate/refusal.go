@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"gonum.org/v1/gonum/floats"
+
 	"github.com/hecc/hecc/ir/tensor"
 	"github.com/hecc/hecc/passes/internal/domain"
 )
@@ -40,6 +42,8 @@ func (s *site) remedy() string {
 	switch {
 	case domain.HasStep(s.value) || s.hasSteps():
 		return stepHint
+	case s.hasMixedUnits():
+		return "elements in very different units share that range: scale them after the function, not before it, or pass --mode assisted"
 	case s.usage.isNarrow():
 		return "most of its arguments fill a small part of that range: leave stray samples out of --calibration, scale the inputs, or pass --mode assisted"
 	case s.interval.singular:
@@ -60,10 +64,23 @@ func flagRefusal(sites []*site, tolerance float64) error {
 }
 
 func (s *site) stepRefusal() error {
-	if s.hasManyPoints {
-		return fmt.Errorf("node %v: %v has a step, and its argument takes too many values, or values too far apart, for one polynomial to pass through all"+
-			"\n  hint: number categories from 0 upwards, narrow the input's range, or pass --mode assisted", s.value.Origin, s.expr)
+	cause, hint := "has a step", stepHint
+	if !domain.HasStep(s.value) {
+		lo, hi := s.interval.bounds(s.value.Shape.Size())
+		cause = fmt.Sprintf("is as steep as a step on %.3g:%.3g, the range of its argument", lo, hi)
+		hint = "look for stray values or other units in the samples, or pass --mode assisted"
 	}
-	return fmt.Errorf("node %v: %v has a step, and calibration inputs come within %.2g of it, where their answers would have to be flagged\n  hint: %s",
-		s.value.Origin, s.expr, s.margin(), stepHint)
+	if s.isDiscrete {
+		return fmt.Errorf("node %v: %v %s, and no series is exact on all that its argument can be: over some 250 whole numbers from end to end, "+
+			"or a tie that rounding decides\n  hint: use fewer values that lie closer together, or pass --mode assisted", s.value.Origin, s.expr, cause)
+	}
+	return fmt.Errorf("node %v: %v %s, and too many inputs would be flagged for coming within %.2g of that\n  hint: %s",
+		s.value.Origin, s.expr, cause, s.margin(), hint)
+}
+
+// hasMixedUnits reports whether some of the function's elements vary a hundred times more than others.
+func (s *site) hasMixedUnits() bool {
+	seen := s.value.Args[0].Range
+	spans := slices.DeleteFunc(floats.SubTo(make([]float64, len(seen.Lo)), seen.Hi, seen.Lo), func(span float64) bool { return span == 0 })
+	return len(spans) > 0 && slices.Max(spans) > 100*slices.Min(spans) && len(s.interval.radius.Values) == 1
 }

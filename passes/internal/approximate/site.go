@@ -22,8 +22,8 @@ type site struct {
 	interval     interval
 	// table is set if the argument has a finite domain, and a series passes through all of it.
 	table *table
-	// hasManyPoints says that the argument is whole numbers or the like, but too many for that.
-	hasManyPoints bool
+	// isDiscrete says that a step without a table depends only on whole numbers.
+	isDiscrete bool
 	// square is set if the function is a parabola, which needs one product and no interval.
 	square []float64
 	// edge is the guard of the interval's ends, or nil if no argument can pass them.
@@ -53,7 +53,7 @@ func survey(ctx context.Context, p *tensor.Program, domains *domain.Domains, dat
 		s := &site{value: v, expr: op.Expr, isPolynomial: domain.IsPolynomial(op.Expr), depth: minDepth, fits: map[int]series{}}
 		if !s.isPolynomial && !blurred[v] {
 			s.tabulate(domains.Points(v.Args[0]))
-			s.hasManyPoints = s.table == nil && domain.HasStep(v) && domains.IsDiscrete(v.Args[0])
+			s.isDiscrete = s.table == nil && domain.HasStep(v) && domains.IsDiscrete(v.Args[0])
 		}
 		if s.table == nil {
 			s.interval = chooseInterval(v, bounds.Of(v.Args[0]), data.Halves[v.Args[0]])

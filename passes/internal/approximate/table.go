@@ -46,7 +46,7 @@ func (s *site) tabulate(domainPoints []float64) {
 	}
 	t := &table{least: slices.Min(y), greatest: slices.Max(y)}
 	gain := max(-t.least, t.greatest)
-	if !(gain < math.Inf(1)) {
+	if !(gain < math.Inf(1)) || domain.HasStep(s.value) && domain.HangsOnRounding(s.expr, domainPoints, 1e-3*gain) {
 		return
 	}
 	deepest := cheapDepth

@@ -10,9 +10,10 @@ import (
 const (
 	// FuseLimit is the sum of the guards at which a sample is flagged. It leaves room for noise below 1.
 	FuseLimit = 0.75
-	// No one sample should err by more than worstOverBudget times what all may on average, and none may
-	// by farOff times the tolerance.
-	worstOverBudget, farOff = 6, 10
+	// FarOff is how many times the tolerance no sample may err by.
+	FarOff = 10
+	// No one sample, nor the rare ones on average, should err by more than so many times the budget.
+	worstOverBudget, rareOverBudget = 6, 1.5
 	// mostFlagged is the share of the typical samples that may lie too near a step.
 	mostFlagged = 0.02
 )

@@ -44,8 +44,9 @@ type Samples struct {
 	// Rare ones must be answered too.
 	Rare []Sample
 	// Real, if set, holds the few from which the typical ones were made up.
-	Real    []Sample
-	Extreme []Sample
+	Real      []Sample
+	Extreme   []Sample
+	AreMadeUp bool
 }
 
 // Exam holds samples and the plaintext model's answers to them.
@@ -60,7 +61,9 @@ type Data struct {
 	// Fit shapes the polynomials, and HeldOut lists some of the typical samples that have no part in it.
 	Fit     []Sample
 	HeldOut []int
+	// Judge is the strictest judge. Lenient lists others, each less strict, for a program that cannot please it.
 	Judge   *Judge
+	Lenient []*Judge
 	// Halves holds, for the argument of each function, its largest magnitudes in two halves of the samples.
 	Halves map[*tensor.Value][2][]float64
 }
@@ -90,8 +93,15 @@ func Run(ctx context.Context, p *tensor.Program, samples Samples, pooled []bool)
 	if err := Trace(ctx, p, slices.Concat(rest, samples.Extreme), func(batch *Batch) error { return widenRanges(p, batch) }); err != nil {
 		return nil, err
 	}
-	data.Judge.measureSpreads(data.Typical.Want, moments.floors(p))
-	data.Judge.heed(few.Want)
+	for _, demand := range demands(samples.AreMadeUp) {
+		judge := *data.Judge
+		judge.measureSpreads(data.Typical.Want, moments.floors(p, demand.smoothShare), demand.scores)
+		judge.heed(few.Want)
+		if len(data.Lenient) == 0 || !judge.asksAsMuch(data.Lenient[len(data.Lenient)-1]) {
+			data.Lenient = append(data.Lenient, &judge)
+		}
+	}
+	data.Judge, data.Lenient = data.Lenient[0], data.Lenient[1:]
 	data.split()
 	return data, nil
 }

@@ -7,11 +7,15 @@ import (
 	"github.com/hecc/hecc/ir/tensor"
 )
 
-// floors holds how much each element would vary if the function behind it were not flat there, as a ReLU
+// floors holds a share of how much each element would vary if the function behind it were not flat there, as a ReLU
 // or a sigmoid may be on every sample. A polynomial errs as much there as anywhere, so an element's own
 // spread would ask too much of it. The floor comes from the element's own argument and weights, so a
 // neighbour in other units has no part in it.
 type floors map[*tensor.Value][]float64
+
+// A flat element is held to this share of what it would vary by. Behind a smooth function, where precision is cheap, it
+// starts from a far smaller share.
+const floorShare = 0.1
 
 // moments sums each element's distance from its first value, and the square of that.
 type moments map[*tensor.Value]*sums
@@ -46,10 +50,10 @@ func (s *sums) deviations() []float64 {
 
 func (s *sums) size(e int) float64 { return math.Abs(s.first[e] + s.plain[e]/s.count) }
 
-func (m moments) floors(p *tensor.Program) floors {
+func (m moments) floors(p *tensor.Program, smoothShare float64) floors {
 	all := floors{}
 	for _, v := range p.Values {
-		own := make([]float64, v.Shape.Size())
+		own, share := make([]float64, v.Shape.Size()), floorShare
 		switch op := v.Op.(type) {
 		case *tensor.Reshape, *tensor.Gather:
 			own = tensor.Eval(v, [][]float64{all[v.Args[0]]}, 1)
@@ -72,17 +76,25 @@ func (m moments) floors(p *tensor.Program) floors {
 				own[e] = all[a][e]*m[b].size(e) + all[b][e]*m[a].size(e)
 			}
 		case *tensor.Func:
+			if isSmooth(op.Expr) {
+				share = smoothShare
+			}
 			likes, slope := rms(m[v].deviations()), naturalSlope(op.Expr, slices.Max(Magnitudes(v.Args[0].Range)))
 			for e, deviation := range m[v.Args[0]].deviations() {
-				own[e] = min(likes, slope*max(deviation, all[v.Args[0]][e]))
+				own[e] = min(share*likes, slope*max(share*deviation, all[v.Args[0]][e]))
 			}
 		}
 		if isShare(v) {
-			own = slices.Repeat([]float64{rms(m[v].deviations())}, len(own))
+			own = slices.Repeat([]float64{share * rms(m[v].deviations())}, len(own))
 		}
 		all[v] = own
 	}
 	return all
+}
+
+func isSmooth(e *tensor.Expr) bool {
+	smooth := []string{"x", "const", "neg", "add", "sub", "mul", "div", "sigmoid", "tanh", "erf", "exp", "softplus"}
+	return !slices.ContainsFunc(e.Terms, func(t tensor.Term) bool { return !slices.Contains(smooth, t.Name) })
 }
 
 // isShare reports whether v looks like probabilities, kernels or gates, whose elements have 1 for their unit.

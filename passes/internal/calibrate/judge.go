@@ -3,9 +3,11 @@ package calibrate
 import (
 	"context"
 	"math"
+	"slices"
 
 	"github.com/hecc/hecc/ir/tensor"
 	"github.com/hecc/hecc/passes/internal/tail"
+	"github.com/hecc/hecc/runtime"
 )
 
 // Answer holds, for one sample, each result of the server and then each output of the model.
@@ -18,19 +20,22 @@ type Judge struct {
 	outputs []tensor.Output
 	watched []*tensor.Value
 	results int
-	spreads [][]float64
+	// spreads holds what each element's error is divided by, and own how much it varies.
+	spreads, own [][]float64
 	// ignored marks labels, and outputs that only repeat a result.
 	ignored []bool
-	// pooled marks the values whose elements share a unit, as probabilities do, and rounded the
-	// results that the client rounds to whole numbers.
-	pooled, rounded map[*tensor.Value]bool
+	// pooled marks the values whose elements share a unit, as probabilities do. Of the results, rounded marks
+	// those that the client rounds to whole numbers, and scores those that it turns into probabilities.
+	pooled, rounded, scores map[*tensor.Value]bool
 }
 
 func newJudge(p *tensor.Program, pooled []bool) *Judge {
 	j := &Judge{outputs: p.Outputs, watched: Watched(p), results: len(tail.Results(p))}
 	j.ignored, j.pooled, j.rounded = make([]bool, j.results), map[*tensor.Value]bool{}, map[*tensor.Value]bool{}
+	j.scores = map[*tensor.Value]bool{}
 	for i, output := range p.Outputs {
 		result, steps := tail.Split(output.Value)
+		j.scores[result] = j.scores[result] || slices.ContainsFunc(steps, givesProbabilities)
 		if output.Integer && len(steps) == 0 {
 			j.rounded[result] = true
 		}
@@ -46,12 +51,17 @@ func newJudge(p *tensor.Program, pooled []bool) *Judge {
 	return j
 }
 
-// Pooled marks the outputs of a model, as it was read, that end in a Softmax or the like.
+func givesProbabilities(v *tensor.Value) bool {
+	step, _ := tail.Step(v)
+	return step.Kind == runtime.Sigmoid || step.Kind == runtime.Softmax
+}
+
+// Pooled marks the outputs of a model, as it was read, whose elements share a whole, as those of a Softmax do.
 func Pooled(p *tensor.Program) []bool {
 	pooled := make([]bool, len(p.Outputs))
 	for i, output := range p.Outputs {
 		_, steps := tail.Split(output.Value)
-		pooled[i] = len(steps) > 0
+		pooled[i] = slices.ContainsFunc(steps, func(v *tensor.Value) bool { step, _ := tail.Step(v); return step.Kind != runtime.Sigmoid })
 	}
 	return pooled
 }
@@ -63,7 +73,7 @@ func NewJudge(ctx context.Context, p *tensor.Program, samples []Sample) (*Judge,
 		return nil, nil, err
 	}
 	j := newJudge(p, nil)
-	j.measureSpreads(want, nil)
+	j.measureSpreads(want, nil, false)
 	return j, want, nil
 }
 
@@ -107,6 +117,13 @@ func (b *Batch) Answer(watched []*tensor.Value, s int) Answer {
 
 // Spreads returns the spread of each element of one of the server's results.
 func (j *Judge) Spreads(result int) []float64 { return j.spreads[result] }
+
+// asksAsMuch reports whether two judges of one model hold every element to about the same spread.
+func (j *Judge) asksAsMuch(other *Judge) bool {
+	return slices.EqualFunc(j.spreads, other.spreads, func(a, b []float64) bool {
+		return slices.EqualFunc(a, b, func(a, b float64) bool { return max(a, b) < 1.1*min(a, b) })
+	})
+}
 
 // Error returns the error of some answers, which is infinite if any is NaN. Weights may be nil.
 func (j *Judge) Error(got, want []Answer, weights []float64) float64 {

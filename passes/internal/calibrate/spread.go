@@ -14,24 +14,42 @@ const (
 	tailShare = 20
 	// Fewer samples than this say little of any one element.
 	leastForOwn = 8
-	// An element that is mostly flat is held to this share of what its likes vary by.
-	floorShare = 0.1
+	// Values are ordinary up to so many widths of the bulk beyond it.
+	widths = 2
+	// A score before a Softmax or a sigmoid matters on this scale, however widely made-up samples spread it.
+	mostForScores = 4
 	// A probability that is all but constant would otherwise demand a precision that no one can use.
 	leastForProbabilities = 1e-3
 	// However widely whole numbers vary, their error must stay far under a half.
 	mostForWholeNumbers = 2
 )
 
+// demand says how much is asked beyond what any program must meet.
+type demand struct {
+	// smoothShare is the share of its likes' spread to which an element behind a smooth function is held, if it hardly varies.
+	smoothShare float64
+	// scores holds those before a Softmax or a sigmoid to their natural unit.
+	scores bool
+}
+
+// demands lists them from the strictest, for samples that are real or made up.
+func demands(madeUp bool) []demand {
+	return []demand{{1e-5, madeUp}, {1e-3, madeUp}, {floorShare, madeUp}, {floorShare, false}}
+}
+
 // measureSpreads finds how much each watched element varies between ordinary samples. Floors may be nil.
-func (j *Judge) measureSpreads(want []Answer, floors floors) {
-	j.spreads = make([][]float64, len(j.watched))
+func (j *Judge) measureSpreads(want []Answer, floors floors, capsScores bool) {
+	j.spreads, j.own = make([][]float64, len(j.watched)), make([][]float64, len(j.watched))
 	for i, v := range j.watched {
-		j.spreads[i] = spreadsOf(want, i, j.pooled[v], floors[v])
+		j.spreads[i], j.own[i] = spreadsOf(want, i, j.pooled[v], floors[v])
 		for e, spread := range j.spreads[i] {
-			if j.pooled[v] {
+			switch {
+			case j.pooled[v]:
 				j.spreads[i][e] = max(spread, leastForProbabilities)
-			} else if j.rounded[v] {
+			case j.rounded[v]:
 				j.spreads[i][e] = min(spread, mostForWholeNumbers)
+			case j.scores[v] && capsScores:
+				j.spreads[i][e] = min(spread, mostForScores)
 			}
 		}
 	}
@@ -48,12 +66,14 @@ func (j *Judge) heed(few []Answer) {
 		for e := range ratios {
 			ratios[e] = deviation(columnOf(few, i, e)) / spreads[e]
 		}
-		floats.Scale(min(max(rms(ratios), narrowest), 1), spreads)
+		factor := min(max(rms(ratios), narrowest), 1)
+		floats.Scale(factor, spreads)
+		floats.Scale(factor, j.own[i])
 	}
 }
 
-// spreadsOf returns a positive spread for each element of value i.
-func spreadsOf(want []Answer, i int, pooled bool, floors []float64) []float64 {
+// spreadsOf returns the positive spread to which each element of value i is held, and how much it varies by itself.
+func spreadsOf(want []Answer, i int, pooled bool, floors []float64) (spreads, own []float64) {
 	size := len(want[0][i])
 	spreads, plain, sizes := make([]float64, size), make([]float64, size), make([]float64, size)
 	for e := range size {
@@ -64,13 +84,15 @@ func spreadsOf(want []Answer, i int, pooled bool, floors []float64) []float64 {
 	if pooled {
 		spreads = slices.Repeat([]float64{rms(plain)}, size)
 	}
-	common, mostFloor := rms(spreads), rms(plain)
+	own = slices.Clone(spreads)
+	common, mostFloor := rms(spreads), floorShare*rms(plain)
 	for e := range spreads {
 		if floors != nil {
-			spreads[e] = max(spreads[e], floorShare*min(floors[e], mostFloor))
+			spreads[e] = max(spreads[e], min(floors[e], mostFloor))
 		}
 		if len(want) < leastForOwn {
 			spreads[e] = max(spreads[e], min(common, sizes[e])/2)
+			own[e] = spreads[e]
 		}
 	}
 	// An element that never varied is taken to be like the others. If none did, their size is all there is.
@@ -82,7 +104,7 @@ func spreadsOf(want []Answer, i int, pooled bool, floors []float64) []float64 {
 			spreads[e] = cmp.Or(rms(sizes), 1)
 		}
 	}
-	return spreads
+	return spreads, own
 }
 
 // columnOf returns the finite values of one element, in order.
@@ -97,7 +119,7 @@ func columnOf(answers []Answer, i, e int) []float64 {
 	return column
 }
 
-// ordinary drops the values that lie further from the bulk than it is wide, unless it is all one number.
+// ordinary drops the values that lie far from the bulk, unless it is all one number.
 func ordinary(column []float64) []float64 {
 	if len(column) < leastForOwn {
 		return column
@@ -107,7 +129,7 @@ func ordinary(column []float64) []float64 {
 	if deviation([]float64{lo, hi}) == 0 {
 		return column
 	}
-	return slices.DeleteFunc(slices.Clone(column), func(x float64) bool { return x < 2*lo-hi || x > 2*hi-lo })
+	return slices.DeleteFunc(slices.Clone(column), func(x float64) bool { return x < lo-widths*(hi-lo) || x > hi+widths*(hi-lo) })
 }
 
 // deviation is zero for numbers that differ only by rounding.

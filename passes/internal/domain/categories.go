@@ -5,14 +5,6 @@ import (
 	"slices"
 
 	"github.com/hecc/hecc/ir/tensor"
-	"github.com/hecc/hecc/passes/internal/calibrate"
-)
-
-const (
-	// Each category is tried in at least so many samples, and there are at most maxProbes made-up ones.
-	probesEach, maxProbes = 4, 512
-	// An integer input this short holds columns of a table, not pixels or tokens.
-	fewColumns = 32
 )
 
 // categories returns, for each element of each input, the whole numbers that the model tests it for.
@@ -79,46 +71,4 @@ func origin(at place) (from place, slope, offset float64) {
 			return place{}, 1, 0
 		}
 	}
-}
-
-// Probes returns copies of some samples in which an element takes a category that few samples or none
-// have. The program must answer those too.
-func (d *Domains) Probes(samples []calibrate.Sample) (probes []calibrate.Sample) {
-	made := 0
-	for i, in := range d.inputs {
-		for e := range in.categories {
-			for _, x := range d.rareValues(in, e) {
-				for range probesEach {
-					if made < maxProbes {
-						// A large prime takes the samples in no order that a file could have.
-						probes = append(probes, calibrate.Clone(samples[made*7919%len(samples)]))
-					}
-					probes[made%maxProbes][i][e] = x
-					made++
-				}
-			}
-		}
-	}
-	return probes
-}
-
-func (d *Domains) rareValues(in *input, e int) []float64 {
-	if !in.coding.Calibrated || in.coding.Bits != 0 {
-		return nil
-	}
-	values, column := slices.Clone(in.categories[e]), in.column(e)
-	if in.coding.Integer && in.value.Shape.Size() <= fewColumns && slices.Min(column) == 0 && slices.Max(column) <= 1 {
-		// A flag, which may never have been set.
-		values = append(values, 1)
-	}
-	admitted := d.sets.element(in.value, e)
-	return slices.DeleteFunc(values, func(x float64) bool {
-		count := 0
-		for _, seen := range column {
-			if seen == x {
-				count++
-			}
-		}
-		return count >= probesEach || admitted == nil || !slices.Contains(*admitted, x)
-	})
 }

@@ -95,3 +95,19 @@ func Jumps(e *tensor.Expr, lo, hi float64) (jumps []Jump) {
 	}
 	return jumps
 }
+
+// HangsOnRounding reports whether a function jumps at one of some points, and takes numbers there that float32
+// does not hold exactly. Which side the model takes then depends on its own rounding errors.
+func HangsOnRounding(e *tensor.Expr, points []float64, height float64) bool {
+	slack := 0x1p-22 * max(-points[0], points[len(points)-1])
+	isExact := func(x float64) bool { return x*1024 == math.Round(x*1024) }
+	return slices.ContainsFunc(points, func(x float64) bool {
+		if y := e.Eval(x); max(math.Abs(e.Eval(x-slack)-y), math.Abs(e.Eval(x+slack)-y)) <= height {
+			return false
+		}
+		return slices.ContainsFunc(e.Terms, func(t tensor.Term) bool {
+			a, b := operands(e, t, x)
+			return branches[t.Name] != nil && (!isExact(a) || !isExact(b))
+		})
+	})
+}

@@ -81,10 +81,15 @@ func (in *input) code(bends []bend, calibrated bool) {
 	for g, x := range groups {
 		lo, hi := x.ends()
 		from, to := slices.Min(append(named[g], lo)), slices.Max(append(named[g], hi))
-		scale := calibrate.PowerOfTwoAbove(max(x.span(), to-from) / 2)
+		span := x.span()
+		if lo == hi && named[g] != nil {
+			// A category's number says nothing of how far it varies.
+			span = 1
+		}
+		scale := calibrate.PowerOfTwoAbove(max(span, to-from) / 2)
 		c.Scale.Values[g], c.Shift.Values[g] = scale, math.Round((from+to)/scale)*scale/2
 		if calibrated {
-			margin, step := x.span()*(inputMargin*(1+32/float64(len(x.lows)))+furtherMargin[worst[g]]), calibrate.PowerOfTwoAbove(x.span()/2)/8
+			margin, step := span*(inputMargin*(1+32/float64(len(x.lows)))+furtherMargin[worst[g]]), calibrate.PowerOfTwoAbove(span/2)/8
 			common := len(x.lows) / 10
 			lo = min(math.Floor((lo-margin-tailReach*(x.lows[common]-lo))/step)*step, from)
 			hi = max(math.Ceil((hi+margin+tailReach*(hi-x.highs[len(x.highs)-1-common]))/step)*step, to)

@@ -66,10 +66,15 @@ func (s *sets) union(v *tensor.Value) []float64 {
 	return *all
 }
 
-// newSet takes numbers that differ only by rounding for one.
+// newSet takes numbers that differ only by rounding for one, which is whole if any is.
 func newSet(numbers []float64) *set {
 	slices.Sort(numbers)
 	slack := 1e-13 * max(-numbers[0], numbers[len(numbers)-1])
+	for i, x := range numbers {
+		if whole := math.Round(x); math.Abs(x-whole) <= min(slack, 1e-6) {
+			numbers[i] = whole
+		}
+	}
 	distinct := set(slices.Clone(slices.CompactFunc(numbers, func(a, b float64) bool { return math.Abs(a-b) <= slack })))
 	if len(distinct) > MaxPoints || !(slack < math.Inf(1)) {
 		return nil

@@ -61,9 +61,6 @@ func (g *graph) resultCoding(v *tensor.Value, spreads []float64) runtime.Result 
 		}
 		return coding
 	}
-	if !g.isExact() {
-		coding.Limit = approximateLimit
-	}
 	// Few constants keep a large tensor's description short, so channels share them where they can.
 	groupings := [][2]int{{1, 1}}
 	for axis, count := range v.Shape {

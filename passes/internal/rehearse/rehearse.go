@@ -27,9 +27,11 @@ const (
 // Result is what a rehearsal measured.
 type Result struct {
 	// Error is infinite if a sample was flagged, and Flag is then the reason.
-	Error   float64
-	Flag    error
-	Outputs []calibrate.OutputError
+	Error float64
+	Flag  error
+	// Worst is the error of the worst sample.
+	Worst float64
+	calibrate.Rehearsed
 }
 
 // Run sets the grids of each result, which are coarse times wider than the noise demands.
@@ -63,8 +65,9 @@ func Run(ctx context.Context, p *he.Program, judge *calibrate.Judge, cast Cast, 
 		}
 	}
 	return &Result{
-		Error:   judge.Error(answers, cast.Want, cast.Weights),
-		Outputs: judge.Describe(judge.Outputs(answers), judge.Outputs(cast.Want), cast.Weights),
+		Error:     judge.Error(answers, cast.Want, cast.Weights),
+		Worst:     slices.Max(judge.Errors(answers, cast.Want)),
+		Rehearsed: calibrate.Rehearsed{Got: answers, Want: cast.Want, Weights: cast.Weights},
 	}, nil
 }
 

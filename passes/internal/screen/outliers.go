@@ -6,66 +6,103 @@ import (
 	"math"
 	"slices"
 
+	"github.com/hecc/hecc/ir"
 	"github.com/hecc/hecc/ir/tensor"
 	"github.com/hecc/hecc/passes/internal/calibrate"
+	"github.com/hecc/hecc/passes/internal/tail"
 )
 
 const (
 	// A number is wild if it is this many times further from the middle than any ordinary one. A long tail
-	// leaves no such gap.
-	gap = 6
-	// Where more than one sample in ordinaryShare is beyond a gap, those are a kind of their own.
-	ordinaryShare = 8
+	// leaves no such gap. Under fewForGap samples leave one by chance, and need a wider one.
+	gap, wideGap, fewForGap = 6, 30, 8
 	// Fewer samples than this show nothing to be ordinary.
-	leastSamples, leastSparse = 6, 3
-	// Whole numbers this near the middle are flags and codes, however rare.
-	nearWhole = 16
+	leastSamples = 3
+	// So many outliers of one size in an element, if they are also one sample in likesShare, may be ordinary after all.
+	leastLikes, likesShare = 4, 50
+	// In a column that is mostly constant, values within so many units of that are flags, codes or counts, however rare.
+	nearUnits = 16
 	// references is how many ordinary samples the suspects are compared with inside the model.
 	references = 64
 )
 
-// Outlier is a sample that was set aside, with the number in it that stands out most.
+// Outlier is a sample that is far from the others.
 type Outlier struct {
-	Sample, Input, Element int
-	Value                  float64
-	// Lo and Hi bound that element in the ordinary samples.
-	Lo, Hi float64
-
-	ratio float64
+	Sample int
+	// Ratio says how far.
+	Ratio float64
+	// HasLikes says that other samples are as far out in the same way.
+	HasLikes bool
+	// The end of a tail shows at a Node. Any other outlier shows in the Value of an element, which
+	// lies from Lo to Hi in the ordinary ones.
+	IsTail         bool
+	Node           ir.Origin
+	Input, Element int
+	Value, Lo, Hi  float64
 }
 
-// findOutliers returns, by their places, the samples that have a wild number which also drives a value of the
+func gapAmong(samples int) float64 {
+	if samples < fewForGap {
+		return wideGap
+	}
+	return gap
+}
+
+// findOutliers adds, by their places, the samples that have a wild number which also drives a value of the
 // model wild. A number that the model takes in its stride does no harm.
-func findOutliers(ctx context.Context, p *tensor.Program, samples []calibrate.Sample) (map[int]Outlier, error) {
+func findOutliers(ctx context.Context, p *tensor.Program, samples []calibrate.Sample, wild map[int]Outlier) error {
 	if len(samples) < leastSamples {
-		return nil, nil
+		return nil
 	}
 	suspects, tested := map[int]Outlier{}, testedFor(p)
-	for i := range p.Inputs() {
-		suspect(samples, i, tested, suspects)
+	for i, input := range p.Inputs() {
+		// A row in the wrong units has small numbers too, and so may leave a gap in none of the elements alone.
+		rows, furthest := make([]float64, len(samples)), make([]Outlier, len(samples))
+		sparse := sparseUnit(samples, i)
+		for e := range input.Shape.Size() {
+			c := newColumn(samples, i, e)
+			c.excuse(tested, sparse)
+			suspect(c.distances, suspects, c.outlier)
+			for s, distance := range c.distances {
+				if ratio := distance / c.usual; c.usual > 0 {
+					if rows[s] = math.Hypot(rows[s], ratio); ratio > furthest[s].Ratio {
+						furthest[s] = Outlier{Ratio: ratio, Input: i, Element: e, Value: c.values[s]}
+					}
+				}
+			}
+		}
+		suspect(rows, suspects, func(s int) Outlier { return furthest[s] })
 	}
 	if len(suspects) == 0 {
-		return nil, nil
+		return nil
 	}
-	// Sparse data can make a suspect of nearly every sample. The less suspect half then counts as ordinary.
+	// Sparse data can make a suspect of nearly every sample. The least suspect quarter then counts as ordinary.
 	order := make([]int, len(samples))
 	for s := range order {
 		order[s] = s
 	}
-	slices.SortStableFunc(order, func(a, b int) int { return cmp.Compare(suspects[a].ratio, suspects[b].ratio) })
-	cleared := max(len(samples)-len(suspects), len(samples)/2)
+	slices.SortStableFunc(order, func(a, b int) int { return cmp.Compare(suspects[a].Ratio, suspects[b].Ratio) })
+	cleared := max(len(samples)-len(suspects), len(samples)/4, 2)
 	sorted := make([]calibrate.Sample, len(order))
 	for i, s := range order {
 		sorted[i] = samples[s]
 	}
 	isWild, err := drivenWild(ctx, p, calibrate.Thin(sorted[:cleared], references), sorted[cleared:])
-	wild := map[int]Outlier{}
 	for i, s := range order[cleared:] {
-		if err == nil && isWild[i] {
-			wild[s] = suspects[s]
+		if err != nil || !isWild[i] {
+			continue
 		}
+		o := suspects[s]
+		if _, isKnown := wild[s]; isKnown {
+			o.HasLikes = false
+		}
+		o.Lo, o.Hi = math.Inf(1), math.Inf(-1)
+		for _, sample := range sorted[:cleared] {
+			o.Lo, o.Hi = min(o.Lo, sample[o.Input][o.Element]), max(o.Hi, sample[o.Input][o.Element])
+		}
+		wild[s] = o
 	}
-	return wild, err
+	return err
 }
 
 // testedFor holds the whole numbers that the model may compare its inputs with, and so gives a meaning to.
@@ -85,55 +122,34 @@ func testedFor(p *tensor.Program) map[float64]bool {
 	return tested
 }
 
-// suspect adds the samples in which an element of one input lies beyond a gap.
-func suspect(samples []calibrate.Sample, input int, tested map[float64]bool, suspects map[int]Outlier) {
-	size, n := len(samples[0][input]), len(samples)
-	bulk := n - max(n/ordinaryShare, 1)
-	column, distances := make([]float64, n), make([]float64, n)
-	measure := func(e int) (middle float64) {
-		for s, sample := range samples {
-			column[s] = sample[input][e]
+// suspect adds the samples whose distances lie beyond a gap from the nearer half.
+func suspect(distances []float64, suspects map[int]Outlier, describe func(sample int) Outlier) {
+	n, sorted := len(distances), slices.Sorted(slices.Values(distances))
+	// starts lists the first place beyond each gap.
+	var starts []int
+	for at := n/2 + 1; at < n; at++ {
+		if sorted[at] > gapAmong(n)*sorted[at-1] {
+			starts = append(starts, at)
 		}
-		slices.Sort(column)
-		for s, x := range column {
-			distances[s] = math.Abs(x - column[n/2])
-		}
-		slices.Sort(distances)
-		return column[n/2]
 	}
-	for e := range size {
-		middle := measure(e)
-		from := bulk
-		// A column that is mostly zero gets its scale from the other samples, if there are enough of them.
-		if idle := slices.IndexFunc(distances, func(d float64) bool { return d > 0 }); idle >= bulk && n-idle >= leastSparse {
-			from = (idle + n + 1) / 2
-		}
-		for from < n && distances[from] <= gap*distances[from-1] {
-			from++
-		}
-		if from == n {
-			continue
-		}
-		reach := distances[from-1]
-		ordinary := slices.DeleteFunc(slices.Clone(column), func(x float64) bool { return math.Abs(x-middle) > reach })
-		for s, sample := range samples {
-			x := sample[input][e]
-			distance := math.Abs(x - middle)
-			if distance <= reach || tested[x] || distance <= nearWhole && x == math.Trunc(x) && reach == math.Trunc(reach) {
-				continue
-			}
+	for g, from := range starts {
+		to := append(starts, n)[g+1]
+		for s, distance := range distances {
 			// An element that is otherwise constant has no scale of its own.
-			if ratio := distance / cmp.Or(reach, 1); ratio > suspects[s].ratio {
-				suspects[s] = Outlier{Input: input, Element: e, Value: x, Lo: ordinary[0], Hi: ordinary[len(ordinary)-1], ratio: ratio}
+			ratio := distance / cmp.Or(sorted[starts[0]-1], 1)
+			if sorted[from] <= distance && distance <= sorted[to-1] && ratio > suspects[s].Ratio {
+				o := describe(s)
+				o.Ratio, o.HasLikes = ratio, to-from >= max(leastLikes, n/likesShare)
+				suspects[s] = o
 			}
 		}
 	}
 }
 
-// drivenWild reports, for each suspect, whether it takes some computed value beyond a gap from the references.
+// drivenWild reports, for each suspect, whether it takes some value beyond a gap from the references.
 func drivenWild(ctx context.Context, p *tensor.Program, references, suspects []calibrate.Sample) ([]bool, error) {
 	ranges, wild := map[*tensor.Value]*tensor.Range{}, make([]bool, 0, len(suspects))
-	computed := computedValues(p)
+	computed := straining(p)
 	err := calibrate.Trace(ctx, p, references, func(batch *calibrate.Batch) error {
 		for _, v := range computed {
 			ranges[v] = batch.Widen(ranges[v], v)
@@ -145,50 +161,51 @@ func drivenWild(ctx context.Context, p *tensor.Program, references, suspects []c
 	}
 	err = calibrate.Trace(ctx, p, suspects, func(batch *calibrate.Batch) error {
 		for s := range batch.Size {
-			wild = append(wild, slices.ContainsFunc(computed, func(v *tensor.Value) bool { return isBeyond(ranges[v], batch.Sample(v, s)) }))
+			wild = append(wild, slices.ContainsFunc(computed, func(v *tensor.Value) bool {
+				return !(beyond(ranges[v], batch.Sample(v, s)) <= gapAmong(len(references)))
+			}))
 		}
 		return nil
 	})
 	return wild, err
 }
 
-// isBeyond measures by the widest element. It passes over masks, which are not finite in ordinary samples either.
-func isBeyond(r *tensor.Range, elements []float64) bool {
+// beyond returns how far some elements are from the middle of their ranges, over the radius of the widest. It passes
+// over masks, which are not finite in ordinary samples either.
+func beyond(r *tensor.Range, elements []float64) float64 {
 	radius, furthest := 0.0, 0.0
 	for e, x := range elements {
 		if half := (r.Hi[e] - r.Lo[e]) / 2; half < math.Inf(1) {
 			radius, furthest = max(radius, half), max(furthest, math.Abs(x-r.Lo[e]-half))
 		}
 	}
-	return !(furthest <= gap*radius)
+	return furthest / max(radius, math.SmallestNonzeroFloat64)
 }
 
-// computedValues lists the values that are neither constants nor inputs in another order.
-func computedValues(p *tensor.Program) (computed []*tensor.Value) {
-	isComputed := map[*tensor.Value]bool{}
+// straining lists the values whose ranges a program must have room for: the results, and the arguments of all that
+// is not linear. Nothing after a tree or a table counts: a rare leaf or token is no outlier.
+func straining(p *tensor.Program) []*tensor.Value {
+	follows := map[*tensor.Value]bool{}
+	values := tail.Results(p)
 	for _, v := range p.Values {
-		switch v.Op.(type) {
-		case *tensor.Input, *tensor.Const:
-		case *tensor.Reshape, *tensor.Gather:
-			isComputed[v] = slices.ContainsFunc(v.Args, func(arg *tensor.Value) bool { return isComputed[arg] })
-		case *tensor.Leaves, *tensor.ArgMax, *tensor.Lookup, *tensor.Embed:
-			// A rare leaf, label or token is no outlier, and nothing that follows from one is.
-		default:
-			isComputed[v] = slices.ContainsFunc(v.Args, func(arg *tensor.Value) bool { return isComputed[arg] || readsInput(arg) })
+		args := slices.DeleteFunc(slices.Clone(v.Args), func(arg *tensor.Value) bool { return !follows[arg] })
+		isLinear := true
+		switch op := v.Op.(type) {
+		case *tensor.Leaves, *tensor.Bits, *tensor.ArgMax, *tensor.Lookup, *tensor.Embed:
+			args = nil
+		case *tensor.Unary:
+			isLinear = op.Name == "neg"
+		case *tensor.Binary:
+			isLinear = op.Name == "add" || op.Name == "sub" || (op.Name == "mul" || op.Name == "div") && len(args) < 2
+		case *tensor.Reduce:
+			isLinear = op.Name == "add"
+		case *tensor.Func, *tensor.Softmax, *tensor.Normalize:
+			isLinear = false
 		}
-		if isComputed[v] {
-			computed = append(computed, v)
+		_, isInput := v.Op.(*tensor.Input)
+		if follows[v] = isInput || len(args) > 0; !isLinear {
+			values = append(values, args...)
 		}
 	}
-	return computed
-}
-
-func readsInput(v *tensor.Value) bool {
-	switch v.Op.(type) {
-	case *tensor.Input:
-		return true
-	case *tensor.Reshape, *tensor.Gather:
-		return slices.ContainsFunc(v.Args, readsInput)
-	}
-	return false
+	return slices.DeleteFunc(values, func(v *tensor.Value) bool { return !follows[v] })
 }

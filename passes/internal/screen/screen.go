@@ -1,5 +1,5 @@
-// Package screen checks the calibration samples before anything is fitted to them. It sets aside those
-// that are wild, drops repeats, and makes up for too few.
+// Package screen checks the calibration samples before anything is fitted to them. It finds those
+// that are wild, and makes up for too few.
 package screen
 
 import (
@@ -14,15 +14,16 @@ import (
 // Few is the least number of distinct samples that show a model's ranges.
 const Few = 32
 
-// Result holds the samples that can be relied on.
+// Result sorts the samples, which it names by their places.
 type Result struct {
-	// Ordinary holds each of them once, in the order of the file.
-	Ordinary []calibrate.Sample
-	Outliers []Outlier
+	// Ordinary lists those that can be relied on, and Distinct the first of each. A sample that is repeated
+	// weighs more, but not so much that the others count for nothing.
+	Ordinary, Distinct []int
+	Outliers           []Outlier
 }
 
-// Run takes a program as it was read.
-func Run(ctx context.Context, p *tensor.Program, samples []calibrate.Sample) (*Result, error) {
+// Run takes a program as it was read, and the outliers that are already known.
+func Run(ctx context.Context, p *tensor.Program, samples []calibrate.Sample, known []Outlier) (*Result, error) {
 	first := firstCopies(samples)
 	var distinct []calibrate.Sample
 	places := map[int]int{}
@@ -31,17 +32,25 @@ func Run(ctx context.Context, p *tensor.Program, samples []calibrate.Sample) (*R
 			places[s], distinct = len(distinct), append(distinct, sample)
 		}
 	}
-	wild, err := findOutliers(ctx, p, distinct)
-	if err != nil {
+	wild := map[int]Outlier{}
+	for _, o := range known {
+		wild[places[first[o.Sample]]] = o
+	}
+	if err := findOutliers(ctx, p, distinct, wild); err != nil {
 		return nil, err
 	}
-	r := &Result{}
-	for s, sample := range samples {
+	r, copies := &Result{}, make([]int, len(samples))
+	for s := range samples {
 		if outlier, isWild := wild[places[first[s]]]; isWild {
 			outlier.Sample = s
 			r.Outliers = append(r.Outliers, outlier)
-		} else if first[s] == s {
-			r.Ordinary = append(r.Ordinary, sample)
+			continue
+		}
+		if first[s] == s {
+			r.Distinct = append(r.Distinct, s)
+		}
+		if copies[first[s]]++; copies[first[s]] <= max(len(distinct), 4*Few) {
+			r.Ordinary = append(r.Ordinary, s)
 		}
 	}
 	return r, nil

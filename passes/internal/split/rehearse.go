@@ -66,14 +66,14 @@ type trial struct {
 	slacks   []float64
 }
 
-// Error simulates the program with noise. It also sets the slack of ties, and notes the largest
+// Run simulates the program with noise. It also sets the slack of ties, and notes the largest
 // argument of each product, for SetFuses.
-func (r *Rehearsal) Error(ctx context.Context, k *Packed) (measured float64, outputs []calibrate.OutputError, largest []float64, err error) {
+func (r *Rehearsal) Run(ctx context.Context, k *Packed) (rehearsed calibrate.Rehearsed, largest []float64, err error) {
 	t := &trial{Packed: k, noise: rand.New(rand.NewPCG(5, 5)), readers: map[int][]int{}, largest: make([]float64, len(k.Plan.Ops)), watched: calibrate.Watched(k.Tensor)}
 	t.rankings = rankings(k.Tensor)
 	t.slacks = make([]float64, len(t.rankings))
 	if t.simulator, err = local.NewSimulator(&k.Program); err != nil {
-		return 0, nil, nil, err
+		return rehearsed, nil, err
 	}
 	for i, v := range k.Tensor.Values {
 		if _, isHost := v.Op.(*tensor.Host); isHost {
@@ -92,13 +92,13 @@ func (r *Rehearsal) Error(ctx context.Context, k *Packed) (measured float64, out
 		case errors.Is(err, assisted.ErrOutOfRange) && i >= len(r.judged)+len(r.typical):
 			// The model need not be defined at the very ends of a range that was assumed.
 		case err != nil:
-			return 0, nil, nil, t.explain(ctx, sample, err)
+			return rehearsed, nil, t.explain(ctx, sample, err)
 		case i < len(r.judged):
 			answers = append(answers, answer)
 		}
 	}
 	t.setSlacks()
-	return r.Judge.Error(answers, r.want, nil), r.Judge.Describe(r.Judge.Outputs(answers), r.Judge.Outputs(r.want), nil), t.largest, nil
+	return calibrate.Rehearsed{Got: answers, Want: r.want}, t.largest, nil
 }
 
 func (t *trial) run(ctx context.Context, sample calibrate.Sample, scores [][]float64) (calibrate.Answer, error) {
