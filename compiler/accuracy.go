@@ -6,4 +6,6 @@ import "github.com/hecc/hecc/passes"
 type OutputError = passes.OutputError
 
 // Measure compares some answers with the right ones, each as [sample][output][element], as the report does.
-func (p *Program) Measure(got, want [][][]float64) []OutputError { return p.result.Measure(got, want) }
+func (p *Program) Measure(got, want [][][]float64) ([]OutputError, error) {
+	return p.result.Measure(got, want)
+}

@@ -41,10 +41,11 @@ const (
 // A few cases have inputs of up to a million elements, and together take longer than all the others.
 var (
 	largest  = flag.Int("largest", 10_000, "leave out the conformance cases whose input has more elements")
+	update   = flag.Bool("update", false, "write the lists of the conformance cases that pass")
 	errLarge = errors.New("left out: its input is over -largest")
 )
 
-// wrongAnswer is the one outcome that fails a case.
+// wrongAnswer fails a case. So does a refusal, if the case is listed as one that passes.
 type wrongAnswer struct{ error }
 
 // pass is what a case that passed adds to the counts.
@@ -64,9 +65,15 @@ func testConformance(t *testing.T, mode compiler.Mode) {
 	dirs := conformanceFolders(t)
 	var mu sync.Mutex
 	var passed, encrypted, refused, large, ran int
-	operators := map[string]bool{}
+	operators, passing := map[string]bool{}, []string{}
+	list := filepath.Join("testdata", "conformance_"+string(mode)+".txt")
+	listed, err := os.ReadFile(list)
+	if err != nil && !*update {
+		t.Fatal(err)
+	}
 	t.Run("case", func(t *testing.T) {
 		for _, dir := range dirs {
+			name := filepath.Base(filepath.Dir(dir)) + "/" + filepath.Base(dir)
 			t.Run(filepath.Base(dir), func(t *testing.T) {
 				t.Parallel()
 				p, err := runCase(t.Context(), mode, dir, t.TempDir())
@@ -80,13 +87,15 @@ func testConformance(t *testing.T, mode compiler.Mode) {
 				case errors.Is(err, errLarge):
 					large++
 					t.Skip(err)
+				case err != nil && !*update && slices.Contains(strings.Fields(string(listed)), name):
+					t.Fatal("it used to pass, and is refused: ", err)
 				case err != nil:
 					refused++
 					t.Skip("refused: ", err)
 				case p.encrypted:
 					encrypted++
 				}
-				passed++
+				passed, passing = passed+1, append(passing, name)
 				for _, name := range p.operators {
 					operators[name] = true
 				}
@@ -95,6 +104,11 @@ func testConformance(t *testing.T, mode compiler.Mode) {
 	})
 	t.Logf("%d cases: %d pass (%d of them also on ciphertexts), %d are refused and %d left out; %d operators pass on an encrypted input: %s",
 		ran, passed, encrypted, refused, large, len(operators), strings.Join(slices.Sorted(maps.Keys(operators)), " "))
+	if slices.Sort(passing); *update && ran == len(dirs) {
+		if err := os.WriteFile(list, []byte(strings.Join(passing, "\n")+"\n"), 0o666); err != nil {
+			t.Fatal(err)
+		}
+	}
 	if ran == len(dirs) && (len(operators) < leastOperators || encrypted == 0) {
 		t.Errorf("%d operators pass, and %d cases on ciphertexts; want at least %d and 1", len(operators), encrypted, leastOperators)
 	}

@@ -11,7 +11,6 @@ import (
 	"testing"
 
 	"gonum.org/v1/gonum/floats"
-	"gonum.org/v1/gonum/stat"
 
 	"github.com/hecc/hecc/compiler"
 	"github.com/hecc/hecc/runtime"
@@ -99,26 +98,18 @@ func sweep(t *testing.T, model string, odd, ordinary *tally) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	// The last output holds the scores.
-	scores := func(sample [][]float64) []float64 {
-		outputs, err := program.Plaintext().Run(sample)
-		if err != nil {
-			t.Fatal(err)
-		}
-		return outputs[len(outputs)-1]
-	}
-	var all []float64
-	for _, sample := range inputs {
-		all = append(all, scores(sample)...)
-	}
-	farOff := 10 * compiler.DefaultTolerance * stat.PopStdDev(all, nil)
 	try := func(count *tally, sample [][]float64) {
 		got, err := simulate(program.IR(), sample)
 		if count.inputs++; errors.Is(err, runtime.ErrOutOfRange) {
 			count.flagged++
-		} else if err != nil {
+			return
+		}
+		want, wantErr := program.Plaintext().Run(sample)
+		measured, measureErr := program.Measure([][][]float64{got}, [][][]float64{want})
+		if err := errors.Join(err, wantErr, measureErr); err != nil {
 			t.Fatal(err)
-		} else if want := scores(sample); !(floats.Distance(got[len(got)-1], want, 2) <= farOff*math.Sqrt(float64(len(want)))) {
+		}
+		if slices.ContainsFunc(measured, func(o compiler.OutputError) bool { return !(o.Relative <= 10*compiler.DefaultTolerance) }) {
 			count.escaped++
 		}
 	}

@@ -1,10 +1,13 @@
 package passes
 
 import (
+	"errors"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 
+	"github.com/hecc/hecc/ir/tensor"
 	"github.com/hecc/hecc/passes/internal/calibrate"
 	"github.com/hecc/hecc/passes/internal/screen"
 )
@@ -38,19 +41,29 @@ func (o OutputError) String() string {
 		name += fmt.Sprint(o.Elements)
 	}
 	if o.Changed != nil && o.Scores > 0 {
-		return fmt.Sprintf("%s may be wrong wherever its scores are within %.2g of each other", name, 2*o.Scores)
+		return fmt.Sprintf("%s may be wrong wherever its scores are within %s of each other", name, figure(2*o.Scores))
 	}
 	if o.Changed != nil {
 		return fmt.Sprintf("%s differs in %.2g%% of its values", name, 100**o.Changed)
 	}
-	return fmt.Sprintf("%s is off by %.2g typically and %.2g at worst, where it varies by %.3g", name, o.Typical, o.Worst, o.Spread)
+	return fmt.Sprintf("%s is off by %s typically and %s at worst, where it varies by %s", name, figure(o.Typical), figure(o.Worst), figure(o.Spread))
 }
 
-func outputError(o calibrate.OutputError) OutputError {
-	if o.IsWhole {
-		return OutputError{Name: o.Name, Changed: &o.Changed, Scores: o.Scores}
+func outputErrors(described []calibrate.OutputError) (outputs []OutputError) {
+	for _, o := range described {
+		output := OutputError{Name: o.Name, Changed: &o.Changed, Scores: o.Scores}
+		if !o.IsWhole {
+			output = OutputError{Name: o.Name, Elements: o.Elements, Spread: o.Spread, Typical: o.Typical, Worst: o.Worst, Relative: o.Relative, Scores: o.Scores}
+		}
+		outputs = append(outputs, output)
 	}
-	return OutputError{Name: o.Name, Elements: o.Elements, Spread: o.Spread, Typical: o.Typical, Worst: o.Worst, Relative: o.Relative, Scores: o.Scores}
+	return outputs
+}
+
+// figure rounds a number to two digits, and writes it without an exponent unless that is long.
+func figure(x float64) string {
+	rounded, _ := strconv.ParseFloat(strconv.FormatFloat(x, 'g', 2, 64), 64) // it parses what it wrote
+	return fmt.Sprint(rounded)
 }
 
 // isGuessed reports whether the spreads come from made-up samples, or from too few.
@@ -58,16 +71,20 @@ func (r *Report) isGuessed() bool { return r.DistinctSamples < screen.Few }
 
 // Measure compares some answers with the right ones, each as [sample][output][element]. The spreads are those
 // of the calibration samples, unless those were fewer than these and too few.
-func (r *Result) Measure(got, want [][][]float64) []OutputError {
+func (r *Result) Measure(got, want [][][]float64) ([]OutputError, error) {
+	if r.judge == nil || len(got) == 0 || len(got) != len(want) {
+		return nil, fmt.Errorf("measuring takes a finished program and as many answers as right ones, not %d and %d", len(got), len(want))
+	}
+	for _, answer := range slices.Concat(got, want) {
+		if !slices.EqualFunc(answer, r.Tensor.Outputs, func(elements []float64, o tensor.Output) bool { return len(elements) == o.Value.Shape.Size() }) {
+			return nil, errors.New("an answer does not have the model's outputs and their sizes")
+		}
+	}
 	judge := r.judge
 	if r.Report.isGuessed() && len(want) > max(r.Report.DistinctSamples, 1) {
 		judge = judge.For(want)
 	}
-	errors := []OutputError{}
-	for _, output := range judge.Describe(got, want, nil) {
-		errors = append(errors, outputError(output))
-	}
-	return errors
+	return outputErrors(judge.Describe(got, want, nil)), nil
 }
 
 // predict reports a rehearsal. With every polynomial at its worst, the relative error would be atWorst.
@@ -76,10 +93,7 @@ func (u *unit) predict(measured float64, rehearsed calibrate.Rehearsed, atWorst 
 	if u.Report.isGuessed() && !onlyTreesRead(u.source) {
 		outputs = u.judge.Doubt(rehearsed, atWorst)
 	}
-	u.Report.PredictedError, u.Report.PredictedOutputs = measured, nil
-	for _, output := range outputs {
-		u.Report.PredictedOutputs = append(u.Report.PredictedOutputs, outputError(output))
-	}
+	u.Report.PredictedError, u.Report.PredictedOutputs = measured, outputErrors(outputs)
 }
 
 // warn says what a finished program's predicted error does not cover.
@@ -106,7 +120,7 @@ func (u *unit) warn() {
 		if r.Mode == Assisted {
 			remedy = "so the predicted error is rough"
 		}
-		u.notice(fmt.Sprintf("warning: only %d of the calibration samples are distinct, %s:%s\n  hint: a few hundred distinct samples serve well",
+		u.notice(fmt.Sprintf("warning: too few of the calibration samples are distinct (%d), %s:%s\n  hint: a few hundred distinct samples serve well",
 			r.DistinctSamples, remedy, listed(r.PredictedOutputs)))
 	}
 }

@@ -13,7 +13,7 @@ import (
 	"github.com/hecc/hecc/runtime/assisted/local"
 )
 
-var assistedTable = table{retryFrom: "pack", passes: []pass{
+var assistedTable = table{retryFrom: "pack", bySamples: []string{"rehearse"}, passes: []pass{
 	{"screen", (*unit).screen},
 	{"split", (*unit).split},
 	{"pack", (*unit).packProducts},

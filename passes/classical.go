@@ -66,10 +66,10 @@ func (u *unit) unround(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	rounding := &Rounding{Nodes: nodeNames(u.unrounded.Nodes)}
-	for _, output := range judge.Describe(got, judge.Outputs(want), nil) {
+	described := judge.Describe(got, judge.Outputs(want), nil)
+	rounding := &Rounding{Nodes: nodeNames(u.unrounded.Nodes), Outputs: outputErrors(described)}
+	for _, output := range described {
 		rounding.Error, rounding.ChangedIntegers = max(rounding.Error, output.Relative), max(rounding.ChangedIntegers, output.Changed)
-		rounding.Outputs = append(rounding.Outputs, outputError(output))
 	}
 	u.Report.Rounding, u.options.Samples = rounding, u.clipped(u.options.Samples)
 	return nil

@@ -94,3 +94,46 @@ func TestProvedBoundsNeedNoFuse(t *testing.T) {
 		t.Errorf("%d are flagged, and the worst error is %g", flagged, worst)
 	}
 }
+
+// Each function looks simpler on the samples' range than it is on all that the client admits.
+func TestNothingIsLeftUnguardedOnTheSamplesWord(t *testing.T) {
+	for name, f := range map[string]func(b *builder, x *tensor.Value) *tensor.Value{
+		"a slight fifth power": func(b *builder, x *tensor.Value) *tensor.Value {
+			return b.binary("sub", x, b.times(b.binary("pow", x, b.number(5)), 1e-5))
+		},
+		"a saturation": func(b *builder, x *tensor.Value) *tensor.Value {
+			return b.binary("min", b.unary("relu", x), b.number(6))
+		},
+		"a mark for missing values": func(b *builder, x *tensor.Value) *tensor.Value {
+			return b.binary("mul", x, b.binary("sub", b.number(1), b.binary("equal", x, b.number(-4))))
+		},
+	} {
+		b := newBuilder(3)
+		p := b.output(f(b, b.input(1, 2)))
+		options := optionsFor(b)
+		for _, sample := range options.Samples {
+			sample[0] = []float64{0.4 * (2*b.Float64() - 1), 2.95 * (2*b.Float64() - 1)}
+		}
+		var inputs [][][]float64
+		for x := -30.0; x <= 30; x += 0.5 {
+			inputs = append(inputs, [][]float64{{0.1, x}})
+		}
+		if flagged, worst := survey(t, p, simulated(compile(t, p, options).HE), options.Samples, inputs); flagged == len(inputs) || !(worst < farOff) {
+			t.Errorf("%s: %d are flagged, and the worst error is %g", name, flagged, worst)
+		}
+	}
+}
+
+func TestTheClientsRangesShowNoPrunedFeature(t *testing.T) {
+	b := newBuilder(4)
+	weights := b.weights(3, 3, 4)
+	clear(weights.Op.(*tensor.Const).Data[4:8])
+	p := b.output(b.dense(b.unary("tanh", b.apply(&tensor.MatMul{}, b.binary("div", b.input(1, 3), b.numbers(1, 10, 100)), weights)), 1))
+	options := optionsFor(b)
+	for _, sample := range options.Samples {
+		sample[0] = []float64{sample[0][0], 10 * sample[0][1], 100 * sample[0][2]}
+	}
+	if hi := compile(t, p, options).HE.Spec.Inputs[0].Hi; hi.At(1) > 2*10*hi.At(0) {
+		t.Errorf("the upper bounds are %v", hi.Values)
+	}
+}

@@ -92,9 +92,11 @@ type pass struct {
 type table struct {
 	passes    []pass
 	retryFrom string
+	// bySamples names the passes that refuse a range or a precision, and may do better if less is asked.
+	bySamples []string
 }
 
-var fheTable = table{retryFrom: "approximate", passes: []pass{
+var fheTable = table{retryFrom: "approximate", bySamples: []string{"simplify", "calibrate", "approximate", "pack", "rehearse"}, passes: []pass{
 	{"screen", (*unit).screen},
 	{"unround", (*unit).unround},
 	{"simplify", (*unit).simplify},
@@ -142,21 +144,26 @@ func Run(ctx context.Context, p *tensor.Program, options Options) (*Result, erro
 		return nil, fmt.Errorf("a batch of %d samples is not possible: the largest ring holds from 1 to %d"+
 			"\n  hint: lower --batch; a longer file of samples is evaluated batch by batch", options.Batch, pack.MaxBatch)
 	}
+	if options.Samples != nil && len(options.Samples) == 0 {
+		return nil, errors.New("the list of calibration samples is empty")
+	}
 	if options.IsAssumed && options.Notice != nil && !onlyTreesRead(p) {
 		options.Notice(fmt.Sprintf("warning: there are no calibration samples, so every input is assumed to lie in %g:%g\n"+
 			"  hint: pass --calibration FILE with sample inputs, or --input-range LO:HI", options.Lo, options.Hi))
 	}
+	var first *unit
 	for aside := (setAside{}); ; {
 		u := &unit{Result: Result{Tensor: p}, source: p, options: options, caution: 1, quiet: 1, coarse: 1, aim: 1}
-		u.aside = aside
-		err := u.run(ctx)
-		if err != nil && ctx.Err() == nil && u.setMoreAside(ctx, &aside) {
-			continue
-		}
-		u.nameOutliers()
-		if err != nil {
+		u.aside, first = aside, cmp.Or(first, u)
+		if err := u.run(ctx); err != nil {
+			if u.isOutOfReach && u.setMoreAside(ctx, &aside) {
+				continue
+			}
+			// Setting more aside did not help, so those samples were not the cause.
+			first.nameOutliers()
 			return nil, err
 		}
+		u.nameOutliers()
 		u.warn()
 		// A copy lets go of all that only the passes needed.
 		result := u.Result
@@ -174,7 +181,8 @@ func (u *unit) run(ctx context.Context) error {
 			u.options.Progress(names[i])
 		}
 		err := table.passes[i].run(u, ctx)
-		if errors.Is(err, errTryHarder) || err != nil && ctx.Err() == nil && u.askLess() {
+		u.isOutOfReach = err != nil && ctx.Err() == nil && slices.Contains(table.bySamples, names[i])
+		if errors.Is(err, errTryHarder) || u.isOutOfReach && u.askLess() {
 			i = slices.Index(names, table.retryFrom) - 1
 			continue
 		}

@@ -82,9 +82,6 @@ func pick(samples []calibrate.Sample, places []int) []calibrate.Sample {
 // setMoreAside reports whether there are samples left whose absence may let the passes succeed. It cuts off
 // those that lie furthest out, and at last all the outliers that were kept.
 func (u *unit) setMoreAside(ctx context.Context, aside *setAside) bool {
-	if u.budgeted.least != nil {
-		return false
-	}
 	if aside.cuts++; u.data != nil && !u.Report.isGuessed() && aside.cuts <= mostCuts {
 		places := slices.Clone(u.found.Ordinary)
 		for _, o := range u.found.Outliers {

@@ -226,7 +226,7 @@ func TestFewSamplesAreWarnedOfWithTheErrorInUnits(t *testing.T) {
 	if r := compile(t, p, options).Report; r.DistinctSamples != 3 || r.CalibrationSamples != 300 || r.PredictedError > tolerance/8 {
 		t.Errorf("%d of %d samples are distinct, and the error is %g", r.DistinctSamples, r.CalibrationSamples, r.PredictedError)
 	}
-	if !strings.Contains(said.String(), "only 3 of the calibration samples are distinct") || !strings.Contains(said.String(), `"y0" is off by`) {
+	if !strings.Contains(said.String(), "samples are distinct (3)") || !strings.Contains(said.String(), `"y0" is off by`) {
 		t.Errorf("it said %q", said)
 	}
 }
@@ -261,8 +261,11 @@ func TestElementsInOtherUnitsAreReportedAndMeasuredApart(t *testing.T) {
 			t.Fatalf("%s: the report has %+v", last, parts)
 		}
 		right := must(p.Run(unseen[0]))
-		if measured := result.Measure([][][]float64{{{right[0][0], 0}}}, [][][]float64{right}); measured[0].Relative < 1 {
+		if measured := must(result.Measure([][][]float64{{{right[0][0], 0}}}, [][][]float64{right})); measured[0].Relative < 1 {
 			t.Errorf("%s: a rate of 0 is measured as %+v", last, measured)
+		}
+		if _, err := result.Measure([][][]float64{{{1, 2, 3}}}, [][][]float64{right}); err == nil {
+			t.Error("an answer of the wrong size is measured")
 		}
 	}
 }
@@ -330,6 +333,25 @@ func TestAClassifierWithoutSamplesIsRightOrSaysHowWrong(t *testing.T) {
 		}
 		if stated := result.Report.PredictedOutputs[0].Worst; stated < worst || layers == 0 && stated > 0.05 {
 			t.Errorf("%d layers: the error is stated as %g at worst, and is %g", layers, stated, worst)
+		}
+	}
+}
+
+func TestDegenerateSamplesGiveAProgramOrAClearRefusal(t *testing.T) {
+	for _, name := range []string{"relu", "tanh", "neg", "sign"} {
+		for _, size := range []float64{0, 5e-324, 1e-170, 1e18, 1e306} {
+			for _, count := range []int{0, 1, 3, 40} {
+				b := newBuilder(10)
+				p := b.output(b.dense(b.unary(name, b.input(1, 2)), 2))
+				options := optionsFor(b)
+				options.Samples = options.Samples[:count]
+				for s, sample := range options.Samples {
+					sample[0] = []float64{0, size * float64(s+1)}
+				}
+				if _, err := Run(t.Context(), p, options); err != nil && strings.Contains(err.Error(), "internal error") {
+					t.Errorf("%s on %d samples of size %g: %v", name, count, size, err)
+				}
+			}
 		}
 	}
 }

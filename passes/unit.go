@@ -53,6 +53,8 @@ type unit struct {
 	// aim is the part of their budget that the polynomials take if they can.
 	aim float64
 	screened
+	// isOutOfReach says that one of the table's bySamples has just failed.
+	isOutOfReach bool
 
 	forest     *trees.Result
 	domains    *domain.Domains

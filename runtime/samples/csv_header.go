@@ -29,8 +29,9 @@ func (t *table) findHeader() error {
 		title, spacer := width > 1 && len(filled) > 0 || row.isComment(), start > 0 && len(filled) == 0 && !row.quoted
 		rank := 4*known + headerRank(row, width, max(width, cells))
 		switch {
-		// Of like rows that follow each other only the first is a header: the next may be a bad sample.
-		case !data && (rank > best || rank == best && rank != last && rank > 0 && known == 0):
+		// Of like rows only the first is a header, since the next may be a bad sample. One that could be a
+		// title gives way to a row that stands apart from it.
+		case !data && (rank > best || rank == best && rank != last && known == 0 && rank > 0 && (rank < 3 || width == 1)):
 			t.header, best, start, inData = row, rank, i+1, false
 		case !data && !inData && (best == 0 && (title || spacer) || t.header.isComment() && row.isComment()):
 			start = i + 1
@@ -93,13 +94,23 @@ func headerRank(row tableRow, width, cells int) int {
 // Where that row could as well be a sample, it refuses to guess.
 func (t *table) takeNumberedHeader() error {
 	rows := t.filledAhead()
-	if t.header.cells != nil || len(rows) < 2 || !countsFrom(0, rows[0].filled()) {
+	if t.header.cells != nil || len(rows) < 2 {
+		return nil
+	}
+	sorted := rows[0].filled()
+	slices.SortFunc(sorted, func(a, b string) int { return cmp.Or(len(a)-len(b), strings.Compare(a, b)) })
+	if !countsFrom(0, sorted) {
 		return nil
 	}
 	const convincing = 5
 	first, names, hasIndex := rows[0], len(rows[0].filled()), rows[0].cell(0) == "" && rows[1].cell(0) != ""
 	whole := slices.DeleteFunc(rows[1:], func(row tableRow) bool { return strings.ContainsAny(strings.Join(row.cells, ""), ".,") })
 	switch {
+	case !countsFrom(0, first.filled()):
+		if len(whole) == 0 {
+			return fmt.Errorf("row %d holds the numbers from 0 out of order, so it may be the header of columns that were moved\n"+
+				"  hint: put the columns back in order; if it is a sample, write its first number with a decimal point", first.line)
+		}
 	case hasIndex, names >= convincing && len(whole) < len(rows)-1:
 		t.header, t.ahead = first, slices.DeleteFunc(t.ahead, func(row tableRow) bool { return row.line <= first.line })
 	case names > 1 || len(whole) == 0:

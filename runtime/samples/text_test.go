@@ -112,6 +112,8 @@ func TestRefusesUnclearText(t *testing.T) {
 		{"hash_first.csv", "#1,2\n3,4\n", tensors(2), `row 1, column 1 is "#1"`},
 		{"comment_below.csv", "1,2\n# the end\n", tensors(2), "row 2 has 1 cell"},
 		{"words_first.csv", "a,b\nmissing,missing\n1,2\n", tensors(2), `row 2, column 1 ("a") is "missing"`},
+		{"words_apart.csv", "a,b\n\nunknown,absent\n1,2\n", tensors(2), `row 3, column 1 ("a") is "unknown"`},
+		{"moved_columns.csv", "2,0,1\n0.5,1.5,2\n", tensors(3), "header of columns that were moved"},
 		{"units.csv", "a,b\n,kg\n1,2\n", tensors(2), "if the row holds units or a note, remove it"},
 		{"labelled_total.csv", "id,a,b\n7,1,2\n9,3,4\nTotal,4,6\n", tensors(2), `row 4, column 1 ("id") is "Total"`},
 		{"bare_commas.csv", "x[0],x[1]\n1,5,2,5\n", tensors(2), "row 2 has 4 cells, but row 1 has 2"},

@@ -94,6 +94,9 @@ var faults = []struct {
 	{"infinite weight", `weight "w" holds an infinite`, func(m *builder, x *wire) *wire {
 		return x.Then("Mul", m.Floats([]float64{1, math.Inf(1), 1, 1}, 1, 4).As("w").Then("Transpose"))
 	}},
+	{"mask that scales", "infinite number\n  hint: if it is meant as a mask", func(m *builder, x *wire) *wire {
+		return x.Then("Mul", m.Floats([]float64{0, math.Inf(-1), 0, 0}, 1, 4))
+	}},
 	{"NaN in an attribute", `attribute "scale" holds NaN`, func(_ *builder, x *wire) *wire {
 		return x.Then("ai.onnx.ml.Scaler").With("offset", []float64{0}).With("scale", []float64{math.NaN()})
 	}},

@@ -2,6 +2,7 @@ package onnx
 
 import (
 	"errors"
+	"math"
 	"slices"
 
 	"github.com/hecc/hecc/ir"
@@ -42,8 +43,8 @@ func (v *value) checkFinite() error {
 	switch {
 	case isFinite(v.data()):
 		return nil
-	case v.infinite != "" && len(slices.Compact(slices.Sorted(slices.Values(v.data())))) <= 2:
-		// Weights that diverged differ from each other.
+	case v.infinite != "" && !slices.ContainsFunc(v.data(), func(x float64) bool { return x != 0 && !math.IsInf(x, 0) }):
+		// Training that diverges leaves other numbers too.
 		return errors.New(v.infinite + " holds an infinite number" + maskHint)
 	case v.infinite != "":
 		return errors.New(v.infinite + " holds an infinite number" + trainingHint)

@@ -104,14 +104,22 @@ func Run(ctx context.Context, p *tensor.Program, domains *domain.Domains, data *
 		case result.Typical.flaggedShare() > mostFlagged:
 			return nil, flagRefusal(sites, options.Tolerance)
 		default:
-			for _, s := range sites {
-				if !s.isExact() {
-					result.AtWorst = math.Hypot(result.AtWorst, math.Sqrt(s.at(s.depth).squaredAtWorst))
-				}
-			}
+			result.AtWorst = atWorst(sites)
 			return result, nil
 		}
 	}
+}
+
+// atWorst lets the errors of a function's elements add up in full, until they are so many that some must cancel.
+func atWorst(sites []*site) float64 {
+	const leastAlike, mostAlike = 9, 64
+	squared := 0.0
+	for _, s := range sites {
+		if !s.isExact() {
+			squared += s.at(s.depth).squaredAtWorst * float64(min(max(s.value.Shape.Size(), leastAlike), mostAlike))
+		}
+	}
+	return math.Sqrt(squared)
 }
 
 // deepen gives a level at a time to the series that buys the most precision with it, until the

@@ -8,6 +8,7 @@ import (
 
 	"github.com/hecc/hecc/ir/tensor"
 	"github.com/hecc/hecc/passes/internal/calibrate"
+	"github.com/hecc/hecc/passes/internal/domain"
 	"github.com/hecc/hecc/runtime"
 )
 
@@ -53,10 +54,10 @@ func uniform(x float64) runtime.Spread { return runtime.Spread{Values: []float64
 func chooseInterval(v *tensor.Value, proved tensor.Range, halves [2][]float64) interval {
 	f, seen := v.Op.(*tensor.Func).Expr.Eval, v.Args[0].Range
 	lo, hi := slices.Min(seen.Lo), slices.Max(seen.Hi)
-	if reach := headroom * max(-lo, hi); isHomogeneous(f, reach) {
-		// f(r·u) = r·f(u), so one series serves channels of any size.
-		radius := channelRadii(v.Shape, calibrate.Magnitudes(seen), calibrate.Magnitudes(&proved), halves)
-		return interval{center: uniform(0), radius: radius, gain: radius, target: f}
+	// If f(r·u) = r·f(u), one series serves channels of any size.
+	radii := channelRadii(v.Shape, calibrate.Magnitudes(seen), calibrate.Magnitudes(&proved), halves)
+	if isHomogeneous(v, slices.Max(radii.Values)) {
+		return interval{center: uniform(0), radius: radii, gain: radii, target: f}
 	}
 	if in, ok := singularInterval(v); ok {
 		return in
@@ -77,7 +78,7 @@ func chooseInterval(v *tensor.Value, proved tensor.Range, halves [2][]float64) i
 		center, radius = 0, wider
 	}
 	gain := peak(f, center-radius, center+radius)
-	if gain == 0 || math.IsInf(gain, 0) {
+	if gain <= calibrate.Smallest || math.IsInf(gain, 0) {
 		gain = 1
 	}
 	target := func(u float64) float64 { return f(center+radius*u) / gain }
@@ -157,9 +158,14 @@ func peak(f func(float64) float64, a, b float64) float64 {
 	return largest
 }
 
-// isHomogeneous reports whether f is two rays from the origin, like ReLU, up to ±reach.
-func isHomogeneous(f func(float64) float64, reach float64) bool {
-	right, left := f(1), f(-1)
-	gap := func(x float64) float64 { return f(x) - max(x, 0)*right - max(-x, 0)*left }
-	return peak(gap, -reach, reach) <= 1e-12*reach && peak(gap, -1, 1) <= 1e-12
+// isHomogeneous reports whether a function is two rays from the origin, like ReLU, up to ±reach.
+func isHomogeneous(v *tensor.Value, reach float64) bool {
+	e := v.Op.(*tensor.Func).Expr
+	right, left := e.Eval(1), e.Eval(-1)
+	gap := func(x float64) float64 { return e.Eval(x) - max(x, 0)*right - max(-x, 0)*left }
+	if peak(gap, -reach, reach) > 1e-12*reach || peak(gap, -1, 1) > 1e-12 {
+		return false
+	}
+	// The probes would miss a narrow step.
+	return !domain.HasStep(v) || !slices.ContainsFunc(domain.Jumps(e, -reach, reach), func(j domain.Jump) bool { return j.Height > 1e-9*reach })
 }

@@ -74,7 +74,7 @@ func (r *Result) addPolynomial(s *site, x *tensor.Value, sensitivity []float64) 
 		lo, hi := in.bounds(v.Shape.Size())
 		r.Series[y] = &Series{
 			Origin: v.Origin, Function: v.Op.(*tensor.Func).Expr.String(), Degree: len(trim(fit.coefficients)) - 1,
-			Exact: s.isPolynomial && s.isExact(), Lo: lo, Hi: hi, Margin: s.margin(), Error: math.Sqrt(fit.squaredError),
+			Exact: s.isPolynomial, Lo: lo, Hi: hi, Margin: s.margin(), Error: math.Sqrt(fit.squaredError),
 			SquareGain: math.Sqrt(s.fitter.noiseMass(fit.coefficients)), Target: in.target, Histogram: slices.Clone(s.usage.histogram[:]),
 		}
 	}

@@ -6,6 +6,7 @@ import (
 
 	"github.com/hecc/hecc/ir/tensor"
 	"github.com/hecc/hecc/passes/internal/calibrate"
+	"github.com/hecc/hecc/passes/internal/domain"
 	"github.com/hecc/hecc/runtime"
 )
 
@@ -79,7 +80,7 @@ func singularInterval(v *tensor.Value) (in interval, ok bool) {
 	f := func(distance float64) float64 { return e.Eval(point + side*widest*distance) }
 	units, near := uniform(widest), slices.Min(nearest)/widest
 	exponent, isPower := powerLaw(f)
-	if own := calibrate.ByChannel(v.Shape, furthest, finestShare); isPower {
+	if own := calibrate.ByChannel(v.Shape, furthest, finestShare); isPower && !domain.HasStep(v) {
 		ownNear := 1.0
 		for i, distance := range nearest {
 			ownNear = min(ownNear, distance/own.At(i))
@@ -120,7 +121,7 @@ func singularInterval(v *tensor.Value) (in interval, ok bool) {
 // powerLaw returns p if f(x) is a multiple of x^p. One series then serves channels of any size.
 func powerLaw(f func(float64) float64) (p float64, ok bool) {
 	p = math.Log2(f(2) / f(1))
-	for _, x := range []float64{finestShare, 1e-3, 0.3} {
+	for _, x := range []float64{finestShare, 1e-3, 0.3, mostFactor} {
 		if !(math.Abs(f(x)/f(1)/math.Pow(x, p)-1) < 1e-5) {
 			return 0, false
 		}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"math"
+	"math/bits"
 	"slices"
 
 	"github.com/hecc/hecc/ir/tensor"
@@ -50,7 +51,11 @@ func survey(ctx context.Context, p *tensor.Program, domains *domain.Domains, dat
 		if err := ctx.Err(); err != nil {
 			return nil, nil, err
 		}
-		s := &site{value: v, expr: op.Expr, isPolynomial: domain.IsPolynomial(op.Expr), depth: minDepth, fits: map[int]series{}}
+		s := &site{value: v, expr: op.Expr, depth: minDepth, fits: map[int]series{}}
+		if degree := domain.Degree(op.Expr); degree >= 0 {
+			// It has no guard, so it must be right beyond its interval too.
+			s.isPolynomial, s.depth = true, max(bits.Len(uint(degree)), minDepth)
+		}
 		if !s.isPolynomial && !blurred[v] {
 			s.tabulate(domains.Points(v.Args[0]))
 			s.isDiscrete = s.table == nil && domain.HasStep(v) && domains.IsDiscrete(v.Args[0])
@@ -96,9 +101,10 @@ func (s *site) prepare() error {
 			"\n  hint: keep the argument to one side of the point where it is undefined, or pass --mode assisted", s.value.Origin, s.expr, lo, hi)
 	}
 	if s.isPolynomial {
-		if fit := s.fitter.fit(2); fit.worst < exact && len(fit.coefficients) == 3 && math.Abs(fit.coefficients[2]) > 1e-3 {
+		if fit := s.fitter.fit(2); domain.Degree(s.expr) == 2 && len(fit.coefficients) == 3 && math.Abs(fit.coefficients[2]) > 1e-3 {
 			s.square = fit.coefficients
 		}
+		return nil
 	}
 	if s.fitter.steps = s.jumps(); s.hasSteps() {
 		return s.clearSteps()
@@ -130,7 +136,7 @@ func (s *site) at(depth int) series {
 
 // isExact reports whether no greater depth could do better.
 func (s *site) isExact() bool {
-	return s.table != nil || s.square != nil || s.at(s.depth).worst < exact
+	return s.table != nil || s.isPolynomial || s.at(s.depth).worst < exact
 }
 
 // resultBounds holds for every sample that the guards let through.

@@ -35,6 +35,8 @@ const (
 	leastJudged                = 256
 	// largest keeps the squares of values, and sums of those, finite.
 	largest = 1e100
+	// Smallest is the least size that counts for more than zero, so that its reciprocal is within that too.
+	Smallest = 1 / largest
 )
 
 // Samples sorts what is known of a program's inputs. All of it sets the ranges.

@@ -12,7 +12,9 @@ import (
 func Magnitudes(r *tensor.Range) []float64 {
 	magnitudes := make([]float64, len(r.Lo))
 	for e := range magnitudes {
-		magnitudes[e] = max(-r.Lo[e], r.Hi[e])
+		if magnitude := max(-r.Lo[e], r.Hi[e]); magnitude > Smallest {
+			magnitudes[e] = magnitude
+		}
 	}
 	return magnitudes
 }
@@ -22,7 +24,7 @@ func Magnitudes(r *tensor.Range) []float64 {
 // serves NCHW, NHWC and tokens alike.
 func ByChannel(shape tensor.Shape, sizes []float64, floor float64) runtime.Spread {
 	greatest := slices.Max(sizes)
-	if greatest == 0 {
+	if greatest <= Smallest {
 		greatest = 1
 	}
 	best, bestSaving := runtime.Spread{Values: []float64{greatest}, Stride: 1}, 0.0

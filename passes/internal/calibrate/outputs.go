@@ -74,7 +74,6 @@ func (j *Judge) Describe(got, want [][][]float64, weights []float64) (described 
 // Doubt describes answers to made-up samples. Real inputs may lie where those seldom do: at the worst of every
 // polynomial, which causes the relative error atWorst, and where the client's last steps are steepest.
 func (j *Judge) Doubt(rehearsed Rehearsed, atWorst float64) []OutputError {
-	const deviations = 3
 	got, want := rehearsed.Got, rehearsed.Want
 	described := j.Describe(j.Outputs(got), j.Outputs(want), rehearsed.Weights)
 	for d := range described {
@@ -82,11 +81,11 @@ func (j *Judge) Doubt(rehearsed Rehearsed, atWorst float64) []OutputError {
 		output := j.outputs[slices.IndexFunc(j.outputs, func(o tensor.Output) bool { return o.Name == part.Name })]
 		result, steps := tail.Split(output.Value)
 		if len(steps) == 0 {
-			part.Worst = max(part.Worst, deviations*atWorst*part.Spread)
+			part.Worst = max(part.Worst, atWorst*part.Spread)
 			continue
 		}
 		r := slices.Index(j.watched, result)
-		part.Scores = deviations * atWorst * slices.Max(j.spreads[r])
+		part.Scores = atWorst * slices.Max(j.spreads[r])
 		for s := range got {
 			for e, x := range got[s][r] {
 				part.Scores = max(part.Scores, distance(x, want[s][r][e]))

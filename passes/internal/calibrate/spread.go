@@ -1,7 +1,6 @@
 package calibrate
 
 import (
-	"cmp"
 	"math"
 	"slices"
 
@@ -96,12 +95,14 @@ func spreadsOf(want []Answer, i int, pooled bool, floors []float64) (spreads, ow
 		}
 	}
 	// An element that never varied is taken to be like the others. If none did, their size is all there is.
-	varied := slices.Sorted(slices.Values(slices.DeleteFunc(slices.Clone(spreads), func(spread float64) bool { return spread == 0 })))
+	varied := slices.Sorted(slices.Values(slices.DeleteFunc(slices.Clone(spreads), func(spread float64) bool { return spread <= Smallest })))
 	for e, spread := range spreads {
-		if spread == 0 && len(varied) > 0 {
+		if spread <= Smallest && len(varied) > 0 {
 			spreads[e] = varied[(len(varied)-1)/2]
-		} else if spread == 0 {
-			spreads[e] = cmp.Or(rms(sizes), 1)
+		} else if spread <= Smallest {
+			if spreads[e] = rms(sizes); spreads[e] <= Smallest {
+				spreads[e] = 1
+			}
 		}
 	}
 	return spreads, own
@@ -137,7 +138,7 @@ func deviation(numbers []float64) float64 {
 	if len(numbers) < 2 {
 		return 0
 	}
-	if mean, deviation := stat.PopMeanStdDev(numbers, nil); deviation > 1e-9*math.Abs(mean) {
+	if mean, deviation := stat.PopMeanStdDev(numbers, nil); deviation > max(1e-9*math.Abs(mean), Smallest) {
 		return deviation
 	}
 	return 0

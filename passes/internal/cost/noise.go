@@ -9,8 +9,9 @@ import (
 
 // The fuse's slot holds FuseGain times its number, and is rounded to FuseGrid. Noise must stay well under that.
 const (
-	FuseGain, FuseGrid = 4, 0.5
-	mostFuseNoise      = FuseGrid / 4
+	FuseGain      = 4
+	FuseGrid      = 0.5
+	mostFuseNoise = FuseGrid / 4
 )
 
 // Noise predicts the error that noise causes at the outputs of a program whose levels are placed.

@@ -64,8 +64,10 @@ func origin(at place) (from place, slope, offset float64) {
 		}
 		count := 0
 		reads(at.value, at.element, func(arg *tensor.Value, element int, weight float64) bool {
-			at, slope, count = place{arg, element}, slope*weight, count+1
-			return count == 1
+			if weight != 0 {
+				at, slope, count = place{arg, element}, slope*weight, count+1
+			}
+			return count <= 1
 		})
 		if count != 1 {
 			return place{}, 1, 0

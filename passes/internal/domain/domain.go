@@ -72,6 +72,9 @@ func (d *Domains) choose(p *tensor.Program) {
 				continue
 			}
 			values := d.sets.element(in.value, e)
+			if values == nil {
+				continue
+			}
 			if _, listed := places[values]; !listed {
 				places[values], in.coding.Choices = len(in.coding.Choices), append(in.coding.Choices, runtime.Choice{Values: *values})
 			}
@@ -131,7 +134,7 @@ func bendsOf(p *tensor.Program) map[*tensor.Value][]bend {
 		}
 		return false
 	})
-	fitted := upstream(p, func(v *tensor.Value) bool { op, ok := v.Op.(*tensor.Func); return ok && !IsPolynomial(op.Expr) })
+	fitted := upstream(p, func(v *tensor.Value) bool { op, ok := v.Op.(*tensor.Func); return ok && Degree(op.Expr) < 0 })
 	for _, v := range p.Inputs() {
 		bends[v] = make([]bend, v.Shape.Size())
 		for e := range bends[v] {
@@ -145,7 +148,8 @@ func bendsOf(p *tensor.Program) map[*tensor.Value][]bend {
 	return bends
 }
 
-// upstream marks the elements on which any value that is picked depends.
+// upstream marks the elements on which any value that is picked depends. It goes by structure, and counts a weight
+// of zero too, since the client sees what follows from it.
 func upstream(p *tensor.Program, picked func(*tensor.Value) bool) map[*tensor.Value][]bool {
 	marks := map[*tensor.Value][]bool{}
 	for _, v := range p.Values {
@@ -172,7 +176,7 @@ func reads(v *tensor.Value, e int, yield func(arg *tensor.Value, element int, we
 		for k, m := range op.Terms {
 			columns, weights := m.Row(e)
 			for j, column := range columns {
-				if weights[j] != 0 && !yield(v.Args[k], int(column), weights[j]) {
+				if !yield(v.Args[k], int(column), weights[j]) {
 					return
 				}
 			}

@@ -33,15 +33,35 @@ func HasStep(v *tensor.Value) bool {
 	return ok && slices.ContainsFunc(op.Expr.Terms, func(t tensor.Term) bool { return branches[t.Name] != nil })
 }
 
-// IsPolynomial reports whether a function is one everywhere.
-func IsPolynomial(e *tensor.Expr) bool {
-	return !slices.ContainsFunc(e.Terms, func(t tensor.Term) bool {
-		if t.Name == "div" || t.Name == "pow" {
-			second := e.Terms[t.Args[1]]
-			return second.Name != "const" || t.Name == "pow" && (second.Value < 0 || second.Value != math.Trunc(second.Value))
+// Degree bounds that of a function which is a polynomial everywhere. It is -1 for any other, and for one so long
+// that it is better fitted.
+func Degree(e *tensor.Expr) int {
+	const most = 31
+	degrees := make([]float64, len(e.Terms))
+	for i, t := range e.Terms {
+		var a, b, number float64
+		if len(t.Args) > 0 {
+			last := t.Args[len(t.Args)-1]
+			a, b, number = degrees[t.Args[0]], degrees[last], e.Terms[last].Value
 		}
-		return !slices.Contains([]string{"x", "const", "neg", "add", "sub", "mul"}, t.Name)
-	})
+		switch {
+		case t.Name == "const":
+		case t.Name == "x":
+			degrees[i] = 1
+		case t.Name == "neg" || t.Name == "add" || t.Name == "sub":
+			degrees[i] = max(a, b)
+		case t.Name == "mul" || t.Name == "div" && b == 0:
+			degrees[i] = a + b
+		case t.Name == "pow" && e.Terms[t.Args[1]].Name == "const" && number >= 0 && number == math.Trunc(number):
+			degrees[i] = a * number
+		default:
+			return -1
+		}
+		if degrees[i] > most {
+			return -1
+		}
+	}
+	return int(degrees[len(degrees)-1])
 }
 
 // operands returns the arguments of a term at x. One that it lacks is zero.

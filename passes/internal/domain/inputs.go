@@ -31,7 +31,7 @@ func (x extent) ends() (lo, hi float64) { return x.lows[0], x.highs[len(x.highs)
 
 // span guesses at a feature that never varied, such as a rare flag.
 func (x extent) span() float64 {
-	if lo, hi := x.ends(); hi > lo {
+	if lo, hi := x.ends(); hi-lo > calibrate.Smallest {
 		return hi - lo
 	}
 	return max(math.Abs(x.lows[0]), 1) / inputMargin
@@ -109,7 +109,7 @@ func (in *input) groups(whole extent) (groups []extent, stride int) {
 		slices.Sort(column)
 		x := extent{column, column}
 		lo, hi := x.ends()
-		if spans[e], guessed[e] = hi-lo, x.span(); hi > lo {
+		if spans[e], guessed[e] = hi-lo, x.span(); hi-lo > calibrate.Smallest {
 			varying = append(varying, hi-lo)
 		}
 		if middle := column[len(column)/2]; lo < middle && middle < hi {

@@ -105,7 +105,9 @@ func (s *sets) derive(v *tensor.Value, e int) (result *set) {
 	case *tensor.Affine:
 		result = s.number(op.Bias[e])
 		reads(v, e, func(arg *tensor.Value, element int, weight float64) bool {
-			result = s.combine(recipe{"add", result, s.element(arg, element), weight}, func(a, b float64) float64 { return a + weight*b })
+			if weight != 0 {
+				result = s.combine(recipe{"add", result, s.element(arg, element), weight}, func(a, b float64) float64 { return a + weight*b })
+			}
 			return result != nil
 		})
 	case *tensor.Binary:
@@ -145,7 +147,7 @@ func (s *sets) make(r recipe, list func() []float64) *set {
 
 // wholeNumbers lists what the client admits for an element, if that is a few whole numbers.
 func (in *input) wholeNumbers(e int, held bool) []float64 {
-	if in.coding.Bits != 0 || !in.coding.Integer && !(held && in.coding.Calibrated && in.seemsWhole(e)) {
+	if isWhole := in.coding.Integer || held && in.coding.Calibrated && in.seemsWhole(e); !isWhole || in.coding.Bits != 0 {
 		return nil
 	}
 	lo, hi := in.coding.Lo.At(e), in.coding.Hi.At(e)

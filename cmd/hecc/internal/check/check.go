@@ -41,8 +41,7 @@ func Run(ctx context.Context, program *compiler.Program, o Options) (*Ledger, er
 		return nil, err
 	}
 	ledger.close()
-	ledger.judge(program, got, want)
-	return ledger, nil
+	return ledger, ledger.judge(program, got, want)
 }
 
 // answered takes each sample's outputs in turn, or nil if it is flagged.
@@ -72,12 +71,15 @@ func (l *Ledger) close() {
 	}
 }
 
-func (l *Ledger) judge(program *compiler.Program, got, want [][][]float64) {
+func (l *Ledger) judge(program *compiler.Program, got, want [][][]float64) error {
 	l.Outputs, l.Passed = []Output{}, len(l.Flagged) == 0
 	if len(got) == 0 {
-		return
+		return nil
 	}
-	measured := program.Measure(got, want)
+	measured, err := program.Measure(got, want)
+	if err != nil {
+		return err
+	}
 	for i, spec := range program.Plaintext().Outputs {
 		output := Output{Name: spec.Name}
 		if spec.Integer || len(want[0][i]) > 1 {
@@ -98,6 +100,7 @@ func (l *Ledger) judge(program *compiler.Program, got, want [][][]float64) {
 		allowed += rounding.Error
 	}
 	l.Passed = l.Passed && l.Error <= allowed
+	return nil
 }
 
 func agreement(spec tensor.Output, i int, got, want [][][]float64) float64 {
