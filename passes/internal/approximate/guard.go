@@ -14,8 +14,8 @@ import (
 // the argument, so no value can jump past it.
 
 const (
-	// ordinaryLoad is what all the guards of the ends may add up to on an average sample.
-	ordinaryLoad = 0.15
+	// ordinaryLoad is what all the guards of the ends may add up to on an average sample, stretched by mostStretch.
+	ordinaryLoad, mostStretch = 0.15, 1.4
 	// atCalibrated is the most that a guard may be at the ends of the calibrated range.
 	atCalibrated = 0.004
 	// No series tells a value this near an end from one beyond it.
@@ -60,6 +60,9 @@ func (s *site) edgeGuard(proved tensor.Range, load float64) []float64 {
 	if s.interval.singular {
 		height /= float64(leastCopies(s.value.Args[0]))
 	}
+	// A sample may be larger throughout than any that calibration saw, as far as the interval has room for that.
+	furthest := max(-lo, hi)
+	stretch := min(1+(1-furthest)*(1-furthest)/furthest, mostStretch)
 	const mostDegree = 1<<(maxDepth-1) - 1
 	for degree := 1; ; degree = min(degree+1+degree/8, mostDegree) {
 		// A narrower part makes the guard smaller in the middle, where most elements are.
@@ -68,7 +71,8 @@ func (s *site) edgeGuard(proved tensor.Range, load float64) []float64 {
 				share = 1
 			}
 			guard := steepest(degree, share*lo, max(share*hi, share*lo+1e-3), edge, height)
-			if degree == mostDegree || max(guard(lo), guard(hi)) <= atCalibrated*height && s.usage.mean(guard) <= load {
+			stretched := func(u float64) float64 { return guard(stretch * u) }
+			if degree == mostDegree || max(guard(lo), guard(hi)) <= atCalibrated*height && s.usage.mean(stretched) <= load {
 				return seriesOf(guard, 2*degree)
 			}
 		}
