@@ -3,6 +3,7 @@ package passes
 import (
 	"errors"
 	"fmt"
+	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -10,6 +11,7 @@ import (
 	"github.com/hecc/hecc/ir/tensor"
 	"github.com/hecc/hecc/passes/internal/calibrate"
 	"github.com/hecc/hecc/passes/internal/screen"
+	"github.com/hecc/hecc/passes/internal/tail"
 )
 
 // OutputError is the error of one output. An output whose elements differ widely in size has one for each size.
@@ -87,40 +89,70 @@ func (r *Result) Measure(got, want [][][]float64) ([]OutputError, error) {
 	return outputErrors(judge.Describe(got, want, nil)), nil
 }
 
-// predict reports a rehearsal. With every polynomial at its worst, the relative error would be atWorst.
-func (u *unit) predict(measured float64, rehearsed calibrate.Rehearsed, atWorst float64) {
-	outputs := u.judge.Describe(u.judge.Outputs(rehearsed.Got), u.judge.Outputs(rehearsed.Want), rehearsed.Weights)
-	if u.Report.isGuessed() && !onlyTreesRead(u.source) {
-		outputs = u.judge.Doubt(rehearsed, atWorst)
+// prediction is the error that a rehearsal showed to a judge.
+type prediction struct {
+	judge    *calibrate.Judge
+	relative float64
+	outputs  []OutputError
+}
+
+func (p prediction) addTo(r Result) Result {
+	r.judge, r.Report.PredictedError, r.Report.PredictedOutputs = p.judge, p.relative, p.outputs
+	return r
+}
+
+// predict describes a rehearsal. With every polynomial at its worst, the relative error would be atWorst.
+func (s *screened) predict(judge *calibrate.Judge, rehearsed calibrate.Rehearsed, atWorst float64) []OutputError {
+	if s.isGuessed() && !onlyTreesRead(s.source) {
+		return outputErrors(judge.Doubt(rehearsed, atWorst))
 	}
-	u.Report.PredictedError, u.Report.PredictedOutputs = measured, outputErrors(outputs)
+	return outputErrors(judge.Describe(judge.Outputs(rehearsed.Got), judge.Outputs(rehearsed.Want), rehearsed.Weights))
+}
+
+// missed is the refusal of a rehearsal whose error is over the tolerance.
+type missed struct{ error }
+
+func (m missed) Unwrap() error { return m.error }
+
+func (j *job) missedTolerance(measured float64, flag error) error {
+	for _, output := range j.source.Outputs {
+		if _, steps := tail.Split(output.Value); flag != nil && output.Integer && len(steps) == 0 {
+			return fmt.Errorf("node %v: output %q does not come out whole on the calibration inputs\n"+
+				"  hint: if the model ends by rounding or quantising, end it before that and round the decrypted values", output.Value.Origin, output.Name)
+		}
+	}
+	if math.IsInf(measured, 1) {
+		return errors.New("in a simulation, the noise of encryption takes a value out of the range that the calibration inputs gave it\n" +
+			"  hint: calibrate with inputs that differ more from each other, or pass --mode assisted")
+	}
+	return fmt.Errorf("a tolerance of %g cannot be met: a simulation on the calibration inputs gives an error of %.2g\n  hint: raise --tolerance",
+		j.options.Tolerance, measured)
 }
 
 // warn says what a finished program's predicted error does not cover.
-func (u *unit) warn() {
-	r := &u.Report
+func (j *job) warn(r *Report) {
 	if r.Program == "" {
 		return
 	}
 	if q := r.Rounding; q != nil {
-		u.notice(fmt.Sprintf("warning: the model's rounding is dropped, which adds an error of %.2g apart from the tolerance:%s", q.Error, listed(q.Outputs)))
+		j.notice(fmt.Sprintf("warning: the model's rounding is dropped, which adds an error of %.2g apart from the tolerance:%s", q.Error, listed(q.Outputs)))
 	}
 	flat := slices.DeleteFunc(slices.Clone(r.PredictedOutputs), func(o OutputError) bool { return o.Spread == 0 || o.Typical <= 3*r.Tolerance*o.Spread })
 	switch {
-	case onlyTreesRead(u.source):
+	case onlyTreesRead(j.source):
 	case !r.isGuessed():
 		if len(flat) > 0 {
-			u.notice("warning: some elements hardly vary, and are only as precise as those beside them:" + listed(flat))
+			j.notice("warning: some elements hardly vary, and are only as precise as those beside them:" + listed(flat))
 		}
 	case r.CalibrationSamples == 0:
-		u.notice(fmt.Sprintf("warning: without samples, the tolerance is measured on inputs drawn from all of %g:%g, whose outputs may vary far more than yours do:%s"+
-			"\n  hint: if that is too much, pass --calibration FILE with a few hundred sample inputs", u.options.Lo, u.options.Hi, listed(r.PredictedOutputs)))
+		j.notice(fmt.Sprintf("warning: without samples, the tolerance is measured on inputs drawn from all of %g:%g, whose outputs may vary far more than yours do:%s"+
+			"\n  hint: if that is too much, pass --calibration FILE with a few hundred sample inputs", j.options.Lo, j.options.Hi, listed(r.PredictedOutputs)))
 	default:
 		remedy := "so the ranges are guessed from them, the program is made more precise and slower, and many inputs may be flagged"
 		if r.Mode == Assisted {
 			remedy = "so the predicted error is rough"
 		}
-		u.notice(fmt.Sprintf("warning: too few of the calibration samples are distinct (%d), %s:%s\n  hint: a few hundred distinct samples serve well",
+		j.notice(fmt.Sprintf("warning: too few of the calibration samples are distinct (%d), %s:%s\n  hint: a few hundred distinct samples serve well",
 			r.DistinctSamples, remedy, listed(r.PredictedOutputs)))
 	}
 }

@@ -8,18 +8,11 @@ import (
 	"fmt"
 	"math/bits"
 
+	"github.com/hecc/hecc/ir/tensor"
 	"github.com/hecc/hecc/passes/internal/split"
 	"github.com/hecc/hecc/runtime/assisted"
 	"github.com/hecc/hecc/runtime/assisted/local"
 )
-
-var assistedTable = table{retryFrom: "pack", bySamples: []string{"rehearse"}, passes: []pass{
-	{"screen", (*unit).screen},
-	{"split", (*unit).split},
-	{"pack", (*unit).packProducts},
-	{"rehearse", (*unit).rehearseProducts},
-	{"schedule", (*unit).scheduleEnclave},
-}}
 
 const (
 	mebibyte = 1 << 20
@@ -30,36 +23,66 @@ const (
 	connectionBytes = 256 << 10
 )
 
-// assistedState is what the passes of the assisted mode hand on.
-type assistedState struct {
-	rehearsal *split.Rehearsal
+// divided is a program whose products with weights are left to the host.
+type divided struct {
+	*screened
+	program *tensor.Program
+}
+
+func (d divided) result() Result {
+	r := d.screened.result()
+	r.Tensor = d.program
+	return r
+}
+
+func splitProducts(_ context.Context, in *screened) (divided, error) {
+	program, err := split.Run(in.source, in.options.SplitAt)
+	return divided{in, program}, err
+}
+
+// newRehearsal runs the samples in plaintext, which serves for every ring.
+func (d divided) newRehearsal(ctx context.Context) (*split.Rehearsal, error) {
+	typical, extreme := d.samples.draw(d.program)
+	return split.NewRehearsal(ctx, d.source, typical, append(extreme, d.samples.apart...))
+}
+
+// hosting is a divided program, and what the driver chooses for it.
+type hosting struct {
+	divided
+	ring split.Ring
+	// thrift trades speed for the host's memory.
+	thrift float64
+	// isLastRing says that no quieter ring is left to try.
+	isLastRing bool
+	rehearsal  func() (*split.Rehearsal, error)
+}
+
+// hosted is a program whose products are packed.
+type hosted struct {
+	hosting
 	packed    *split.Packed
 	footprint local.Footprint
-	// ringChoice indexes split.Rings.
-	ringChoice int
 }
 
-func (u *unit) split(context.Context) (err error) {
-	u.Tensor, err = split.Run(u.source, u.options.SplitAt)
-	return err
+func (h hosted) hostBytes() int64 {
+	return processBytes + h.footprint.HostShared + h.footprint.HostConnection
 }
 
-func (u *unit) hostBytes() int64 {
-	return processBytes + u.footprint.HostShared + u.footprint.HostConnection
-}
+// hostTooSmall refuses packings whose transformed weights the host has no room for.
+type hostTooSmall struct{ error }
 
-// packProducts takes the fastest packings whose transformed weights the host has room for.
-func (u *unit) packProducts(ctx context.Context) (err error) {
-	for _, thrift := range []float64{0, 1, 4, 16, 256, 1e9} {
-		if u.packed, err = split.Pack(ctx, u.Tensor, split.Rings[u.ringChoice], thrift); err != nil {
-			return err
-		}
-		if u.footprint, err = local.Measure(&u.packed.Program); err != nil || u.hostBytes() <= u.options.Memory {
-			return err
-		}
+func (h hostTooSmall) Unwrap() error { return h.error }
+
+func packProducts(ctx context.Context, in hosting) (out hosted, err error) {
+	out.hosting = in
+	if out.packed, err = split.Pack(ctx, in.program, in.ring, in.thrift); err != nil {
+		return out, err
 	}
-	return fmt.Errorf("the host needs at least %d MiB of memory, and the budget is %d MiB\n  hint: raise --memory",
-		mebibytes(u.hostBytes()), u.options.Memory/mebibyte)
+	if out.footprint, err = local.Measure(&out.packed.Program); err != nil || out.hostBytes() <= in.options.Memory {
+		return out, err
+	}
+	return out, hostTooSmall{fmt.Errorf("the host needs at least %d MiB of memory, and the budget is %d MiB\n  hint: raise --memory",
+		mebibytes(out.hostBytes()), in.options.Memory/mebibyte)}
 }
 
 func mebibytes(size int64) int64 { return (size + mebibyte - 1) / mebibyte }
@@ -69,67 +92,70 @@ func mebibytes(size int64) int64 { return (size + mebibyte - 1) / mebibyte }
 // leastHeadroom is too noisy, unless it is the last.
 const leastHeadroom, mostHeadroom = 4, 1024
 
-func (u *unit) rehearseProducts(ctx context.Context) (err error) {
-	if u.rehearsal == nil {
-		typical, extreme := u.samples()
-		if u.rehearsal, err = split.NewRehearsal(ctx, u.source, typical, append(extreme, u.apart...)); err != nil {
-			return err
-		}
-	}
-	rehearsed, largest, err := u.rehearsal.Run(ctx, u.packed)
+// fused is a hosted program that has been rehearsed, and has its fuses.
+type fused struct {
+	hosted
+	prediction prediction
+}
+
+func (f fused) result() Result { return f.prediction.addTo(f.hosted.result()) }
+
+func rehearseProducts(ctx context.Context, in hosted) (fused, error) {
+	rehearsal, err := in.rehearsal()
 	if err != nil {
-		return err
+		return fused{}, err
 	}
-	u.judge = u.rehearsal.Judge
-	measured := u.judge.Error(rehearsed.Got, rehearsed.Want, nil)
-	headroom := u.options.Tolerance / (2 * measured)
-	switch {
-	case headroom < leastHeadroom && u.ringChoice+1 < len(split.Rings):
-		u.ringChoice++
-		return errTryHarder
-	case measured > u.options.Tolerance:
-		return u.missedTolerance(measured, nil)
+	rehearsed, largest, err := rehearsal.Run(ctx, in.packed)
+	if err != nil {
+		return fused{}, err
 	}
-	u.predict(measured, rehearsed, 0)
-	u.packed.SetFuses(largest, min(max(headroom, leastHeadroom), mostHeadroom))
-	return nil
+	measured := rehearsal.Judge.Error(rehearsed.Got, rehearsed.Want, nil)
+	headroom := in.options.Tolerance / (2 * measured)
+	if headroom < leastHeadroom && !in.isLastRing || measured > in.options.Tolerance {
+		return fused{}, missed{in.missedTolerance(measured, nil)}
+	}
+	in.packed.SetFuses(largest, min(max(headroom, leastHeadroom), mostHeadroom))
+	return fused{in, prediction{rehearsal.Judge, measured, in.predict(rehearsal.Judge, rehearsed, 0)}}, nil
+}
+
+// enclosed is a finished program of the assisted mode.
+type enclosed struct{ fused }
+
+func (e enclosed) result() Result {
+	r := e.fused.result()
+	r.Assisted = &e.packed.Program
+	e.describe(&r.Report)
+	return r
 }
 
 // scheduleEnclave fits the enclave into its budget, and names the program.
-func (u *unit) scheduleEnclave(context.Context) error {
-	program := &u.packed.Program
+func scheduleEnclave(_ context.Context, in fused) (enclosed, error) {
+	program := &in.packed.Program
 	plan, hash := &program.Plan, sha256.New()
-	for i, columns := range u.options.Columns {
+	for i, columns := range in.options.Columns {
 		plan.Spec.Inputs[i].Columns = columns
 	}
 	if err := program.WriteWeights(hash); err != nil {
-		return err
+		return enclosed{}, err
 	}
 	plan.Weights = hex.EncodeToString(hash.Sum(nil))
 	if err := json.NewEncoder(hash).Encode(plan); err != nil {
-		return err
+		return enclosed{}, err
 	}
 	plan.Spec.ID = hex.EncodeToString(hash.Sum(nil))
 
 	memory := assisted.Memory{
-		Budget: u.options.EnclaveMemory, Shared: processBytes + u.footprint.EnclaveShared, Connection: connectionBytes + u.footprint.EnclaveConnection,
+		Budget: in.options.EnclaveMemory, Shared: processBytes + in.footprint.EnclaveShared, Connection: connectionBytes + in.footprint.EnclaveConnection,
 	}
 	switch needed := memory.Shared + memory.Connection; {
 	case memory.Budget == 0 && needed > defaultEnclaveMemory:
 		memory.Budget = 1 << bits.Len64(uint64(needed-1))
-		u.notice(fmt.Sprintf("the enclave needs %d MiB for one client, so its budget is %d MiB, not %d", mebibytes(needed), memory.Budget/mebibyte, defaultEnclaveMemory/mebibyte))
+		in.notice(fmt.Sprintf("the enclave needs %d MiB for one client, so its budget is %d MiB, not %d", mebibytes(needed), memory.Budget/mebibyte, defaultEnclaveMemory/mebibyte))
 	case memory.Budget == 0:
 		memory.Budget = defaultEnclaveMemory
 	case needed > memory.Budget:
-		return fmt.Errorf("the enclave needs %d MiB for one client, and its budget is %d MiB\n  hint: raise --enclave-memory", mebibytes(needed), memory.Budget/mebibyte)
+		return enclosed{}, fmt.Errorf("the enclave needs %d MiB for one client, and its budget is %d MiB\n  hint: raise --enclave-memory", mebibytes(needed), memory.Budget/mebibyte)
 	}
-	plan.Memory, u.Assisted = memory, program
-	u.describeAssisted()
-	return nil
-}
-
-func (u *unit) notice(message string) {
-	if u.options.Notice != nil {
-		u.options.Notice(message)
-	}
+	plan.Memory = memory
+	return enclosed{in}, nil
 }

@@ -47,62 +47,73 @@ func nodeNames(origin ir.Origin) []string {
 	return names
 }
 
-func (u *unit) unround(ctx context.Context) error {
-	source := u.Tensor
-	u.unrounded = unround.Run(source)
-	if u.Tensor = u.unrounded.Program; u.Tensor == source {
-		return nil
+// rewritten is a tensor program after some of the passes that rewrite it.
+type rewritten struct {
+	*screened
+	program *tensor.Program
+	// samples are as the program takes them.
+	samples  samples
+	clips    *unround.Result
+	rounding *Rounding
+	forest   *trees.Result
+}
+
+func (w rewritten) result() Result {
+	r := w.screened.result()
+	r.Tensor, r.unrounded, r.Report.Rounding = w.program, w.clips, w.rounding
+	if w.forest != nil {
+		r.Report.Trees = describeTrees(w.forest)
 	}
-	samples := u.options.Samples
-	if samples == nil {
-		samples, _ = calibrate.Synthetic(source, u.options.Lo, u.options.Hi)
+	return r
+}
+
+func dropRounding(ctx context.Context, in *screened) (rewritten, error) {
+	clips := unround.Run(in.source)
+	out := rewritten{screened: in, program: clips.Program, samples: in.samples, clips: clips}
+	if out.program == in.source {
+		return out, nil
 	}
-	spaced := calibrate.Thin(samples, maxRoundingSamples)
-	judge, want, err := calibrate.NewJudge(ctx, source, spaced)
+	out.samples = in.samples.clippedBy(clips)
+	typical, _ := in.samples.draw(in.source)
+	spaced := calibrate.Thin(typical, maxRoundingSamples)
+	judge, want, err := calibrate.NewJudge(ctx, in.source, spaced)
 	if err != nil {
-		return err
+		return out, err
 	}
-	got, err := calibrate.Outputs(ctx, u.Tensor, u.clipped(spaced))
+	got, err := calibrate.Outputs(ctx, out.program, out.samples.clip(spaced))
 	if err != nil {
-		return err
+		return out, err
 	}
 	described := judge.Describe(got, judge.Outputs(want), nil)
-	rounding := &Rounding{Nodes: nodeNames(u.unrounded.Nodes), Outputs: outputErrors(described)}
+	out.rounding = &Rounding{Nodes: nodeNames(clips.Nodes), Outputs: outputErrors(described)}
 	for _, output := range described {
-		rounding.Error, rounding.ChangedIntegers = max(rounding.Error, output.Relative), max(rounding.ChangedIntegers, output.Changed)
+		out.rounding.Error = max(out.rounding.Error, output.Relative)
+		out.rounding.ChangedIntegers = max(out.rounding.ChangedIntegers, output.Changed)
 	}
-	u.Report.Rounding, u.options.Samples = rounding, u.clipped(u.options.Samples)
-	return nil
+	return out, nil
 }
 
-// clipped returns the samples as the client saturates them.
-func (r *Result) clipped(samples []calibrate.Sample) []calibrate.Sample {
-	if r.unrounded == nil {
-		return samples
+func spellTrees(_ context.Context, w rewritten) (_ rewritten, err error) {
+	if w.forest, err = trees.Run(w.program); err == nil {
+		w.program, w.samples.forest = w.forest.Program, w.forest
 	}
-	samples = slices.Clone(samples)
-	for s := range samples {
-		samples[s] = r.unrounded.Clip(samples[s])
-	}
-	return samples
+	return w, err
 }
 
-func (u *unit) trees(context.Context) (err error) {
-	if u.forest, err = trees.Run(u.Tensor); err != nil {
-		return err
-	}
-	u.Tensor = u.forest.Program
-	for _, v := range u.forest.Ensembles {
+func describeTrees(forest *trees.Result) (described []Trees) {
+	for _, v := range forest.Ensembles {
 		op := v.Op.(*tensor.Leaves)
-		u.Report.Trees = append(u.Report.Trees, Trees{
+		described = append(described, Trees{
 			Nodes: nodeNames(v.Origin), Comparisons: len(op.Element), Leaves: len(op.Paths),
 			Resolution: map[int]string{32: "float32", 64: "float64"}[op.Width],
 		})
 	}
-	approximates := slices.ContainsFunc(u.Tensor.Values, func(v *tensor.Value) bool { _, ok := v.Op.(*tensor.Func); return ok })
-	labels := slices.ContainsFunc(u.Tensor.Outputs, func(o tensor.Output) bool { return o.Integer })
-	if len(u.forest.Ensembles) > 0 && labels && !approximates {
-		u.quiet, u.coarse = tieQuiet, tieGrid
-	}
-	return nil
+	return described
+}
+
+// mayTie reports whether exact trees decide a label, so that equal scores are worth keeping equal.
+func (w rewritten) mayTie() bool {
+	approximates := slices.ContainsFunc(w.program.Values, func(v *tensor.Value) bool { _, ok := v.Op.(*tensor.Func); return ok })
+	labels := slices.ContainsFunc(w.program.Outputs, func(o tensor.Output) bool { return o.Integer })
+	return len(w.forest.Ensembles) > 0 && labels && !approximates
 }

@@ -1,4 +1,5 @@
-// Package passes lowers a tensor program to a finished one, by an ordered table of passes for each mode.
+// Package passes lowers a tensor program to a finished one. Each pass is a function from one stage of the
+// program to the next, and one driver owns every retry.
 package passes
 
 import (
@@ -83,138 +84,58 @@ type Result struct {
 	sources      map[*he.Value]pack.Source
 }
 
-type pass struct {
-	name string
-	run  func(*unit, context.Context) error
-}
-
-// table lists the passes of a mode, and the one to go back to after errTryHarder.
-type table struct {
-	passes    []pass
-	retryFrom string
-	// bySamples names the passes that refuse a range or a precision, and may do better if less is asked.
-	bySamples []string
-}
-
-var fheTable = table{retryFrom: "approximate", bySamples: []string{"simplify", "calibrate", "approximate", "pack", "rehearse"}, passes: []pass{
-	{"screen", (*unit).screen},
-	{"unround", (*unit).unround},
-	{"simplify", (*unit).simplify},
-	{"trees", (*unit).trees},
-	{"domains", (*unit).inferDomains},
-	{"calibrate", (*unit).calibrate},
-	{"approximate", (*unit).approximate},
-	{"pack", (*unit).pack},
-	{"place", (*unit).place},
-	{"parameters", (*unit).parameters},
-	{"keys", (*unit).keys},
-	{"rehearse", (*unit).rehearse},
-	{"schedule", (*unit).schedule},
-}}
-
-func (m Mode) table() table {
-	if m == Assisted {
-		return assistedTable
-	}
-	return fheTable
-}
-
 // Names returns the names of a mode's passes, in order.
 func Names(mode Mode) []string {
-	var names []string
-	for _, p := range mode.table().passes {
-		names = append(names, p.name)
+	if mode == Assisted {
+		return slices.Clone(assistedPasses)
 	}
-	return names
+	return slices.Clone(fhePasses)
 }
-
-// errTryHarder says that a late pass found more error, or more memory, than those before it had allowed for.
-var errTryHarder = errors.New("try again with smaller budgets")
 
 // Run runs the passes, and the verifier after each. It does not change p.
 func Run(ctx context.Context, p *tensor.Program, options Options) (*Result, error) {
-	if options.Mode = cmp.Or(options.Mode, FHE); options.Mode != FHE && options.Mode != Assisted {
-		return nil, fmt.Errorf("there is no mode %q\n  hint: choose %s or %s", options.Mode, FHE, Assisted)
+	options.Mode = cmp.Or(options.Mode, FHE)
+	if err := options.check(); err != nil {
+		return nil, err
 	}
-	names := Names(options.Mode)
-	if options.StopAfter != "" && !slices.Contains(names, options.StopAfter) {
-		return nil, fmt.Errorf("there is no pass %q\n  hint: the passes are %s", options.StopAfter, strings.Join(names, ", "))
-	}
-	if options.Batch < 0 || options.Batch > pack.MaxBatch {
-		return nil, fmt.Errorf("a batch of %d samples is not possible: the largest ring holds from 1 to %d"+
-			"\n  hint: lower --batch; a longer file of samples is evaluated batch by batch", options.Batch, pack.MaxBatch)
-	}
-	if options.Samples != nil && len(options.Samples) == 0 {
-		return nil, errors.New("the list of calibration samples is empty")
-	}
-	if options.IsAssumed && options.Notice != nil && !onlyTreesRead(p) {
-		options.Notice(fmt.Sprintf("warning: there are no calibration samples, so every input is assumed to lie in %g:%g\n"+
+	j := &job{source: p, options: options}
+	if options.IsAssumed && !onlyTreesRead(p) {
+		j.notice(fmt.Sprintf("warning: there are no calibration samples, so every input is assumed to lie in %g:%g\n"+
 			"  hint: pass --calibration FILE with sample inputs, or --input-range LO:HI", options.Lo, options.Hi))
 	}
-	var first *unit
-	for aside := (setAside{}); ; {
-		u := &unit{Result: Result{Tensor: p}, source: p, options: options, caution: 1, quiet: 1, coarse: 1, aim: 1}
-		u.aside, first = aside, cmp.Or(first, u)
-		if err := u.run(ctx); err != nil {
-			if u.isOutOfReach && u.setMoreAside(ctx, &aside) {
-				continue
-			}
-			// Setting more aside did not help, so those samples were not the cause.
-			first.nameOutliers()
-			return nil, err
-		}
-		u.nameOutliers()
-		u.warn()
-		// A copy lets go of all that only the passes needed.
-		result := u.Result
-		return &result, u.writePage()
+	d := newDriver(j)
+	result, err := d.searchSamples(ctx)
+	if err != nil {
+		return nil, err
 	}
+	j.warn(&result.Report)
+	return result, writePage(d.page, options.Page, result)
 }
 
-func (u *unit) run(ctx context.Context) error {
-	table, names := u.options.Mode.table(), Names(u.options.Mode)
-	if err := u.show("read"); err != nil {
-		return err
-	}
-	for i := 0; i < len(names); i++ {
-		if u.options.Progress != nil {
-			u.options.Progress(names[i])
-		}
-		err := table.passes[i].run(u, ctx)
-		u.isOutOfReach = err != nil && ctx.Err() == nil && slices.Contains(table.bySamples, names[i])
-		if errors.Is(err, errTryHarder) || u.isOutOfReach && u.askLess() {
-			i = slices.Index(names, table.retryFrom) - 1
-			continue
-		}
-		if err != nil {
-			return err
-		}
-		if err := u.verify(); err != nil {
-			return fmt.Errorf("internal error: the %s pass made a faulty program: %w", names[i], err)
-		}
-		if err := u.show(names[i]); err != nil {
-			return err
-		}
-		if names[i] == u.options.StopAfter {
-			break
-		}
+func (o *Options) check() error {
+	switch names := Names(o.Mode); {
+	case o.Mode != FHE && o.Mode != Assisted:
+		return fmt.Errorf("there is no mode %q\n  hint: choose %s or %s", o.Mode, FHE, Assisted)
+	case o.StopAfter != "" && !slices.Contains(names, o.StopAfter):
+		return fmt.Errorf("there is no pass %q\n  hint: the passes are %s", o.StopAfter, strings.Join(names, ", "))
+	case o.Batch < 0 || o.Batch > pack.MaxBatch:
+		return fmt.Errorf("a batch of %d samples is not possible: the largest ring holds from 1 to %d"+
+			"\n  hint: lower --batch; a longer file of samples is evaluated batch by batch", o.Batch, pack.MaxBatch)
+	case o.Samples != nil && len(o.Samples) == 0:
+		return errors.New("the list of calibration samples is empty")
 	}
 	return nil
 }
 
-// askLess gives up some of the precision beyond the tolerance, which is not worth a refusal. That keeps ties,
-// makes up for few samples, and serves elements that hardly vary. It reports whether there was any.
-func (u *unit) askLess() bool {
-	switch {
-	case u.data == nil:
-		return false
-	case u.quiet > 1:
-		u.quiet, u.coarse, u.aim = 1, 1, 1
-	case len(u.data.Lenient) > 0:
-		u.data.Judge, u.data.Lenient = u.data.Lenient[0], u.data.Lenient[1:]
-	default:
-		return false
+// job is what every pass may read, and none changes.
+type job struct {
+	// source is the program as it was read.
+	source  *tensor.Program
+	options Options
+}
+
+func (j *job) notice(message string) {
+	if j.options.Notice != nil {
+		j.options.Notice(message)
 	}
-	u.judge, u.caution, u.budgeted = u.data.Judge, 1, budgeted{}
-	return true
 }

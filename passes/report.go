@@ -5,6 +5,7 @@ import (
 
 	"github.com/hecc/hecc/ir/he"
 	"github.com/hecc/hecc/ir/tensor"
+	"github.com/hecc/hecc/passes/internal/approximate"
 	"github.com/hecc/hecc/passes/internal/cost"
 	"github.com/hecc/hecc/passes/internal/tail"
 	"github.com/hecc/hecc/runtime"
@@ -75,65 +76,65 @@ type Approximation struct {
 }
 
 // describeJob fills in what every mode reports alike.
-func (u *unit) describeJob(program string, logN int, logQP float64) {
-	r := &u.Report
-	r.Program, r.Mode, r.SecurityBits, r.Secret = program, u.options.Mode, 128, "uniform-ternary"
+func (j *job) describeJob(r *Report, program string, logN int, logQP float64) {
+	r.Program, r.Mode, r.SecurityBits, r.Secret = program, j.options.Mode, 128, "uniform-ternary"
 	r.LogN, r.LogQP = logN, math.Ceil(100*logQP)/100
-	r.Tolerance = u.options.Tolerance
+	r.Tolerance = j.options.Tolerance
 }
 
-func (u *unit) describe() {
-	r, spec := &u.Report, u.HE.Spec
-	u.describeJob(spec.ID, spec.Parameters.LogN, u.ring.LogQP())
-	r.SparseLogQP = math.Ceil(100*u.ring.SparseLogQP()) / 100
-	r.PredictedSeconds, r.Batch = u.plan.Seconds, spec.BatchSize()
-	ops := cost.Outline(u.HE)
+func (s scheduled) describe(r *Report) {
+	spec := s.circuit.Spec
+	s.describeJob(r, spec.ID, spec.Parameters.LogN, s.ring.LogQP())
+	r.SparseLogQP = math.Ceil(100*s.ring.SparseLogQP()) / 100
+	r.PredictedSeconds, r.BudgetSeconds = s.choice.Seconds+s.memory.ExtraSeconds, s.memory.ExtraSeconds
+	r.PredictedPeakBytes, r.Batch = s.memory.Peak, spec.BatchSize()
+	ops := cost.Outline(s.circuit)
 	depths := make([]int, len(ops))
 	r.PredictedByOperation = map[string]float64{}
 	for i, op := range ops {
 		if op.Kind != cost.Input {
-			r.PredictedByOperation[op.Kind.String()] += u.plan.Chain.Seconds(op, op.Level)
+			r.PredictedByOperation[op.Kind.String()] += s.choice.Chain.Seconds(op, op.Level)
 		}
 		for _, arg := range op.Args {
 			depths[i] = max(depths[i], depths[arg]+op.Depth)
 		}
 		r.Depth, r.Rotations = max(r.Depth, depths[i]), r.Rotations+op.Rotations()
-		if _, ok := u.HE.Values[i].Op.(*he.Bootstrap); ok {
+		if _, ok := s.circuit.Values[i].Op.(*he.Bootstrap); ok {
 			r.Bootstraps += op.Count
 		}
 	}
 	for _, key := range spec.Keys {
-		r.KeyBytes += u.ring.KeyBytes(key)
+		r.KeyBytes += s.ring.KeyBytes(key)
 		if key.Kind == runtime.Rotation {
 			r.RotationKeys++
 		}
 	}
 	for _, input := range spec.Inputs {
-		r.RequestBytes += int64(input.Layout.Count) * u.ring.CiphertextBytes(input.Level, true)
+		r.RequestBytes += int64(input.Layout.Count) * s.ring.CiphertextBytes(input.Level, true)
 	}
 	for _, result := range spec.Results {
-		r.ResponseBytes += int64(result.Layout.Count) * u.ring.CiphertextBytes(result.Level, false)
+		r.ResponseBytes += int64(result.Layout.Count) * s.ring.CiphertextBytes(result.Level, false)
 	}
-	r.Approximations, r.ClientSteps = u.approximations(), u.clientSteps()
+	r.Approximations, r.ClientSteps = approximations(s.series), s.clientSteps(s.series.Program)
 }
 
-func (u *unit) approximations() []Approximation {
+func approximations(series *approximate.Result) []Approximation {
 	list := []Approximation{}
-	for _, v := range u.Tensor.Values {
-		if s := u.approximated.Series[v]; s != nil && !s.Exact {
+	for _, v := range series.Program.Values {
+		if s := series.Series[v]; s != nil && !s.Exact {
 			list = append(list, Approximation{Nodes: nodeNames(s.Origin), Function: s.Function, Degree: s.Degree, Lo: s.Lo, Hi: s.Hi, Margin: s.Margin, Error: s.Error})
 		}
 	}
 	return list
 }
 
-func (u *unit) clientSteps() []string {
+func (j *job) clientSteps(p *tensor.Program) []string {
 	steps, listed := []string{}, map[string]bool{}
-	for _, output := range u.Tensor.Outputs {
+	for _, output := range p.Outputs {
 		_, rest := tail.Split(output.Value)
 		for _, v := range rest {
 			step := tail.Name(v)
-			if _, isIndex := v.Op.(*tensor.ArgMax); isIndex && u.options.EncryptedTail {
+			if _, isIndex := v.Op.(*tensor.ArgMax); isIndex && j.options.EncryptedTail {
 				step = "one-hot decoding"
 			}
 			if name := step + " in " + v.Origin.String(); !listed[name] {

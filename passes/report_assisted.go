@@ -33,25 +33,25 @@ type KeptWeight struct {
 	Count int    `json:"count"`
 }
 
-func (u *unit) describeAssisted() {
-	r, plan := &u.Report, &u.Assisted.Plan
-	u.describeJob(plan.Spec.ID, plan.LogN, math.Log2(float64(plan.Prime)))
+func (e enclosed) describe(r *Report) {
+	plan := &e.packed.Plan
+	e.describeJob(r, plan.Spec.ID, plan.LogN, math.Log2(float64(plan.Prime)))
 	r.Batch, r.Approximations, r.ClientSteps = 1, []Approximation{}, []string{}
 	r.RequestBytes, r.ResponseBytes = int64(plan.Spec.RequestBytes()), int64(plan.Spec.ReplyBytes())
-	r.PredictedPeakBytes = u.hostBytes() + plan.Memory.Shared + plan.Memory.Connection
-	r.PredictedSeconds = u.packed.ProductSeconds + u.packed.EnclaveSeconds
-	r.PredictedByOperation = map[string]float64{"host": u.packed.ProductSeconds, "enclave": u.packed.EnclaveSeconds}
+	r.PredictedPeakBytes = e.hostBytes() + plan.Memory.Shared + plan.Memory.Connection
+	r.PredictedSeconds = e.packed.ProductSeconds + e.packed.EnclaveSeconds
+	r.PredictedByOperation = map[string]float64{"host": e.packed.ProductSeconds, "enclave": e.packed.EnclaveSeconds}
 	s := &Split{
-		BytesToHost: u.footprint.ToHost, BytesFromHost: u.footprint.FromHost,
+		BytesToHost: e.footprint.ToHost, BytesFromHost: e.footprint.FromHost,
 		EnclaveBytes: plan.Memory.Shared + plan.Memory.Connection, EnclaveBudget: plan.Memory.Budget,
-		Connections: int((plan.Memory.Budget - plan.Memory.Shared) / plan.Memory.Connection), EnclaveWeights: keptWeights(u.Tensor),
+		Connections: int((plan.Memory.Budget - plan.Memory.Shared) / plan.Memory.Connection), EnclaveWeights: keptWeights(e.program),
 	}
-	for _, v := range u.Tensor.Values {
+	for _, v := range e.program.Values {
 		if _, isHost := v.Op.(*tensor.Host); isHost {
 			s.Steps, r.Depth = s.Steps+1, 1
 		}
 	}
-	for _, matrix := range u.Assisted.Matrices {
+	for _, matrix := range e.packed.Matrices {
 		s.HostWeights += int64(len(matrix))
 	}
 	s.Messages, r.Assisted = 2*(s.Steps+1), s

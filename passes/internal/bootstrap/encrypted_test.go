@@ -114,7 +114,7 @@ func choose(t testing.TB, logN, period, levels int, deviation float64) *paramete
 	t.Helper()
 	var best *parameters.Choice
 	for reserve := 1; reserve <= 3; reserve++ {
-		choice, _ := parameters.NewChooser(logN).Choose([]cost.Op{
+		choice, _, _ := parameters.NewChooser(logN).Choose(t.Context(), []cost.Op{
 			{Kind: cost.Input, Count: 1, Period: period, Level: reserve, Gain: 1, Range: 0.5},
 			{Kind: cost.Bootstrap, Args: []int{0}, Count: 1, Period: period, Level: reserve + levels, Gain: 1, Range: 0.5},
 		}, deviation)

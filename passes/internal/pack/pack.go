@@ -1,14 +1,14 @@
-// Package pack lowers an approximated program to operations on ciphertexts. It chooses the ring, the
-// slot of every element, and the diagonals and rotations of every linear map.
+// Package pack lowers an approximated program to operations on ciphertexts. For a given ring it chooses
+// the slot of every element, and the diagonals and rotations of every linear map.
 package pack
 
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"math"
 	"slices"
 
+	"github.com/hecc/hecc/ir"
 	"github.com/hecc/hecc/ir/he"
 	"github.com/hecc/hecc/ir/tensor"
 	"github.com/hecc/hecc/passes/internal/approximate"
@@ -29,22 +29,18 @@ type Options struct {
 	// Inputs says how the client codes each input, and Judge how much each result varies.
 	Inputs []runtime.Input
 	Judge  *calibrate.Judge
-	// NoiseBudget is the error that noise may cause, and Tolerance what the user asked for.
-	NoiseBudget, Tolerance float64
 	// MaxPeriod, if set, keeps layouts to so many slots, so that tests can split small tensors.
 	MaxPeriod int
 	// Batch is the number of samples that share the ciphertexts, up to MaxBatch.
 	Batch int
-	// Cautious keeps partial sums out of idle slots, since only a rehearsal can tell how large they are.
-	Cautious bool
-	// Budgeted holds, by log N, the prices of rings that turned out too large for the memory budget.
-	Budgeted map[int]float64
 }
 
 // Packed is a program whose levels are still to be placed.
 type Packed struct {
 	Program *he.Program
 	Sources map[*he.Value]Source
+	// Outlined holds the value behind each operation of the outline, which leaves out the sum of the guards.
+	Outlined []*he.Value
 }
 
 // Source says what a packed value stands for: its elements are (Value - Shift) / Scale.
@@ -53,104 +49,69 @@ type Source struct {
 	Shift, Scale []float64
 }
 
-// Run packs for each ring that could hold the program, and keeps the cheapest.
-func Run(ctx context.Context, approximated *approximate.Result, options Options) (*Packed, error) {
+// Graph is a program that is ready to be laid out in any ring.
+type Graph struct{ graph *graph }
+
+// NewGraph decides which tensors are held in ciphertexts, and how each is scaled.
+func NewGraph(approximated *approximate.Result, options Options) (Graph, error) {
 	g, err := buildGraph(approximated, options)
-	if err != nil {
-		return nil, err
-	}
-	best, leastNoise, err := g.chooseRing(ctx)
-	if err != nil {
-		return nil, err
-	}
-	if best.logN == 0 {
-		return nil, g.refusal(leastNoise)
-	}
-	if best.packings == nil {
-		if best.packings, _, _, err = g.packFor(ctx, best.logN); err != nil {
-			return nil, err
+	return Graph{g}, err
+}
+
+// Rings lists, as log2 of their degree and from the smallest, the rings that have room for the batch.
+func (g Graph) Rings() (rings []int) {
+	for logN := minLogN; logN <= maxLogN; logN++ {
+		if g.graph.slotsOfSample(logN) > 0 {
+			rings = append(rings, logN)
 		}
 	}
-	program, values := g.emit(best.logN, best.packings)
-	packed := &Packed{Program: program, Sources: map[*he.Value]Source{}}
-	for i, n := range g.nodes {
+	return rings
+}
+
+// IdealOutline is cheaper than the outline of any layouts, and needs none.
+func (g Graph) IdealOutline() []cost.Op { return g.graph.idealOutline() }
+
+// Noisiest names the operation whose noise matters most at the outputs.
+func (g Graph) Noisiest() ir.Origin {
+	computed := g.graph.nodes[len(g.graph.Program.Inputs()):]
+	return slices.MaxFunc(computed, func(a, b *node) int { return cmp.Compare(g.graph.gain(a), g.graph.gain(b)) }).origin
+}
+
+// Layouts is a graph laid out in one ring. It holds no weight.
+type Layouts struct {
+	graph    *graph
+	logN     int
+	packings []*packing
+}
+
+// Lay searches for the cheapest layouts. With windows, they may leave partial sums in idle slots.
+func (g Graph) Lay(ctx context.Context, logN int, windows bool) (*Layouts, error) {
+	packings, err := g.graph.pack(ctx, logN, windows)
+	if err != nil {
+		return nil, err
+	}
+	return &Layouts{g.graph, logN, packings}, nil
+}
+
+// UsesWindows reports whether any idle slot holds a partial sum.
+func (l *Layouts) UsesWindows() bool { return usesWindows(l.packings) }
+
+// Outline describes the program to the cost model.
+func (l *Layouts) Outline() []cost.Op { return l.graph.outline(l.packings) }
+
+// Tune fits the maps to a plan for their outline, and brings its price up to date.
+func (l *Layouts) Tune(chosen *plan.Plan) { l.graph.tune(l.packings, chosen) }
+
+// Emit writes the program.
+func (l *Layouts) Emit() *Packed {
+	program, values := l.graph.emit(l.logN, l.packings)
+	packed := &Packed{Program: program, Sources: map[*he.Value]Source{}, Outlined: values}
+	for i, n := range l.graph.nodes {
 		if !n.isGuard {
 			packed.Sources[values[i]] = Source{n.value, n.shift, n.scale}
 		}
 	}
-	return packed, nil
-}
-
-// Ring returns the log N that Run would choose, or 0 if it would find none.
-func Ring(ctx context.Context, approximated *approximate.Result, options Options) (int, error) {
-	g, err := buildGraph(approximated, options)
-	if err != nil {
-		return 0, err
-	}
-	best, _, err := g.chooseRing(ctx)
-	return best.logN, err
-}
-
-// ring is a choice of ring. It has no packings if its price was given.
-type ring struct {
-	logN     int
-	price    float64
-	packings []*packing
-}
-
-func (g *graph) chooseRing(ctx context.Context) (best ring, leastNoise float64, err error) {
-	best.price, leastNoise = math.Inf(1), math.Inf(1)
-	var tooLarge *plan.Plan
-	for logN := minLogN; logN <= maxLogN; logN++ {
-		if g.slotsOfSample(logN) == 0 {
-			continue
-		}
-		// Packing is slow, so ask first whether the ring would do if the maps were free.
-		hope, noise := plan.Choose(g.idealOutline(), logN, g.options.NoiseBudget)
-		if price, known := g.options.Budgeted[logN]; known {
-			if tooLarge = hope; price < best.price {
-				best = ring{logN: logN, price: price}
-			}
-			continue
-		}
-		if hope == nil || hope.Price > best.price {
-			leastNoise = min(leastNoise, noise)
-			continue
-		}
-		// A larger ring takes less memory only if it spares bootstrapping's keys and matrices.
-		if tooLarge != nil && (tooLarge.Bootstraps() == 0 || hope.Bootstraps() > 0) {
-			continue
-		}
-		packings, chosen, noise, err := g.packFor(ctx, logN)
-		if err != nil {
-			return ring{}, 0, err
-		}
-		leastNoise = min(leastNoise, noise)
-		if chosen != nil && chosen.Price < best.price {
-			best = ring{logN, chosen.Price, packings}
-		} else if best.packings != nil && g.options.Budgeted == nil {
-			break
-		}
-	}
-	return best, leastNoise, nil
-}
-
-// packFor packs and plans for one ring. It returns what plan.Choose does, beside the packings.
-func (g *graph) packFor(ctx context.Context, logN int) (packings []*packing, chosen *plan.Plan, noise float64, err error) {
-	// A bootstrap must know the range of every slot, which it would not with windows.
-	for _, windows := range []bool{!g.options.Cautious && logN < plan.MinBootstrapLogN, false} {
-		if packings, err = g.pack(ctx, logN, windows); err != nil {
-			return nil, nil, 0, err
-		}
-		if chosen, noise = plan.Choose(g.outline(packings), logN, g.options.NoiseBudget); chosen != nil {
-			g.tune(packings, chosen)
-			break
-		}
-		if !usesWindows(packings) {
-			break
-		}
-	}
-	return packings, chosen, noise, nil
+	return packed
 }
 
 // tune chooses each map's steps again, now that its level and the primes are known.
@@ -189,14 +150,4 @@ func (g *graph) idealOutline() []cost.Op {
 		}
 	}
 	return ops
-}
-
-func (g *graph) refusal(leastNoise float64) error {
-	noisiest := slices.MaxFunc(g.nodes[len(g.Program.Inputs()):], func(a, b *node) int { return cmp.Compare(g.gain(a), g.gain(b)) })
-	best := "no 128-bit parameters are precise enough"
-	if !math.IsInf(leastNoise, 1) && !math.IsNaN(leastNoise) {
-		best = fmt.Sprintf("with the noise of encryption the best that can be had is about %.2g", leastNoise/g.options.NoiseBudget*g.options.Tolerance)
-	}
-	return fmt.Errorf("a tolerance of %g cannot be met: %s\n  node %v amplifies the noise most\n  hint: raise --tolerance",
-		g.options.Tolerance, best, noisiest.origin)
 }

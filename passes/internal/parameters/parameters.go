@@ -2,6 +2,7 @@
 package parameters
 
 import (
+	"context"
 	"math"
 	"math/bits"
 	"slices"
@@ -45,11 +46,14 @@ func NewChooser(logN int) *Chooser {
 
 // Choose returns the cheapest 128-bit chain on which the program's noise is within budget. If there
 // is none it returns nil, and the least noise that any chain gave, which is infinite if none fits.
-func (c *Chooser) Choose(ops []cost.Op, budget float64) (best *Choice, leastNoise float64) {
+func (c *Chooser) Choose(ctx context.Context, ops []cost.Op, budget float64) (best *Choice, leastNoise float64, err error) {
 	needs := needsOf(ops, budget)
 	leastNoise = math.Inf(1)
 	bestMerit, bestBits := math.Inf(1), 0
 	for scaleBits := c.pool.logN + minBitsOverLogN; scaleBits+HeadroomBits <= maxBits; scaleBits++ {
+		if err := ctx.Err(); err != nil {
+			return nil, 0, err
+		}
 		if (needs.top+2)*scaleBits > runtime.MaxLogQP(c.pool.logN) {
 			break
 		}
@@ -75,7 +79,7 @@ func (c *Chooser) Choose(ops []cost.Op, budget float64) (best *Choice, leastNois
 			break
 		}
 	}
-	return best, leastNoise
+	return best, leastNoise, nil
 }
 
 // needs is what a program asks of a chain.

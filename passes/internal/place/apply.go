@@ -7,6 +7,23 @@ import (
 	"github.com/hecc/hecc/passes/internal/cost"
 )
 
+// Run gives each value of a program its level, and puts in the drops and the bootstraps. Those are of the values
+// in reserves, which holds the level at which each is taken.
+func Run(p *he.Program, reserves map[*he.Value]int) {
+	ops := cost.Outline(p)
+	choices, wanted := make([]Choice, len(ops)), make([]int, len(ops))
+	for i, op := range slices.Backward(ops) {
+		choices[i].Level = max(wanted[i], op.ResultLevel)
+		if reserve, isRaised := reserves[p.Values[i]]; isRaised && choices[i].Level > reserve {
+			choices[i] = Choice{Level: reserve, Raised: choices[i].Level}
+		}
+		for _, arg := range op.Args {
+			wanted[arg] = max(wanted[arg], choices[i].Level+op.Depth)
+		}
+	}
+	Expand(ops, choices).apply(p)
+}
+
 // Placed is an outline with its levels set and its drops and bootstraps put in.
 type Placed struct {
 	Ops []cost.Op
@@ -64,6 +81,17 @@ func Expand(ops []cost.Op, choices []Choice) *Placed {
 // Original returns the operation that had place i in the outline.
 func (p *Placed) Original(i int) *cost.Op { return &p.Ops[slices.Index(p.source, i)] }
 
+// Reserves returns, by their places in the outline, the level at which each bootstrapped operation is taken.
+func (p *Placed) Reserves() map[int]int {
+	reserves := map[int]int{}
+	for i, op := range p.Ops {
+		if op.Kind == cost.Bootstrap {
+			reserves[p.source[i]] = p.Ops[op.Args[0]].Level
+		}
+	}
+	return reserves
+}
+
 func (p *Placed) raised(forms []int) int {
 	for _, form := range forms {
 		if p.Ops[form].Kind == cost.Bootstrap {
@@ -73,8 +101,8 @@ func (p *Placed) raised(forms []int) int {
 	return -1
 }
 
-// Apply rewrites the program whose outline was placed.
-func (p *Placed) Apply(program *he.Program) {
+// apply rewrites the program whose outline was placed.
+func (p *Placed) apply(program *he.Program) {
 	originals := program.Values
 	values := make([]*he.Value, len(p.Ops))
 	for i, op := range p.Ops {

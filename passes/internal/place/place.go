@@ -3,6 +3,7 @@ package place
 
 import (
 	"cmp"
+	"context"
 	"slices"
 
 	"github.com/hecc/hecc/passes/internal/cost"
@@ -41,10 +42,13 @@ type state struct {
 // Search returns the cheapest placement, or nil if there is none. It works back from the results.
 // Since no operation is cheaper at a higher level, each either runs just high enough for those that
 // use it, or runs as low as a bootstrap allows and is raised to that level.
-func Search(ops []cost.Op, rules Rules) (choices []Choice, price float64) {
+func Search(ctx context.Context, ops []cost.Op, rules Rules) (choices []Choice, price float64, err error) {
 	var live []int
 	states := []*state{{}}
 	for i, op := range slices.Backward(ops) {
+		if err := ctx.Err(); err != nil {
+			return nil, 0, err
+		}
 		own := slices.Index(live, i)
 		if own >= 0 {
 			live = slices.Delete(live, own, own+1)
@@ -71,13 +75,13 @@ func Search(ops []cost.Op, rules Rules) (choices []Choice, price float64) {
 			}
 		}
 		if states = prune(next); len(states) == 0 {
-			return nil, 0
+			return nil, 0, nil
 		}
 	}
 	for s := states[0]; s.later != nil; s = s.later {
 		choices = append(choices, s.choice)
 	}
-	return choices, states[0].price
+	return choices, states[0].price, nil
 }
 
 func (r Rules) choices(op cost.Op, wanted int) []Choice {

@@ -70,7 +70,10 @@ func TestSearchMatchesExhaustiveSearch(t *testing.T) {
 		ops := randomOutline(random, 3+random.IntN(5))
 		rules := Rules{Top: 3 + random.IntN(4), Reserve: 1 + random.IntN(2), Price: testPrice}
 		want := exhaustive(ops, rules, nil)
-		choices, price := Search(ops, rules)
+		choices, price, err := Search(t.Context(), ops, rules)
+		if err != nil {
+			t.Fatal(err)
+		}
 		if choices == nil {
 			if impossible++; !math.IsInf(want, 1) {
 				t.Fatalf("trial %d: no placement, but one costs %g", trial, want)

@@ -3,6 +3,7 @@ package plan
 
 import (
 	"cmp"
+	"context"
 	"math"
 	"slices"
 
@@ -39,31 +40,48 @@ type planner struct {
 // Choose returns the cheapest plan whose noise is within budget, with bootstraps or without. If
 // there is none it returns nil, and the least noise of any plan, which is infinite if the program is
 // too deep for the ring.
-func Choose(ops []cost.Op, logN int, budget float64) (best *Plan, leastNoise float64) {
+func Choose(ctx context.Context, ops []cost.Op, logN int, budget float64) (best *Plan, leastNoise float64, err error) {
 	p := &planner{ops: ops, budget: budget, chooser: parameters.NewChooser(logN), leastNoise: math.Inf(1)}
-	straight, _ := place.Search(ops, place.Rules{Top: math.MaxInt32, Price: roughPrice})
-	p.try(straight)
-	for reserve := 1; reserve <= maxReserve && logN >= MinBootstrapLogN; reserve++ {
-		var previous []place.Choice
-		for top := reserve + 1; top < min(topOf(ops, straight), maxTop); top++ {
-			// The chain is not known until the levels are, so the first placement goes by rough prices.
-			choices, _ := place.Search(ops, place.Rules{Top: top, Reserve: reserve, Price: roughPrice})
-			if choices == nil || slices.Equal(choices, previous) {
-				continue
-			}
-			previous = choices
-			plan := p.try(choices)
-			if plan == nil {
-				// More levels leave less room for precision.
-				break
-			}
-			rules := place.Rules{Top: topOf(ops, choices), Reserve: reserve, Price: plan.Chain.Price}
-			if refined, _ := place.Search(ops, rules); !slices.Equal(refined, choices) {
-				p.try(refined)
-			}
+	straight, _, err := place.Search(ctx, ops, place.Rules{Top: math.MaxInt32, Price: roughPrice})
+	if err == nil {
+		_, err = p.try(ctx, straight)
+	}
+	for reserve := 1; err == nil && reserve <= maxReserve && logN >= MinBootstrapLogN; reserve++ {
+		err = p.tryBootstraps(ctx, reserve, min(topOf(ops, straight), maxTop))
+	}
+	if err != nil {
+		return nil, 0, err
+	}
+	return p.best(), p.leastNoise, nil
+}
+
+// tryBootstraps tries every length of chain under a limit, with bootstraps that take their argument at one level.
+func (p *planner) tryBootstraps(ctx context.Context, reserve, limit int) error {
+	var previous []place.Choice
+	for top := reserve + 1; top < limit; top++ {
+		// The chain is not known until the levels are, so the first placement goes by rough prices.
+		choices, _, err := place.Search(ctx, p.ops, place.Rules{Top: top, Reserve: reserve, Price: roughPrice})
+		if err != nil {
+			return err
+		}
+		if choices == nil || slices.Equal(choices, previous) {
+			continue
+		}
+		previous = choices
+		plan, err := p.try(ctx, choices)
+		if plan == nil {
+			// More levels leave less room for precision.
+			return err
+		}
+		refined, _, err := place.Search(ctx, p.ops, place.Rules{Top: topOf(p.ops, choices), Reserve: reserve, Price: plan.Chain.Price})
+		if err == nil && !slices.Equal(refined, choices) {
+			_, err = p.try(ctx, refined)
+		}
+		if err != nil {
+			return err
 		}
 	}
-	return p.best(), p.leastNoise
+	return nil
 }
 
 // best returns the plan with the fewest bootstraps among those that are about as cheap as any.
@@ -87,15 +105,15 @@ func (p *Plan) Bootstraps() (count int) {
 	return count
 }
 
-func (p *planner) try(choices []place.Choice) *Plan {
+func (p *planner) try(ctx context.Context, choices []place.Choice) (*Plan, error) {
 	placed := place.Expand(p.ops, choices)
-	choice, noise := p.chooser.Choose(placed.Ops, p.budget)
+	choice, noise, err := p.chooser.Choose(ctx, placed.Ops, p.budget)
 	if p.leastNoise = min(p.leastNoise, noise); choice == nil {
-		return nil
+		return nil, err
 	}
 	plan := &Plan{placed, choice}
 	p.plans = append(p.plans, plan)
-	return plan
+	return plan, nil
 }
 
 // roughPrice asks for the fewest bootstraps, and then the lowest levels.

@@ -1,0 +1,58 @@
+package passes
+
+import (
+	"context"
+
+	"github.com/hecc/hecc/passes/internal/calibrate"
+	"github.com/hecc/hecc/passes/internal/domain"
+	"github.com/hecc/hecc/passes/internal/expand"
+	"github.com/hecc/hecc/passes/internal/simplify"
+)
+
+func simplifyProgram(ctx context.Context, w rewritten) (_ rewritten, err error) {
+	if w.program, err = expand.Run(ctx, w.program, w.samples.all(w.program), w.options.EncryptedTail); err == nil {
+		w.program, err = simplify.Run(w.program)
+	}
+	return w, err
+}
+
+// bounded is a program in normal form, and what is certain of each value.
+type bounded struct {
+	rewritten
+	domains *domain.Domains
+}
+
+func inferDomains(_ context.Context, in rewritten) (bounded, error) {
+	return bounded{in, domain.Infer(in.program, in.samples.all(in.program), in.samples.ordinary != nil)}, nil
+}
+
+// calibrated is a program whose values have their ranges.
+type calibrated struct {
+	bounded
+	data *calibrate.Data
+}
+
+func (c *calibrated) result() Result {
+	r := c.bounded.result()
+	r.judge = c.data.Judge
+	return r
+}
+
+func calibrateProgram(ctx context.Context, in bounded) (_ *calibrated, err error) {
+	samples := calibrate.Samples{Real: in.samples.few, AreMadeUp: in.isGuessed()}
+	samples.Typical, samples.Extreme = in.samples.draw(in.program)
+	if samples.Rare, err = calibrate.Defined(ctx, in.program, in.domains.Probes(samples.Typical)); err != nil {
+		return nil, err
+	}
+	samples.Rare = append(samples.Rare, in.samples.apart...)
+	var pooled []bool
+	if in.options.EncryptedTail {
+		pooled = calibrate.Pooled(in.source)
+	}
+	data, err := calibrate.Run(ctx, in.program, samples, pooled)
+	if err != nil {
+		return nil, err
+	}
+	in.forest.Bound()
+	return &calibrated{in, data}, nil
+}
