@@ -83,7 +83,7 @@ func TestTheRuntimeLinksLittle(t *testing.T) {
 				t.Errorf("%s links %s", path, dependency)
 			}
 		}
-		if slices.Contains(linked, samples) && !strings.HasSuffix(path, "/clientcmd") && path != module+"/runtime/internal/results" {
+		if slices.Contains(linked, samples) && !strings.HasSuffix(path, "/clientcmd") && path != module+"/runtime/internal/client/results" {
 			t.Errorf("%s is no client, but links the readers of sample files", path)
 		}
 	}

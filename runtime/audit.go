@@ -3,7 +3,7 @@ package runtime
 import (
 	"errors"
 
-	"github.com/hecc/hecc/runtime/internal/engine"
+	"github.com/hecc/hecc/runtime/internal/evaluator/engine"
 )
 
 // Audit decrypts a value in the middle of an evaluation, to measure its error where the client and

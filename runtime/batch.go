@@ -7,7 +7,7 @@ import (
 	"math/bits"
 	"slices"
 
-	"github.com/hecc/hecc/runtime/internal/engine"
+	"github.com/hecc/hecc/runtime/internal/evaluator/engine"
 )
 
 // BatchSize returns the most samples that a message holds.

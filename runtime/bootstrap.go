@@ -6,7 +6,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/hecc/hecc/runtime/internal/engine"
+	"github.com/hecc/hecc/runtime/internal/evaluator/engine"
 )
 
 // BootstrapLiteral describes bootstrapping. With it Q is a base prime, the computing primes of levels

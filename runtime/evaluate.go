@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/hecc/hecc/runtime/internal/timings"
+	"github.com/hecc/hecc/runtime/internal/evaluator/timings"
 )
 
 // Circuit is the straight-line code of a model. It takes a value for each of the spec's Inputs and

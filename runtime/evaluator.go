@@ -5,8 +5,8 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/hecc/hecc/runtime/internal/engine"
-	"github.com/hecc/hecc/runtime/internal/timings"
+	"github.com/hecc/hecc/runtime/internal/evaluator/engine"
+	"github.com/hecc/hecc/runtime/internal/evaluator/timings"
 )
 
 // Value is an encrypted tensor within one evaluation: one or more ciphertexts at one level.

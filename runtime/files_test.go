@@ -12,7 +12,7 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/hecc/hecc/runtime/internal/wire"
+	"github.com/hecc/hecc/runtime/internal/common/wire"
 )
 
 var update = flag.Bool("update", false, "write the fixtures of the current format version again")

@@ -6,8 +6,8 @@ import (
 	"io"
 	goruntime "runtime"
 
-	"github.com/hecc/hecc/runtime/internal/engine"
-	"github.com/hecc/hecc/runtime/internal/wire"
+	"github.com/hecc/hecc/runtime/internal/common/wire"
+	"github.com/hecc/hecc/runtime/internal/evaluator/engine"
 )
 
 // keygenMemory bounds the keys that WriteKeys holds at once, unless two of them take more.

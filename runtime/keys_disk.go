@@ -7,9 +7,9 @@ import (
 	"io"
 	"slices"
 
-	"github.com/hecc/hecc/runtime/internal/engine"
-	"github.com/hecc/hecc/runtime/internal/reread"
-	"github.com/hecc/hecc/runtime/internal/wire"
+	"github.com/hecc/hecc/runtime/internal/common/reread"
+	"github.com/hecc/hecc/runtime/internal/common/wire"
+	"github.com/hecc/hecc/runtime/internal/evaluator/engine"
 )
 
 // OpenKeys is ReadKeys for a file that stays open for as long as the keys are used. It checks the

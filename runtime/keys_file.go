@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"io"
 
-	"github.com/hecc/hecc/runtime/internal/engine"
-	"github.com/hecc/hecc/runtime/internal/wire"
+	"github.com/hecc/hecc/runtime/internal/common/wire"
+	"github.com/hecc/hecc/runtime/internal/evaluator/engine"
 )
 
 // keysHeader is the first record of a key file. One record follows for each entry.

@@ -4,7 +4,7 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/hecc/hecc/runtime/internal/engine"
+	"github.com/hecc/hecc/runtime/internal/evaluator/engine"
 )
 
 // keyStream lends one evaluation its keys. It reads those on disk in the background, in the order of

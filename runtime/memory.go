@@ -6,7 +6,7 @@ import (
 	goruntime "runtime"
 	"slices"
 
-	"github.com/hecc/hecc/runtime/internal/memlimit"
+	"github.com/hecc/hecc/runtime/internal/common/memlimit"
 )
 
 // MemoryPlan says how a server stays within a budget. It changes no result and no file. The zero

@@ -10,7 +10,7 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/hecc/hecc/runtime/internal/wire"
+	"github.com/hecc/hecc/runtime/internal/common/wire"
 )
 
 // tightPlan encodes every map on demand, and reads each group of keys over the one before.

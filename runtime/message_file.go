@@ -5,8 +5,8 @@ import (
 	"io"
 	"slices"
 
-	"github.com/hecc/hecc/runtime/internal/engine"
-	"github.com/hecc/hecc/runtime/internal/wire"
+	"github.com/hecc/hecc/runtime/internal/common/wire"
+	"github.com/hecc/hecc/runtime/internal/evaluator/engine"
 )
 
 // The tags of a ciphertext file's records.

@@ -5,8 +5,8 @@ import (
 	"crypto/sha256"
 	"io"
 
-	"github.com/hecc/hecc/runtime/internal/engine"
-	"github.com/hecc/hecc/runtime/internal/wire"
+	"github.com/hecc/hecc/runtime/internal/common/wire"
+	"github.com/hecc/hecc/runtime/internal/evaluator/engine"
 )
 
 // Meter tells a compiler what a circuit needs under a memory plan. It runs the evaluator's own

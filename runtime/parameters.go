@@ -8,7 +8,7 @@ import (
 	"sync"
 	"weak"
 
-	"github.com/hecc/hecc/runtime/internal/engine"
+	"github.com/hecc/hecc/runtime/internal/evaluator/engine"
 )
 
 // Kernels names the arithmetic kernels in use: "avx512ifma" or "portable". The environment

@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/hecc/hecc/runtime/internal/engine"
+	"github.com/hecc/hecc/runtime/internal/evaluator/engine"
 )
 
 // maxIDLength admits a 512-bit hash.

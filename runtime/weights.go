@@ -10,7 +10,7 @@ import (
 	"strings"
 	"sync/atomic"
 
-	"github.com/hecc/hecc/runtime/internal/engine"
+	"github.com/hecc/hecc/runtime/internal/evaluator/engine"
 )
 
 // Weights holds a program's constants, checked and encoded. Concurrent evaluations can share it.

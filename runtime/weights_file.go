@@ -8,7 +8,7 @@ import (
 	"fmt"
 	"io"
 
-	"github.com/hecc/hecc/runtime/internal/wire"
+	"github.com/hecc/hecc/runtime/internal/common/wire"
 )
 
 // The tags of the weights file's records.

@@ -1,6 +1,6 @@
 package runtime
 
-import "github.com/hecc/hecc/runtime/internal/engine"
+import "github.com/hecc/hecc/runtime/internal/evaluator/engine"
 
 // workspace is the large buffers of one evaluation. Weights keeps one for the next.
 type workspace struct{ batch, keys []uint64 }

@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"math"
 
-	"github.com/hecc/hecc/runtime/internal/verdict"
+	"github.com/hecc/hecc/runtime/internal/assisted/verdict"
 )
 
 var (

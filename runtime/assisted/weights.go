@@ -5,7 +5,7 @@ import (
 	"io"
 	"slices"
 
-	"github.com/hecc/hecc/runtime/internal/wire"
+	"github.com/hecc/hecc/runtime/internal/common/wire"
 )
 
 // WriteWeights writes the file that the enclave and the host read: one record of the enclave's

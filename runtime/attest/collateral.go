@@ -12,9 +12,9 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/hecc/hecc/runtime/internal/dcap"
-	"github.com/hecc/hecc/runtime/internal/preamble"
-	"github.com/hecc/hecc/runtime/internal/ratls"
+	"github.com/hecc/hecc/runtime/internal/common/preamble"
+	"github.com/hecc/hecc/runtime/internal/sgx/dcap"
+	"github.com/hecc/hecc/runtime/internal/sgx/ratls"
 )
 
 // maxFileSize bounds a policy, and each part of the collateral.

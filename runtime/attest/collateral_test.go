@@ -10,7 +10,7 @@ import (
 	"testing"
 
 	"github.com/hecc/hecc/runtime/attest"
-	"github.com/hecc/hecc/runtime/internal/sgxtest"
+	"github.com/hecc/hecc/runtime/internal/sgx/sgxtest"
 )
 
 func TestSourcesAgree(t *testing.T) {

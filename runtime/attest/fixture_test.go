@@ -11,8 +11,8 @@ import (
 	"time"
 
 	"github.com/hecc/hecc/runtime/attest"
-	"github.com/hecc/hecc/runtime/internal/ratls"
-	"github.com/hecc/hecc/runtime/internal/sgxtest"
+	"github.com/hecc/hecc/runtime/internal/sgx/ratls"
+	"github.com/hecc/hecc/runtime/internal/sgx/sgxtest"
 )
 
 var update = flag.Bool("update", false, "write the fixtures of the current format version again")

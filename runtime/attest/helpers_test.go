@@ -9,7 +9,7 @@ import (
 
 	"github.com/hecc/hecc/runtime/attest"
 	"github.com/hecc/hecc/runtime/enclave"
-	"github.com/hecc/hecc/runtime/internal/sgxtest"
+	"github.com/hecc/hecc/runtime/internal/sgx/sgxtest"
 )
 
 const (

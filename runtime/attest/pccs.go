@@ -9,7 +9,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/hecc/hecc/runtime/internal/dcap"
+	"github.com/hecc/hecc/runtime/internal/sgx/dcap"
 )
 
 const (

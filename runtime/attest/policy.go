@@ -7,8 +7,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/hecc/hecc/runtime/internal/dcap"
-	"github.com/hecc/hecc/runtime/internal/ratls"
+	"github.com/hecc/hecc/runtime/internal/sgx/dcap"
+	"github.com/hecc/hecc/runtime/internal/sgx/ratls"
 )
 
 var errEmptyPolicy = errors.New("the policy names no enclave" +

@@ -9,7 +9,7 @@ import (
 	"unicode/utf16"
 
 	"github.com/hecc/hecc/runtime/attest"
-	"github.com/hecc/hecc/runtime/internal/sgxtest"
+	"github.com/hecc/hecc/runtime/internal/sgx/sgxtest"
 )
 
 func inUTF16(order binary.AppendByteOrder, text string) (b []byte) {

@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/hecc/hecc/runtime/attest"
-	"github.com/hecc/hecc/runtime/internal/sgxtest"
+	"github.com/hecc/hecc/runtime/internal/sgx/sgxtest"
 )
 
 type config = sgxtest.Config

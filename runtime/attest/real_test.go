@@ -14,8 +14,8 @@ import (
 	"time"
 
 	"github.com/hecc/hecc/runtime/attest"
-	"github.com/hecc/hecc/runtime/internal/dcap"
-	"github.com/hecc/hecc/runtime/internal/sgxtest"
+	"github.com/hecc/hecc/runtime/internal/sgx/dcap"
+	"github.com/hecc/hecc/runtime/internal/sgx/sgxtest"
 )
 
 // realQuote is a quote from hardware, with its collateral and the answers that other verifiers gave.

@@ -7,7 +7,7 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/hecc/hecc/runtime/internal/ratls"
+	"github.com/hecc/hecc/runtime/internal/sgx/ratls"
 )
 
 // MaxReceiptSize bounds a receipt's file, for those who read one from a stream.

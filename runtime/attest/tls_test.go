@@ -14,8 +14,8 @@ import (
 
 	"github.com/hecc/hecc/runtime/attest"
 	"github.com/hecc/hecc/runtime/enclave"
-	"github.com/hecc/hecc/runtime/internal/ratls"
-	"github.com/hecc/hecc/runtime/internal/sgxtest"
+	"github.com/hecc/hecc/runtime/internal/sgx/ratls"
+	"github.com/hecc/hecc/runtime/internal/sgx/sgxtest"
 )
 
 // exchange sends a secret, and checks that the server gets it exactly when the client sees no error.

@@ -11,8 +11,8 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/hecc/hecc/runtime/internal/dcap"
-	"github.com/hecc/hecc/runtime/internal/ratls"
+	"github.com/hecc/hecc/runtime/internal/sgx/dcap"
+	"github.com/hecc/hecc/runtime/internal/sgx/ratls"
 )
 
 // ErrRefused matches every error of a [Verifier] but a failure of its Source, which may pass.

@@ -7,8 +7,8 @@ import (
 	"strings"
 
 	"github.com/hecc/hecc/runtime"
-	"github.com/hecc/hecc/runtime/internal/cli"
-	"github.com/hecc/hecc/runtime/internal/results"
+	"github.com/hecc/hecc/runtime/internal/client/results"
+	"github.com/hecc/hecc/runtime/internal/common/cli"
 )
 
 // encryptAll encrypts the rows a batch at a time, and gives each request to send with its samples'

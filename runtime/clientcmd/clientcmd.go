@@ -6,7 +6,7 @@ import (
 	"os"
 
 	"github.com/hecc/hecc/runtime"
-	"github.com/hecc/hecc/runtime/internal/cli"
+	"github.com/hecc/hecc/runtime/internal/common/cli"
 )
 
 // Main runs the client of a program on the process's arguments, and exits.

@@ -18,8 +18,8 @@ import (
 
 	"github.com/hecc/hecc/runtime/clientcmd"
 	"github.com/hecc/hecc/runtime/enclavecmd"
-	"github.com/hecc/hecc/runtime/internal/servetest"
-	"github.com/hecc/hecc/runtime/internal/sgxtest"
+	"github.com/hecc/hecc/runtime/internal/serving/servetest"
+	"github.com/hecc/hecc/runtime/internal/sgx/sgxtest"
 	"github.com/hecc/hecc/runtime/samples"
 	"github.com/hecc/hecc/runtime/servercmd"
 )

@@ -10,9 +10,9 @@ import (
 
 	"github.com/hecc/hecc/runtime"
 	"github.com/hecc/hecc/runtime/attest"
-	"github.com/hecc/hecc/runtime/internal/cli"
-	"github.com/hecc/hecc/runtime/internal/receipts"
-	"github.com/hecc/hecc/runtime/internal/trust"
+	"github.com/hecc/hecc/runtime/internal/client/trust"
+	"github.com/hecc/hecc/runtime/internal/common/cli"
+	"github.com/hecc/hecc/runtime/internal/serving/receipts"
 )
 
 type decrypt struct {

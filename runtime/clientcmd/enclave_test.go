@@ -9,8 +9,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/hecc/hecc/runtime/internal/servetest"
-	"github.com/hecc/hecc/runtime/internal/sgxtest"
+	"github.com/hecc/hecc/runtime/internal/serving/servetest"
+	"github.com/hecc/hecc/runtime/internal/sgx/sgxtest"
 )
 
 // onMachine puts the test's commands on an imaginary SGX machine, and writes policy.json.

@@ -6,8 +6,8 @@ import (
 	"io"
 
 	"github.com/hecc/hecc/runtime"
-	"github.com/hecc/hecc/runtime/internal/atomicfile"
-	"github.com/hecc/hecc/runtime/internal/cli"
+	"github.com/hecc/hecc/runtime/internal/common/atomicfile"
+	"github.com/hecc/hecc/runtime/internal/common/cli"
 	"github.com/hecc/hecc/runtime/samples"
 )
 

@@ -9,9 +9,9 @@ import (
 	"os"
 	"strings"
 
-	"github.com/hecc/hecc/runtime/internal/atomicfile"
-	"github.com/hecc/hecc/runtime/internal/cli"
-	"github.com/hecc/hecc/runtime/internal/protocol"
+	"github.com/hecc/hecc/runtime/internal/common/atomicfile"
+	"github.com/hecc/hecc/runtime/internal/common/cli"
+	"github.com/hecc/hecc/runtime/internal/serving/protocol"
 )
 
 // issuedSuffix names, after a secret key's file, the list of the SHA-256 of each key file made from

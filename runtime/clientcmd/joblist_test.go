@@ -7,7 +7,7 @@ import (
 	"os"
 	"testing"
 
-	"github.com/hecc/hecc/runtime/internal/servetest"
+	"github.com/hecc/hecc/runtime/internal/serving/servetest"
 )
 
 func TestAListOfJobsOfVersion1(t *testing.T) {

@@ -19,7 +19,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/hecc/hecc/runtime/internal/servetest"
+	"github.com/hecc/hecc/runtime/internal/serving/servetest"
 	"github.com/hecc/hecc/runtime/jobs"
 )
 

@@ -10,9 +10,9 @@ import (
 	"io/fs"
 
 	"github.com/hecc/hecc/runtime"
-	"github.com/hecc/hecc/runtime/internal/atomicfile"
-	"github.com/hecc/hecc/runtime/internal/cli"
-	"github.com/hecc/hecc/runtime/internal/protocol"
+	"github.com/hecc/hecc/runtime/internal/common/atomicfile"
+	"github.com/hecc/hecc/runtime/internal/common/cli"
+	"github.com/hecc/hecc/runtime/internal/serving/protocol"
 )
 
 type keygen struct {

@@ -13,9 +13,9 @@ import (
 	"time"
 
 	"github.com/hecc/hecc/runtime"
-	"github.com/hecc/hecc/runtime/internal/cli"
-	"github.com/hecc/hecc/runtime/internal/protocol"
-	"github.com/hecc/hecc/runtime/internal/trust"
+	"github.com/hecc/hecc/runtime/internal/client/trust"
+	"github.com/hecc/hecc/runtime/internal/common/cli"
+	"github.com/hecc/hecc/runtime/internal/serving/protocol"
 	"github.com/hecc/hecc/runtime/remote"
 )
 

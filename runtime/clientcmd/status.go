@@ -9,7 +9,7 @@ import (
 	"strings"
 
 	"github.com/hecc/hecc/runtime"
-	"github.com/hecc/hecc/runtime/internal/cli"
+	"github.com/hecc/hecc/runtime/internal/common/cli"
 	"github.com/hecc/hecc/runtime/jobs"
 	"github.com/hecc/hecc/runtime/remote"
 )

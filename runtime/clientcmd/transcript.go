@@ -8,10 +8,10 @@ import (
 
 	"github.com/hecc/hecc/runtime"
 	"github.com/hecc/hecc/runtime/attest"
-	"github.com/hecc/hecc/runtime/internal/atomicfile"
-	"github.com/hecc/hecc/runtime/internal/cli"
-	"github.com/hecc/hecc/runtime/internal/receipts"
-	"github.com/hecc/hecc/runtime/internal/results"
+	"github.com/hecc/hecc/runtime/internal/client/results"
+	"github.com/hecc/hecc/runtime/internal/common/atomicfile"
+	"github.com/hecc/hecc/runtime/internal/common/cli"
+	"github.com/hecc/hecc/runtime/internal/serving/receipts"
 )
 
 // exchanged is what passed for one sample or batch: nothing, if the client refused it.

@@ -9,8 +9,8 @@ import (
 
 	"github.com/hecc/hecc/runtime"
 	"github.com/hecc/hecc/runtime/attest"
-	"github.com/hecc/hecc/runtime/internal/protocol"
-	"github.com/hecc/hecc/runtime/internal/receipts"
+	"github.com/hecc/hecc/runtime/internal/serving/protocol"
+	"github.com/hecc/hecc/runtime/internal/serving/receipts"
 )
 
 // verified gives the responses of a file, each only once its receipt has tied it to the request in

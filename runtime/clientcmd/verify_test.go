@@ -9,9 +9,9 @@ import (
 	"github.com/hecc/hecc/runtime"
 	"github.com/hecc/hecc/runtime/attest"
 	"github.com/hecc/hecc/runtime/enclave"
-	"github.com/hecc/hecc/runtime/internal/protocol"
-	"github.com/hecc/hecc/runtime/internal/receipts"
-	"github.com/hecc/hecc/runtime/internal/servetest"
+	"github.com/hecc/hecc/runtime/internal/serving/protocol"
+	"github.com/hecc/hecc/runtime/internal/serving/receipts"
+	"github.com/hecc/hecc/runtime/internal/serving/servetest"
 )
 
 // A host that holds true receipts can still drop, move or repeat rows.

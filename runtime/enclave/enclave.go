@@ -19,10 +19,10 @@ import (
 	"time"
 
 	"github.com/hecc/hecc/runtime/attest"
-	"github.com/hecc/hecc/runtime/internal/dcap"
-	"github.com/hecc/hecc/runtime/internal/gramine"
-	"github.com/hecc/hecc/runtime/internal/preamble"
-	"github.com/hecc/hecc/runtime/internal/ratls"
+	"github.com/hecc/hecc/runtime/internal/common/preamble"
+	"github.com/hecc/hecc/runtime/internal/sgx/dcap"
+	"github.com/hecc/hecc/runtime/internal/sgx/gramine"
+	"github.com/hecc/hecc/runtime/internal/sgx/ratls"
 )
 
 // ErrNoEnclave matches Open's error outside SGX, which includes gramine-direct.

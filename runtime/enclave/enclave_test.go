@@ -14,8 +14,8 @@ import (
 
 	"github.com/hecc/hecc/runtime/attest"
 	"github.com/hecc/hecc/runtime/enclave"
-	"github.com/hecc/hecc/runtime/internal/ratls"
-	"github.com/hecc/hecc/runtime/internal/sgxtest"
+	"github.com/hecc/hecc/runtime/internal/sgx/ratls"
+	"github.com/hecc/hecc/runtime/internal/sgx/sgxtest"
 )
 
 const program = "c0ffee"

@@ -9,7 +9,7 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/hecc/hecc/runtime/internal/preamble"
+	"github.com/hecc/hecc/runtime/internal/common/preamble"
 )
 
 // ErrCannotUnseal matches every error of Unseal. It is routine after a microcode update, so the

@@ -9,7 +9,7 @@ import (
 	"testing"
 
 	"github.com/hecc/hecc/runtime/enclave"
-	"github.com/hecc/hecc/runtime/internal/sgxtest"
+	"github.com/hecc/hecc/runtime/internal/sgx/sgxtest"
 )
 
 var update = flag.Bool("update", false, "write the fixtures of the current format version again")

@@ -8,10 +8,10 @@ import (
 	"fmt"
 
 	"github.com/hecc/hecc/runtime"
-	"github.com/hecc/hecc/runtime/internal/cli"
-	"github.com/hecc/hecc/runtime/internal/enclavebuild"
-	"github.com/hecc/hecc/runtime/internal/sealed"
-	"github.com/hecc/hecc/runtime/internal/trust"
+	"github.com/hecc/hecc/runtime/internal/client/trust"
+	"github.com/hecc/hecc/runtime/internal/common/cli"
+	"github.com/hecc/hecc/runtime/internal/sgx/enclavebuild"
+	"github.com/hecc/hecc/runtime/internal/weights/sealed"
 	"github.com/hecc/hecc/runtime/remote"
 )
 

@@ -17,7 +17,7 @@ import (
 
 	"github.com/hecc/hecc/runtime"
 	"github.com/hecc/hecc/runtime/attest"
-	"github.com/hecc/hecc/runtime/internal/protocol"
+	"github.com/hecc/hecc/runtime/internal/serving/protocol"
 )
 
 // Connection is a server that has one client's evaluation keys. It is safe for concurrent use.

@@ -21,11 +21,11 @@ import (
 
 	"github.com/hecc/hecc/runtime/attest"
 	"github.com/hecc/hecc/runtime/enclave"
-	"github.com/hecc/hecc/runtime/internal/protocol"
-	"github.com/hecc/hecc/runtime/internal/receipts"
-	"github.com/hecc/hecc/runtime/internal/sealed"
-	"github.com/hecc/hecc/runtime/internal/servetest"
-	"github.com/hecc/hecc/runtime/internal/sgxtest"
+	"github.com/hecc/hecc/runtime/internal/serving/protocol"
+	"github.com/hecc/hecc/runtime/internal/serving/receipts"
+	"github.com/hecc/hecc/runtime/internal/serving/servetest"
+	"github.com/hecc/hecc/runtime/internal/sgx/sgxtest"
+	"github.com/hecc/hecc/runtime/internal/weights/sealed"
 	"github.com/hecc/hecc/runtime/remote"
 )
 

@@ -10,7 +10,7 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/hecc/hecc/runtime/internal/atomicfile"
+	"github.com/hecc/hecc/runtime/internal/common/atomicfile"
 )
 
 type encoder func(w io.Writer, tensors []Tensor, rows [][][]float64) error

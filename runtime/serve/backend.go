@@ -8,9 +8,9 @@ import (
 	"time"
 
 	"github.com/hecc/hecc/runtime/attest"
-	"github.com/hecc/hecc/runtime/internal/jobstore"
-	"github.com/hecc/hecc/runtime/internal/keystore"
-	"github.com/hecc/hecc/runtime/internal/protocol"
+	"github.com/hecc/hecc/runtime/internal/serving/jobstore"
+	"github.com/hecc/hecc/runtime/internal/serving/keystore"
+	"github.com/hecc/hecc/runtime/internal/serving/protocol"
 	"github.com/hecc/hecc/runtime/jobs"
 )
 

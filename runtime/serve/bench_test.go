@@ -3,7 +3,7 @@ package serve_test
 import (
 	"testing"
 
-	"github.com/hecc/hecc/runtime/internal/servetest"
+	"github.com/hecc/hecc/runtime/internal/serving/servetest"
 	"github.com/hecc/hecc/runtime/serve"
 )
 

@@ -14,7 +14,7 @@ import (
 	"path/filepath"
 	"time"
 
-	"github.com/hecc/hecc/runtime/internal/atomicfile"
+	"github.com/hecc/hecc/runtime/internal/common/atomicfile"
 )
 
 // ownCertificate returns the self-signed certificate in a server's folder, which it makes at the

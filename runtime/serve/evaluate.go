@@ -5,11 +5,11 @@ import (
 	"net/http"
 
 	"github.com/hecc/hecc/runtime"
-	"github.com/hecc/hecc/runtime/internal/keystore"
-	"github.com/hecc/hecc/runtime/internal/protocol"
-	"github.com/hecc/hecc/runtime/internal/receipts"
-	"github.com/hecc/hecc/runtime/internal/route"
-	"github.com/hecc/hecc/runtime/internal/timings"
+	"github.com/hecc/hecc/runtime/internal/evaluator/timings"
+	"github.com/hecc/hecc/runtime/internal/serving/keystore"
+	"github.com/hecc/hecc/runtime/internal/serving/protocol"
+	"github.com/hecc/hecc/runtime/internal/serving/receipts"
+	"github.com/hecc/hecc/runtime/internal/serving/route"
 )
 
 func (s *Server) evaluate(w http.ResponseWriter, r *http.Request, keys protocol.Digest) error {

@@ -13,9 +13,9 @@ import (
 	"time"
 
 	"github.com/hecc/hecc/runtime"
-	"github.com/hecc/hecc/runtime/internal/protocol"
-	"github.com/hecc/hecc/runtime/internal/route"
-	"github.com/hecc/hecc/runtime/internal/servetest"
+	"github.com/hecc/hecc/runtime/internal/serving/protocol"
+	"github.com/hecc/hecc/runtime/internal/serving/route"
+	"github.com/hecc/hecc/runtime/internal/serving/servetest"
 	"github.com/hecc/hecc/runtime/jobs"
 	"github.com/hecc/hecc/runtime/remote"
 	"github.com/hecc/hecc/runtime/serve"

@@ -9,10 +9,10 @@ import (
 	"sync"
 
 	"github.com/hecc/hecc/runtime"
-	"github.com/hecc/hecc/runtime/internal/keystore"
-	"github.com/hecc/hecc/runtime/internal/protocol"
-	"github.com/hecc/hecc/runtime/internal/reread"
-	"github.com/hecc/hecc/runtime/internal/timings"
+	"github.com/hecc/hecc/runtime/internal/common/reread"
+	"github.com/hecc/hecc/runtime/internal/evaluator/timings"
+	"github.com/hecc/hecc/runtime/internal/serving/keystore"
+	"github.com/hecc/hecc/runtime/internal/serving/protocol"
 )
 
 // keyCache holds the key sets that were used last. It has no more users at once than places.

@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/hecc/hecc/runtime"
-	"github.com/hecc/hecc/runtime/internal/protocol"
+	"github.com/hecc/hecc/runtime/internal/serving/protocol"
 )
 
 // Limits bound what a server takes on. A field that is zero is derived from the program's plan.

@@ -8,9 +8,9 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/hecc/hecc/runtime/internal/keystore"
-	"github.com/hecc/hecc/runtime/internal/route"
-	"github.com/hecc/hecc/runtime/internal/vault"
+	"github.com/hecc/hecc/runtime/internal/serving/keystore"
+	"github.com/hecc/hecc/runtime/internal/serving/route"
+	"github.com/hecc/hecc/runtime/internal/serving/vault"
 	"github.com/hecc/hecc/runtime/jobs"
 )
 

@@ -17,13 +17,13 @@ import (
 	"github.com/hecc/hecc/runtime"
 	"github.com/hecc/hecc/runtime/attest"
 	"github.com/hecc/hecc/runtime/enclave"
-	"github.com/hecc/hecc/runtime/internal/hosted"
-	"github.com/hecc/hecc/runtime/internal/jobstore"
-	"github.com/hecc/hecc/runtime/internal/keystore"
-	"github.com/hecc/hecc/runtime/internal/listen"
-	"github.com/hecc/hecc/runtime/internal/protocol"
-	"github.com/hecc/hecc/runtime/internal/route"
-	"github.com/hecc/hecc/runtime/internal/vault"
+	"github.com/hecc/hecc/runtime/internal/serving/jobstore"
+	"github.com/hecc/hecc/runtime/internal/serving/keystore"
+	"github.com/hecc/hecc/runtime/internal/serving/listen"
+	"github.com/hecc/hecc/runtime/internal/serving/protocol"
+	"github.com/hecc/hecc/runtime/internal/serving/route"
+	"github.com/hecc/hecc/runtime/internal/serving/vault"
+	"github.com/hecc/hecc/runtime/internal/sgx/hosted"
 )
 
 // mostConnections stays under the 900 descriptors that Gramine allows.

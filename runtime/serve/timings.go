@@ -6,8 +6,8 @@ import (
 	"runtime/metrics"
 	"strconv"
 
-	"github.com/hecc/hecc/runtime/internal/protocol"
-	"github.com/hecc/hecc/runtime/internal/timings"
+	"github.com/hecc/hecc/runtime/internal/evaluator/timings"
+	"github.com/hecc/hecc/runtime/internal/serving/protocol"
 )
 
 // timed returns a context that records its evaluation, if the request asks for that.

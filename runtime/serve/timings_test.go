@@ -12,8 +12,8 @@ import (
 	"testing"
 
 	"github.com/hecc/hecc/runtime"
-	"github.com/hecc/hecc/runtime/internal/protocol"
-	"github.com/hecc/hecc/runtime/internal/servetest"
+	"github.com/hecc/hecc/runtime/internal/serving/protocol"
+	"github.com/hecc/hecc/runtime/internal/serving/servetest"
 	"github.com/hecc/hecc/runtime/serve"
 )
 

@@ -3,8 +3,8 @@ package servercmd
 import (
 	"errors"
 
-	"github.com/hecc/hecc/runtime/internal/cli"
-	"github.com/hecc/hecc/runtime/internal/hosted"
+	"github.com/hecc/hecc/runtime/internal/common/cli"
+	"github.com/hecc/hecc/runtime/internal/sgx/hosted"
 	"github.com/hecc/hecc/runtime/serve"
 )
 

@@ -8,9 +8,9 @@ import (
 	"os"
 
 	"github.com/hecc/hecc/runtime"
-	"github.com/hecc/hecc/runtime/internal/cli"
-	"github.com/hecc/hecc/runtime/internal/keystore"
-	"github.com/hecc/hecc/runtime/internal/protocol"
+	"github.com/hecc/hecc/runtime/internal/common/cli"
+	"github.com/hecc/hecc/runtime/internal/serving/keystore"
+	"github.com/hecc/hecc/runtime/internal/serving/protocol"
 )
 
 // loadKeys loads a key file, whose header has been read already, and returns its digest too. The

@@ -6,11 +6,11 @@ import (
 
 	"github.com/hecc/hecc/runtime"
 	"github.com/hecc/hecc/runtime/enclave"
-	"github.com/hecc/hecc/runtime/internal/atomicfile"
-	"github.com/hecc/hecc/runtime/internal/cli"
-	"github.com/hecc/hecc/runtime/internal/protocol"
-	"github.com/hecc/hecc/runtime/internal/receipts"
-	"github.com/hecc/hecc/runtime/internal/vault"
+	"github.com/hecc/hecc/runtime/internal/common/atomicfile"
+	"github.com/hecc/hecc/runtime/internal/common/cli"
+	"github.com/hecc/hecc/runtime/internal/serving/protocol"
+	"github.com/hecc/hecc/runtime/internal/serving/receipts"
+	"github.com/hecc/hecc/runtime/internal/serving/vault"
 )
 
 // notary writes the receipts of a file of responses. Outside an enclave it writes nothing.

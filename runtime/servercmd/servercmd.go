@@ -2,7 +2,7 @@
 package servercmd
 
 import (
-	"github.com/hecc/hecc/runtime/internal/cli"
+	"github.com/hecc/hecc/runtime/internal/common/cli"
 	"github.com/hecc/hecc/runtime/serve"
 )
 

@@ -10,7 +10,7 @@ import (
 
 func TestLinksNoClientCode(t *testing.T) {
 	out, err := exec.CommandContext(t.Context(), "go", "list", "-deps", ".").Output()
-	if err != nil || !strings.Contains(string(out), "/runtime/internal/engine\n") {
+	if err != nil || !strings.Contains(string(out), "/runtime/internal/evaluator/engine\n") {
 		t.Fatalf("go list: %v\n%s", err, out)
 	}
 	for _, banned := range []string{"/runtime/samples\n", "/runtime/clientcmd\n"} {

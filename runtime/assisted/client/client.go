@@ -19,10 +19,10 @@ import (
 	"time"
 
 	"github.com/hecc/hecc/runtime/assisted"
-	"github.com/hecc/hecc/runtime/assisted/internal/channel"
 	"github.com/hecc/hecc/runtime/attest"
-	"github.com/hecc/hecc/runtime/internal/route"
-	"github.com/hecc/hecc/runtime/internal/trust"
+	"github.com/hecc/hecc/runtime/internal/assisted/channel"
+	"github.com/hecc/hecc/runtime/internal/client/trust"
+	"github.com/hecc/hecc/runtime/internal/serving/route"
 )
 
 // ErrBusy matches the error of Dial for an enclave that had no room. It is safe to dial again.

@@ -9,9 +9,9 @@ import (
 
 	"github.com/hecc/hecc/runtime/assisted"
 	"github.com/hecc/hecc/runtime/assisted/client"
-	"github.com/hecc/hecc/runtime/internal/cli"
-	"github.com/hecc/hecc/runtime/internal/results"
-	"github.com/hecc/hecc/runtime/internal/trust"
+	"github.com/hecc/hecc/runtime/internal/client/results"
+	"github.com/hecc/hecc/runtime/internal/client/trust"
+	"github.com/hecc/hecc/runtime/internal/common/cli"
 	"github.com/hecc/hecc/runtime/samples"
 )
 

@@ -12,8 +12,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/hecc/hecc/runtime/internal/servetest"
-	"github.com/hecc/hecc/runtime/internal/sgxtest"
+	"github.com/hecc/hecc/runtime/internal/serving/servetest"
+	"github.com/hecc/hecc/runtime/internal/sgx/sgxtest"
 )
 
 func TestTheThreeCommandsAnswer(t *testing.T) {
@@ -161,7 +161,7 @@ func TestEachCommandLinksOnlyItsOwnPart(t *testing.T) {
 	for command, banned := range map[string][]string{
 		"servercmd": {"/runtime/samples\n", "/assisted/client\n"},
 		"hostcmd":   {"/runtime/samples\n", "/runtime/enclave\n"},
-		"clientcmd": {"/internal/split\n", "/lattigo/"},
+		"clientcmd": {"/internal/assisted/split\n", "/lattigo/"},
 	} {
 		listing, err := exec.CommandContext(t.Context(), "go", "list", "-deps", "../"+command).Output()
 		must(t, err)

@@ -24,8 +24,8 @@ import (
 	"github.com/hecc/hecc/runtime/assisted/hostcmd"
 	"github.com/hecc/hecc/runtime/assisted/servercmd"
 	"github.com/hecc/hecc/runtime/attest"
-	"github.com/hecc/hecc/runtime/internal/servetest"
-	"github.com/hecc/hecc/runtime/internal/sgxtest"
+	"github.com/hecc/hecc/runtime/internal/serving/servetest"
+	"github.com/hecc/hecc/runtime/internal/sgx/sgxtest"
 	"github.com/hecc/hecc/runtime/samples"
 )
 

@@ -4,8 +4,8 @@ package enclavecmd
 
 import (
 	"github.com/hecc/hecc/runtime/assisted"
-	"github.com/hecc/hecc/runtime/internal/cli"
-	"github.com/hecc/hecc/runtime/internal/enclavebuild"
+	"github.com/hecc/hecc/runtime/internal/common/cli"
+	"github.com/hecc/hecc/runtime/internal/sgx/enclavebuild"
 )
 
 // Main runs the owner's command of a program on the process's arguments, and exits.

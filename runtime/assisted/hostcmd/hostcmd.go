@@ -14,10 +14,10 @@ import (
 	"time"
 
 	"github.com/hecc/hecc/runtime/assisted"
-	"github.com/hecc/hecc/runtime/internal/cli"
-	"github.com/hecc/hecc/runtime/internal/listen"
-	"github.com/hecc/hecc/runtime/internal/memlimit"
-	"github.com/hecc/hecc/runtime/internal/split"
+	"github.com/hecc/hecc/runtime/internal/assisted/split"
+	"github.com/hecc/hecc/runtime/internal/common/cli"
+	"github.com/hecc/hecc/runtime/internal/common/memlimit"
+	"github.com/hecc/hecc/runtime/internal/serving/listen"
 )
 
 const (

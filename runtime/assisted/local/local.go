@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"github.com/hecc/hecc/runtime/assisted"
-	"github.com/hecc/hecc/runtime/internal/split"
+	"github.com/hecc/hecc/runtime/internal/assisted/split"
 )
 
 // Observer is shown the result of each of a plan's operations, which it must not keep or change.

@@ -2,8 +2,8 @@ package local
 
 import (
 	"github.com/hecc/hecc/runtime/assisted"
-	"github.com/hecc/hecc/runtime/internal/split"
-	"github.com/hecc/hecc/runtime/internal/tiling"
+	"github.com/hecc/hecc/runtime/internal/assisted/split"
+	"github.com/hecc/hecc/runtime/internal/assisted/tiling"
 )
 
 // Footprint counts the bytes that a program's data takes, beyond a process itself.

@@ -11,9 +11,9 @@ import (
 	"time"
 
 	"github.com/hecc/hecc/runtime/assisted"
-	"github.com/hecc/hecc/runtime/assisted/internal/channel"
-	"github.com/hecc/hecc/runtime/internal/listen"
-	"github.com/hecc/hecc/runtime/internal/split"
+	"github.com/hecc/hecc/runtime/internal/assisted/channel"
+	"github.com/hecc/hecc/runtime/internal/assisted/split"
+	"github.com/hecc/hecc/runtime/internal/serving/listen"
 )
 
 const (

@@ -18,12 +18,12 @@ import (
 
 	"github.com/hecc/hecc/runtime/assisted"
 	"github.com/hecc/hecc/runtime/attest"
-	"github.com/hecc/hecc/runtime/internal/cli"
-	"github.com/hecc/hecc/runtime/internal/hosted"
-	"github.com/hecc/hecc/runtime/internal/listen"
-	"github.com/hecc/hecc/runtime/internal/memlimit"
-	"github.com/hecc/hecc/runtime/internal/route"
-	"github.com/hecc/hecc/runtime/internal/split"
+	"github.com/hecc/hecc/runtime/internal/assisted/split"
+	"github.com/hecc/hecc/runtime/internal/common/cli"
+	"github.com/hecc/hecc/runtime/internal/common/memlimit"
+	"github.com/hecc/hecc/runtime/internal/serving/listen"
+	"github.com/hecc/hecc/runtime/internal/serving/route"
+	"github.com/hecc/hecc/runtime/internal/sgx/hosted"
 )
 
 // Main runs the enclave's server of a program on the process's arguments, and exits.

@@ -1,0 +1,66 @@
+// Package results writes or prints what a client command was answered.
+package results
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/hecc/hecc/runtime/internal/common/cli"
+	"github.com/hecc/hecc/runtime/samples"
+)
+
+// Usage describes the flag --output.
+const Usage = "write the outputs to `FILE` (.npy for one, .npz for several) instead of printing them"
+
+// CalibrateHint ends a message about samples that are out of range.
+const CalibrateHint = "\n  hint: add such inputs to the --calibration file and compile the model again"
+
+// Outputs is where rows go: to a file, or without a path to standard output.
+type Outputs struct {
+	path    string
+	tensors []samples.Tensor
+}
+
+// Prepare fails now if the file could not be written later, or is one of the command's others.
+func Prepare(path string, tensors []samples.Tensor, others ...cli.Path) (*Outputs, error) {
+	o := &Outputs{path, tensors}
+	if path == "" {
+		return o, nil
+	}
+	if err := cli.CheckOutput(cli.Path{Flag: "output", Name: path}, others...); err != nil {
+		return nil, err
+	}
+	return o, samples.CheckWritable(path, tensors)
+}
+
+// Deliver writes the rows, and reports that with a verb. A nil row is a flagged sample's.
+func (o *Outputs) Deliver(s cli.Streams, verb string, rows [][][]float64) (err error) {
+	if o.path == "" {
+		err = samples.Print(s.Stdout, o.tensors, rows)
+	} else if err = samples.Write(o.path, o.tensors, rows); err == nil {
+		fmt.Fprintf(s.Stderr, "%s %s to %s\n", verb, cli.Samples(len(rows)), o.path)
+	}
+	if err != nil {
+		return err
+	}
+	return flagged(rows)
+}
+
+func flagged(rows [][][]float64) error {
+	const listed = 8
+	var numbers []string
+	for i, row := range rows {
+		if row == nil {
+			numbers = append(numbers, fmt.Sprint(i+1))
+		}
+	}
+	count := len(numbers)
+	if count == 0 {
+		return nil
+	}
+	if count > listed {
+		numbers = append(numbers[:listed], "...")
+	}
+	return cli.Flagged(fmt.Sprintf("flagged %d of %s as out of range, with no answer: sample %s"+CalibrateHint,
+		count, cli.Samples(len(rows)), strings.Join(numbers, ", ")))
+}

@@ -1,0 +1,202 @@
+// Package keystore keeps clients' evaluation keys on a disk that is not trusted. A file's name is
+// its SHA-256, so the store needs no secret, and outlives a change of the enclave's sealing key.
+package keystore
+
+import (
+	"bufio"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"io"
+	"path/filepath"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/hecc/hecc/runtime/internal/common/durable"
+	"github.com/hecc/hecc/runtime/internal/serving/protocol"
+)
+
+const (
+	storedSuffix = ".keys"
+	// Each system call leaves the enclave, so writes are large.
+	writeSize = 1 << 20
+)
+
+// ErrUnknown is the error for a key set that the store does not have.
+var ErrUnknown = errors.New("the server does not have these evaluation keys")
+
+// FullError says that the store has no place for another key set.
+type FullError struct {
+	Limit int
+	// Wait is how long it is until a place may be free.
+	Wait time.Duration
+}
+
+func (e FullError) Error() string {
+	return fmt.Sprintf("the server already stores its limit of %d key sets", e.Limit)
+}
+
+// InvalidError says that an upload is not the file that it should be.
+type InvalidError struct{ error }
+
+func (e InvalidError) Unwrap() error { return e.error }
+
+// Limits bound a store.
+type Limits struct {
+	Sets     int
+	SetBytes int64
+	// Retention is how long an unused key set is safe from making way for another.
+	Retention time.Duration
+}
+
+// Store is a folder of key files, which one process owns. It is safe for concurrent use.
+type Store struct {
+	dir    string
+	limits Limits
+
+	mu       sync.Mutex
+	lastUse  map[protocol.Digest]time.Time
+	partials map[Upload]*partial
+	// uploading counts the calls of Put.
+	uploading int
+}
+
+// Open makes the folder if need be. Of interrupted uploads, it keeps only those that came in parts.
+func Open(dir string, limits Limits) (*Store, error) {
+	files, err := durable.OpenDir(dir)
+	if err != nil {
+		return nil, err
+	}
+	s := &Store{dir: dir, limits: limits, lastUse: map[protocol.Digest]time.Time{}, partials: map[Upload]*partial{}}
+	for _, file := range files {
+		stem, rest, _ := strings.Cut(file, ".")
+		owner, isUpload := strings.CutSuffix(rest, uploadSuffix)
+		switch name, err := protocol.ParseDigest(stem); {
+		case err != nil:
+		case file == stem+storedSuffix:
+			s.lastUse[name] = time.Now()
+		case isUpload:
+			if err := s.recoverUpload(Upload{name, owner}, filepath.Join(dir, file)); err != nil {
+				return nil, err
+			}
+		}
+	}
+	return s, s.Expire()
+}
+
+func (s *Store) path(name protocol.Digest) string {
+	return filepath.Join(s.dir, name.String()+storedSuffix)
+}
+
+// Touch reports whether a key set is stored, and counts that as a use.
+func (s *Store) Touch(name protocol.Digest) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	_, stored := s.lastUse[name]
+	if stored {
+		s.lastUse[name] = time.Now()
+	}
+	return stored
+}
+
+// Len returns the number of stored key sets.
+func (s *Store) Len() int {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return len(s.lastUse)
+}
+
+// Put stores a key file as it streams through check, which must read it to its end. Once Put has
+// succeeded the file survives a crash. Until then no part of it has the name.
+func (s *Store) Put(name protocol.Digest, r io.Reader, check func(io.Reader) error) error {
+	if err := s.reserve(); err != nil {
+		return err
+	}
+	defer func() {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		s.uploading--
+	}()
+	staged, err := durable.Stage(s.dir, func(file io.Writer) error { return receive(file, name, r, check) })
+	if err != nil {
+		return err
+	}
+	return s.publish(staged, name)
+}
+
+func (s *Store) publish(staged string, name protocol.Digest) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	err := durable.Publish(staged, s.path(name))
+	if err == nil {
+		s.lastUse[name] = time.Now()
+	}
+	return err
+}
+
+func receive(file io.Writer, name protocol.Digest, r io.Reader, check func(io.Reader) error) error {
+	hash, disk := sha256.New(), bufio.NewWriterSize(file, writeSize)
+	checkErr := check(io.TeeReader(r, io.MultiWriter(hash, disk)))
+	// A failed write sticks, and is then why the check failed.
+	if err := disk.Flush(); err != nil {
+		return err
+	}
+	if checkErr != nil {
+		return InvalidError{checkErr}
+	}
+	if found := protocol.Digest(hash.Sum(nil)); found != name {
+		return InvalidError{fmt.Errorf("the SHA-256 of the upload is %s, and not its name", found)}
+	}
+	return nil
+}
+
+func (s *Store) reserve() error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	err := s.makeRoom()
+	if err == nil {
+		s.uploading++
+	}
+	return err
+}
+
+// makeRoom frees a place if need be, from the key set or upload whose time ran out first.
+func (s *Store) makeRoom() error {
+	for len(s.lastUse)+len(s.partials)+s.uploading >= s.limits.Sets {
+		var evict func() error
+		wait := s.limits.Retention
+		for name, used := range s.lastUse {
+			if left := s.limits.Retention - time.Since(used); left <= wait {
+				wait, evict = left, func() error { return s.remove(name) }
+			}
+		}
+		for id, u := range s.partials {
+			if left := idleUpload - time.Since(u.lastUse); left <= wait && u.users == 0 {
+				wait, evict = left, func() error { return s.removeUpload(id) }
+			}
+		}
+		if wait > 0 {
+			return FullError{s.limits.Sets, wait}
+		}
+		if err := evict(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Remove deletes a key set, if it is stored.
+func (s *Store) Remove(name protocol.Digest) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.remove(name)
+}
+
+func (s *Store) remove(name protocol.Digest) error {
+	if err := durable.Remove(s.path(name)); err != nil {
+		return err
+	}
+	delete(s.lastUse, name)
+	return nil
+}

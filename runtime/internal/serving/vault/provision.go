@@ -1,0 +1,143 @@
+package vault
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"github.com/hecc/hecc/runtime/internal/common/atomicfile"
+	"github.com/hecc/hecc/runtime/internal/common/cli"
+	"github.com/hecc/hecc/runtime/internal/serving/protocol"
+	"github.com/hecc/hecc/runtime/internal/weights/sealed"
+)
+
+const (
+	sealedFile  = "secrets.sealed"
+	sealedLabel = "weights key and token"
+)
+
+var (
+	// ErrWrongKey refuses whoever does not hold the key of the weights.
+	ErrWrongKey = errors.New("this is not the key of the server's weights" +
+		"\n  hint: use the key that \"enclave encrypt\" made for the file that the server has")
+	// ErrNotProvisionable refuses to provision a server that has no use for it.
+	ErrNotProvisionable = errors.New("this server has no encrypted weights in an enclave, and takes no key" +
+		"\n  hint: give it the file that \"enclave encrypt\" wrote")
+)
+
+// Provision takes the key of the weights and a token, and seals both. The key is the owner's
+// credential: nothing changes unless it decrypts the weights whose hash is in the server's code.
+// Provisioning again replaces the token.
+func (v *Vault) Provision(ctx context.Context, secrets protocol.Secrets) error {
+	if !v.provisionable {
+		return ErrNotProvisionable
+	}
+	key, err := sealed.ParseKey(secrets.WeightsKey)
+	if err != nil {
+		return ErrWrongKey
+	}
+	// This comes before the lock, so that strangers cannot keep the owner waiting.
+	if err := v.recognise(key); err != nil {
+		return err
+	}
+	select {
+	case v.changing <- struct{}{}:
+		defer func() { <-v.changing }()
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+	next := &contents{key: key, token: secrets.Token}
+	if held := v.held.Load(); held == nil {
+		err = v.withFile(func(r io.Reader) (err error) {
+			next.weights, err = v.read(ctx, buffered(r), key)
+			return err
+		})
+	} else {
+		next.weights, err = held.weights, v.recognise(key)
+	}
+	if err == nil {
+		err = v.seal(secrets)
+	}
+	if err == nil {
+		v.held.Store(next)
+	}
+	return err
+}
+
+// recognise is a cheap test of a key: against the one that is held, or else the file's header.
+func (v *Vault) recognise(key *sealed.Key) error {
+	held := v.held.Load()
+	switch {
+	case held == nil:
+		return v.withFile(func(r io.Reader) error {
+			_, err := sealed.NewReader(r, key)
+			return err
+		})
+	case same(key.Bytes(), held.key.Bytes()):
+		return nil
+	}
+	return ErrWrongKey
+}
+
+// WeightsError says that the weights file is at fault.
+type WeightsError struct{ error }
+
+func (e WeightsError) Unwrap() error { return e.error }
+
+func (v *Vault) withFile(use func(io.Reader) error) error {
+	file, err := os.Open(v.config.Weights)
+	if err != nil {
+		return err
+	}
+	defer cli.Close(file)
+	switch err := use(file); {
+	case errors.Is(err, sealed.ErrWrongKey):
+		return ErrWrongKey
+	case err != nil:
+		return WeightsError{err}
+	}
+	return nil
+}
+
+func (v *Vault) seal(secrets protocol.Secrets) error {
+	plain, err := json.Marshal(secrets)
+	if err != nil {
+		return err
+	}
+	box, err := v.config.Enclave.Seal(sealedLabel, plain)
+	if err != nil {
+		return err
+	}
+	return atomicfile.Write(filepath.Join(v.config.State, sealedFile), atomicfile.Options{Private: true}, func(w io.Writer) error {
+		_, err := w.Write(box)
+		return err
+	})
+}
+
+func (v *Vault) unseal() (*contents, error) {
+	file, err := os.Open(filepath.Join(v.config.State, sealedFile))
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, errors.New("the enclave has never been given the key of its weights")
+	} else if err != nil {
+		return nil, err
+	}
+	defer cli.Close(file)
+	box, err := io.ReadAll(io.LimitReader(file, 2*protocol.MaxJSON))
+	if err != nil {
+		return nil, err
+	}
+	plain, err := v.config.Enclave.Unseal(sealedLabel, box)
+	if err != nil {
+		return nil, err
+	}
+	var secrets protocol.Secrets
+	if err := json.Unmarshal(plain, &secrets); err != nil {
+		return nil, err
+	}
+	key, err := sealed.ParseKey(secrets.WeightsKey)
+	return &contents{key: key, token: secrets.Token}, err
+}

@@ -1,0 +1,152 @@
+// Package vault holds a server's secrets: its weights, their key, and the token that clients show.
+package vault
+
+import (
+	"bufio"
+	"context"
+	"crypto/hmac"
+	"crypto/sha256"
+	"crypto/subtle"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"sync/atomic"
+
+	"github.com/hecc/hecc/runtime"
+	"github.com/hecc/hecc/runtime/enclave"
+	"github.com/hecc/hecc/runtime/internal/common/cli"
+	"github.com/hecc/hecc/runtime/internal/serving/protocol"
+	"github.com/hecc/hecc/runtime/internal/sgx/hosted"
+	"github.com/hecc/hecc/runtime/internal/weights/sealed"
+)
+
+// Config says where the secrets come from.
+type Config struct {
+	Program       *runtime.Program
+	WeightsSHA256 string
+	// Weights is the path of the weights, plain or encrypted, and WeightsKey that of their key.
+	Weights, WeightsKey string
+	Token               string
+	// With an Enclave, the key and the token of encrypted weights come from their owner instead, and
+	// are sealed into the folder State.
+	Enclave *enclave.Enclave
+	State   string
+}
+
+// Vault is safe for concurrent use.
+type Vault struct {
+	config Config
+	// provisionable is set if the weights are an enclave's secret, and why then says why it began empty.
+	provisionable bool
+	why           error
+	// changing is a lock that a context can interrupt.
+	changing chan struct{}
+	held     atomic.Pointer[contents]
+}
+
+type contents struct {
+	weights *runtime.Weights
+	key     *sealed.Key
+	token   string
+}
+
+// OpenEnclave opens the kind of enclave that a user named, or none for "".
+func OpenEnclave(kind string, p *runtime.Program) (*enclave.Enclave, error) {
+	if kind == "" {
+		return nil, nil
+	}
+	return hosted.OpenEnclave(kind, p.Spec().ID)
+}
+
+// Open loads the weights. An enclave that cannot unseal their key opens empty, to be provisioned.
+func Open(ctx context.Context, c Config) (*Vault, error) {
+	if c.Token != "" {
+		if err := protocol.CheckToken(c.Token); err != nil {
+			return nil, err
+		}
+	}
+	v := &Vault{config: c, changing: make(chan struct{}, 1)}
+	file, err := os.Open(c.Weights)
+	if err != nil {
+		return nil, err
+	}
+	defer cli.Close(file)
+	source := buffered(file)
+	magic, _ := source.Peek(len(sealed.Magic)) // an error shows again when the weights are read
+	held := &contents{token: c.Token}
+	switch encrypted := string(magic) == sealed.Magic; {
+	case !encrypted && c.WeightsKey != "":
+		return nil, fmt.Errorf("%s is not encrypted, and needs no key", c.Weights)
+	case !encrypted:
+	case c.Enclave != nil && (c.WeightsKey != "" || c.Token != ""):
+		return nil, errors.New("an enclave takes the key and the token of encrypted weights from their owner, not from its host" +
+			"\n  hint: give them to \"enclave provision\"")
+	case c.Enclave != nil:
+		v.provisionable = true
+		if held, v.why = v.unseal(); v.why != nil {
+			return v, nil
+		}
+	case c.WeightsKey == "":
+		return nil, fmt.Errorf("%s is encrypted\n  hint: serve it in an enclave, or give its key with --weights-key", c.Weights)
+	default:
+		if held.key, err = sealed.LoadKey(c.WeightsKey); err != nil {
+			return nil, err
+		}
+	}
+	held.weights, err = v.read(ctx, source, held.key)
+	if v.provisionable && errors.Is(err, sealed.ErrWrongKey) {
+		v.why = errors.New("the weights have been encrypted anew since their key was sealed")
+		return v, nil
+	}
+	if err != nil {
+		return nil, cli.InFile(c.Weights, err)
+	}
+	v.held.Store(held)
+	return v, nil
+}
+
+// buffered saves system calls, each of which leaves an enclave.
+func buffered(r io.Reader) *bufio.Reader { return bufio.NewReaderSize(r, 1<<20) }
+
+// read takes a nil key for plain weights.
+func (v *Vault) read(ctx context.Context, r io.Reader, key *sealed.Key) (_ *runtime.Weights, err error) {
+	if key != nil {
+		if r, err = sealed.NewReader(r, key); err != nil {
+			return nil, err
+		}
+	}
+	return v.config.Program.ReadWeights(ctx, r, v.config.WeightsSHA256)
+}
+
+// Weights returns the weights, or else why the vault waits to be provisioned.
+func (v *Vault) Weights() (*runtime.Weights, error) {
+	if held := v.held.Load(); held != nil {
+		return held.weights, nil
+	}
+	return nil, v.why
+}
+
+// Admits says whether a client that shows a token, or "", may use the weights.
+func (v *Vault) Admits(token string) bool {
+	held := v.held.Load()
+	return held != nil && (held.token == "" || same([]byte(token), []byte(held.token)))
+}
+
+// Vouch returns a MAC under the key of the weights, which an enclave's host cannot forge. Plain weights
+// have no key, and nothing to keep from their host.
+func (v *Vault) Vouch(statement string) [sha256.Size]byte {
+	var key []byte
+	if held := v.held.Load(); held != nil && held.key != nil {
+		key = held.key.Bytes()
+	}
+	mac := hmac.New(sha256.New, key)
+	mac.Write([]byte(statement))
+	return [sha256.Size]byte(mac.Sum(nil))
+}
+
+// same takes a time that tells nothing of either secret.
+func same(a, b []byte) bool {
+	hashA, hashB := sha256.Sum256(a), sha256.Sum256(b)
+	return subtle.ConstantTimeCompare(hashA[:], hashB[:]) == 1
+}
