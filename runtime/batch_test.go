@@ -2,9 +2,11 @@ package runtime
 
 import (
 	"bytes"
-	"errors"
+	"encoding/binary"
 	"strings"
 	"testing"
+
+	"github.com/hecc/hecc/runtime/internal/common/wire"
 )
 
 func batchSpec(batch int) Spec {
@@ -55,6 +57,8 @@ func TestMisusedBatchesAreRefused(t *testing.T) {
 		_, err = p.NewWeights(t.Context(), []Constant{&LinearMap{Level: 1, Width: 2, Period: 2, Count: 1, Lanes: lanes}})
 		refused(err, want)
 	}
+	const tagSample, tagBatch = 1, 3
+	header := unframe(messageFile(t, p, request))[0]
 	for _, record := range []struct {
 		tag, count  int
 		marks, want string
@@ -62,18 +66,9 @@ func TestMisusedBatchesAreRefused(t *testing.T) {
 		{tagSample, 0, "", "unexpected kind 1"}, {tagBatch, 0, "", "0 samples"}, {tagBatch, 1 << 30, "", "not 1 to 3"},
 		{tagBatch, 2, "\x01\x01", "malformed"}, {tagBatch, 2, "\x00\x02", "malformed"},
 	} {
-		var file bytes.Buffer
-		w := &MessageWriter{program: p, w: &file, envelope: request.envelope}
-		if err := w.catchUp(); err != nil {
-			t.Fatal(err)
-		}
-		w.out.Int(record.tag)
-		w.out.Int(record.count)
-		w.out.Bytes([]byte(record.marks))
-		if err := errors.Join(w.out.EndRecord(), w.Close()); err != nil {
-			t.Fatal(err)
-		}
-		r, err := p.NewMessageReader(&file)
+		content := binary.LittleEndian.AppendUint32(nil, uint32(record.tag))
+		content = append(binary.LittleEndian.AppendUint32(content, uint32(record.count)), record.marks...)
+		r, err := p.NewMessageReader(bytes.NewReader(frame(t, wire.Ciphertexts, header, content)))
 		if err == nil {
 			_, err = r.Next()
 		}

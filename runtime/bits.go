@@ -35,5 +35,3 @@ func (in *Input) clipped(values []float64) []float64 {
 	}
 	return clipped
 }
-
-func isInterval(ends []float64) bool { return len(ends) == 2 && allFinite(ends) && ends[0] <= ends[1] }

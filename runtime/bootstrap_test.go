@@ -38,14 +38,14 @@ func TestSparseSecretKeepsItsBound(t *testing.T) {
 	if got := params.SparseLogQP(); math.Abs(got-(34+2*49)) > 0.01 {
 		t.Errorf("the sparse secret's modulus has %g bits", got)
 	}
-	must(t, params.checkKey(Key{Kind: ToSparse}))
-	wantRefusal(t, params.checkKey(Key{Kind: ToSparse, Level: 1}), "no key")
+	must(t, params.inner.CheckKey(Key{Kind: ToSparse}.inner()))
+	wantRefusal(t, params.inner.CheckKey(Key{Kind: ToSparse, Level: 1}.inner()), "no key")
 
 	// Without bootstrapping nothing has checked the bound.
 	literal.Bootstrap = nil
 	params, err = NewParameters(literal)
 	must(t, err)
-	wantRefusal(t, params.checkKey(Key{Kind: ToSparse}), "no key")
+	wantRefusal(t, params.inner.CheckKey(Key{Kind: ToSparse}.inner()), "no key")
 	if params.SparseLogQP() != 0 || params.BootstrapKeys(64, 3) != nil || params.BootstrapBytes(64) != 0 || literal.Top() != len(literal.Q)-1 {
 		t.Error("parameters without bootstrapping describe one")
 	}
@@ -60,7 +60,7 @@ func TestBootstrapParameters(t *testing.T) {
 	}
 	kinds := map[KeyKind]bool{}
 	for _, key := range params.BootstrapKeys(64, 3) {
-		must(t, params.checkKey(key))
+		must(t, params.inner.CheckKey(key.inner()))
 		kinds[key.Kind] = true
 	}
 	if len(kinds) != 5 {

@@ -1,6 +1,6 @@
 package runtime
 
-import "math/bits"
+import "github.com/hecc/hecc/runtime/internal/weights"
 
 // Constant is an entry of the weights file: a *LinearMap or a *Polynomial.
 type Constant interface{ isConstant() }
@@ -41,20 +41,10 @@ type Vector struct {
 }
 
 // Len returns the number of numbers.
-func (v Vector) Len() int {
-	if v.Index != nil {
-		return len(v.Index)
-	}
-	return len(v.Values)
-}
+func (v Vector) Len() int { return v.inner().Len() }
 
 // At returns number s.
-func (v Vector) At(s int) float64 {
-	if v.Index != nil {
-		return v.Values[v.Index[s]]
-	}
-	return v.Values[s]
-}
+func (v Vector) At(s int) float64 { return v.inner().At(s) }
 
 // Polynomial is a Chebyshev series on [-1, 1], of degree 1 or more.
 type Polynomial struct {
@@ -64,7 +54,34 @@ type Polynomial struct {
 }
 
 // Depth returns the number of levels that the series uses up.
-func (p *Polynomial) Depth() int { return bits.Len(uint(len(p.Coefficients) - 1)) }
+func (p *Polynomial) Depth() int { return (*weights.Polynomial)(p).Depth() }
 
 func (*LinearMap) isConstant()  {}
 func (*Polynomial) isConstant() {}
+
+// innerConstant shares the numbers of a constant, and returns nil for one that is nil.
+func innerConstant(c Constant) weights.Constant {
+	switch c := c.(type) {
+	case *LinearMap:
+		return c.inner()
+	case *Polynomial:
+		return (*weights.Polynomial)(c)
+	}
+	return nil
+}
+
+func (m *LinearMap) inner() *weights.LinearMap {
+	if m == nil {
+		return nil
+	}
+	return &weights.LinearMap{
+		Level: m.Level, Width: m.Width, Period: m.Period, Count: m.Count, Block: m.Block, Window: m.Window, Radix: m.Radix,
+		Diagonals: each(m.Diagonals, Diagonal.inner), Bias: each(m.Bias, Vector.inner), Lanes: m.Lanes,
+	}
+}
+
+func (d Diagonal) inner() weights.Diagonal {
+	return weights.Diagonal{Out: d.Out, In: d.In, Giant: d.Giant, Baby: d.Baby, Values: d.Values.inner()}
+}
+
+func (v Vector) inner() weights.Vector { return weights.Vector(v) }

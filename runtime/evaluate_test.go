@@ -132,18 +132,6 @@ func TestOverflowIsFlagged(t *testing.T) {
 	}
 }
 
-func TestEverySlotIsChecked(t *testing.T) {
-	result := Result{Layout: dense(1, 2), Limit: 1}
-	period, err := result.fold([]complex128{0.25, -1, 0.75 + 1i, 0}, 1)
-	must(t, err)
-	wantClose(t, period, []float64{0.5, -0.5}, 0)
-	for _, slots := range [][]complex128{{2, 0, -2, 0}, {0, 0, 0, 1.5i}, {0, 0, 0, complex(math.NaN(), 0)}} {
-		if _, err := result.fold(slots, 1); !errors.Is(err, ErrOutOfRange) {
-			t.Errorf("slots %v gave %v", slots, err)
-		}
-	}
-}
-
 // cancelAfter cancels a context once some bytes have been written.
 type cancelAfter struct {
 	bytes  int

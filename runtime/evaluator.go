@@ -1,179 +1,51 @@
 package runtime
 
-import (
-	"context"
-	"fmt"
-	"time"
-
-	"github.com/hecc/hecc/runtime/internal/evaluator/engine"
-	"github.com/hecc/hecc/runtime/internal/evaluator/timings"
-)
+import "github.com/hecc/hecc/runtime/internal/evaluator"
 
 // Value is an encrypted tensor within one evaluation: one or more ciphertexts at one level.
-type Value struct {
-	evaluator   *Evaluator
-	ciphertexts []*engine.Ciphertext // nil once released
-	borrowed    bool                 // they belong to the request
-}
+type Value evaluator.Value
 
-func (v *Value) level() int { return v.ciphertexts[0].Level() }
+func wrapValue(v *evaluator.Value) *Value { return (*Value)(v) }
+
+func (v *Value) inner() *evaluator.Value { return (*evaluator.Value)(v) }
 
 // Evaluator performs the operations of one call of a Circuit, on one goroutine. No operation
 // changes its arguments. After the first error every operation returns nil at once, and Evaluate
 // returns that error, so a circuit checks nothing.
-type Evaluator struct {
-	ctx     context.Context
-	weights *Weights
-	usage   *Usage
-	engine  *engine.Evaluator
-	stages  func(stage string, took time.Duration)
-	timings *timings.Recorder
-	err     error
-}
+type Evaluator evaluator.Evaluator
 
-func (e *Evaluator) invalid(format string, args ...any) {
-	if e.err == nil {
-		e.err = fmt.Errorf("invalid circuit: "+format, args...)
-	}
-}
-
-// ready reports whether the evaluation goes on and the arguments are live and at one level.
-func (e *Evaluator) ready(op string, args ...*Value) bool {
-	if e.err == nil {
-		e.err = e.ctx.Err()
-	}
-	for _, v := range args {
-		switch {
-		case e.err != nil:
-		case v == nil || v.evaluator != e || v.ciphertexts == nil:
-			e.invalid("%s uses a value that is nil, released or from another evaluation", op)
-		case v.level() != args[0].level():
-			e.invalid("%s uses values at levels %d and %d", op, args[0].level(), v.level())
-		}
-	}
-	return e.err == nil
-}
-
-// each makes a value whose ciphertexts come from those of x, one by one.
-func (e *Evaluator) each(x *Value, f func(i int, ct *engine.Ciphertext) (*engine.Ciphertext, error)) *Value {
-	out := &Value{evaluator: e, ciphertexts: make([]*engine.Ciphertext, len(x.ciphertexts))}
-	for i := 0; i < len(x.ciphertexts) && e.err == nil; i++ {
-		if e.err = e.ctx.Err(); e.err == nil {
-			out.ciphertexts[i], e.err = f(i, x.ciphertexts[i])
-		}
-	}
-	if e.err != nil {
-		return nil
-	}
-	return out
-}
+func (e *Evaluator) inner() *evaluator.Evaluator { return (*evaluator.Evaluator)(e) }
 
 // Layer says that the operations up to its next call compute the named part of the model. It only
 // labels the timings that a server reports.
-func (e *Evaluator) Layer(name string) { e.timings.Layer(name) }
+func (e *Evaluator) Layer(name string) { e.inner().Layer(name) }
 
 // Linear applies the LinearMap that is the given constant to the ciphertexts of all the arguments.
 func (e *Evaluator) Linear(constant int, args ...*Value) *Value {
-	if !e.ready("Linear", args...) {
-		return nil
-	}
-	defer e.timings.Operation("linear")()
-	var in []*engine.Ciphertext
-	for _, arg := range args {
-		in = append(in, arg.ciphertexts...)
-	}
-	var out []*engine.Ciphertext
-	switch m := e.weights.maps[constant]; {
-	case m == nil:
-		e.invalid("constant %d is not a linear map", constant)
-	case len(in) < max(m.inputs, 1):
-		e.invalid("constant %d takes %d ciphertexts, not %d", constant, max(m.inputs, 1), len(in))
-	case args[0].level() != m.level:
-		e.invalid("constant %d applies at level %d, not %d", constant, m.level, args[0].level())
-	default:
-		out, e.err = e.engine.Linear(e.ctx, m.linear, in)
-		e.usage.WeightBytes += m.bytes
-	}
-	if e.err != nil {
-		return nil
-	}
-	return &Value{evaluator: e, ciphertexts: out}
+	return wrapValue(e.inner().Linear(constant, each(args, (*Value).inner)...))
 }
 
 // Polynomial applies the Polynomial that is the given constant to every slot.
 func (e *Evaluator) Polynomial(constant int, x *Value) *Value {
-	if !e.ready("Polynomial", x) {
-		return nil
-	}
-	defer e.timings.Operation("polynomial")()
-	series := e.weights.series[constant]
-	if series == nil {
-		e.invalid("constant %d is not a polynomial", constant)
-	} else if x.level() != series.Level {
-		e.invalid("constant %d applies at level %d, not %d", constant, series.Level, x.level())
-	}
-	return e.each(x, func(_ int, ct *engine.Ciphertext) (*engine.Ciphertext, error) {
-		return e.engine.Polynomial(e.ctx, ct, series.Coefficients)
-	})
-}
-
-func (e *Evaluator) readyPair(op string, a, b *Value) bool {
-	if e.ready(op, a, b) && len(a.ciphertexts) != len(b.ciphertexts) {
-		e.invalid("%s uses values of %d and %d ciphertexts", op, len(a.ciphertexts), len(b.ciphertexts))
-	}
-	return e.err == nil
+	return wrapValue(e.inner().Polynomial(constant, x.inner()))
 }
 
 // Mul multiplies two values slot by slot. The product is one level lower.
-func (e *Evaluator) Mul(a, b *Value) *Value {
-	if !e.readyPair("Mul", a, b) {
-		return nil
-	}
-	defer e.timings.Operation("mul")()
-	if a.level() == 0 {
-		e.invalid("Mul has no level left")
-	}
-	return e.each(a, func(i int, ct *engine.Ciphertext) (*engine.Ciphertext, error) {
-		return e.engine.Mul(ct, b.ciphertexts[i])
-	})
-}
+func (e *Evaluator) Mul(a, b *Value) *Value { return wrapValue(e.inner().Mul(a.inner(), b.inner())) }
 
 // Add adds two values slot by slot.
-func (e *Evaluator) Add(a, b *Value) *Value {
-	if !e.readyPair("Add", a, b) {
-		return nil
-	}
-	defer e.timings.Operation("add")()
-	return e.each(a, func(i int, ct *engine.Ciphertext) (*engine.Ciphertext, error) {
-		return e.engine.Add(ct, b.ciphertexts[i]), nil
-	})
-}
+func (e *Evaluator) Add(a, b *Value) *Value { return wrapValue(e.inner().Add(a.inner(), b.inner())) }
 
 // Drop lowers a value to a level.
 func (e *Evaluator) Drop(x *Value, level int) *Value {
-	if !e.ready("Drop", x) {
-		return nil
-	}
-	defer e.timings.Operation("drop")()
-	if level < 0 || level > x.level() {
-		e.invalid("Drop cannot go from level %d to level %d", x.level(), level)
-	}
-	return e.each(x, func(_ int, ct *engine.Ciphertext) (*engine.Ciphertext, error) {
-		return e.engine.Drop(ct, level), nil
-	})
+	return wrapValue(e.inner().Drop(x.inner(), level))
+}
+
+// Bootstrap raises a value from level Reserve to a level up to Top, and clears its imaginary part.
+// Its slots have the given period and lie in [-bound, bound], for a bound from 2^-16 to 2^16.
+func (e *Evaluator) Bootstrap(x *Value, period, level int, bound float64) *Value {
+	return wrapValue(e.inner().Bootstrap(x.inner(), period, level, bound))
 }
 
 // Release gives the memory of values to later operations. They must not be used again.
-func (e *Evaluator) Release(values ...*Value) {
-	for _, v := range values {
-		if !e.ready("Release", v) {
-			return
-		}
-		if !v.borrowed {
-			for _, ct := range v.ciphertexts {
-				e.engine.Release(ct)
-			}
-		}
-		v.ciphertexts = nil
-	}
-}
+func (e *Evaluator) Release(values ...*Value) { e.inner().Release(each(values, (*Value).inner)...) }

@@ -8,10 +8,10 @@ import (
 	"io"
 	"os"
 	"path/filepath"
-	"reflect"
 	"slices"
 	"testing"
 
+	"github.com/hecc/hecc/runtime/internal/common/program"
 	"github.com/hecc/hecc/runtime/internal/common/wire"
 )
 
@@ -216,7 +216,7 @@ func TestKeysOutliveRetrainingAndMayBeTooMany(t *testing.T) {
 		var err error
 		s.keys, err = s.ReadKeys(t.Context(), bytes.NewReader(file))
 		must(t, err)
-		if s.keys.loaded[Key{Rotation, 5, 2}] != nil {
+		if slices.Contains(s.loadedKeys(), Key{Rotation, 5, 2}) {
 			t.Error("loaded a key that the program does not need")
 		}
 		s.wantAnswer(t, s.respond(t, s.request(t, networkSample(9))), networkSample(9), 1e-3)
@@ -230,21 +230,21 @@ func TestKeysOutliveRetrainingAndMayBeTooMany(t *testing.T) {
 
 func TestEachKeyReadsOnItsOwn(t *testing.T) {
 	s := network(t).start(t)
-	in, header, err := s.openKeys(bytes.NewReader(s.keysFile))
+	in, header, err := s.inner.ReadKeysHeader(bytes.NewReader(s.keysFile))
 	must(t, err)
 	offset := in.Offset()
-	for _, entry := range header.entries {
-		end := offset + wire.RecordSize(entry.size)
+	for _, entry := range header.Entries {
+		end := offset + wire.RecordSize(entry.Size)
 		alone := make([]byte, end)
 		copy(alone[offset:], s.keysFile[offset:])
-		read := func(owner secretID) error {
-			_, err := s.params.readKeyRecord(wire.NewReaderAt(bytes.NewReader(alone), wire.Keys, offset), owner, entry)
+		read := func(owner program.SecretID) error {
+			_, err := s.params.inner.ReadKeyRecord(wire.NewReaderAt(bytes.NewReader(alone), wire.Keys, offset), owner, entry)
 			return err
 		}
-		must(t, read(header.owner))
-		wantError(t, read(secretID{}), "does not match the header")
+		must(t, read(header.Owner))
+		wantError(t, read(program.SecretID{}), "does not match the header")
 		alone[end-100]++
-		wantError(t, read(header.owner), "checksum")
+		wantError(t, read(header.Owner), "checksum")
 		offset = end
 	}
 }
@@ -277,33 +277,7 @@ func TestCiphertextHeaders(t *testing.T) {
 	}
 }
 
-func TestWeightsShareEqualPatterns(t *testing.T) {
-	pattern := make([]int32, 1024)
-	pattern[5] = 1
-	write := func(index func() []int32) ([]Constant, []byte) {
-		var constants []Constant
-		for i := range 10 {
-			constants = append(constants, &LinearMap{Level: i, Width: 1024, Period: 2, Count: 3, Block: i & 1, Window: i & 2, Radix: i & 4, Lanes: i & 8, Diagonals: []Diagonal{
-				{Out: 2, In: 1, Giant: 8, Baby: -i, Values: Vector{Values: []float64{0, float64(i)}, Index: index()}},
-				{Values: Vector{Values: []float64{4}, Index: index()[:3]}},
-			}})
-		}
-		var file bytes.Buffer
-		hash, err := WriteWeights(&file, constants)
-		if err != nil || hash != hashOf(file.Bytes()) {
-			t.Fatalf("got hash %s: %v", hash, err)
-		}
-		return constants, file.Bytes()
-	}
-	want, shared := write(func() []int32 { return pattern })
-	_, copied := write(func() []int32 { return slices.Clone(pattern) })
-	if !bytes.Equal(shared, copied) || len(shared) > 2*4*len(pattern) {
-		t.Errorf("the file takes %d bytes with one pattern, and %d with copies of it", len(shared), len(copied))
-	}
-	got, _, err := readConstants(t.Context(), bytes.NewReader(shared))
-	if err != nil || !reflect.DeepEqual(got, want) {
-		t.Errorf("the constants read back changed, or: %v", err)
-	}
-	_, err = tiny(t).program(t).ReadWeights(t.Context(), bytes.NewReader(shared), hashOf(fixture(t, "weights")))
+func TestOtherWeightsAreRefused(t *testing.T) {
+	_, err := tiny(t).program(t).ReadWeights(t.Context(), bytes.NewReader(network(t).start(t).weightsFile), hashOf(fixture(t, "weights")))
 	wantError(t, err, "not the weights that this program was compiled with")
 }

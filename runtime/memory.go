@@ -1,12 +1,8 @@
 package runtime
 
 import (
-	"errors"
-	"fmt"
-	goruntime "runtime"
-	"slices"
-
 	"github.com/hecc/hecc/runtime/internal/common/memlimit"
+	"github.com/hecc/hecc/runtime/internal/common/program"
 )
 
 // MemoryPlan says how a server stays within a budget. It changes no result and no file. The zero
@@ -51,19 +47,8 @@ type KeyRead struct {
 // Peak predicts the peak resident memory of a server on this machine that holds the keys of some
 // clients, and runs some evaluations at once.
 func (m MemoryPlan) Peak(clients, evaluations int) int64 {
-	evaluation := m.Evaluation + int64(m.threads(allCores))*m.Thread
+	evaluation := m.Evaluation + int64(m.inner().ThreadsFor(program.AllCores))*m.Thread
 	return m.Process + m.Weights + int64(clients)*m.Keys + int64(evaluations)*evaluation
-}
-
-// threads returns how many threads an evaluation gets when it asks for so many.
-func (m MemoryPlan) threads(asked int) int {
-	if asked == allCores {
-		asked = goruntime.GOMAXPROCS(0)
-	}
-	if m.Threads > 0 {
-		return min(asked, m.Threads)
-	}
-	return asked
 }
 
 // LimitMemory makes the collector keep the whole process's resident memory under a bound, such as a
@@ -71,40 +56,11 @@ func (m MemoryPlan) threads(asked int) int {
 // is live. It does nothing if the bound is 0 or GOMEMLIMIT is set.
 func LimitMemory(bound int64) (undo func()) { return memlimit.Set(bound) }
 
-func (m MemoryPlan) check(keys []Key, params *Parameters) error {
-	if min(m.Budget, m.Process, m.Weights, m.Keys, m.Evaluation, m.Thread, int64(m.Threads), m.Batch, m.BatchBuffer, m.KeyBuffer) < 0 {
-		return errors.New("it has a negative size")
+func (m MemoryPlan) inner() program.MemoryPlan {
+	return program.MemoryPlan{
+		Budget: m.Budget, Process: m.Process, Weights: m.Weights, Keys: m.Keys,
+		Evaluation: m.Evaluation, Thread: m.Thread, Threads: m.Threads,
+		OnDemand: m.OnDemand, StagesOnDemand: m.StagesOnDemand, Batch: m.Batch, BatchBuffer: m.BatchBuffer,
+		OnDisk: m.OnDisk, Reads: each(m.Reads, func(r KeyRead) program.KeyRead { return program.KeyRead(r) }), KeyBuffer: m.KeyBuffer,
 	}
-	if m.BatchBuffer > m.Evaluation || m.KeyBuffer > m.Evaluation-m.BatchBuffer || m.Evaluation > m.Budget {
-		return errors.New("its parts exceed their whole")
-	}
-	for _, list := range [][]int{m.OnDemand, m.StagesOnDemand, m.OnDisk} {
-		for i, n := range list {
-			if n < 0 || i > 0 && n <= list[i-1] {
-				return fmt.Errorf("the numbers %v do not rise from 0", list)
-			}
-		}
-	}
-	if len(m.OnDisk) > 0 && slices.Max(m.OnDisk) >= len(keys) {
-		return fmt.Errorf("it leaves key %d of %d on disk", slices.Max(m.OnDisk), len(keys))
-	}
-	for i, read := range m.Reads {
-		if !among(m.OnDisk, read.Key) || read.Level < 0 || !params.serves(keys[read.Key], read.part(keys)) ||
-			read.Uses < 1 || read.At < 0 || read.At%8 != 0 || read.At > m.KeyBuffer-params.KeyMemory(read.part(keys)) {
-			return fmt.Errorf("read %d is not of a key on disk into the key buffer", i)
-		}
-	}
-	return nil
-}
-
-// part returns the key that a read makes.
-func (r KeyRead) part(keys []Key) Key {
-	key := keys[r.Key]
-	key.Level = r.Level
-	return key
-}
-
-func among(rising []int, n int) bool {
-	_, found := slices.BinarySearch(rising, n)
-	return found
 }

@@ -28,7 +28,7 @@ func (s *session) tightPlan(t *testing.T) MemoryPlan {
 	for _, group := range footprint.Keys {
 		var at int64
 		for _, key := range group {
-			plan.Reads = append(plan.Reads, KeyRead{Key: s.params.smallestServing(keys, key), Level: key.Level, At: at, Uses: 1})
+			plan.Reads = append(plan.Reads, KeyRead{Key: s.params.inner.SmallestServing(s.inner.Keys, key.inner()), Level: key.Level, At: at, Uses: 1})
 			at += s.params.KeyMemory(key)
 		}
 		plan.KeyBuffer = max(plan.KeyBuffer, at)
@@ -79,7 +79,7 @@ func TestAPlanChangesNoBitEvenIfItIsWrong(t *testing.T) {
 func TestConcurrentEvaluationsShareKeysOnDisk(t *testing.T) {
 	s := network(t).start(t)
 	planned := s.under(t, s.tightPlan(t), bytes.NewReader(s.keysFile))
-	if len(planned.keys.loaded) > 0 {
+	if len(planned.loadedKeys()) > 0 {
 		t.Error("keys that should stay on disk are loaded")
 	}
 	var running sync.WaitGroup
@@ -99,12 +99,13 @@ func TestConcurrentEvaluationsShareKeysOnDisk(t *testing.T) {
 }
 
 func TestAKeyFileThatChangesInMidRunIsRefused(t *testing.T) {
+	const labelSize = 16 + 3*4
 	s := network(t).start(t)
 	request := s.request(t, networkSample(1))
 	// Every checksum of this file holds, and so does every label.
 	records := unframe(s.keysFile)
 	for _, record := range records[1:] {
-		record[keyLabelSize] ^= 1
+		record[labelSize] ^= 1
 	}
 	for name, content := range map[string][]byte{"differs": frame(t, wire.Keys, records...), "shorter": s.keysFile[:100]} {
 		path := filepath.Join(t.TempDir(), "keys")
@@ -160,9 +161,9 @@ func TestOpenKeysLoadsNoMoreOfAKeyThanThePlanExpects(t *testing.T) {
 	must(t, generous.program(t).WriteKeys(t.Context(), &file, s.secret))
 	for _, plan := range []MemoryPlan{{}, s.tightPlan(t)} {
 		planned := s.under(t, plan, bytes.NewReader(file.Bytes()))
-		for _, key := range planned.keys.loaded {
-			if !slices.Contains(s.Spec().Keys, keyOf(key.ID())) {
-				t.Errorf("%s is loaded", keyOf(key.ID()).describe())
+		for _, key := range planned.loadedKeys() {
+			if !slices.Contains(s.Spec().Keys, key) {
+				t.Errorf("%s is loaded", key.inner().Describe())
 			}
 		}
 		s.wantAnswer(t, planned.respond(t, s.request(t, networkSample(2))), networkSample(2), 1e-3)

@@ -1,122 +1,68 @@
 package runtime
 
 import (
-	"errors"
-	"fmt"
+	"io"
 
-	"github.com/hecc/hecc/runtime/internal/evaluator/engine"
+	"github.com/hecc/hecc/runtime/internal/common/program"
 )
 
 // Message holds the ciphertexts of one sample or one batch: a request that Encrypt made, or a
 // response that Evaluate made. It never changes.
-type Message struct {
-	program *Program
-	envelope
-	// tensors has an entry for each of the spec's Inputs or Results.
-	tensors [][]*engine.Ciphertext
-	// refused has an entry for each sample of a batch.
-	refused []bool
-}
+type Message struct{ inner program.Message }
 
-// envelope is what all the messages of a file have in common, besides their program.
-type envelope struct {
-	direction direction
-	owner     secretID
-}
-
-type direction int
-
-const (
-	// noDirection is that of a file without ciphertexts, which passes for either of the others.
-	noDirection direction = iota
-	toServer
-	toClient
-)
-
-// seeded holds for requests, whose uniform half is still the expansion of a seed.
-func (d direction) seeded() bool { return d == toServer }
-
-func (d direction) check(want direction) error {
-	switch d {
-	case want, noDirection:
+func wrapMessage(m *program.Message) *Message {
+	if m == nil {
 		return nil
-	case toServer:
-		return errors.New("the ciphertexts are requests, which the server has not evaluated" +
-			"\n  hint: give them to the server, and decrypt what it returns")
-	default:
-		return errors.New("the ciphertexts are responses, which the server has already evaluated" +
-			"\n  hint: decrypt them with the client")
 	}
+	return &Message{*m}
 }
 
-func (e envelope) checkKeys(owner secretID) error {
-	if e.direction != noDirection && e.owner != owner {
-		return fmt.Errorf("the ciphertexts were encrypted under secret key %s, and the evaluation keys come from secret key %s"+
-			"\n  hint: use the evaluation keys that were made from the secret key that encrypted", e.owner, owner)
+func (m *Message) unwrap() *program.Message {
+	if m == nil {
+		return nil
 	}
-	return nil
+	return &m.inner
 }
 
-func (p *Program) errOtherProgram(id string) error {
-	return fmt.Errorf("the ciphertexts were made for another program (%s, and this is %s)"+
-		"\n  hint: build the client and the server from the same output of hecc compile", shortID(id), shortID(p.spec.ID))
+// Samples returns the number of samples that a message stands for, refused ones included.
+func (m *Message) Samples() int { return m.inner.Samples() }
+
+// MessageWriter writes a file of any number of requests, or of responses, under one key.
+type MessageWriter struct{ inner *program.MessageWriter }
+
+// NewMessageWriter begins a ciphertext file.
+func (p *Program) NewMessageWriter(w io.Writer) *MessageWriter {
+	return &MessageWriter{p.inner.NewMessageWriter(w)}
 }
 
-func (p *Program) checkMessage(m *Message) error {
-	switch {
-	case m == nil || m.program == nil:
-		return errors.New("there is no message")
-	case !p.same(m.program):
-		return p.errOtherProgram(m.program.spec.ID)
-	}
-	return nil
-}
+// Write adds one sample or batch. A nil message marks one sample that the client refused, and keeps
+// the others in their rows.
+func (w *MessageWriter) Write(m *Message) error { return w.inner.Write(m.unwrap()) }
 
-// Encrypt makes a request from one sample, given as the elements of each input in row-major order.
-// An input outside its calibrated range is an error that matches ErrOutOfRange.
-func (p *Program) Encrypt(sk *SecretKey, inputs [][]float64) (*Message, error) {
-	request, _, err := p.EncryptBatch(sk, [][][]float64{inputs})
-	return request, err
-}
+// Close ends the file, which reads as truncated until then. It leaves the underlying writer open.
+func (w *MessageWriter) Close() error { return w.inner.Close() }
 
-// Decrypt returns the elements of each of the model's outputs. Labels are whole numbers. A response
-// whose evaluation overflowed is an error that matches ErrOutOfRange.
-//
-// The outputs are rounded, because a raw decryption together with its ciphertext reveals the secret key.
-func (p *Program) Decrypt(sk *SecretKey, response *Message) ([][]float64, error) {
-	if response != nil && response.Samples() > 1 {
-		return nil, fmt.Errorf("the message holds %d samples\n  hint: decrypt it with DecryptBatch", response.Samples())
-	}
-	outputs, flags, err := p.DecryptBatch(sk, response)
+// MessageReader reads what a MessageWriter wrote, one sample at a time.
+type MessageReader struct{ inner *program.MessageReader }
+
+// NewMessageReader reads the header of a ciphertext file, and checks that it is for this program.
+func (p *Program) NewMessageReader(r io.Reader) (*MessageReader, error) {
+	inner, err := p.inner.NewMessageReader(r)
 	if err != nil {
 		return nil, err
 	}
-	return outputs[0], flags[0]
+	return &MessageReader{inner}, nil
 }
 
-func (p *Program) checkResponse(sk *SecretKey, response *Message) error {
-	if err := p.checkMessage(response); err != nil {
-		return err
-	}
-	if err := response.direction.check(toClient); err != nil {
-		return err
-	}
-	if response.owner != sk.id {
-		return fmt.Errorf("the ciphertexts were encrypted under secret key %s, and this is secret key %s"+
-			"\n  hint: decrypt with the secret key that encrypted the inputs", response.owner, sk.id)
-	}
-	return nil
-}
+// CheckRequests reports a file of responses, as Evaluate would, before a server has loaded anything.
+func (r *MessageReader) CheckRequests() error { return r.inner.CheckRequests() }
 
-// fold averages the replicas of a period. It checks every slot first, since garbage averages out too.
-func (r *Result) fold(slots []complex128, lanes int) ([]float64, error) {
-	period := make([]float64, r.Layout.Period*lanes)
-	replicas := float64(len(slots) / len(period))
-	for s, z := range slots {
-		if r.overflows(real(z)) || r.overflows(imag(z)) {
-			return nil, errOverflow
-		}
-		period[s%len(period)] += real(z) / replicas
-	}
-	return period, nil
+// CheckKeys reads only the header of a key file, and reports keys that cannot evaluate these requests.
+func (r *MessageReader) CheckKeys(keys io.Reader) error { return r.inner.CheckKeys(keys) }
+
+// Next returns the next sample or batch, or nil and no error for a sample that the client refused.
+// It returns io.EOF once it has checked the end of the file.
+func (r *MessageReader) Next() (*Message, error) {
+	m, err := r.inner.Next()
+	return wrapMessage(m), err
 }

@@ -9,6 +9,8 @@ import (
 	"math/rand/v2"
 	"slices"
 	"testing"
+
+	"github.com/hecc/hecc/runtime/internal/evaluator"
 )
 
 // primes returns distinct NTT primes, each the first free one above 2^bits.
@@ -182,6 +184,8 @@ func (m model) start(t testing.TB) *session {
 	must(t, err)
 	return s
 }
+
+func (s *session) loadedKeys() []Key { return each((*evaluator.Keys)(s.keys).Loaded(), keyOf) }
 
 func (s *session) request(t testing.TB, inputs [][]float64) *Message {
 	t.Helper()

@@ -6,6 +6,8 @@ import (
 	"math"
 	"slices"
 	"strconv"
+
+	"github.com/hecc/hecc/runtime/internal/common/program"
 )
 
 // ErrOutOfRange marks a sample that is too far from the calibration data to get an answer: an input
@@ -73,7 +75,7 @@ func (s *Spec) checkSample(inputs [][]float64, all [][][]float64) error {
 	}
 	for i := range s.Inputs {
 		in, values := &s.Inputs[i], inputs[i]
-		if size := elements(in.Shape); len(values) != size {
+		if size := program.Elements(in.Shape); len(values) != size {
 			return fmt.Errorf("input %q has %d elements, and its shape %v takes %d", in.Name, len(values), in.Shape, size)
 		}
 		for e, x := range values {

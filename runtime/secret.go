@@ -1,143 +1,57 @@
 package runtime
 
 import (
-	"crypto/rand"
-	"crypto/sha256"
-	"encoding/hex"
-	"errors"
+	"context"
 	"fmt"
 	"io"
-	"io/fs"
 
-	"github.com/hecc/hecc/runtime/internal/common/atomicfile"
-	"github.com/hecc/hecc/runtime/internal/common/wire"
-	"github.com/hecc/hecc/runtime/internal/evaluator/engine"
+	"github.com/hecc/hecc/runtime/internal/client"
+	"github.com/hecc/hecc/runtime/internal/evaluator"
 )
-
-// uniformTernary is how files name the distribution of the secret's coefficients.
-const uniformTernary = 1
 
 // SecretKey encrypts, decrypts and makes evaluation keys, for any program with the same ring
 // degree. It is safe for concurrent use. Package fmt prints only its public identifier.
-type SecretKey struct {
-	logN int
-	id   secretID
-	// The secret hides in a closure, where fmt cannot reach it through an enclosing struct either.
-	reveal func() *secret
-}
+type SecretKey client.SecretKey
 
-type secret struct {
-	seed     [32]byte
-	params   *Parameters
-	expanded *engine.SecretKey // under params
-}
-
-// secretID names a secret key in public.
-type secretID [16]byte
-
-func (id secretID) String() string { return hex.EncodeToString(id[:6]) }
+func (sk *SecretKey) inner() *client.SecretKey { return (*client.SecretKey)(sk) }
 
 // NewSecretKey draws a secret key from the operating system's random source.
 func (p *Program) NewSecretKey() (*SecretKey, error) {
-	var seed [32]byte
-	if _, err := rand.Read(seed[:]); err != nil {
-		return nil, err
-	}
-	return p.secretFrom(seed), nil
-}
-
-func (p *Program) secretFrom(seed [32]byte) *SecretKey {
-	logN := p.params.literal.LogN
-	digest := sha256.Sum256(append(append([]byte("hecc key identifier"), byte(logN)), seed[:]...))
-	s := &secret{seed: seed, params: p.params, expanded: engine.NewSecretKey(p.params.engine, seed)}
-	return &SecretKey{logN: logN, id: secretID(digest[:]), reveal: func() *secret { return s }}
+	sk, err := client.NewSecretKey(p.inner)
+	return (*SecretKey)(sk), err
 }
 
 // ReadSecretKey reads what SecretKey.WriteTo wrote.
 func (p *Program) ReadSecretKey(r io.Reader) (*SecretKey, error) {
-	in, err := wire.NewReader(r, wire.Secret)
-	if err != nil {
-		return nil, err
-	}
-	in.BeginRecord()
-	logN, distribution := in.Int(), in.Int()
-	var seed [32]byte
-	in.Bytes(seed[:])
-	if distribution != uniformTernary {
-		in.Corrupt("the secret has the unknown kind %d", distribution)
-	}
-	if err := in.Close(); err != nil {
-		return nil, err
-	}
-	if err := p.checkRing(logN); err != nil {
-		return nil, err
-	}
-	return p.secretFrom(seed), nil
-}
-
-func (p *Program) checkRing(logN int) error {
-	if want := p.params.literal.LogN; logN != want {
-		return fmt.Errorf("the secret key is for a ring with log N %d, and this program's has log N %d"+
-			"\n  hint: make a new secret key with this program's client", logN, want)
-	}
-	return nil
-}
-
-var errNoSecret = errors.New("there is no secret key")
-
-// expand returns a secret key's polynomial modulo this program's primes.
-func (p *Program) expand(sk *SecretKey) (*engine.SecretKey, error) {
-	if sk == nil || sk.reveal == nil {
-		return nil, errNoSecret
-	}
-	if err := p.checkRing(sk.logN); err != nil {
-		return nil, err
-	}
-	s := sk.reveal()
-	if s.params.engine == p.params.engine {
-		return s.expanded, nil
-	}
-	return engine.NewSecretKey(p.params.engine, s.seed), nil
+	sk, err := client.ReadSecretKey(p.inner, r)
+	return (*SecretKey)(sk), err
 }
 
 // WriteTo writes the secret key, unprotected. Save writes it to a private file.
-func (sk *SecretKey) WriteTo(w io.Writer) (int64, error) {
-	if sk == nil || sk.reveal == nil {
-		return 0, errNoSecret
-	}
-	out := wire.NewWriter(w, wire.Secret)
-	out.Int(sk.logN)
-	out.Int(uniformTernary)
-	out.Bytes(sk.reveal().seed[:])
-	err := out.EndRecord()
-	if err == nil {
-		err = out.Close()
-	}
-	return out.Offset(), err
-}
+func (sk *SecretKey) WriteTo(w io.Writer) (int64, error) { return sk.inner().WriteTo(w) }
 
 // Credential returns what shows a server that a job is this key's. It tells nothing of the key, but
 // whoever has it and the server's token can fetch the encrypted results, and cancel the jobs.
-func (sk *SecretKey) Credential() string {
-	if sk == nil || sk.reveal == nil {
-		return ""
-	}
-	digest := sha256.Sum256(append([]byte("hecc job credential v1\x00"), sk.reveal().seed[:]...))
-	return hex.EncodeToString(digest[:])
-}
+func (sk *SecretKey) Credential() string { return sk.inner().Credential() }
 
 // Save writes the secret key to a file with mode 0600, whole or not at all. Unless overwrite is
 // set, an existing file is an error that matches fs.ErrExist.
-func (sk *SecretKey) Save(path string, overwrite bool) error {
-	err := atomicfile.Write(path, atomicfile.Options{Private: true, KeepExisting: !overwrite}, func(w io.Writer) error {
-		_, err := sk.WriteTo(w)
-		return err
-	})
-	if errors.Is(err, fs.ErrExist) {
-		return fmt.Errorf("%w\n  hint: what an old secret key encrypted is lost with it, so choose another path or ask to overwrite", err)
-	}
-	return err
-}
+func (sk *SecretKey) Save(path string, overwrite bool) error { return sk.inner().Save(path, overwrite) }
 
 // Format implements fmt.Formatter. Every verb prints the same text, with nothing secret in it.
-func (sk SecretKey) Format(f fmt.State, _ rune) { fmt.Fprintf(f, "SecretKey(%s)", sk.id) }
+func (sk SecretKey) Format(f fmt.State, verb rune) { sk.inner().Format(f, verb) }
+
+// WriteKeys generates the evaluation keys on all cores and streams them to w. They are public, and
+// serve every program with the same parameters that needs no others.
+func (p *Program) WriteKeys(ctx context.Context, w io.Writer, sk *SecretKey) error {
+	return client.WriteKeys(ctx, p.inner, w, sk.inner())
+}
+
+// Audit decrypts a value in the middle of an evaluation, to measure its error where the client and
+// the server are one process. It returns one period of each ciphertext, averaged over its repeats.
+//
+// Nothing is rounded: together with the ciphertexts, the numbers reveal the secret key. Use a key
+// that is made for the audit and then thrown away.
+func (p *Program) Audit(sk *SecretKey, v *Value, period int) ([]float64, error) {
+	return client.Audit(p.inner, sk.inner(), evaluator.Ciphertexts(v.inner()), period)
+}

@@ -9,10 +9,21 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"github.com/hecc/hecc/runtime/internal/common/program"
+	"github.com/hecc/hecc/runtime/internal/common/wire"
 )
 
+func secretFrom(t *testing.T, p *Program, seed [32]byte) *SecretKey {
+	t.Helper()
+	header := []byte{byte(p.spec.Parameters.LogN), 0, 0, 0, program.UniformTernary, 0, 0, 0}
+	sk, err := p.ReadSecretKey(bytes.NewReader(frame(t, wire.Secret, append(header, seed[:]...))))
+	must(t, err)
+	return sk
+}
+
 func TestPrintingHidesTheSecret(t *testing.T) {
-	sk := tiny(t).program(t).secretFrom([32]byte(bytes.Repeat([]byte{0xab}, 32)))
+	sk := secretFrom(t, tiny(t).program(t), [32]byte(bytes.Repeat([]byte{0xab}, 32)))
 	type holder struct {
 		pointer *SecretKey
 		value   SecretKey
@@ -31,7 +42,7 @@ func TestPrintingHidesTheSecret(t *testing.T) {
 
 func TestSaveIsPrivateAndAsksBeforeOverwriting(t *testing.T) {
 	p, path := tiny(t).program(t), filepath.Join(t.TempDir(), "secret")
-	first, second := p.secretFrom([32]byte{1}), p.secretFrom([32]byte{2})
+	first, second := secretFrom(t, p, [32]byte{1}), secretFrom(t, p, [32]byte{2})
 	wantSaved := func(sk *SecretKey) {
 		t.Helper()
 		info, err := os.Stat(path)

@@ -5,10 +5,10 @@ import (
 	"fmt"
 	"math"
 	"slices"
-)
 
-// maxElements bounds a tensor's elements and slots, so that no product of sizes overflows.
-const maxElements = 1 << 30
+	"github.com/hecc/hecc/runtime/internal/client/steps"
+	"github.com/hecc/hecc/runtime/internal/common/program"
+)
 
 func finite(x float64) bool { return !math.IsNaN(x) && !math.IsInf(x, 0) }
 
@@ -16,18 +16,17 @@ func allFinite(xs []float64) bool {
 	return !slices.ContainsFunc(xs, func(x float64) bool { return !finite(x) })
 }
 
-func powerOfTwo(n int) bool { return n > 0 && n&(n-1) == 0 }
-
-// elements returns the size of a shape, or 0 if it is empty, negative or too large.
-func elements(shape []int) int {
-	size := 1
-	for _, d := range shape {
-		if d < 1 || d > maxElements/size {
-			return 0
-		}
-		size *= d
+// checkComplete checks what Decrypt relies on, and Unpack alone can do without.
+func (s *Spec) checkComplete() error {
+	if len(s.Inputs) == 0 || len(s.Results) == 0 || len(s.Outputs) == 0 {
+		return errors.New("it needs an input, a result and an output")
 	}
-	return size
+	for i, result := range s.Results {
+		if result.Grid == 0 || result.Limit == 0 || !finite(result.Limit) {
+			return fmt.Errorf("result %d: its grid and limit must be positive and finite", i)
+		}
+	}
+	return nil
 }
 
 // checkInputs checks what Pack relies on, which is independent of the parameters.
@@ -56,15 +55,15 @@ func (s *Spec) checkOutputs() error {
 }
 
 func (in *Input) check() error {
-	size := elements(in.Shape)
+	size := program.Elements(in.Shape)
 	if size == 0 {
 		return fmt.Errorf("shape %v is empty or too large", in.Shape)
 	}
-	if len(in.Clip) > 0 && !isInterval(in.Clip) {
+	if len(in.Clip) > 0 && (len(in.Clip) != 2 || !steps.IsInterval(in.Clip[0], in.Clip[1])) {
 		return fmt.Errorf("its clip %v is no interval", in.Clip)
 	}
 	if in.Bits != 0 {
-		if in.Bits != 32 && in.Bits != 64 || size > maxElements/in.Bits {
+		if in.Bits != 32 && in.Bits != 64 || size > program.MaxElements/in.Bits {
 			return fmt.Errorf("its %d elements cannot be sent as %d bits each", size, in.Bits)
 		}
 		return in.Layout.check(size * in.Bits)
@@ -92,7 +91,7 @@ func (in *Input) check() error {
 }
 
 func (r *Result) check() error {
-	if elements([]int{r.Size}) == 0 {
+	if program.Elements([]int{r.Size}) == 0 {
 		return fmt.Errorf("size %d is empty or too large", r.Size)
 	}
 	if !(r.Limit >= 0) || !finite(r.Grid) || r.Grid < 0 || !finite(r.Scale) || r.Scale == 0 {
@@ -129,11 +128,11 @@ func (o *Output) check(results []Result) error {
 	size := results[o.Result].Size
 	for i, step := range o.Steps {
 		var err error
-		if size, err = step.check(size); err != nil {
+		if size, err = step.inner().Check(size); err != nil {
 			return fmt.Errorf("step %d: %w", i, err)
 		}
 	}
-	if size != elements(o.Shape) {
+	if size != program.Elements(o.Shape) {
 		return fmt.Errorf("shape %v does not have %d elements", o.Shape, size)
 	}
 	if len(o.Names) > 0 && !o.Integer {
@@ -146,7 +145,7 @@ func (l Layout) slots() int { return l.Period * l.Count }
 
 // check checks the layout of a tensor with size elements.
 func (l Layout) check(size int) error {
-	if !powerOfTwo(l.Period) || elements([]int{l.Period, l.Count}) == 0 {
+	if !program.PowerOfTwo(l.Period) || program.Elements([]int{l.Period, l.Count}) == 0 {
 		return fmt.Errorf("its layout has %d ciphertexts of period %d", l.Count, l.Period)
 	}
 	slots := l.slots()

@@ -1,10 +1,11 @@
 package runtime
 
 import (
-	"errors"
 	"fmt"
 	"math"
 	"slices"
+
+	"github.com/hecc/hecc/runtime/internal/client/steps"
 )
 
 // Unpack does the part of Decrypt that needs no key. It takes the Count·Period slots of each
@@ -97,123 +98,30 @@ func (o *Output) finish(values []float64) ([]float64, error) {
 		if math.Abs(x-values[i]) > wholeSlack {
 			return nil, outOfRange("output %q does not come out as whole numbers, so the input is too near a step of the model", o.Name)
 		}
-		if len(o.Names) > 0 && !indexes(values[i], len(o.Names)) {
+		if len(o.Names) > 0 && !steps.Indexes(values[i], len(o.Names)) {
 			return nil, errOverflow
 		}
 	}
 	return values, nil
 }
 
-func indexes(whole float64, length int) bool { return whole >= 0 && whole < float64(length) }
-
-// check returns the size of the step's result, given that of its argument.
-func (s Step) check(size int) (int, error) {
-	switch s.Kind {
-	case Sigmoid:
-		return size, nil
-	case Clip:
-		if !isInterval([]float64{s.Lo, s.Hi}) {
-			return 0, fmt.Errorf("%v to %v is no interval", s.Lo, s.Hi)
-		}
-		return size, nil
-	case Vote, Rank, Couple:
-		if s.Size < 2 || s.Size > size+1 || size%s.pairs() != 0 {
-			return 0, fmt.Errorf("%d elements are not the pairs of %d classes", size, s.Size)
-		}
-		return size / s.pairs() * s.Size, nil
-	case Lookup:
-		if len(s.Table) == 0 {
-			return 0, errors.New("its table is empty")
-		}
-		return size, nil
-	case Softmax, LogSoftmax, Normalize, ArgMax:
-		if block := elements([]int{s.Size, s.Stride}); block == 0 || size%block != 0 {
-			return 0, fmt.Errorf("%d elements have no axis of size %d and stride %d", size, s.Size, s.Stride)
-		}
-		if s.Kind == ArgMax {
-			size /= s.Size
-		}
-		return size, nil
+// Apply returns the result of the step on a tensor's elements.
+func (s Step) Apply(x []float64) ([]float64, error) {
+	if _, err := s.inner().Check(len(x)); err != nil {
+		return nil, err
 	}
-	return 0, fmt.Errorf("kind %d is unknown", s.Kind)
+	return s.apply(slices.Clone(x))
 }
 
 // apply may overwrite x.
 func (s Step) apply(x []float64) ([]float64, error) {
-	switch s.Kind {
-	case Sigmoid:
-		for i := range x {
-			x[i] = 1 / (1 + math.Exp(-x[i]))
-		}
-	case Clip:
-		for i := range x {
-			x[i] = min(max(x[i], s.Lo), s.Hi)
-		}
-	case Vote, Rank, Couple:
-		return s.fromPairs(x), nil
-	case Lookup:
-		for i := range x {
-			index := math.Round(x[i])
-			if !indexes(index, len(s.Table)) {
-				return nil, errOverflow
-			}
-			x[i] = float64(s.Table[int(index)])
-		}
-	case ArgMax:
-		indices := make([]float64, 0, len(x)/s.Size)
-		s.alongAxis(x, func(line []float64) {
-			indices = append(indices, float64(slices.Index(line, slices.Max(line))))
-		})
-		return indices, nil
-	case LogSoftmax:
-		s.alongAxis(x, logSoftmax)
-	case Softmax:
-		s.alongAxis(x, logSoftmax)
-		for i := range x {
-			x[i] = math.Exp(x[i])
-		}
-	case Normalize:
-		s.alongAxis(x, normalize)
+	result, ok := s.inner().Apply(x)
+	if !ok {
+		return nil, errOverflow
 	}
-	return x, nil
+	return result, nil
 }
 
-// alongAxis lets f change each line of elements along the step's axis.
-func (s Step) alongAxis(x []float64, f func(line []float64)) {
-	line := make([]float64, s.Size)
-	for block := range slices.Chunk(x, s.Size*s.Stride) {
-		for first := range s.Stride {
-			for k := range line {
-				line[k] = block[first+k*s.Stride]
-			}
-			f(line)
-			for k := range line {
-				block[first+k*s.Stride] = line[k]
-			}
-		}
-	}
-}
-
-func logSoftmax(line []float64) {
-	greatest, sum := slices.Max(line), 0.0
-	for _, x := range line {
-		sum += math.Exp(x - greatest)
-	}
-	logSum := math.Log(sum)
-	for i, x := range line {
-		line[i] = x - greatest - logSum
-	}
-}
-
-func normalize(line []float64) {
-	sum := 0.0
-	for _, x := range line {
-		sum += math.Abs(x)
-	}
-	if sum == 0 {
-		return
-	}
-	for i := range line {
-		line[i] /= sum
-	}
+func (s Step) inner() steps.Step {
+	return steps.Step{Kind: steps.Kind(s.Kind), Size: s.Size, Stride: s.Stride, Table: s.Table, Lo: s.Lo, Hi: s.Hi}
 }

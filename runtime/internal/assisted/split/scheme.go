@@ -12,9 +12,9 @@ import (
 
 	"github.com/tuneinsight/lattigo/v6/ring"
 
-	"github.com/hecc/hecc/runtime"
 	"github.com/hecc/hecc/runtime/assisted"
 	"github.com/hecc/hecc/runtime/internal/assisted/tiling"
+	"github.com/hecc/hecc/runtime/internal/common/security"
 	"github.com/hecc/hecc/runtime/internal/evaluator/kernel"
 )
 
@@ -59,7 +59,7 @@ const sparePrimeBits = 20
 func (s *scheme) check() error {
 	plan := s.plan
 	switch size := bits.Len64(plan.Prime); {
-	case size > runtime.MaxLogQP(plan.LogN):
+	case size > security.MaxLogQP(plan.LogN):
 		return fmt.Errorf("a prime of %d bits at log N %d is outside the 128-bit bound", size, plan.LogN)
 	// The sampler needs a prime just under a power of two.
 	case size < minPrimeBits || size > kernel.MaxBits || ^plan.Prime<<(64-size)>>(64-sparePrimeBits) != 0,

@@ -1,4 +1,4 @@
-package runtime
+package evaluator
 
 import (
 	"context"
@@ -7,6 +7,7 @@ import (
 	"io"
 	"slices"
 
+	"github.com/hecc/hecc/runtime/internal/common/program"
 	"github.com/hecc/hecc/runtime/internal/common/reread"
 	"github.com/hecc/hecc/runtime/internal/common/wire"
 	"github.com/hecc/hecc/runtime/internal/evaluator/engine"
@@ -15,32 +16,32 @@ import (
 // OpenKeys is ReadKeys for a file that stays open for as long as the keys are used. It checks the
 // whole file, and loads only the keys that the memory plan does not leave on disk. Evaluations read
 // the others, and fail if what they read has changed.
-func (p *Program) OpenKeys(ctx context.Context, file io.ReaderAt) (*Keys, error) {
+func OpenKeys(ctx context.Context, p *program.Program, file io.ReaderAt) (*Keys, error) {
 	source, err := reread.New(file)
 	if err != nil {
 		return nil, err
 	}
-	in, header, err := p.openKeys(source)
+	in, header, err := p.ReadKeysHeader(source)
 	if err != nil {
 		return nil, err
 	}
-	if _, err := p.selectKeys(header.entries); err != nil {
+	if _, err := p.SelectKeys(header.Entries); err != nil {
 		return nil, err
 	}
-	stored := make([]Key, len(header.entries))
-	for i, entry := range header.entries {
-		stored[i] = entry.key
+	stored := make([]program.Key, len(header.Entries))
+	for i, entry := range header.Entries {
+		stored[i] = entry.Key
 	}
 	// wanted[i] lists the program's keys that come from record i.
 	wanted := make([][]int, len(stored))
-	for k, key := range p.spec.Keys {
-		i := p.params.smallestServing(stored, key)
+	for k, key := range p.Keys {
+		i := p.Params.SmallestServing(stored, key)
 		wanted[i] = append(wanted[i], k)
 	}
 
-	keys := &Keys{params: p.params, owner: header.owner, loaded: keySource{}}
-	disk := &diskKeys{program: p, file: source, owner: header.owner, records: map[int]keyRecord{}}
-	for i, entry := range header.entries {
+	keys := &Keys{params: p.Params, owner: header.Owner, loaded: keySource{}}
+	disk := &diskKeys{program: p, file: source, owner: header.Owner, records: map[int]keyRecord{}}
+	for i, entry := range header.Entries {
 		if err := ctx.Err(); err != nil {
 			return nil, err
 		}
@@ -57,28 +58,17 @@ func (p *Program) OpenKeys(ctx context.Context, file io.ReaderAt) (*Keys, error)
 	return keys, nil
 }
 
-// smallestServing returns the place of the lowest key that can stand for need, or -1.
-func (p *Parameters) smallestServing(keys []Key, need Key) int {
-	best := -1
-	for i, key := range keys {
-		if p.serves(key, need) && (best < 0 || key.Level < keys[best].Level) {
-			best = i
-		}
-	}
-	return best
-}
-
 // diskKeys is the keys of one client that stay in their file. It is safe for concurrent use once open.
 type diskKeys struct {
-	program *Program
+	program *program.Program
 	file    *reread.File
-	owner   secretID
+	owner   program.SecretID
 	// records has a place in the program's Keys for its key.
 	records map[int]keyRecord
 }
 
 type keyRecord struct {
-	keyEntry
+	program.KeyEntry
 	offset int64
 }
 
@@ -92,38 +82,38 @@ func (d *diskKeys) open(in *wire.Reader, record keyRecord, wanted []int, loaded 
 	}
 	levels := []int{-1}
 	for _, k := range wanted {
-		if among(p.spec.Memory.OnDisk, k) {
+		if program.Among(p.Memory.OnDisk, k) {
 			d.records[k] = record
 		} else {
-			levels = append(levels, p.spec.Keys[k].Level)
+			levels = append(levels, p.Keys[k].Level)
 		}
 	}
-	if err := p.params.beginKeyRecord(in, d.owner, record.keyEntry); err != nil {
+	if err := p.Params.BeginKeyRecord(in, d.owner, record.KeyEntry); err != nil {
 		return err
 	}
 	var err error
-	if part := record.key; len(levels) == 1 {
-		err = engine.CheckKey(p.params.engine, record.key.id(), in)
+	if part := record.Key; len(levels) == 1 {
+		err = engine.CheckKey(p.Params.Engine, record.Key.ID(), in)
 	} else {
 		var key *engine.Key
 		part.Level = slices.Max(levels)
-		words := engine.NewWords(int(p.params.KeyMemory(part) / 8))
-		if key, err = engine.ReadKeyPart(p.params.engine, record.key.id(), part.Level, in, words, p.spec.Memory.threads(allCores)); err == nil {
-			loaded.add(p.params, key)
+		words := engine.NewWords(int(p.Params.KeyMemory(part) / 8))
+		if key, err = engine.ReadKeyPart(p.Params.Engine, record.Key.ID(), part.Level, in, words, p.Memory.ThreadsFor(program.AllCores)); err == nil {
+			loaded.add(p.Params, key)
 		}
 	}
 	if err != nil {
-		in.Corrupt("%s: %v", record.key.describe(), err)
+		in.Corrupt("%s: %v", record.Key.Describe(), err)
 	}
 	return in.SkipRecord()
 }
 
 // read makes one of the program's keys in words, as far as a level.
 func (d *diskKeys) read(k, level int, words []uint64) (key *engine.Key, err error) {
-	params, record := d.program.params, d.records[k]
+	params, record := d.program.Params, d.records[k]
 	in := wire.NewReaderAt(d.file.Again(), wire.Keys, record.offset)
-	if err = params.beginKeyRecord(in, d.owner, record.keyEntry); err == nil {
-		key, err = engine.ReadKeyPart(params.engine, record.key.id(), level, in, words, 1)
+	if err = params.BeginKeyRecord(in, d.owner, record.KeyEntry); err == nil {
+		key, err = engine.ReadKeyPart(params.Engine, record.Key.ID(), level, in, words, 1)
 	}
 	switch {
 	case errors.Is(err, reread.ErrChanged):

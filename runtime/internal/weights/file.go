@@ -1,4 +1,4 @@
-package runtime
+package weights
 
 import (
 	"context"
@@ -18,9 +18,9 @@ const (
 	tagLongMap
 )
 
-// WriteWeights writes a weights file and returns its SHA-256 in hexadecimal. Equal constants give
+// Write writes a weights file and returns its SHA-256 in hexadecimal. Equal constants give
 // equal bytes.
-func WriteWeights(w io.Writer, constants []Constant) (string, error) {
+func Write(w io.Writer, constants []Constant) (string, error) {
 	hash := sha256.New()
 	out := weightsWriter{
 		Writer:    wire.NewWriter(io.MultiWriter(w, hash), wire.Weights),

@@ -1,9 +1,10 @@
-package runtime
+package evaluator
 
 import (
 	"slices"
 	"sync"
 
+	"github.com/hecc/hecc/runtime/internal/common/program"
 	"github.com/hecc/hecc/runtime/internal/evaluator/engine"
 )
 
@@ -27,7 +28,7 @@ type keyStream struct {
 
 // keyLoad is a KeyRead within one evaluation.
 type keyLoad struct {
-	KeyRead
+	program.KeyRead
 	end            int64
 	lent, returned int
 	// One of these is set once it is read.
@@ -38,9 +39,9 @@ type keyLoad struct {
 func newKeyStream(keys *Keys, buffer []uint64, readers int, usage *Usage) *keyStream {
 	s := &keyStream{keys: keys, buffer: buffer, usage: usage, readers: readers, waiting: map[int][]*keyLoad{}}
 	s.changed.L = &s.mu
-	spec := &keys.disk.program.spec
-	for _, read := range spec.Memory.Reads {
-		load := &keyLoad{KeyRead: read, end: read.At + keys.params.KeyMemory(read.part(spec.Keys))}
+	p := keys.disk.program
+	for _, read := range p.Memory.Reads {
+		load := &keyLoad{KeyRead: read, end: read.At + keys.params.KeyMemory(read.Part(p.Keys))}
 		s.queue, s.waiting[read.Key] = append(s.queue, load), append(s.waiting[read.Key], load)
 	}
 	s.mu.Lock()
@@ -73,15 +74,15 @@ func (s *keyStream) advance() {
 // Key implements engine.KeySource.
 func (s *keyStream) Key(id engine.KeyID) (*engine.Key, error) {
 	params, disk := s.keys.params, s.keys.disk
-	k := params.smallestServing(disk.program.spec.Keys, keyOf(id))
+	k := params.SmallestServing(disk.program.Keys, program.KeyOf(id))
 	if _, onDisk := disk.records[k]; !onDisk {
 		return s.keys.loaded.Key(id)
 	}
 	if load := s.await(k, id.Level); load != nil {
 		return load.key, load.err
 	}
-	s.usage.DiskBytes += params.engine.KeyBytes(id)
-	return disk.read(k, id.Level, make([]uint64, params.engine.KeyMemory(id)/8))
+	s.usage.DiskBytes += params.Engine.KeyBytes(id)
+	return disk.read(k, id.Level, make([]uint64, params.Engine.KeyMemory(id)/8))
 }
 
 // await returns the finished read that serves a request, or nil if none ever will.
@@ -99,7 +100,7 @@ func (s *keyStream) await(k, level int) *keyLoad {
 		s.changed.Wait()
 	}
 	if load.lent == 0 {
-		s.usage.DiskBytes += s.keys.params.KeyBytes(load.part(s.keys.disk.program.spec.Keys))
+		s.usage.DiskBytes += s.keys.params.KeyBytes(load.Part(s.keys.disk.program.Keys))
 	}
 	if load.lent++; load.lent == load.Uses {
 		s.waiting[k] = s.waiting[k][1:]

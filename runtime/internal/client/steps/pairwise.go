@@ -1,17 +1,9 @@
-package runtime
+package steps
 
 import (
 	"math"
 	"slices"
 )
-
-// Apply returns the result of the step on a tensor's elements.
-func (s Step) Apply(x []float64) ([]float64, error) {
-	if _, err := s.check(len(x)); err != nil {
-		return nil, err
-	}
-	return s.apply(slices.Clone(x))
-}
 
 func (s Step) pairs() int { return s.Size * (s.Size - 1) / 2 }
 

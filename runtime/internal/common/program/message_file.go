@@ -1,4 +1,4 @@
-package runtime
+package program
 
 import (
 	"errors"
@@ -22,7 +22,7 @@ type MessageWriter struct {
 	w       io.Writer
 	// The header comes from the first message, so out is nil until then and refusals wait.
 	out      *wire.Writer
-	envelope envelope
+	envelope Envelope
 	refusals int
 	closed   bool
 }
@@ -45,12 +45,12 @@ func (w *MessageWriter) Write(m *Message) error {
 		}
 		return w.catchUp()
 	}
-	if err := w.program.checkMessage(m); err != nil {
+	if err := w.program.CheckMessage(m); err != nil {
 		return err
 	}
 	if w.out == nil {
-		w.envelope = m.envelope
-	} else if m.envelope != w.envelope {
+		w.envelope = m.Envelope
+	} else if m.Envelope != w.envelope {
 		return errors.New("a ciphertext file holds only requests or only responses, all under one secret key")
 	}
 	if err := w.catchUp(); err != nil {
@@ -59,11 +59,11 @@ func (w *MessageWriter) Write(m *Message) error {
 	if w.out.Int(w.program.messageTag()); w.program.messageTag() == tagBatch {
 		w.rows(m)
 	}
-	for _, tensor := range m.tensors {
+	for _, tensor := range m.Tensors {
 		w.out.Int(tensor[0].Level())
 		w.out.Int(len(tensor))
 		for _, ct := range tensor {
-			if err := w.program.params.engine.WriteCiphertext(w.out, ct, m.direction.seeded()); err != nil {
+			if err := w.program.Params.Engine.WriteCiphertext(w.out, ct, m.Direction.seeded()); err != nil {
 				return err
 			}
 		}
@@ -73,7 +73,7 @@ func (w *MessageWriter) Write(m *Message) error {
 
 // messageTag leaves a message only one encoding, which receipts rely on.
 func (p *Program) messageTag() int {
-	if p.spec.Batch > 1 {
+	if p.Batch > 1 {
 		return tagBatch
 	}
 	return tagSample
@@ -82,7 +82,7 @@ func (p *Program) messageTag() int {
 func (w *MessageWriter) rows(m *Message) {
 	marks := make([]byte, m.Samples())
 	for b := range marks {
-		if m.isRefused(b) {
+		if m.IsRefused(b) {
 			marks[b] = 1
 		}
 	}
@@ -94,10 +94,10 @@ func (w *MessageWriter) rows(m *Message) {
 func (w *MessageWriter) catchUp() (err error) {
 	if w.out == nil {
 		w.out = wire.NewWriter(w.w, wire.Ciphertexts)
-		w.out.Int(int(w.envelope.direction))
-		w.out.Bytes(w.envelope.owner[:])
-		w.out.Int(len(w.program.spec.ID))
-		w.out.Bytes([]byte(w.program.spec.ID))
+		w.out.Int(int(w.envelope.Direction))
+		w.out.Bytes(w.envelope.Owner[:])
+		w.out.Int(len(w.program.ID))
+		w.out.Bytes([]byte(w.program.ID))
 		err = w.out.EndRecord()
 	}
 	for ; w.refusals > 0 && err == nil; w.refusals-- {
@@ -123,7 +123,7 @@ func (w *MessageWriter) Close() error {
 type MessageReader struct {
 	program  *Program
 	in       *wire.Reader
-	envelope envelope
+	envelope Envelope
 }
 
 // NewMessageReader reads the header of a ciphertext file, and checks that it is for this program.
@@ -133,35 +133,35 @@ func (p *Program) NewMessageReader(r io.Reader) (*MessageReader, error) {
 		return nil, err
 	}
 	in.BeginRecord()
-	e := envelope{direction: direction(in.Int())}
-	in.Bytes(e.owner[:])
+	e := Envelope{Direction: Direction(in.Int())}
+	in.Bytes(e.Owner[:])
 	id := make([]byte, min(max(in.Int(), 0), maxIDLength))
 	in.Bytes(id)
-	if e.direction < noDirection || e.direction > toClient || !validID(string(id)) {
+	if e.Direction < NoDirection || e.Direction > ToClient || !validID(string(id)) {
 		in.Corrupt("its header is malformed")
 	}
 	if err := in.EndRecord(); err != nil {
 		return nil, err
 	}
-	if string(id) != p.spec.ID {
+	if string(id) != p.ID {
 		return nil, p.errOtherProgram(string(id))
 	}
 	return &MessageReader{program: p, in: in, envelope: e}, nil
 }
 
 // CheckRequests reports a file of responses, as Evaluate would, before a server has loaded anything.
-func (r *MessageReader) CheckRequests() error { return r.envelope.direction.check(toServer) }
+func (r *MessageReader) CheckRequests() error { return r.envelope.Direction.Check(ToServer) }
 
 // CheckKeys reads only the header of a key file, and reports keys that cannot evaluate these requests.
 func (r *MessageReader) CheckKeys(keys io.Reader) error {
-	_, header, err := r.program.openKeys(keys)
+	_, header, err := r.program.ReadKeysHeader(keys)
 	if err != nil {
 		return err
 	}
-	if _, err := r.program.selectKeys(header.entries); err != nil {
+	if _, err := r.program.SelectKeys(header.Entries); err != nil {
 		return err
 	}
-	return r.envelope.checkKeys(header.owner)
+	return r.envelope.CheckKeys(header.Owner)
 }
 
 // Next returns the next sample or batch, or nil and no error for a sample that the client refused.
@@ -176,7 +176,7 @@ func (r *MessageReader) Next() (*Message, error) {
 	var m *Message
 	switch tag := r.in.Int(); {
 	case tag == tagRefused:
-	case tag == r.program.messageTag() && r.envelope.direction != noDirection:
+	case tag == r.program.messageTag() && r.envelope.Direction != NoDirection:
 		m = r.sample()
 	default:
 		r.in.Corrupt("a sample has the unexpected kind %d", tag)
@@ -188,18 +188,18 @@ func (r *MessageReader) Next() (*Message, error) {
 }
 
 func (r *MessageReader) sample() *Message {
-	m := &Message{program: r.program, envelope: r.envelope}
+	m := &Message{Program: r.program, Envelope: r.envelope}
 	if r.program.messageTag() == tagBatch {
-		m.refused = r.rows()
+		m.Refused = r.rows()
 	}
-	if m.direction == toServer {
-		for _, in := range r.program.spec.Inputs {
-			m.tensors = append(m.tensors, r.tensor(in.Level, in.Layout.Count))
+	if m.Direction == ToServer {
+		for _, in := range r.program.Inputs {
+			m.Tensors = append(m.Tensors, r.tensor(in.Level, in.Count))
 		}
 		return m
 	}
-	for _, result := range r.program.spec.Results {
-		m.tensors = append(m.tensors, r.tensor(result.Level, result.Layout.Count))
+	for _, result := range r.program.Results {
+		m.Tensors = append(m.Tensors, r.tensor(result.Level, result.Count))
 	}
 	return m
 }
@@ -207,8 +207,8 @@ func (r *MessageReader) sample() *Message {
 // rows reads which samples of a batch were refused.
 func (r *MessageReader) rows() (refused []bool) {
 	count := r.in.Int()
-	if count < 1 || count > r.program.spec.Batch {
-		r.in.Corrupt("a batch has %d samples, not 1 to %d", count, r.program.spec.Batch)
+	if count < 1 || count > r.program.Batch {
+		r.in.Corrupt("a batch has %d samples, not 1 to %d", count, r.program.Batch)
 		return nil
 	}
 	marks := make([]byte, count)
@@ -228,7 +228,7 @@ func (r *MessageReader) tensor(level, count int) []*engine.Ciphertext {
 	}
 	var tensor []*engine.Ciphertext
 	for len(tensor) < count && r.in.Err() == nil {
-		ct, err := r.program.params.engine.ReadCiphertext(r.in, level, r.envelope.direction.seeded())
+		ct, err := r.program.Params.Engine.ReadCiphertext(r.in, level, r.envelope.Direction.seeded())
 		if err != nil {
 			r.in.Corrupt("%v", err)
 		}
