@@ -4,7 +4,7 @@ import (
 	"net/http"
 	"time"
 
-	"github.com/hecc/hecc/runtime/internal/serving/route"
+	"github.com/hecc/hecc/runtime/internal/route"
 )
 
 // Error is a refusal, or the reason why a job failed. Its fields are the HTTP Status, a Code from

@@ -11,7 +11,7 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/hecc/hecc/runtime/internal/serving/route"
+	"github.com/hecc/hecc/runtime/internal/route"
 )
 
 // The lengths of names, in hexadecimal digits.

@@ -10,7 +10,7 @@ import (
 	"net/http"
 	"time"
 
-	"github.com/hecc/hecc/runtime/internal/serving/route"
+	"github.com/hecc/hecc/runtime/internal/route"
 )
 
 // longestWait, in seconds, is under the time after which proxies commonly drop a silent connection.

@@ -5,7 +5,7 @@ import (
 	"io"
 	"net/http"
 
-	"github.com/hecc/hecc/runtime/internal/serving/route"
+	"github.com/hecc/hecc/runtime/internal/route"
 )
 
 const keysName = "the name of a key set, which is the SHA-256 of its file,"

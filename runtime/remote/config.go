@@ -16,8 +16,8 @@ import (
 	"github.com/hecc/hecc/runtime"
 	"github.com/hecc/hecc/runtime/attest"
 	"github.com/hecc/hecc/runtime/internal/client/trust"
+	"github.com/hecc/hecc/runtime/internal/route"
 	"github.com/hecc/hecc/runtime/internal/serving/protocol"
-	"github.com/hecc/hecc/runtime/internal/serving/route"
 )
 
 // Config says where a server is and why to trust it. Exactly one of Policy and NotAttested is required.

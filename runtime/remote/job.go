@@ -5,8 +5,8 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/hecc/hecc/runtime/internal/route"
 	"github.com/hecc/hecc/runtime/internal/serving/protocol"
-	"github.com/hecc/hecc/runtime/internal/serving/route"
 )
 
 const (

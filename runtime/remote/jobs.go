@@ -10,8 +10,8 @@ import (
 
 	"github.com/hecc/hecc/runtime"
 	"github.com/hecc/hecc/runtime/attest"
+	"github.com/hecc/hecc/runtime/internal/route"
 	"github.com/hecc/hecc/runtime/internal/serving/protocol"
-	"github.com/hecc/hecc/runtime/internal/serving/route"
 	"github.com/hecc/hecc/runtime/jobs"
 )
 

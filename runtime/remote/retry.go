@@ -7,7 +7,7 @@ import (
 	"net/http"
 	"time"
 
-	"github.com/hecc/hecc/runtime/internal/serving/route"
+	"github.com/hecc/hecc/runtime/internal/route"
 )
 
 // The pause after a failure doubles from the first of these to the second.

@@ -8,7 +8,7 @@ import (
 	"net/http"
 	"time"
 
-	"github.com/hecc/hecc/runtime/internal/serving/route"
+	"github.com/hecc/hecc/runtime/internal/route"
 	"github.com/hecc/hecc/runtime/jobs"
 )
 

@@ -6,7 +6,7 @@ import (
 	"net/http"
 	"time"
 
-	"github.com/hecc/hecc/runtime/internal/serving/route"
+	"github.com/hecc/hecc/runtime/internal/route"
 )
 
 // grace is how long a draining server waits for a client to fetch a fresh result, and then for the

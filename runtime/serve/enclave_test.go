@@ -11,8 +11,8 @@ import (
 
 	"github.com/hecc/hecc/runtime/attest"
 	"github.com/hecc/hecc/runtime/enclave"
+	"github.com/hecc/hecc/runtime/internal/route"
 	"github.com/hecc/hecc/runtime/internal/serving/protocol"
-	"github.com/hecc/hecc/runtime/internal/serving/route"
 	"github.com/hecc/hecc/runtime/internal/serving/servetest"
 	"github.com/hecc/hecc/runtime/internal/sgx/sgxtest"
 	"github.com/hecc/hecc/runtime/internal/weights/sealed"

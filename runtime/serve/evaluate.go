@@ -6,10 +6,10 @@ import (
 
 	"github.com/hecc/hecc/runtime"
 	"github.com/hecc/hecc/runtime/internal/evaluator/timings"
+	"github.com/hecc/hecc/runtime/internal/route"
 	"github.com/hecc/hecc/runtime/internal/serving/keystore"
 	"github.com/hecc/hecc/runtime/internal/serving/protocol"
 	"github.com/hecc/hecc/runtime/internal/serving/receipts"
-	"github.com/hecc/hecc/runtime/internal/serving/route"
 )
 
 func (s *Server) evaluate(w http.ResponseWriter, r *http.Request, keys protocol.Digest) error {

@@ -13,8 +13,8 @@ import (
 	"time"
 
 	"github.com/hecc/hecc/runtime"
+	"github.com/hecc/hecc/runtime/internal/route"
 	"github.com/hecc/hecc/runtime/internal/serving/protocol"
-	"github.com/hecc/hecc/runtime/internal/serving/route"
 	"github.com/hecc/hecc/runtime/internal/serving/servetest"
 	"github.com/hecc/hecc/runtime/jobs"
 	"github.com/hecc/hecc/runtime/remote"

@@ -8,8 +8,8 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/hecc/hecc/runtime/internal/route"
 	"github.com/hecc/hecc/runtime/internal/serving/keystore"
-	"github.com/hecc/hecc/runtime/internal/serving/route"
 	"github.com/hecc/hecc/runtime/internal/serving/vault"
 	"github.com/hecc/hecc/runtime/jobs"
 )

@@ -8,8 +8,8 @@ import (
 	"net/http"
 	"time"
 
+	"github.com/hecc/hecc/runtime/internal/route"
 	"github.com/hecc/hecc/runtime/internal/serving/protocol"
-	"github.com/hecc/hecc/runtime/internal/serving/route"
 	"github.com/hecc/hecc/runtime/jobs"
 )
 

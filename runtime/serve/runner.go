@@ -6,9 +6,9 @@ import (
 	"path/filepath"
 	"sync"
 
+	"github.com/hecc/hecc/runtime/internal/route"
 	"github.com/hecc/hecc/runtime/internal/serving/jobstore"
 	"github.com/hecc/hecc/runtime/internal/serving/protocol"
-	"github.com/hecc/hecc/runtime/internal/serving/route"
 	"github.com/hecc/hecc/runtime/jobs"
 )
 

@@ -17,11 +17,11 @@ import (
 	"github.com/hecc/hecc/runtime"
 	"github.com/hecc/hecc/runtime/attest"
 	"github.com/hecc/hecc/runtime/enclave"
+	"github.com/hecc/hecc/runtime/internal/route"
 	"github.com/hecc/hecc/runtime/internal/serving/jobstore"
 	"github.com/hecc/hecc/runtime/internal/serving/keystore"
 	"github.com/hecc/hecc/runtime/internal/serving/listen"
 	"github.com/hecc/hecc/runtime/internal/serving/protocol"
-	"github.com/hecc/hecc/runtime/internal/serving/route"
 	"github.com/hecc/hecc/runtime/internal/serving/vault"
 	"github.com/hecc/hecc/runtime/internal/sgx/hosted"
 )

@@ -22,7 +22,7 @@ import (
 	"github.com/hecc/hecc/runtime/attest"
 	"github.com/hecc/hecc/runtime/internal/assisted/channel"
 	"github.com/hecc/hecc/runtime/internal/client/trust"
-	"github.com/hecc/hecc/runtime/internal/serving/route"
+	"github.com/hecc/hecc/runtime/internal/route"
 )
 
 // ErrBusy matches the error of Dial for an enclave that had no room. It is safe to dial again.

@@ -21,8 +21,8 @@ import (
 	"github.com/hecc/hecc/runtime/internal/assisted/split"
 	"github.com/hecc/hecc/runtime/internal/common/cli"
 	"github.com/hecc/hecc/runtime/internal/common/memlimit"
+	"github.com/hecc/hecc/runtime/internal/route"
 	"github.com/hecc/hecc/runtime/internal/serving/listen"
-	"github.com/hecc/hecc/runtime/internal/serving/route"
 	"github.com/hecc/hecc/runtime/internal/sgx/hosted"
 )
 

@@ -21,8 +21,8 @@ import (
 
 	"github.com/hecc/hecc/runtime/internal/common/durable"
 	"github.com/hecc/hecc/runtime/internal/common/wire"
+	"github.com/hecc/hecc/runtime/internal/route"
 	"github.com/hecc/hecc/runtime/internal/serving/protocol"
-	"github.com/hecc/hecc/runtime/internal/serving/route"
 	"github.com/hecc/hecc/runtime/jobs"
 )
 

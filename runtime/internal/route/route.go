@@ -1,5 +1,7 @@
 // Package route is what all HTTP routes share: refusals, the bearer token, and bodies that are
 // bounded in size and time. It uses only the standard library.
+//
+// It belongs with serving, and lies apart because jobs.Error is an alias of Refusal, whose path is released.
 package route
 
 import (
