@@ -91,23 +91,6 @@ func (*Affine) isOp()    {}
 func (*Func) isOp()      {}
 func (*Chebyshev) isOp() {}
 
-// Sparse is a matrix by rows: row i has the entries Start[i] to Start[i+1] of Column and Weight, in
-// order of column. Entries follow the operator's structure, so some may be zero.
-type Sparse struct {
-	Columns int
-	Start   []int
-	Column  []int32
-	Weight  []float64
-}
-
-// Rows returns the number of rows.
-func (m *Sparse) Rows() int { return len(m.Start) - 1 }
-
-// Row returns the columns and the weights of a row.
-func (m *Sparse) Row(i int) ([]int32, []float64) {
-	return m.Column[m.Start[i]:m.Start[i+1]], m.Weight[m.Start[i]:m.Start[i+1]]
-}
-
 // Expr is a function of one variable, as a list of terms of which the last is the result.
 type Expr struct{ Terms []Term }
 

@@ -82,6 +82,11 @@ func parseShape(s *text.Scanner) Shape {
 
 // parseSparse leaves Columns unset: it is the size of the matrix's argument.
 func parseSparse(s *text.Scanner) *Sparse {
+	if s.AcceptWord("stencil") {
+		m := &Sparse{}
+		s.Value(text.FieldAt("stencil", &m.Stencil).Value)
+		return m
+	}
 	m := &Sparse{Start: []int{0}}
 	for s.Expect("{"); s.Until("}"); m.Start = append(m.Start, len(m.Column)) {
 		for s.Expect("["); s.Until("]"); {

@@ -3,6 +3,7 @@ package tensor
 import (
 	"fmt"
 	"io"
+	"reflect"
 	"slices"
 
 	"github.com/hecc/hecc/ir/internal/text"
@@ -22,6 +23,9 @@ var style = func() text.Style {
 	text.Define(style, func(p *text.Printer, e *Expr) { p.Printf("{%v}", e) }, parseFormula)
 	text.Define(style, printSparse, parseSparse)
 	text.Summarize(style, func(m *Sparse) string {
+		if m.Stencil != nil {
+			return fmt.Sprintf("%dx%d, stencil of %d weights", m.Rows(), m.Columns, len(m.Stencil.Weights))
+		}
 		if max(m.Rows(), len(m.Column)) <= text.Small {
 			return ""
 		}
@@ -89,6 +93,11 @@ func describe(op Op) (string, []text.Field) {
 func (v *Value) fields() []text.Field { return text.FieldsOf(v, "Op", "Args", "Shape", "Origin") }
 
 func printSparse(p *text.Printer, m *Sparse) {
+	if m.Stencil != nil {
+		p.Printf("stencil")
+		p.Value(reflect.ValueOf(m.Stencil))
+		return
+	}
 	p.List("{", "}", m.Rows(), func(row int) {
 		columns, weights := m.Row(row)
 		p.List("[", "]", len(columns), func(i int) { p.Printf("%d:%v", columns[i], weights[i]) })

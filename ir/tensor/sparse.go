@@ -6,11 +6,65 @@ import (
 	"runtime"
 	"slices"
 	"sync"
+
+	"github.com/hecc/hecc/runtime/stencil"
 )
+
+// Sparse is a matrix by rows: row i has the entries Start[i] to Start[i+1] of Column and Weight, in
+// order of column. Entries follow the operator's structure, so some may be zero.
+type Sparse struct {
+	Columns int
+	Start   []int
+	Column  []int32
+	Weight  []float64
+	// Stencil, if set, takes the place of those three lists, and holds each weight once. The methods serve both forms.
+	Stencil *stencil.Matrix
+}
+
+// Rows returns the number of rows.
+func (m *Sparse) Rows() int {
+	if m.Stencil != nil {
+		return len(m.Stencil.Rows.Keys)
+	}
+	return len(m.Start) - 1
+}
+
+// Row returns the columns and the weights of a row.
+func (m *Sparse) Row(i int) (columns []int32, weights []float64) {
+	if m.Stencil == nil {
+		return m.Column[m.Start[i]:m.Start[i+1]], m.Weight[m.Start[i]:m.Start[i+1]]
+	}
+	type entry struct {
+		column int32
+		weight float64
+	}
+	var entries []entry
+	for column, weight := range m.Stencil.Row(i) {
+		entries = append(entries, entry{column, weight})
+	}
+	slices.SortFunc(entries, func(a, b entry) int { return int(a.column - b.column) })
+	columns, weights = make([]int32, len(entries)), make([]float64, len(entries))
+	for j, e := range entries {
+		columns[j], weights[j] = e.column, e.weight
+	}
+	return columns, weights
+}
+
+// Entries returns the number of entries, which is that of the multiplications in a product with a vector.
+func (m *Sparse) Entries() int {
+	if m.Stencil != nil {
+		return m.Stencil.Entries()
+	}
+	return len(m.Column)
+}
 
 // MulAdd adds m times x to dst. Both are laid out [element][sample]. The result does not depend on
 // the number of cores.
 func (m *Sparse) MulAdd(dst, x []float64, samples int) {
+	if m.Stencil != nil {
+		inParts(m.Rows(), m.Entries()*samples, func(part, parts int) { m.Stencil.MulAdd(dst, x, samples, part, parts) })
+		return
+	}
 	inParallel(m.Rows(), len(m.Column)*samples, func(first, end int) {
 		for row := first; row < end; row++ {
 			columns, weights := m.Row(row)
@@ -39,6 +93,10 @@ func gatherRow(out, x []float64, columns []int32, weights []float64) {
 // MulAddTransposed adds the transpose of m times y to dst. Both are laid out [element][sample]. The
 // result does not depend on the number of cores.
 func (m *Sparse) MulAddTransposed(dst, y []float64, samples int) {
+	if m.Stencil != nil {
+		inParts(samples, m.Entries()*samples, func(part, parts int) { m.Stencil.MulAddTransposed(dst, y, samples, part, parts) })
+		return
+	}
 	// Each core takes a band of columns, so that no two write to one place.
 	inParallel(m.Columns, len(m.Column)*samples, func(first, end int) {
 		for row := range m.Rows() {
@@ -72,14 +130,18 @@ func scatterRow(dst, in []float64, columns []int32, weights []float64) {
 
 // inParallel splits [0, n) among the cores, if the number of operations repays that.
 func inParallel(n, operations int, do func(first, end int)) {
-	parts := min(runtime.GOMAXPROCS(0), n, operations>>17)
+	inParts(n, operations, func(part, parts int) { do(n*part/parts, n*(part+1)/parts) })
+}
+
+func inParts(most, operations int, do func(part, parts int)) {
+	parts := min(runtime.GOMAXPROCS(0), most, operations>>17)
 	if parts < 2 {
-		do(0, n)
+		do(0, 1)
 		return
 	}
 	var group sync.WaitGroup
 	for part := range parts {
-		group.Go(func() { do(n*part/parts, n*(part+1)/parts) })
+		group.Go(func() { do(part, parts) })
 	}
 	group.Wait()
 }
@@ -90,6 +152,9 @@ func (m *Sparse) check(rows, columns int) error {
 	}
 	if m.Rows() != rows || m.Columns != columns {
 		return fmt.Errorf("the matrix is %dx%d, not %dx%d", m.Rows(), m.Columns, rows, columns)
+	}
+	if m.Stencil != nil {
+		return m.Stencil.Check(rows, columns)
 	}
 	if m.Start[0] != 0 || !slices.IsSorted(m.Start) || m.Start[rows] != len(m.Column) || len(m.Weight) != len(m.Column) {
 		return errors.New("the rows of the matrix do not divide its entries")
