@@ -1,6 +1,9 @@
 package runtime
 
-import "github.com/hecc/hecc/runtime/internal/weights"
+import (
+	"github.com/hecc/hecc/runtime/internal/weights"
+	"github.com/hecc/hecc/runtime/stencil"
+)
 
 // Constant is an entry of the weights file: a *LinearMap or a *Polynomial.
 type Constant interface{ isConstant() }
@@ -19,6 +22,9 @@ type LinearMap struct {
 	// Radix is how many blocks one round of either sum adds, or 0 for 2. It changes only the keys and the time.
 	Radix     int
 	Diagonals []Diagonal
+	// Terms, if set, give the diagonals their numbers, and the diagonals' own Values are empty. A diagonal
+	// is then the sum of what each term's AddDiagonal adds.
+	Terms []stencil.Term
 	// Bias is empty, or has one vector of Period slots for each ciphertext of the result.
 	Bias []Vector
 	// Lanes is 0, or the Spec's Lanes for a batch. The other fields describe one sample.
@@ -76,7 +82,7 @@ func (m *LinearMap) inner() *weights.LinearMap {
 	}
 	return &weights.LinearMap{
 		Level: m.Level, Width: m.Width, Period: m.Period, Count: m.Count, Block: m.Block, Window: m.Window, Radix: m.Radix,
-		Diagonals: each(m.Diagonals, Diagonal.inner), Bias: each(m.Bias, Vector.inner), Lanes: m.Lanes,
+		Diagonals: each(m.Diagonals, Diagonal.inner), Terms: m.Terms, Bias: each(m.Bias, Vector.inner), Lanes: m.Lanes,
 	}
 }
 

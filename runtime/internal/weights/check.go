@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/hecc/hecc/runtime/internal/common/program"
+	"github.com/hecc/hecc/runtime/stencil"
 )
 
 // encodable reports whether numbers stay finite when they are summed and scaled.
@@ -74,6 +75,13 @@ func (c *constantChecker) linearMap(m *LinearMap) error {
 	if program.Elements([]int{m.Count, slots}) == 0 || len(m.Bias) != 0 && len(m.Bias) != m.Count {
 		return fmt.Errorf("it has %d biases for %d ciphertexts", len(m.Bias), m.Count)
 	}
+	values := m.Width
+	for i, term := range m.Terms {
+		if err := checkTerm(term, m, slots); err != nil {
+			return fmt.Errorf("term %d: %w", i, err)
+		}
+		values = 0
+	}
 	for i, d := range m.Diagonals {
 		if d.Out < 0 || d.Out >= m.Count || d.In < 0 || d.In >= program.MaxElements/slots {
 			return fmt.Errorf("diagonal %d leads from ciphertext %d to ciphertext %d of %d", i, d.In, d.Out, m.Count)
@@ -81,7 +89,7 @@ func (c *constantChecker) linearMap(m *LinearMap) error {
 		if d.Giant < 0 || d.Giant >= m.Width {
 			return fmt.Errorf("diagonal %d has giant step %d at width %d", i, d.Giant, m.Width)
 		}
-		if err := c.vector(d.Values, m.Width); err != nil {
+		if err := c.vector(d.Values, values); err != nil {
 			return fmt.Errorf("diagonal %d: %w", i, err)
 		}
 	}
@@ -93,6 +101,44 @@ func (c *constantChecker) linearMap(m *LinearMap) error {
 	return nil
 }
 
+func checkTerm(t stencil.Term, m *LinearMap, slots int) error {
+	if t.Matrix == nil {
+		return errors.New("it has no matrix")
+	}
+	if window := m.fold().Window; !program.PowerOfTwo(t.Period) || t.Period > window {
+		return fmt.Errorf("period %d is not a power of two up to %d", t.Period, window)
+	}
+	inputs := len(t.Matrix.Columns.Keys) / t.Period
+	if t.First < 0 || t.First > program.MaxElements/slots-inputs {
+		return fmt.Errorf("it reads %d ciphertexts from number %d on", inputs, t.First)
+	}
+	if err := t.Matrix.Check(m.Count*m.Period, inputs*t.Period); err != nil {
+		return err
+	}
+	if !entriesEncodable(t.Matrix) {
+		return errors.New("it has an entry beyond float32's range")
+	}
+	return nil
+}
+
+// entriesEncodable looks at the entries themselves only if a quick bound on them is too large.
+func entriesEncodable(m *stencil.Matrix) bool {
+	bound := 1.0
+	for _, numbers := range [][]float64{m.Weights, m.Rows.Factors, m.Columns.Factors} {
+		if len(numbers) > 0 {
+			bound *= max(slices.Max(numbers), -slices.Min(numbers))
+		}
+	}
+	for row := 0; bound > math.MaxFloat32 && len(m.Taps.Keys) > 0 && row < len(m.Rows.Keys); row++ {
+		for _, entry := range m.Row(row) {
+			if math.Abs(entry) > math.MaxFloat32 {
+				return false
+			}
+		}
+	}
+	return true
+}
+
 func (c *constantChecker) vector(v Vector, length int) error {
 	if v.Len() != length {
 		return fmt.Errorf("it has %d numbers, not %d", v.Len(), length)
@@ -100,7 +146,7 @@ func (c *constantChecker) vector(v Vector, length int) error {
 	if !encodable(v.Values) {
 		return errors.New("it has a number that is not finite, or beyond float32's range")
 	}
-	if v.Index == nil {
+	if len(v.Index) == 0 {
 		return nil
 	}
 	address := addressOf(v.Index)

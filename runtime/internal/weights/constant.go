@@ -6,6 +6,7 @@ import (
 
 	"github.com/hecc/hecc/runtime/internal/common/program"
 	"github.com/hecc/hecc/runtime/internal/evaluator/engine"
+	"github.com/hecc/hecc/runtime/stencil"
 )
 
 // Constant is an entry of the weights file: a *LinearMap or a *Polynomial.
@@ -25,6 +26,9 @@ type LinearMap struct {
 	// Radix is how many blocks one round of either sum adds, or 0 for 2. It changes only the keys and the time.
 	Radix     int
 	Diagonals []Diagonal
+	// Terms, if set, give the diagonals their numbers, and the diagonals' own Values are empty. A diagonal
+	// is then the sum of what each term's AddDiagonal adds.
+	Terms []stencil.Term
 	// Bias is empty, or has one vector of Period slots for each ciphertext of the result.
 	Bias []Vector
 	// Lanes is 0, or the program's lanes for a batch. The other fields describe one sample.
@@ -87,19 +91,24 @@ func (m *LinearMap) repeat() int {
 	return m.lanes()
 }
 
-// repeated returns a function that fills in each number so many times in a row.
-func (v Vector) repeated(times int) func(dst []float64) {
-	if times == 1 {
-		return v.fill
+// spread repeats each of the first numbers of dst so many times in a row, which fills it.
+func spread(dst []float64, times int) {
+	for s := len(dst) - 1; s > 0 && times > 1; s-- {
+		dst[s] = dst[s/times]
 	}
-	return func(dst []float64) {
-		for s := range v.Len() {
-			run, x := dst[s*times:][:times], v.At(s)
-			for b := range run {
-				run[b] = x
-			}
-		}
+}
+
+func (m *LinearMap) fold() stencil.Fold {
+	return stencil.Fold{Period: m.Period, Block: cmp.Or(m.Block, m.Period), Window: cmp.Or(m.Window, m.Width)}
+}
+
+// fillDiagonal sets dst, which holds zeros, to a diagonal's numbers for all lanes.
+func (m *LinearMap) fillDiagonal(dst []float64, d *Diagonal) {
+	d.Values.fill(dst)
+	for _, term := range m.Terms {
+		term.AddDiagonal(dst[:m.Width], m.fold(), d.Out, d.In, d.Giant+d.Baby)
 	}
+	spread(dst, m.repeat())
 }
 
 func (v Vector) fill(dst []float64) {
@@ -115,13 +124,15 @@ func (m *LinearMap) forEngine() *engine.LinearMap {
 	lanes, repeat := m.lanes(), m.repeat()
 	out := &engine.LinearMap{Level: m.Level, Width: m.Width * repeat, Period: m.Period * repeat, Count: m.Count}
 	out.Block, out.Window, out.Radix = m.Block*repeat, m.Window*repeat, m.Radix
-	for _, d := range m.Diagonals {
+	for i, d := range m.Diagonals {
+		values := func(dst []float64) { m.fillDiagonal(dst, &m.Diagonals[i]) }
 		out.Diagonals = append(out.Diagonals,
-			engine.Diagonal{Out: d.Out, In: d.In, Giant: d.Giant * lanes, Baby: d.Baby * lanes, Values: d.Values.repeated(repeat)})
+			engine.Diagonal{Out: d.Out, In: d.In, Giant: d.Giant * lanes, Baby: d.Baby * lanes, Values: values})
 	}
 	for _, v := range m.Bias {
 		bias := make([]float64, v.Len()*repeat)
-		v.repeated(repeat)(bias)
+		v.fill(bias)
+		spread(bias, repeat)
 		out.Bias = append(out.Bias, bias)
 	}
 	return out

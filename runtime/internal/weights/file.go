@@ -9,6 +9,7 @@ import (
 	"io"
 
 	"github.com/hecc/hecc/runtime/internal/common/wire"
+	"github.com/hecc/hecc/runtime/stencil"
 )
 
 // The tags of the weights file's records.
@@ -16,6 +17,7 @@ const (
 	tagLinearMap = iota + 1
 	tagPolynomial
 	tagLongMap
+	tagTermMap
 )
 
 // Write writes a weights file and returns its SHA-256 in hexadecimal. Equal constants give
@@ -33,10 +35,15 @@ func Write(w io.Writer, constants []Constant) (string, error) {
 		}
 		switch c := constant.(type) {
 		case *LinearMap:
-			if long := [...]int{c.Lanes, c.Block, c.Window, c.Radix}; long == [len(long)]int{} {
+			if long := [...]int{c.Lanes, c.Block, c.Window, c.Radix}; long == [len(long)]int{} && len(c.Terms) == 0 {
 				out.Int(tagLinearMap)
 			} else {
-				out.Int(tagLongMap)
+				if len(c.Terms) == 0 {
+					out.Int(tagLongMap)
+				} else {
+					out.Int(tagTermMap)
+					wire.WriteList(out.Writer, c.Terms, out.term)
+				}
 				for _, field := range long {
 					out.Int(field)
 				}
@@ -89,6 +96,17 @@ func (w *weightsWriter) linearMap(m *LinearMap) {
 	wire.WriteList(w.Writer, m.Bias, w.vector)
 }
 
+func (w *weightsWriter) term(t stencil.Term) {
+	w.Int(t.First)
+	w.Int(t.Period)
+	for _, s := range []*stencil.Side{&t.Matrix.Rows, &t.Matrix.Columns, &t.Matrix.Taps} {
+		wire.WriteList(w.Writer, s.Keys, func(key int64) { w.Uint64(uint64(key)) })
+		wire.WriteList(w.Writer, s.Offsets, func(offset int32) { w.Int(int(offset)) })
+		wire.WriteList(w.Writer, s.Factors, w.Float64)
+	}
+	wire.WriteList(w.Writer, t.Matrix.Weights, w.Float64)
+}
+
 func (w *weightsWriter) vector(v Vector) {
 	if v.Len() == 0 {
 		v = Vector{}
@@ -138,9 +156,13 @@ func readConstants(ctx context.Context, r io.Reader) ([]Constant, string, error)
 		switch tag := in.Int(); tag {
 		case tagLinearMap:
 			constants = append(constants, in.linearMap())
-		case tagLongMap:
+		case tagLongMap, tagTermMap:
+			var terms []stencil.Term
+			if tag == tagTermMap {
+				terms = wire.ReadList(file, in.term)
+			}
 			lanes, block, window, radix, m := in.Int(), in.Int(), in.Int(), in.Int(), in.linearMap()
-			m.Lanes, m.Block, m.Window, m.Radix = lanes, block, window, radix
+			m.Lanes, m.Block, m.Window, m.Radix, m.Terms = lanes, block, window, radix, terms
 			constants = append(constants, m)
 		case tagPolynomial:
 			constants = append(constants, &Polynomial{Level: in.Int(), Coefficients: wire.ReadList(file, in.Float64)})
@@ -166,6 +188,17 @@ func (r *weightsReader) linearMap() *LinearMap {
 	})
 	m.Bias = wire.ReadList(r.Reader, r.vector)
 	return m
+}
+
+func (r *weightsReader) term() stencil.Term {
+	t := stencil.Term{First: r.Int(), Period: r.Int(), Matrix: &stencil.Matrix{}}
+	for _, s := range []*stencil.Side{&t.Matrix.Rows, &t.Matrix.Columns, &t.Matrix.Taps} {
+		s.Keys = wire.ReadList(r.Reader, func() int64 { return int64(r.Uint64()) })
+		s.Offsets = wire.ReadList(r.Reader, func() int32 { return int32(r.Int()) })
+		s.Factors = wire.ReadList(r.Reader, r.Float64)
+	}
+	t.Matrix.Weights = wire.ReadList(r.Reader, r.Float64)
+	return t
 }
 
 func (r *weightsReader) vector() Vector {

@@ -7,6 +7,7 @@ import (
 	"github.com/hecc/hecc/runtime/internal/common/program"
 	"github.com/hecc/hecc/runtime/internal/common/wire"
 	"github.com/hecc/hecc/runtime/internal/evaluator/engine"
+	"github.com/hecc/hecc/runtime/stencil"
 )
 
 // Meter weighs a program's constants under different memory plans, without encoding them.
@@ -76,6 +77,12 @@ func (m *Meter) addMap(constant int, c *LinearMap, numbers *weightsWriter) {
 			if entry.patterns[n] = true; n == len(m.patterns) {
 				m.patterns = append(m.patterns, 4*int64(len(d.Values.Index)))
 			}
+		}
+	}
+	for _, t := range c.Terms {
+		entry.raw += 8 * int64(len(t.Matrix.Weights))
+		for _, s := range []*stencil.Side{&t.Matrix.Rows, &t.Matrix.Columns, &t.Matrix.Taps} {
+			entry.raw += int64(8*len(s.Keys) + 4*len(s.Offsets) + 8*len(s.Factors))
 		}
 	}
 	entry.raw += 8 * int64(len(c.Bias)*c.Period*c.repeat())
