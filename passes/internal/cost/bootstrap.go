@@ -17,13 +17,7 @@ func (c *Chain) bootstrap(period, level int) float64 {
 	if c.Parameters.Bootstrap == nil {
 		return math.Inf(1)
 	}
-	key := [2]int{period, level}
-	seconds, known := c.bootstraps.Load(key)
-	if !known {
-		seconds = c.timeBootstrap(period, level)
-		c.bootstraps.Store(key, seconds)
-	}
-	return seconds.(float64)
+	return c.bootstraps.get(period, level, 0, func() float64 { return c.timeBootstrap(period, level) })
 }
 
 func (c *Chain) timeBootstrap(period, target int) float64 {

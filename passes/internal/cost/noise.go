@@ -22,12 +22,12 @@ func (c *Chain) Noise(ops []Op) float64 {
 	}
 	total, width := 0.0, 1
 	for i := len(ops) - 1; i >= 0; i-- {
-		op := ops[i]
+		op := &ops[i]
 		if op.Fuse {
 			continue
 		}
 		width = max(width, op.Period)
-		share, noise := float64(width)/(c.n/2), he.NoiseOf(kinds[op.Kind].op, c.Parameters, op.Level, op.Depth)
+		share, noise := float64(width)/(c.n/2), c.noiseOf(op)
 		variance := noise.Result * share
 		switch op.Kind {
 		case Series:
@@ -36,7 +36,7 @@ func (c *Chain) Noise(ops []Op) float64 {
 			}
 			total += op.SquareGain * op.SquareGain * noise.Inner * share
 		case Bootstrap:
-			variance = math.Pow(op.Bound()*he.BootstrapDeviation(c.Parameters, op.Period), 2)
+			variance = math.Pow(op.Bound()*c.bootstrapDeviation(op.Period), 2)
 		case Linear:
 			// A typical slot is about a third of the largest.
 			power := 0.0
@@ -55,12 +55,20 @@ func (c *Chain) Noise(ops []Op) float64 {
 	return math.Sqrt(total)
 }
 
+func (c *Chain) noiseOf(op *Op) he.Noise {
+	return c.noises.get(int(op.Kind), op.Level, op.Depth, func() he.Noise { return he.NoiseOf(kinds[op.Kind].op, c.Parameters, op.Level, op.Depth) })
+}
+
+func (c *Chain) bootstrapDeviation(period int) float64 {
+	return c.deviations.get(period, 0, 0, func() float64 { return he.BootstrapDeviation(c.Parameters, period) })
+}
+
 // fuseNoise returns the deviation of a sum over every slot of every guard.
 func (c *Chain) fuseNoise(ops []Op) float64 {
 	variance, width := 0.0, 0.0
-	for _, op := range ops {
-		if op.Fuse && op.Kind == Series {
-			variance += float64(op.Count) * he.NoiseOf(&he.Polynomial{}, c.Parameters, op.Level, op.Depth).Result
+	for i := range ops {
+		if op := &ops[i]; op.Fuse && op.Kind == Series {
+			variance += float64(op.Count) * c.noiseOf(op).Result
 			width = max(width, float64(op.Period))
 		}
 	}

@@ -1,8 +1,7 @@
 package cost
 
 import (
-	"sync"
-
+	"github.com/hecc/hecc/ir/he"
 	"github.com/hecc/hecc/runtime"
 )
 
@@ -13,13 +12,30 @@ const (
 	upload   = 0.3e-9
 )
 
-// Chain prices operations for one choice of parameters.
+// Chain prices operations for one choice of parameters. It is not safe for concurrent use.
 type Chain struct {
 	Parameters runtime.ParametersLiteral
 	// n is the ring's degree, and crowded that times the slowness of its limbs.
 	n, crowded float64
 	shapes     []limbs
-	bootstraps sync.Map // seconds, by period and level
+	// A deep program asks for the same few of these hundreds of times.
+	bootstraps, deviations memo[float64]
+	noises                 memo[he.Noise]
+}
+
+// memo remembers a function of three numbers, each under 2^20.
+type memo[T any] map[int64]T
+
+func (m *memo[T]) get(a, b, c int, compute func() T) T {
+	key := int64(a)<<40 | int64(b)<<20 | int64(c)
+	value, known := (*m)[key]
+	if !known {
+		if value = compute(); *m == nil {
+			*m = memo[T]{}
+		}
+		(*m)[key] = value
+	}
+	return value
 }
 
 // NewChain returns the cost model for some parameters.
@@ -93,15 +109,18 @@ func (c *Chain) linear(op Op, l limbs) float64 {
 }
 
 // Price is what the compiler minimises: the time, and a charge for what must be sent.
-func (c *Chain) Price(op Op, level int) float64 {
+func (c *Chain) Price(op Op, level int) float64 { return c.Seconds(op, level) + c.charge(&op, level) }
+
+func (c *Chain) charge(op *Op, level int) float64 {
 	switch op.Kind {
 	case Input:
 		return float64(op.Count*(level+1)) * transfer * c.n
 	case Linear:
 		_, sums := op.Steps.sums()
-		return c.Seconds(op, level) + c.keys(op.Steps.Keys+sums, c.at(level+1))
+		return c.keys(op.Steps.Keys+sums, c.at(level+1))
+	default:
+		return 0
 	}
-	return c.Seconds(op, level)
 }
 
 func (c *Chain) keys(count int, l limbs) float64 {
@@ -110,8 +129,10 @@ func (c *Chain) keys(count int, l limbs) float64 {
 
 // Total returns the time and the price of a program whose levels are placed.
 func (c *Chain) Total(ops []Op) (seconds, price float64) {
-	for _, op := range ops {
-		seconds, price = seconds+c.Seconds(op, op.Level), price+c.Price(op, op.Level)
+	for i := range ops {
+		op := &ops[i]
+		own := c.Seconds(*op, op.Level)
+		seconds, price = seconds+own, price+(own+c.charge(op, op.Level))
 	}
 	if c.Parameters.Bootstrap != nil {
 		price += c.bootstrapKeys()

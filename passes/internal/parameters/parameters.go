@@ -3,6 +3,7 @@ package parameters
 
 import (
 	"context"
+	"fmt"
 	"math"
 	"math/bits"
 	"slices"
@@ -37,11 +38,15 @@ type Choice struct {
 }
 
 // Chooser chooses chains for one ring.
-type Chooser struct{ pool primePool }
+type Chooser struct {
+	pool primePool
+	// made holds the chains that were built, by their sizes and literal, since placements differ more than their needs.
+	made map[string][]*cost.Chain
+}
 
 // NewChooser returns a chooser for the ring of degree 2^logN.
 func NewChooser(logN int) *Chooser {
-	return &Chooser{primePool{logN: logN, found: map[int][]uint64{}}}
+	return &Chooser{primePool{logN: logN, found: map[int][]uint64{}}, map[string][]*cost.Chain{}}
 }
 
 // Choose returns the cheapest 128-bit chain on which the program's noise is within budget. If there
@@ -132,6 +137,10 @@ func (c *Chooser) candidates(n needs, scaleBits int) []*cost.Chain {
 // chains completes ciphertext primes of the given sizes with each number of special primes that
 // the security bound leaves room for.
 func (c *Chooser) chains(sizes []int, p runtime.ParametersLiteral) []*cost.Chain {
+	key := fmt.Sprint(sizes, p.Scale, p.Bootstrap)
+	if chains, known := c.made[key]; known {
+		return slices.Clip(chains)
+	}
 	p.LogN = c.pool.logN
 	room := runtime.MaxLogQP(p.LogN)
 	for _, bits := range sizes {
@@ -153,7 +162,8 @@ func (c *Chooser) chains(sizes []int, p runtime.ParametersLiteral) []*cost.Chain
 			}
 		}
 	}
-	return chains
+	c.made[key] = chains
+	return slices.Clip(chains)
 }
 
 // hidesSparseSecret reports whether the key under bootstrapping's sparse secret is within its own bound.

@@ -1,0 +1,56 @@
+package plan
+
+import (
+	"testing"
+
+	"github.com/hecc/hecc/passes/internal/cost"
+)
+
+// invertedResiduals outlines a network like MobileNetV2: each block has three maps and two guarded series.
+func invertedResiduals(blocks int) []cost.Op {
+	const period = 1 << 15
+	ops := []cost.Op{{Kind: cost.Input, Count: 5, Period: period, Gain: 1, Range: 1}}
+	add := func(op cost.Op, args ...int) int {
+		op.Args, op.Period, op.Range = args, period, 1
+		if !op.Fuse {
+			op.Gain = 2
+		}
+		ops = append(ops, op)
+		return len(ops) - 1
+	}
+	linear := func(x, count int) int {
+		steps := cost.Steps{Width: period, Diagonals: 60 * count, Rotated: count, Babies: 8 * count, Giants: 6 * count, Keys: 10, Inputs: ops[x].Count}
+		return add(cost.Op{Kind: cost.Linear, Count: count, Depth: 1, Steps: steps}, x)
+	}
+	series := func(x, depth int) int {
+		add(cost.Op{Kind: cost.Series, Count: ops[x].Count, Depth: depth, Products: 8, Terms: 16, Fuse: true, ResultLevel: 1}, x)
+		return add(cost.Op{Kind: cost.Series, Count: ops[x].Count, Depth: depth, Products: 20, Terms: 64, SquareGain: 4}, x)
+	}
+	x := linear(0, 6)
+	for b := range blocks {
+		count := 1 + 6*(blocks-b)/blocks
+		y := linear(series(linear(series(linear(x, 6*count), 6+b%2), 6*count), 7-b%3), count)
+		if ops[x].Count == count {
+			y = add(cost.Op{Kind: cost.Sum, Count: count}, x, y)
+		}
+		x = y
+	}
+	ops[linear(x, 1)].IsResult = true
+	return ops
+}
+
+func BenchmarkChoose(b *testing.B) {
+	ops := invertedResiduals(30)
+	b.ReportAllocs()
+	for b.Loop() {
+		for logN := MinBootstrapLogN; logN <= 16; logN++ {
+			chosen, _, err := Choose(b.Context(), ops, logN, 0.00125)
+			if err != nil || chosen == nil && logN == 16 {
+				b.Fatal(chosen, err)
+			}
+			if chosen != nil {
+				b.Log(len(ops), logN, chosen.Price, chosen.Bootstraps())
+			}
+		}
+	}
+}
