@@ -35,8 +35,8 @@ func (d divided) result() Result {
 	return r
 }
 
-func splitProducts(_ context.Context, in *screened) (divided, error) {
-	program, err := split.Run(in.source, in.options.SplitAt)
+func splitProducts(ctx context.Context, in *screened) (divided, error) {
+	program, err := split.Run(ctx, in.source, in.options.SplitAt)
 	return divided{in, program}, err
 }
 
@@ -129,13 +129,13 @@ func (e enclosed) result() Result {
 }
 
 // scheduleEnclave fits the enclave into its budget, and names the program.
-func scheduleEnclave(_ context.Context, in fused) (enclosed, error) {
+func scheduleEnclave(ctx context.Context, in fused) (enclosed, error) {
 	program := &in.packed.Program
 	plan, hash := &program.Plan, sha256.New()
 	for i, columns := range in.options.Columns {
 		plan.Spec.Inputs[i].Columns = columns
 	}
-	if err := program.WriteWeights(hash); err != nil {
+	if err := program.WriteWeights(interruptible(ctx, hash)); err != nil {
 		return enclosed{}, err
 	}
 	plan.Weights = hex.EncodeToString(hash.Sum(nil))

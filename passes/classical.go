@@ -68,7 +68,10 @@ func (w rewritten) result() Result {
 }
 
 func dropRounding(ctx context.Context, in *screened) (rewritten, error) {
-	clips := unround.Run(in.source)
+	clips, err := unround.Run(ctx, in.source)
+	if err != nil {
+		return rewritten{}, err
+	}
 	out := rewritten{screened: in, program: clips.Program, samples: in.samples, clips: clips}
 	if out.program == in.source {
 		return out, nil
@@ -93,8 +96,8 @@ func dropRounding(ctx context.Context, in *screened) (rewritten, error) {
 	return out, nil
 }
 
-func spellTrees(_ context.Context, w rewritten) (_ rewritten, err error) {
-	if w.forest, err = trees.Run(w.program); err == nil {
+func spellTrees(ctx context.Context, w rewritten) (_ rewritten, err error) {
+	if w.forest, err = trees.Run(ctx, w.program); err == nil {
 		w.program, w.samples.forest = w.forest.Program, w.forest
 	}
 	return w, err

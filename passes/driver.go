@@ -159,7 +159,7 @@ func (d *driver) searchRings(ctx context.Context, rings *rings) (*Result, error)
 		if a.err != nil {
 			return nil, rings.tight.explain(a.err)
 		}
-		result, err := s.seal()
+		result, err := s.seal(ctx)
 		if err != nil {
 			return nil, err
 		}

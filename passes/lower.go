@@ -119,8 +119,8 @@ func scheduleServer(ctx context.Context, in rehearsed) (scheduled, error) {
 }
 
 // seal names and describes the program that the search ends with. It reads every weight, so no other gets it.
-func (s scheduled) seal() (_ *Result, err error) {
-	if s.circuit.Spec.ID, err = identify(*s.circuit); err != nil {
+func (s scheduled) seal(ctx context.Context) (_ *Result, err error) {
+	if s.circuit.Spec.ID, err = identify(ctx, *s.circuit); err != nil {
 		return nil, err
 	}
 	r := s.result()
@@ -129,16 +129,30 @@ func (s scheduled) seal() (_ *Result, err error) {
 }
 
 // identify returns a hash of all that decides a program's answers.
-func identify(p he.Program) (string, error) {
+func identify(ctx context.Context, p he.Program) (string, error) {
 	// Keys and requests serve under any budget.
 	p.Spec.Memory = runtime.MemoryPlan{}
 	constants, _ := p.Constants()
-	weights, err := runtime.WriteWeights(io.Discard, constants)
+	weights, err := runtime.WriteWeights(interruptible(ctx, io.Discard), constants)
 	if err != nil {
 		return "", err
 	}
 	hash := sha256.New()
 	fmt.Fprintln(hash, weights)
-	err = errors.Join(json.NewEncoder(hash).Encode(p.Spec), p.Print(hash, false))
+	err = errors.Join(json.NewEncoder(hash).Encode(p.Spec), p.Print(interruptible(ctx, hash), false))
 	return hex.EncodeToString(hash.Sum(nil)), err
+}
+
+type writerFunc func([]byte) (int, error)
+
+func (f writerFunc) Write(b []byte) (int, error) { return f(b) }
+
+// interruptible makes whatever writes to w stop when the context is done.
+func interruptible(ctx context.Context, w io.Writer) io.Writer {
+	return writerFunc(func(b []byte) (int, error) {
+		if err := ctx.Err(); err != nil {
+			return 0, err
+		}
+		return w.Write(b)
+	})
 }

@@ -73,7 +73,7 @@ func screenSamples(ctx context.Context, in given) (_ *screened, err error) {
 		return s, nil
 	}
 	s.samples.few = pick(all, s.found.Distinct)
-	varied, err := calibrate.Defined(ctx, in.source, screen.Vary(in.source, s.samples.few))
+	varied, err := screen.Vary(ctx, in.source, s.samples.few)
 	s.samples.ordinary = slices.Concat(varied, calibrate.Thin(s.samples.ordinary, max(len(varied), screen.Few)))
 	if s.care = fewCare; len(s.samples.few) < leastToTell {
 		s.care = blindCare

@@ -87,17 +87,19 @@ func apply[In any, Out stage](ctx context.Context, a *attempt, p pass[In, Out], 
 	case err != nil:
 		a.err = err
 	default:
-		out, a.err = made, a.accept(p.name, made.result())
+		out, a.err = made, a.accept(ctx, p.name, made.result())
 	}
 	return out
 }
 
-func (d *driver) accept(pass string, r Result) error {
-	verify := r.Tensor.Verify
+func (d *driver) accept(ctx context.Context, pass string, r Result) error {
+	verify := r.Tensor.VerifyContext
 	if r.HE != nil {
-		verify = r.HE.Verify
+		verify = r.HE.VerifyContext
 	}
-	if err := verify(); err != nil {
+	if err := verify(ctx); ctx.Err() != nil {
+		return ctx.Err()
+	} else if err != nil {
 		return fmt.Errorf("internal error: the %s pass made a faulty program: %w", pass, err)
 	}
 	if err := d.show(pass, r); err != nil || pass != d.stopAfter {

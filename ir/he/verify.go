@@ -1,6 +1,7 @@
 package he
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"math"
@@ -17,7 +18,10 @@ const (
 )
 
 // Verify checks that the program is well formed, as far as the passes have filled it in.
-func (p *Program) Verify() error {
+func (p *Program) Verify() error { return p.VerifyContext(context.Background()) }
+
+// VerifyContext is Verify, but gives up when the context is done.
+func (p *Program) VerifyContext(ctx context.Context) error {
 	for i, v := range p.Values {
 		if v == nil || v.Op == nil {
 			return fmt.Errorf("value %%%d has no operation", i)
@@ -41,6 +45,9 @@ func (p *Program) Verify() error {
 		return err
 	}
 	for i, v := range p.Values {
+		if err := ctx.Err(); err != nil {
+			return err
+		}
 		if err := c.value(i, v); err != nil {
 			if len(v.Origin) > 0 {
 				return fmt.Errorf("value %%%d, from %v: %w", i, v.Origin, err)

@@ -1,6 +1,7 @@
 package tensor
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"math"
@@ -10,9 +11,15 @@ import (
 )
 
 // Verify checks that every value follows its arguments, and that shapes and data agree.
-func (p *Program) Verify() error {
+func (p *Program) Verify() error { return p.VerifyContext(context.Background()) }
+
+// VerifyContext is Verify, but gives up when the context is done.
+func (p *Program) VerifyContext(ctx context.Context) error {
 	defined := make(map[*Value]bool, len(p.Values))
 	for i, v := range p.Values {
+		if err := ctx.Err(); err != nil {
+			return err
+		}
 		if v == nil || v.Op == nil {
 			return fmt.Errorf("value %%%d has no operation", i)
 		}

@@ -40,8 +40,10 @@ func checkShape(shape tensor.Shape) error {
 	return nil
 }
 
-// budget counts what reading a model has cost so far.
+// budget counts what reading a model has cost so far. All long work asks it first, so it is also where
+// an interrupt is noticed.
 type budget struct {
+	interrupted     func() error
 	stored, folding int64
 }
 
@@ -53,7 +55,7 @@ func (b *budget) store(shape tensor.Shape) error {
 	if b.stored += int64(shape.Size()); b.stored > maxStored {
 		return fmt.Errorf("it takes the model over the limit of %d weights, constants and indices", maxStored)
 	}
-	return nil
+	return b.interrupted()
 }
 
 // spend accounts for arithmetic on constants, before it is done.
@@ -61,5 +63,5 @@ func (b *budget) spend(operations int64) error {
 	if b.folding += operations; b.folding > maxFolding {
 		return fmt.Errorf("it takes the model over the limit of %d operations on constants", int64(maxFolding))
 	}
-	return nil
+	return b.interrupted()
 }

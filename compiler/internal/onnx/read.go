@@ -66,6 +66,7 @@ func translate(ctx context.Context, model *onnxpb.ModelProto, path string, o Opt
 		doubles:   map[*tensor.Value]bool{},
 		quantised: map[*tensor.Value]quantised{},
 		masks:     map[*tensor.Value]error{},
+		budget:    budget{interrupted: ctx.Err},
 	}
 	if err := r.declareWeights(graph); err != nil {
 		return nil, err
@@ -86,10 +87,10 @@ func translate(ctx context.Context, model *onnxpb.ModelProto, path string, o Opt
 		return nil, err
 	}
 	for _, n := range nodes {
-		if err := ctx.Err(); err != nil {
-			return nil, err
-		}
-		if err := r.lower(n, needed); err != nil {
+		// An interrupt is no fault of the node that it meets.
+		if err := r.lower(n, needed); ctx.Err() != nil {
+			return nil, ctx.Err()
+		} else if err != nil {
 			return nil, err
 		}
 	}

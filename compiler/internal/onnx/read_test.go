@@ -11,6 +11,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/hecc/hecc/internal/onnxpb"
+	"github.com/hecc/hecc/internal/polltest"
 	"github.com/hecc/hecc/ir/tensor"
 	"github.com/hecc/hecc/testmodels"
 )
@@ -148,5 +149,16 @@ func TestCancellation(t *testing.T) {
 	cancel()
 	if _, err := Read(ctx, save(t, dense()), Options{}); !errors.Is(err, context.Canceled) {
 		t.Errorf("got %v", err)
+	}
+}
+
+func TestAnInterruptEndsTheFoldingOfOneNode(t *testing.T) {
+	m := testmodels.New(1)
+	wide := m.Weights(1).Then("Expand", m.Ints(1<<21)).Then("ReduceMax")
+	m.Output("y", m.Input("x", 1, 3).Then("Add", wide))
+	// There are three nodes, and the first has work for 32 polls.
+	ctx := polltest.CancelAt(t.Context(), 20)
+	if _, err := Read(ctx, save(t, m), Options{}); !errors.Is(err, context.Canceled) || err.Error() != context.Canceled.Error() {
+		t.Errorf("error %v", err)
 	}
 }

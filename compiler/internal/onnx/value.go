@@ -196,12 +196,20 @@ func (l *lowering) reshape(x *value, shape ...int) *value {
 	return l.emit(&tensor.Reshape{}, shape, x)
 }
 
+// pace lets an interrupt end a loop over elements.
+func (l *lowering) pace(element int) {
+	if element%(1<<16) == 0 {
+		l.check(l.budget.interrupted())
+	}
+}
+
 // filled returns a constant whose elements are element(0), element(1), ….
 func (l *lowering) filled(shape tensor.Shape, element func(i int) float64) *value {
 	l.check(l.budget.store(shape))
 	data := make([]float64, shape.Size())
 	for i := range data {
 		data[i] = element(i)
+		l.pace(i)
 	}
 	return constant(data, shape...)
 }
@@ -216,6 +224,7 @@ func (l *lowering) gather(shape tensor.Shape, source func(position []int) int, a
 		index[i] = int32(source(position))
 		unmoved = unmoved && int(index[i]) == i
 		advance(position, shape)
+		l.pace(i)
 	}
 	if unmoved {
 		return l.reshape(args[0], shape...)

@@ -15,11 +15,18 @@ import (
 // Run returns a program that computes the same as p, which it leaves intact. The samples choose
 // among the forms. With encryptedTail the client is left only to read off labels.
 func Run(ctx context.Context, p *tensor.Program, samples []calibrate.Sample, encryptedTail bool) (*tensor.Program, error) {
-	if err := p.Verify(); err != nil {
+	if err := p.VerifyContext(ctx); err != nil {
 		return nil, err
 	}
-	p = recognize(p, encryptedTail)
-	inner, masks := innerValues(p), findMasks(p)
+	p, err := recognize(ctx, p, encryptedTail)
+	if err != nil {
+		return nil, err
+	}
+	masks, err := findMasks(ctx, p)
+	if err != nil {
+		return nil, err
+	}
+	inner := innerValues(p)
 	var measured []*tensor.Value
 	for _, v := range p.Values {
 		switch op := v.Op.(type) {
@@ -38,7 +45,7 @@ func Run(ctx context.Context, p *tensor.Program, samples []calibrate.Sample, enc
 		return nil, err
 	}
 	b := &builder{program: &tensor.Program{}, masked: map[*tensor.Value]bool{}}
-	return b.copyOf(p, func(v *tensor.Value, args []*tensor.Value) (result *tensor.Value) {
+	return b.copyOf(ctx, p, func(v *tensor.Value, args []*tensor.Value) (result *tensor.Value) {
 		for i, arg := range args {
 			b.masked[arg] = masks[v.Args[i]] != nil
 		}
@@ -68,7 +75,7 @@ func Run(ctx context.Context, p *tensor.Program, samples []calibrate.Sample, enc
 			}
 		}
 		return nil
-	}), nil
+	})
 }
 
 // innerValues marks the values on which the server goes on to compute.
@@ -91,9 +98,12 @@ type builder struct {
 }
 
 // copyOf copies p, with the values that replace returns in the place of their originals.
-func (b *builder) copyOf(p *tensor.Program, replace func(v *tensor.Value, args []*tensor.Value) *tensor.Value) *tensor.Program {
+func (b *builder) copyOf(ctx context.Context, p *tensor.Program, replace func(v *tensor.Value, args []*tensor.Value) *tensor.Value) (*tensor.Program, error) {
 	copies := map[*tensor.Value]*tensor.Value{}
 	for _, v := range p.Values {
+		if err := ctx.Err(); err != nil {
+			return nil, err
+		}
 		args := make([]*tensor.Value, len(v.Args))
 		for i, arg := range v.Args {
 			args[i] = copies[arg]
@@ -108,7 +118,7 @@ func (b *builder) copyOf(p *tensor.Program, replace func(v *tensor.Value, args [
 		b.program.Outputs = append(b.program.Outputs, output)
 	}
 	b.program.Prune()
-	return b.program
+	return b.program, nil
 }
 
 func (b *builder) shaped(op tensor.Op, shape tensor.Shape, args ...*tensor.Value) *tensor.Value {

@@ -1,6 +1,7 @@
 package expand
 
 import (
+	"context"
 	"math"
 	"slices"
 
@@ -14,9 +15,12 @@ const furthestMask = 12
 // findMasks marks with 1 the elements to which a constant large enough to hide them was added, or
 // which it replaced. Only those count as masked: what the input alone hid in every calibration
 // sample, such as padding, the next sample may show. A value with no such element has no entry.
-func findMasks(p *tensor.Program) map[*tensor.Value][]float64 {
+func findMasks(ctx context.Context, p *tensor.Program) (map[*tensor.Value][]float64, error) {
 	masks := map[*tensor.Value][]float64{}
 	for _, v := range p.Values {
+		if err := ctx.Err(); err != nil {
+			return nil, err
+		}
 		op := v.Op
 		args := make([][]float64, len(v.Args))
 		for i, arg := range v.Args {
@@ -54,7 +58,7 @@ func findMasks(p *tensor.Program) map[*tensor.Value][]float64 {
 		}
 		masks[v] = tensor.Eval(&tensor.Value{Op: op, Args: v.Args, Shape: v.Shape}, args, 1)
 	}
-	return masks
+	return masks, nil
 }
 
 // unmask returns a value that equals v in all but the ignored elements, and has no mask added to

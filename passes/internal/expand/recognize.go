@@ -1,6 +1,7 @@
 package expand
 
 import (
+	"context"
 	"slices"
 
 	"github.com/hecc/hecc/ir/tensor"
@@ -8,9 +9,9 @@ import (
 
 // recognize returns a copy of p with a Softmax wherever exp(x) is divided by its own sum, and
 // without the steps that change no Softmax and no ArgMax.
-func recognize(p *tensor.Program, encryptedTail bool) *tensor.Program {
+func recognize(ctx context.Context, p *tensor.Program, encryptedTail bool) (*tensor.Program, error) {
 	b := &builder{program: &tensor.Program{}}
-	return b.copyOf(p, func(v *tensor.Value, args []*tensor.Value) *tensor.Value {
+	return b.copyOf(ctx, p, func(v *tensor.Value, args []*tensor.Value) *tensor.Value {
 		switch op := v.Op.(type) {
 		case *tensor.Binary:
 			if exp, ok := args[0].Op.(*tensor.Unary); op.Name != "div" || !ok || exp.Name != "exp" {

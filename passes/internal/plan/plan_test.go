@@ -1,8 +1,11 @@
 package plan
 
 import (
+	"context"
+	"errors"
 	"testing"
 
+	"github.com/hecc/hecc/internal/polltest"
 	"github.com/hecc/hecc/passes/internal/cost"
 )
 
@@ -48,9 +51,23 @@ func BenchmarkChoose(b *testing.B) {
 			if err != nil || chosen == nil && logN == 16 {
 				b.Fatal(chosen, err)
 			}
-			if chosen != nil {
-				b.Log(len(ops), logN, chosen.Price, chosen.Bootstraps())
-			}
+		}
+	}
+}
+
+func TestAnInterruptEndsTheSearchWithinAnOperation(t *testing.T) {
+	ops := invertedResiduals(2)
+	counter := polltest.CancelAt(t.Context(), 0)
+	if chosen, _, err := Choose(counter, ops, 16, 0.00125); err != nil || chosen.Bootstraps() == 0 {
+		t.Fatal(chosen, err)
+	}
+	if counter.Polls() < maxReserve*len(ops) {
+		t.Fatalf("only %d polls for %d operations", counter.Polls(), len(ops))
+	}
+	for at := 1; at < counter.Polls(); at *= 8 {
+		ctx := polltest.CancelAt(t.Context(), at)
+		if _, _, err := Choose(ctx, ops, 16, 0.00125); !errors.Is(err, context.Canceled) || ctx.Polls() != at {
+			t.Errorf("interrupted at poll %d, it gives %v at poll %d", at, err, ctx.Polls())
 		}
 	}
 }

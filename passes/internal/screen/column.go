@@ -1,6 +1,7 @@
 package screen
 
 import (
+	"context"
 	"math"
 	"slices"
 
@@ -38,17 +39,20 @@ func (c *column) excuse(tested map[float64]bool, sparseUnit float64) {
 }
 
 // sparseUnit returns the usual size of the values in an input's mostly constant columns, if it has several.
-func sparseUnit(samples []calibrate.Sample, input int) float64 {
+func sparseUnit(ctx context.Context, samples []calibrate.Sample, input int) (float64, error) {
 	var sizes []float64
 	for e := range samples[0][input] {
+		if err := ctx.Err(); err != nil {
+			return 0, err
+		}
 		if c := newColumn(samples, input, e); c.usual == 0 && slices.Max(c.distances) > 0 {
 			sizes = append(sizes, median(slices.DeleteFunc(c.distances, func(d float64) bool { return d == 0 })))
 		}
 	}
 	if len(sizes) < leastLikes {
-		return 0
+		return 0, nil
 	}
-	return median(sizes)
+	return median(sizes), nil
 }
 
 func median(numbers []float64) float64 { return slices.Sorted(slices.Values(numbers))[len(numbers)/2] }

@@ -58,8 +58,14 @@ func findOutliers(ctx context.Context, p *tensor.Program, samples []calibrate.Sa
 	for i, input := range p.Inputs() {
 		// A row in the wrong units has small numbers too, and so may leave a gap in none of the elements alone.
 		rows, furthest := make([]float64, len(samples)), make([]Outlier, len(samples))
-		sparse := sparseUnit(samples, i)
+		sparse, err := sparseUnit(ctx, samples, i)
+		if err != nil {
+			return err
+		}
 		for e := range input.Shape.Size() {
+			if err := ctx.Err(); err != nil {
+				return err
+			}
 			c := newColumn(samples, i, e)
 			c.excuse(tested, sparse)
 			suspect(c.distances, suspects, c.outlier)

@@ -24,7 +24,10 @@ type Result struct {
 
 // Run takes a program as it was read, and the outliers that are already known.
 func Run(ctx context.Context, p *tensor.Program, samples []calibrate.Sample, known []Outlier) (*Result, error) {
-	first := firstCopies(samples)
+	first, err := firstCopies(ctx, samples)
+	if err != nil {
+		return nil, err
+	}
 	var distinct []calibrate.Sample
 	places := map[int]int{}
 	for s, sample := range samples {
@@ -57,9 +60,12 @@ func Run(ctx context.Context, p *tensor.Program, samples []calibrate.Sample, kno
 }
 
 // firstCopies returns, for each sample, the first that equals it.
-func firstCopies(samples []calibrate.Sample) []int {
+func firstCopies(ctx context.Context, samples []calibrate.Sample) ([]int, error) {
 	first, byHash, seed := make([]int, len(samples)), map[uint64][]int{}, maphash.MakeSeed()
 	for s, sample := range samples {
+		if err := ctx.Err(); err != nil {
+			return nil, err
+		}
 		var hash maphash.Hash
 		hash.SetSeed(seed)
 		for _, x := range slices.Concat(sample...) {
@@ -72,5 +78,5 @@ func firstCopies(samples []calibrate.Sample) []int {
 			first[s], byHash[hash.Sum64()] = s, append(earlier, s)
 		}
 	}
-	return first
+	return first, nil
 }

@@ -1,6 +1,7 @@
 package screen
 
 import (
+	"context"
 	"math"
 	"math/rand/v2"
 	"slices"
@@ -18,11 +19,15 @@ const (
 )
 
 // Vary returns samples that stand in for those that a short file lacks. Each is a real one in which
-// some of the elements are drawn anew, from a range that is the wider the fewer the samples are.
-func Vary(p *tensor.Program, samples []calibrate.Sample) []calibrate.Sample {
+// some of the elements are drawn anew, from a range that is the wider the fewer the samples are. Those on
+// which the model is undefined are left out.
+func Vary(ctx context.Context, p *tensor.Program, samples []calibrate.Sample) ([]calibrate.Sample, error) {
 	random := rand.New(rand.NewPCG(7, 7))
 	varied := make([]calibrate.Sample, variations)
 	for s := range varied {
+		if err := ctx.Err(); err != nil {
+			return nil, err
+		}
 		varied[s] = calibrate.Clone(samples[s%len(samples)])
 	}
 	tested := testedFor(p)
@@ -30,6 +35,9 @@ func Vary(p *tensor.Program, samples []calibrate.Sample) []calibrate.Sample {
 		seen, whole := seenIn(samples, i)
 		guess := guessRange(seen, len(samples))
 		for _, sample := range varied {
+			if err := ctx.Err(); err != nil {
+				return nil, err
+			}
 			share := math.Sqrt(random.Float64())
 			for e := range sample[i] {
 				if random.Float64() >= share {
@@ -47,7 +55,7 @@ func Vary(p *tensor.Program, samples []calibrate.Sample) []calibrate.Sample {
 			}
 		}
 	}
-	return varied
+	return calibrate.Defined(ctx, p, varied)
 }
 
 // seenIn returns the range of each element of an input, and whether it was always whole.

@@ -45,7 +45,7 @@ func NewRehearsal(ctx context.Context, source *tensor.Program, typical, extreme 
 		r.typical = calibrate.Thin(typical, ranged)
 	}
 	var err error
-	if r.scores, err = exactScores(source, r.judged); err != nil {
+	if r.scores, err = exactScores(ctx, source, r.judged); err != nil {
 		return nil, err
 	}
 	r.Judge, r.want, err = calibrate.NewJudge(ctx, source, r.judged)

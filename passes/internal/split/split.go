@@ -2,6 +2,7 @@
 package split
 
 import (
+	"context"
 	"fmt"
 	"math"
 	"slices"
@@ -13,13 +14,16 @@ import (
 
 // Run returns a program in which each product with a weight matrix is a tensor.Host. If a node is
 // named, the products that come before it in the model stay as they are, and so in the enclave.
-func Run(p *tensor.Program, from string) (*tensor.Program, error) {
+func Run(ctx context.Context, p *tensor.Program, from string) (*tensor.Program, error) {
 	first, err := firstValueOf(p, from)
 	if err != nil {
 		return nil, err
 	}
 	s := &splitter{Program: &tensor.Program{}, copies: map[*tensor.Value]*tensor.Value{}, rearranged: map[arrangement][]float64{}}
 	for i, v := range p.Values {
+		if err := ctx.Err(); err != nil {
+			return nil, err
+		}
 		args := make([]*tensor.Value, len(v.Args))
 		for k, arg := range v.Args {
 			args[k] = s.copies[arg]

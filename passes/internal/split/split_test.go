@@ -42,7 +42,7 @@ func TestEveryMatMulWithWeightsGoesToTheHost(t *testing.T) {
 		}
 		p.Outputs = []tensor.Output{{Name: "y", Value: p.Add(&tensor.MatMul{}, shape, nil, args...)}}
 
-		divided, err := Run(p, "")
+		divided, err := Run(t.Context(), p, "")
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -72,7 +72,7 @@ func TestTheSplitShowsInTheText(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	divided, err := Run(p, "second")
+	divided, err := Run(t.Context(), p, "second")
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -92,7 +92,7 @@ output %4 name="y" batched
 		t.Errorf("the text parses to\n%s%v", &again, err)
 	}
 
-	_, err = Run(p, "third")
+	_, err = Run(t.Context(), p, "third")
 	if err == nil || !strings.Contains(err.Error(), `"first", "second"`) {
 		t.Errorf("an unknown node gives the error %v", err)
 	}

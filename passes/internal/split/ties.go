@@ -1,6 +1,7 @@
 package split
 
 import (
+	"context"
 	"math"
 	"slices"
 	"strconv"
@@ -14,7 +15,7 @@ import (
 const tieSlack = 8
 
 // exactScores returns, for each sample, the argument of each ArgMax of a model that has trees.
-func exactScores(source *tensor.Program, samples []calibrate.Sample) ([][][]float64, error) {
+func exactScores(ctx context.Context, source *tensor.Program, samples []calibrate.Sample) ([][][]float64, error) {
 	if !slices.ContainsFunc(source.Values, func(v *tensor.Value) bool { _, ok := v.Op.(*tensor.Leaves); return ok }) {
 		return nil, nil
 	}
@@ -27,6 +28,9 @@ func exactScores(source *tensor.Program, samples []calibrate.Sample) ([][][]floa
 	}
 	all := make([][][]float64, len(samples))
 	for s, sample := range samples {
+		if err := ctx.Err(); err != nil {
+			return nil, err
+		}
 		var err error
 		if all[s], err = scores.Run(sample); err != nil {
 			return nil, err

@@ -7,6 +7,7 @@
 package trees
 
 import (
+	"context"
 	"fmt"
 	"math/bits"
 	"slices"
@@ -32,7 +33,7 @@ type Result struct {
 }
 
 // Run replaces the Leaves of a simplified program, which it leaves intact.
-func Run(p *tensor.Program) (*Result, error) {
+func Run(ctx context.Context, p *tensor.Program) (*Result, error) {
 	r := &Result{Program: p, source: p, least: map[*tensor.Value]float64{}, bits: map[*tensor.Value]*tensor.Value{}}
 	width := 0
 	for _, v := range p.Values {
@@ -53,10 +54,14 @@ func Run(p *tensor.Program) (*Result, error) {
 		for i, arg := range v.Args {
 			args[i] = copies[arg]
 		}
-		if op, ok := v.Op.(*tensor.Leaves); ok {
-			copies[v] = builder{r, op, v.Origin}.leaves(args)
-		} else {
+		op, ok := v.Op.(*tensor.Leaves)
+		if !ok {
 			copies[v] = r.Program.Add(v.Op, v.Shape, v.Origin, args...)
+			continue
+		}
+		var err error
+		if copies[v], err = (builder{r, op, v.Origin}).leaves(ctx, args); err != nil {
+			return nil, err
 		}
 	}
 	for _, output := range p.Outputs {
@@ -134,9 +139,12 @@ func (g grid) narrowSize() int  { return g.rows * g.width }
 func (g grid) wide(k int) int   { return (k%g.blocks*g.rows + k/g.blocks) * g.width }
 func (g grid) narrow(k int) int { return k/g.blocks*g.width + k%g.blocks }
 
-func (b builder) leaves(inputs []*tensor.Value) *tensor.Value {
+func (b builder) leaves(ctx context.Context, inputs []*tensor.Value) (*tensor.Value, error) {
 	g := newGrid(len(b.op.Element), b.op.Width)
-	holds := b.compare(g, b.mismatches(g, inputs))
+	holds, err := b.compare(ctx, g, b.mismatches(g, inputs))
+	if err != nil {
+		return nil, err
+	}
 	places, size := placeLeaves(b.op.Paths, g)
 	wrong := newMap(size, holds)
 	for i, path := range b.op.Paths {
@@ -148,7 +156,7 @@ func (b builder) leaves(inputs []*tensor.Value) *tensor.Value {
 			wrong.set(int(places[i]), 0, g.narrow(int(k)), -1)
 		}
 	}
-	return b.add(&tensor.Gather{Index: places}, len(places), 0, b.isZero(wrong, b.op.Depth))
+	return b.add(&tensor.Gather{Index: places}, len(places), 0, b.isZero(wrong, b.op.Depth)), nil
 }
 
 // placeLeaves puts each leaf in the first free slot from its last comparison on. That keeps it near
@@ -199,10 +207,13 @@ func (b builder) thresholdBit(k, i int) float64 {
 }
 
 // compare returns 1 for each comparison whose first mismatch is at a 0 of the threshold.
-func (b builder) compare(g grid, mismatches *tensor.Value) *tensor.Value {
+func (b builder) compare(ctx context.Context, g grid, mismatches *tensor.Value) (*tensor.Value, error) {
 	// The same map serves every comparison, so its diagonals are stored once.
 	failures := newMap(g.wideSize(), mismatches)
 	for row := range g.wideSize() {
+		if err := ctx.Err(); err != nil {
+			return nil, err
+		}
 		for earlier := row - row%g.width; earlier < row; earlier++ {
 			failures.set(row, 0, earlier, 1)
 		}
@@ -212,12 +223,15 @@ func (b builder) compare(g grid, mismatches *tensor.Value) *tensor.Value {
 	first := b.isZero(failures, g.width)
 	holds := newMap(g.narrowSize(), first)
 	for k := range b.op.Element {
+		if err := ctx.Err(); err != nil {
+			return nil, err
+		}
 		for i := range g.width {
 			// Weights of zero stay, so that the rotations, which the client sees, do not follow the bits.
 			holds.set(g.narrow(k), 0, g.wide(k)+i, 1-b.thresholdBit(k, i))
 		}
 	}
-	return b.add(holds.affine(1, 0), g.narrowSize(), 0, first)
+	return b.add(holds.affine(1, 0), g.narrowSize(), 0, first), nil
 }
 
 // isZero returns 1 where a count between 0 and most is zero, and 0 elsewhere.

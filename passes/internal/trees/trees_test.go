@@ -1,12 +1,15 @@
 package trees
 
 import (
+	"context"
+	"errors"
 	"math"
 	"math/rand/v2"
 	"slices"
 	"strings"
 	"testing"
 
+	"github.com/hecc/hecc/internal/polltest"
 	"github.com/hecc/hecc/ir"
 	"github.com/hecc/hecc/ir/tensor"
 )
@@ -54,7 +57,7 @@ func TestPolynomialsFindTheSameLeaves(t *testing.T) {
 	}
 	for trees := 1; trees <= 24; trees++ {
 		p := randomTrees(random, 32<<(trees%2), trees, levels)
-		r, err := Run(p)
+		r, err := Run(t.Context(), p)
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -74,7 +77,15 @@ func TestAnInputCannotBeBothBitsAndANumber(t *testing.T) {
 	p := randomTrees(rand.New(rand.NewPCG(2, 2)), 32, 2, []float64{1})
 	a := p.Inputs()[0]
 	p.Outputs = append(p.Outputs, tensor.Output{Value: p.Add(&tensor.Binary{Name: "mul"}, a.Shape, ir.Origin{{Name: "square"}}, a, a)})
-	if _, err := Run(p); err == nil || !strings.Contains(err.Error(), `computes on input "a"`) {
+	if _, err := Run(t.Context(), p); err == nil || !strings.Contains(err.Error(), `computes on input "a"`) {
 		t.Errorf("got %v", err)
+	}
+}
+
+func TestAnInterruptEndsOneLargeEnsemble(t *testing.T) {
+	p := randomTrees(rand.New(rand.NewPCG(1, 1)), 32, 20, []float64{0, 1})
+	comparisons := len(p.Outputs[0].Value.Op.(*tensor.Leaves).Element)
+	if _, err := Run(polltest.CancelAt(t.Context(), comparisons), p); !errors.Is(err, context.Canceled) {
+		t.Errorf("an interrupt at poll %d gives %v", comparisons, err)
 	}
 }

@@ -4,6 +4,7 @@
 package unround
 
 import (
+	"context"
 	"math"
 	"slices"
 
@@ -59,15 +60,18 @@ func (q quantiser) ends() []float64 {
 }
 
 // Run leaves p intact, and returns it if it has no quantiser.
-func Run(p *tensor.Program) *Result {
+func Run(ctx context.Context, p *tensor.Program) (*Result, error) {
 	r := &Result{Program: p, Clips: inputClips(p)}
 	if !slices.ContainsFunc(p.Values, func(v *tensor.Value) bool { _, ok := asQuantiser(v); return ok }) {
-		return r
+		return r, nil
 	}
 	r.Program = &tensor.Program{}
 	copies, known := map[*tensor.Value]*tensor.Value{}, domain.Bounds{}
 	inputs, final := p.Inputs(), finalValues(p)
 	for _, v := range p.Values {
+		if err := ctx.Err(); err != nil {
+			return nil, err
+		}
 		args := make([]*tensor.Value, len(v.Args))
 		for i, arg := range v.Args {
 			args[i] = copies[arg]
@@ -106,7 +110,7 @@ func Run(p *tensor.Program) *Result {
 		r.Program.Outputs = append(r.Program.Outputs, output)
 	}
 	r.Program.Prune()
-	return r
+	return r, nil
 }
 
 // Clip returns a sample as the client saturates it.
