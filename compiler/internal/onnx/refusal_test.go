@@ -195,7 +195,7 @@ node "third" (Relu): operators of the domain "com.example" are not supported`
 }
 
 func TestBudgetAdmitsBERTAndThenStops(t *testing.T) {
-	var b budget
+	b := budget{interrupted: t.Context().Err}
 	// The embeddings and 12 layers of BERT-base, each stored, indexed and transposed.
 	for range 3 {
 		shapes := [][]int{{30522, 768}, {512, 768}}
