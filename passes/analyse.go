@@ -11,7 +11,7 @@ import (
 
 func simplifyProgram(ctx context.Context, w rewritten) (_ rewritten, err error) {
 	if w.program, err = expand.Run(ctx, w.program, w.samples.all(w.program), w.options.EncryptedTail); err == nil {
-		w.program, err = simplify.Run(w.program)
+		w.program, err = simplify.Run(ctx, w.program)
 	}
 	return w, err
 }

@@ -47,7 +47,10 @@ func packTensors(ctx context.Context, in *rings) (lowered, error) {
 	if err != nil {
 		return lowered{}, err
 	}
-	packed := best.layouts.Emit()
+	packed, err := best.layouts.Emit(ctx)
+	if err != nil {
+		return lowered{}, err
+	}
 	out := lowered{rings: in, circuit: packed.Program, sources: packed.Sources, reserves: map[*he.Value]int{}}
 	for i, level := range best.plan.Reserves() {
 		out.reserves[packed.Outlined[i]] = level

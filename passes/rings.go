@@ -165,7 +165,7 @@ func (r *rings) lay(ctx context.Context, logN int, windows bool) (made offer, er
 		return made, err
 	}
 	if made.plan, made.noise, err = plan.Choose(ctx, made.layouts.Outline(), logN, r.noiseBudget()); made.plan != nil {
-		made.layouts.Tune(made.plan)
+		err = made.layouts.Tune(ctx, made.plan)
 	}
 	return made, err
 }

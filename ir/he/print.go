@@ -1,6 +1,7 @@
 package he
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"math"
@@ -10,6 +11,7 @@ import (
 
 	"github.com/hecc/hecc/ir/internal/text"
 	"github.com/hecc/hecc/runtime"
+	"github.com/hecc/hecc/runtime/stencil"
 )
 
 var opWords = text.Words[Op]{
@@ -32,6 +34,7 @@ var style = func() text.Style {
 	text.Define(style, printRun, parseRun)
 	text.Summarize(style, summarizeRuns)
 	text.Summarize(style, summarizeDiagonals)
+	text.Summarize(style, func(m *stencil.Matrix) string { return fmt.Sprintf("stencil of %d weights", len(m.Weights)) })
 	text.Summarize(style, func(vectors []runtime.Vector) string {
 		numbers := 0
 		for _, vector := range vectors {
@@ -160,7 +163,8 @@ func summarizeRuns(runs []runtime.Run) string {
 func summarizeDiagonals(diagonals []runtime.Diagonal) string {
 	numbers, babies, giants := 0, map[[2]int]bool{}, map[[2]int]bool{}
 	for _, d := range diagonals {
-		numbers += d.Values.Len()
+		// A diagonal without values is a recipe, and the map is then not small.
+		numbers += cmp.Or(d.Values.Len(), text.Small+1)
 		if d.Baby != 0 {
 			babies[[2]int{d.In, d.Baby}] = true
 		}

@@ -1,7 +1,6 @@
 package he
 
 import (
-	"cmp"
 	"math"
 	"math/rand/v2"
 	"slices"
@@ -91,73 +90,6 @@ func (m *simulator) disturb(data []float64, variance float64) {
 	deviation := math.Sqrt(variance * m.share)
 	for i := range data {
 		data[i] += deviation * m.random.NormFloat64()
-	}
-}
-
-func (m *simulator) Linear(constant int, args ...*slots) *slots {
-	op := m.constants[constant].(*runtime.LinearMap)
-	noise := m.noise(&Linear{}, op.Level-1, 1)
-	// Noise that comes before the sum of blocks is averaged over no more than the map's own repeats.
-	own := float64(op.Width*max(op.Lanes, 1)) / float64(int(1)<<(m.parameters.LogN-1))
-	// Each ciphertext is laid out twice over, so that any rotation of it is a slice.
-	var plain, rotated [][]float64
-	var power []float64
-	for _, arg := range args {
-		noisy := append([]float64(nil), arg.data...)
-		m.disturb(noisy, noise.Inner*max(own/m.share, 1))
-		for c := range arg.count() {
-			first, second, squares := make([]float64, 2*op.Width), make([]float64, 2*op.Width), 0.0
-			for s := range first {
-				from := c*arg.period + s&(arg.period-1)
-				first[s], second[s] = arg.data[from], noisy[from]
-				squares += first[s] * first[s]
-			}
-			plain, rotated, power = append(plain, first), append(rotated, second), append(power, squares/float64(len(first)))
-		}
-	}
-	sums, weighedPower := make([]float64, op.Count*op.Width), make([]float64, op.Count)
-	for _, d := range op.Diagonals {
-		source := rotated[d.In]
-		if d.Baby == 0 {
-			source = plain[d.In]
-		}
-		multiplyAdd(sums[d.Out*op.Width:][:op.Width], d.Values, source[(d.Giant+d.Baby)&(op.Width-1):])
-		weighedPower[d.Out] += power[d.In]
-	}
-	out := &slots{make([]float64, op.Count*op.Period), op.Period, op.Level - 1}
-	block, window := cmp.Or(op.Block, op.Period), cmp.Or(op.Window, op.Width)
-	for c := range op.Count {
-		result := out.data[c*op.Period:][:op.Period]
-		for s := range result {
-			for from := s; from < s+window; from += block {
-				result[s] += sums[c*op.Width+from&(op.Width-1)]
-			}
-		}
-		if len(op.Bias) > 0 {
-			for s := range result {
-				result[s] += op.Bias[c].At(s)
-			}
-		}
-		// The diagonals' own rounding repeats with them, so no average reduces it.
-		encoding := weighedPower[c] * float64(op.Width) * noise.Weight / m.share
-		if op.Width > 1 {
-			encoding *= float64(max(op.Lanes, 1))
-		}
-		m.disturb(result, noise.Result+float64(window/block)*encoding)
-	}
-	return out
-}
-
-func multiplyAdd(sums []float64, weights runtime.Vector, x []float64) {
-	x = x[:len(sums)]
-	if weights.Index == nil {
-		for s, w := range weights.Values[:len(sums)] {
-			sums[s] += w * x[s]
-		}
-		return
-	}
-	for s, i := range weights.Index[:len(sums)] {
-		sums[s] += weights.Values[i] * x[s]
 	}
 }
 

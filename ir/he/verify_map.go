@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/hecc/hecc/runtime"
+	"github.com/hecc/hecc/runtime/stencil"
 )
 
 func (c *checker) linear(v *Value, m *runtime.LinearMap) error {
@@ -38,11 +39,18 @@ func (c *checker) linear(v *Value, m *runtime.LinearMap) error {
 			err = fmt.Errorf("giant step %d is outside the width %d", d.Giant, m.Width)
 		case d.Baby <= -c.slots || d.Baby >= c.slots:
 			err = fmt.Errorf("baby step %d is outside the %d slots", d.Baby, c.slots)
+		case len(m.Terms) > 0:
+			err = c.vector(d.Values, 0)
 		default:
 			err = c.vector(d.Values, m.Width)
 		}
 		if err != nil {
 			return fmt.Errorf("diagonal %d: %w", i, err)
+		}
+	}
+	for k, t := range m.Terms {
+		if err := checkTerm(t, v.Args, m); err != nil {
+			return fmt.Errorf("term %d: %w", k, err)
 		}
 	}
 	if len(m.Bias) != 0 && len(m.Bias) != m.Count {
@@ -54,6 +62,17 @@ func (c *checker) linear(v *Value, m *runtime.LinearMap) error {
 		}
 	}
 	return nil
+}
+
+func checkTerm(t stencil.Term, args []*Value, m *runtime.LinearMap) error {
+	first := 0
+	for _, arg := range args {
+		if l := arg.Layout; t.First == first && t.Period == l.Period && t.Period <= foldOf(m).Window && t.Matrix != nil {
+			return t.Matrix.Check(m.Count*m.Period, l.Count*l.Period)
+		}
+		first += arg.Layout.Count
+	}
+	return fmt.Errorf("it is no matrix on an argument that starts at ciphertext %d and has period %d", t.First, t.Period)
 }
 
 func (c *checker) blockSum(m *runtime.LinearMap) error {
@@ -79,7 +98,7 @@ func (c *checker) vector(v runtime.Vector, length int) error {
 	if !finite(v.Values...) {
 		return errors.New("a number is not finite")
 	}
-	if v.Index == nil {
+	if len(v.Index) == 0 {
 		return nil
 	}
 	key := indexKey{&v.Index[0], len(v.Index)}

@@ -130,7 +130,7 @@ func Work(p *tensor.Program) float64 {
 		switch op := v.Op.(type) {
 		case *tensor.Affine:
 			for _, m := range op.Terms {
-				work += len(m.Column)
+				work += m.Entries()
 			}
 		case *tensor.Func, *tensor.Chebyshev:
 			work += perElementOfSeries * v.Shape.Size()

@@ -4,7 +4,10 @@ import (
 	"math"
 	"slices"
 
+	"gonum.org/v1/gonum/floats"
+
 	"github.com/hecc/hecc/ir/tensor"
+	"github.com/hecc/hecc/passes/internal/sparse"
 )
 
 // floors holds a share of how much each element would vary if the function behind it were not flat there, as a ReLU
@@ -60,12 +63,7 @@ func (m moments) floors(p *tensor.Program, smoothShare float64) floors {
 		case *tensor.Affine:
 			for k, term := range op.Terms {
 				from := all[v.Args[k]]
-				for row := range own {
-					columns, weights := term.Row(row)
-					for j, w := range weights {
-						own[row] += w * w * from[columns[j]] * from[columns[j]]
-					}
-				}
+				sparse.Transform(term, func(w float64) float64 { return w * w }).MulAdd(own, floats.MulTo(make([]float64, len(from)), from, from), 1)
 			}
 			for e, squares := range own {
 				own[e] = math.Sqrt(squares)

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/hecc/hecc/ir/tensor"
+	"github.com/hecc/hecc/passes/internal/sparse"
 )
 
 // Bounds holds ranges that no input can take a value out of. They may be infinite. Those that are put in
@@ -108,9 +109,8 @@ func (b Bounds) affine(v *tensor.Value, op *tensor.Affine) tensor.Range {
 	for k, m := range op.Terms {
 		x := b.Of(v.Args[k])
 		for row := range m.Rows() {
-			columns, weights := m.Row(row)
-			for j, w := range weights {
-				if c := columns[j]; w > 0 {
+			for c, w := range sparse.Row(m, row) {
+				if w > 0 {
 					r.Lo[row], r.Hi[row] = r.Lo[row]+w*x.Lo[c], r.Hi[row]+w*x.Hi[c]
 				} else if w < 0 {
 					r.Lo[row], r.Hi[row] = r.Lo[row]+w*x.Hi[c], r.Hi[row]+w*x.Lo[c]

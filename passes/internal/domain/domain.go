@@ -8,6 +8,7 @@ import (
 
 	"github.com/hecc/hecc/ir/tensor"
 	"github.com/hecc/hecc/passes/internal/calibrate"
+	"github.com/hecc/hecc/passes/internal/sparse"
 	"github.com/hecc/hecc/runtime"
 )
 
@@ -156,6 +157,12 @@ func upstream(p *tensor.Program, picked func(*tensor.Value) bool) map[*tensor.Va
 		marks[v] = slices.Repeat([]bool{picked(v)}, v.Shape.Size())
 	}
 	for _, v := range slices.Backward(p.Values) {
+		if op, ok := v.Op.(*tensor.Affine); ok {
+			for k, m := range op.Terms {
+				sparse.Read(m, marks[v], marks[v.Args[k]])
+			}
+			continue
+		}
 		for e, marked := range marks[v] {
 			if marked {
 				reads(v, e, func(arg *tensor.Value, element int, _ float64) bool {
@@ -174,9 +181,8 @@ func reads(v *tensor.Value, e int, yield func(arg *tensor.Value, element int, we
 	switch op := v.Op.(type) {
 	case *tensor.Affine:
 		for k, m := range op.Terms {
-			columns, weights := m.Row(e)
-			for j, column := range columns {
-				if !yield(v.Args[k], int(column), weights[j]) {
+			for column, weight := range sparse.Row(m, e) {
+				if !yield(v.Args[k], int(column), weight) {
 					return
 				}
 			}

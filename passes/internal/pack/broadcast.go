@@ -8,6 +8,7 @@ import (
 
 	"github.com/hecc/hecc/ir/tensor"
 	"github.com/hecc/hecc/passes/internal/cost"
+	"github.com/hecc/hecc/passes/internal/sparse"
 )
 
 // A product of two tensors that each repeat along an axis of the other, as in attention, has many
@@ -17,7 +18,7 @@ import (
 
 // repeats reports whether the node only picks elements of another, and some more than once.
 func (n *node) repeats() bool {
-	if len(n.terms) != 1 || n.terms[0].index == nil || !hasOneEntryInEachRow(n.terms[0].matrix) {
+	if len(n.terms) != 1 || n.terms[0].index == nil || !sparse.Picks(n.terms[0].matrix) {
 		return false
 	}
 	t := n.terms[0]

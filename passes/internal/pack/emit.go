@@ -1,6 +1,7 @@
 package pack
 
 import (
+	"context"
 	"math"
 
 	"github.com/hecc/hecc/ir/he"
@@ -57,14 +58,18 @@ func (g *graph) gain(n *node) float64 {
 }
 
 // emit returns the program, and the value of each node.
-func (g *graph) emit(logN int, packings []*packing) (p *he.Program, values []*he.Value) {
+func (g *graph) emit(ctx context.Context, logN int, packings []*packing) (p *he.Program, values []*he.Value, err error) {
 	p = &he.Program{Spec: runtime.Spec{Parameters: runtime.ParametersLiteral{LogN: logN}, Outputs: g.outputs(), Batch: g.batch()}}
-	patterns, fuse := patterns{}, g.newFuse(logN, packings)
+	fuse, exported := g.newFuse(logN, packings), map[*layout]runtime.Layout{}
 	for i, n := range g.nodes {
-		v := &he.Value{
-			Layout: packings[i].layout.export(n.size(), view{}.source),
-			Level:  he.Unplaced, Range: n.slotRange(), Gain: g.gain(n), Origin: n.origin,
+		if err := ctx.Err(); err != nil {
+			return nil, nil, err
 		}
+		l := packings[i].layout
+		if _, known := exported[l]; !known {
+			exported[l] = l.export(n.size(), view{}.source)
+		}
+		v := &he.Value{Layout: exported[l], Level: he.Unplaced, Range: n.slotRange(), Gain: g.gain(n), Origin: n.origin}
 		for _, source := range n.sources() {
 			v.Args = append(v.Args, values[source.place])
 		}
@@ -75,7 +80,7 @@ func (g *graph) emit(logN int, packings []*packing) (p *he.Program, values []*he
 			v.Op, p.Spec.Inputs = &he.Input{Index: i}, append(p.Spec.Inputs, input)
 		case cost.Linear:
 			lowering := packings[i].lowering
-			v.Op = &he.Linear{Map: g.interleaved(lowering.fill(patterns))}
+			v.Op = &he.Linear{Map: g.interleaved(lowering.fill())}
 			if lowering.isUnfolded {
 				v.Args[0].Layout = lowering.unfoldedInput()
 				p.Spec.Inputs[n.terms[0].node.place].Layout = v.Args[0].Layout
@@ -89,7 +94,7 @@ func (g *graph) emit(logN int, packings []*packing) (p *he.Program, values []*he
 		}
 		p.Values, values = append(p.Values, v), append(values, v)
 		if n.isGuard {
-			fuse.add(p, v, n, packings[i].layout)
+			fuse.add(p, v, n, l)
 		}
 	}
 	for _, r := range g.results {
@@ -98,5 +103,5 @@ func (g *graph) emit(logN int, packings []*packing) (p *he.Program, values []*he
 		p.Results, p.Spec.Results = append(p.Results, values[r.node.place]), append(p.Spec.Results, coding)
 	}
 	fuse.finish(p, g)
-	return p, values
+	return p, values, nil
 }

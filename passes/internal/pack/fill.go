@@ -1,40 +1,36 @@
 package pack
 
 import (
-	"encoding/binary"
+	"cmp"
 	"slices"
 
+	"github.com/hecc/hecc/passes/internal/sparse"
 	"github.com/hecc/hecc/runtime"
+	"github.com/hecc/hecc/runtime/stencil"
 )
 
-// fill puts the weights on the diagonals, with the codings of the nodes on both sides folded in.
-func (l *lowering) fill(patterns patterns) *runtime.LinearMap {
+// mostSpelled is the most numbers on a map's diagonals that are written out, for the sake of a reader of the IR.
+const mostSpelled = 256
+
+// fill gives the map its weights, with the codings of the nodes on both sides folded in.
+func (l *lowering) fill() *runtime.LinearMap {
 	m, n := l.shape(), l.node
 	m.Diagonals = slices.Clone(m.Diagonals)
-	values := make([][]float64, len(m.Diagonals))
-	for i := range values {
-		values[i] = make([]float64, l.width)
-	}
 	bias := slices.Clone(n.bias)
 	for k, t := range n.terms {
-		factors, offsets, locate := make([]float64, t.matrix.Columns), make([]float64, t.matrix.Columns), l.locator(k)
+		factors, offsets := make([]float64, t.matrix.Columns), make([]float64, t.matrix.Columns)
 		for column := range factors {
 			factors[column], offsets[column] = t.stored(column)
 		}
-		for row, first := range l.to.slot {
-			columns, weights := t.matrix.Row(row)
-			for j, column := range columns {
-				bias[row] += weights[j] * offsets[column]
-				weight := weights[j] * factors[column] / n.scale[row]
-				for slot := int(first); slot < int(first)+l.to.repeat; slot++ {
-					i, place := locate(slot, j, column)
-					values[i][place] += weight
-				}
-			}
+		t.matrix.MulAdd(bias, offsets, 1)
+		if l.isUnfolded {
+			l.fillUnfolded(m.Diagonals, factors)
+		} else {
+			m.Terms = append(m.Terms, stencil.Term{First: l.first[k], Period: l.from[k].period, Matrix: l.onSlots(k, factors)})
 		}
 	}
-	for i := range values {
-		m.Diagonals[i].Values = patterns.compress(values[i])
+	if !l.isUnfolded && len(m.Diagonals)*m.Width <= mostSpelled {
+		spell(m)
 	}
 	slots := make([]float64, l.to.count*l.to.period)
 	for row, first := range l.to.slot {
@@ -43,66 +39,59 @@ func (l *lowering) fill(patterns patterns) *runtime.LinearMap {
 		}
 	}
 	for vector := range slices.Chunk(slots, l.to.period) {
-		m.Bias = append(m.Bias, patterns.compress(vector))
+		m.Bias = append(m.Bias, runtime.Vector{Values: vector})
 	}
 	return m
 }
 
-// locator returns a function that finds where an entry of term k belongs, given a slot of its row.
-func (l *lowering) locator(k int) func(slot, entry int, column int32) (diagonal, place int) {
-	if l.isUnfolded {
-		return func(slot, entry int, _ int32) (int, int) { return l.unfolded(slot, entry) }
+// onSlots returns term k as a matrix from slots to slots, given what each of its columns is times its slot.
+func (l *lowering) onSlots(k int, factors []float64) *stencil.Matrix {
+	t, from := l.node.terms[k], l.from[k]
+	matrix, slots := t.matrix, l.columnSlots(k)
+	if !t.picksNoneTwice() {
+		view := sparse.Selection(t.index, 0, t.node.size())
+		view.Weight = factors
+		matrix, slots, factors = sparse.Multiply(matrix, view), from.slot, slices.Repeat([]float64{1}, len(from.slot))
 	}
-	from, slots, mask := l.from[k], l.columnSlots(k), l.moduli[l.first[k]]-1
-	numbers := make([][]int32, l.to.count*from.count)
-	for i, d := range l.diagonals {
-		if in := d.In - l.first[k]; 0 <= in && in < from.count {
-			pair := d.Out*from.count + in
-			if numbers[pair] == nil {
-				numbers[pair] = make([]int32, mask+1)
+	rows := l.to.picking(l.to.slot, func(row int) float64 { return 1 / l.node.scale[row] })
+	s := sparse.Rearrange(sparse.Stencil(matrix), rows, from.picking(slots, func(column int) float64 { return factors[column] }))
+	if repeat := int64(from.repeat); repeat > 1 {
+		// Each slot reads only the repeat that matches it.
+		for _, keys := range [][]int64{s.Rows.Keys, s.Columns.Keys} {
+			for slot, key := range keys {
+				if key != stencil.None {
+					keys[slot] = key*repeat + int64(slot)&(repeat-1)
+				}
 			}
-			numbers[pair][l.distances[i]] = int32(i)
+		}
+		s.Taps.Keys = slices.Clone(s.Taps.Keys)
+		for tap := range s.Taps.Keys {
+			s.Taps.Keys[tap] *= repeat
 		}
 	}
-	return func(slot, _ int, column int32) (int, int) {
-		read := int(slots[column]) + slot&(from.repeat-1)
-		out, place := l.to.locate(slot)
-		in, _ := from.locate(read)
-		i := int(numbers[out*from.count+in][(read-slot)&mask])
-		if from.period > l.block {
-			// Of the blocks that are summed, only one has the element within reach.
-			place = place&^(from.period-1) + (read-l.diagonals[i].Giant-l.diagonals[i].Baby)&(from.period-1)
-		}
-		return i, place
-	}
+	return s
 }
 
-// patterns holds each pattern of repeated values once.
-type patterns map[string][]int32
-
-// compress stores a vector as its distinct values and their pattern, if those are few.
-func (p patterns) compress(values []float64) runtime.Vector {
-	distinct, numbers := []float64{0}, map[float64]int32{0: 0}
-	index := make([]int32, len(values))
-	for s, x := range values {
-		switch {
-		case x == 0:
-		case s > 0 && x == values[s-1]:
-			index[s] = index[s-1]
-		default:
-			number, known := numbers[x]
-			if !known {
-				if number = int32(len(distinct)); int(number) > len(values)/8 {
-					return runtime.Vector{Values: values}
-				}
-				numbers[x], distinct = number, append(distinct, x)
-			}
-			index[s] = number
+// picking leads from each slot of the layout to the item that starts at one of the given slots.
+func (l *layout) picking(slots []int32, factor func(item int) float64) *sparse.Picking {
+	p := sparse.NewPicking(l.count * l.period)
+	for item, first := range slots {
+		for slot := int(first); slot < int(first)+l.repeat; slot++ {
+			p.Sources[slot], p.Factors[slot] = int32(item), factor(item)
 		}
 	}
-	key, _ := binary.Append(nil, binary.LittleEndian, index)
-	if p[string(key)] == nil {
-		p[string(key)] = index
+	return p
+}
+
+// spell replaces a map's terms by the values of its diagonals.
+func spell(m *runtime.LinearMap) {
+	fold := stencil.Fold{Period: m.Period, Block: cmp.Or(m.Block, m.Period), Window: cmp.Or(m.Window, m.Width)}
+	for i := range m.Diagonals {
+		d := &m.Diagonals[i]
+		d.Values.Values = make([]float64, m.Width)
+		for _, t := range m.Terms {
+			t.AddDiagonal(d.Values.Values, fold, d.Out, d.In, d.Giant+d.Baby)
+		}
 	}
-	return runtime.Vector{Values: distinct, Index: p[string(key)]}
+	m.Terms = nil
 }

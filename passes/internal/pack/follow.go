@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/hecc/hecc/ir/tensor"
+	"github.com/hecc/hecc/passes/internal/sparse"
 )
 
 // follower proposes layouts that keep each element of a map's result near the elements that it
@@ -65,10 +66,12 @@ func drift(shape tensor.Shape, axis int, t term, from *layout) (offsets []int32,
 	offsets = make([]int32, shape[axis])
 	lengths, steps := map[int]bool{}, map[int32]int{}
 	for i := range offsets {
-		columns, _ := t.matrix.Row(middle + i*shape[axis+1:].Size())
-		lengths[len(columns)], offsets[i] = true, math.MaxInt32
-		for _, column := range columns {
-			offsets[i] = min(offsets[i], from.slot[t.source(int(column))]/int32(from.repeat))
+		row := middle + i*shape[axis+1:].Size()
+		lengths[sparse.RowLength(t.matrix, row)], offsets[i] = true, math.MaxInt32
+		for _, columns := range sparse.Reach(t.matrix, row) {
+			for _, column := range columns {
+				offsets[i] = min(offsets[i], from.slot[t.source(int(column))]/int32(from.repeat))
+			}
 		}
 		if i > 0 && max(offsets[i], offsets[i-1]) < math.MaxInt32 && offsets[i] != offsets[i-1] {
 			steps[offsets[i]-offsets[i-1]]++

@@ -8,6 +8,7 @@ import (
 	"github.com/hecc/hecc/ir/tensor"
 	"github.com/hecc/hecc/passes/internal/approximate"
 	"github.com/hecc/hecc/passes/internal/cost"
+	"github.com/hecc/hecc/passes/internal/sparse"
 	"github.com/hecc/hecc/passes/internal/tail"
 	"github.com/hecc/hecc/runtime"
 )
@@ -134,7 +135,7 @@ func (g *graph) lower(v *tensor.Value) error {
 	case *tensor.Gather:
 		g.views[v] = g.views[v.Args[0]].pick(op.Index, nil, nil, v.Origin)
 	case *tensor.Affine:
-		if m := op.Terms[0]; len(op.Terms) == 1 && hasOneEntryInEachRow(m) {
+		if m := op.Terms[0]; len(op.Terms) == 1 && sparse.Picks(m) {
 			g.views[v] = g.views[v.Args[0]].pick(m.Column, m.Weight, op.Bias, v.Origin)
 			break
 		}
@@ -143,6 +144,10 @@ func (g *graph) lower(v *tensor.Value) error {
 		}
 		n := &node{kind: cost.Linear, value: v, bias: op.Bias, origin: v.Origin}
 		for k, m := range op.Terms {
+			if m.Stencil != nil && !g.views[v.Args[k]].picksNoneTwice() {
+				// A slot can stand for only one of a stencil's columns.
+				g.materialise(v.Args[k])
+			}
 			n.terms = append(n.terms, term{m, g.views[v.Args[k]]})
 		}
 		g.views[v] = view{node: g.add(n)}
@@ -154,15 +159,6 @@ func (g *graph) lower(v *tensor.Value) error {
 		return fmt.Errorf("node %v: it cannot be computed on encrypted values", v.Origin)
 	}
 	return nil
-}
-
-func hasOneEntryInEachRow(m *tensor.Sparse) bool {
-	for i, start := range m.Start {
-		if start != i {
-			return false
-		}
-	}
-	return true
 }
 
 // addResult has a linear map write v, since only those leave nothing in the other slots.

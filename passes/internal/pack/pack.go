@@ -100,25 +100,33 @@ func (l *Layouts) UsesWindows() bool { return usesWindows(l.packings) }
 func (l *Layouts) Outline() []cost.Op { return l.graph.outline(l.packings) }
 
 // Tune fits the maps to a plan for their outline, and brings its price up to date.
-func (l *Layouts) Tune(chosen *plan.Plan) { l.graph.tune(l.packings, chosen) }
+func (l *Layouts) Tune(ctx context.Context, chosen *plan.Plan) error {
+	return l.graph.tune(ctx, l.packings, chosen)
+}
 
 // Emit writes the program.
-func (l *Layouts) Emit() *Packed {
-	program, values := l.graph.emit(l.logN, l.packings)
+func (l *Layouts) Emit(ctx context.Context) (*Packed, error) {
+	program, values, err := l.graph.emit(ctx, l.logN, l.packings)
+	if err != nil {
+		return nil, err
+	}
 	packed := &Packed{Program: program, Sources: map[*he.Value]Source{}, Outlined: values}
 	for i, n := range l.graph.nodes {
 		if !n.isGuard {
 			packed.Sources[values[i]] = Source{n.value, n.shift, n.scale}
 		}
 	}
-	return packed
+	return packed, nil
 }
 
 // tune chooses each map's steps again, now that its level and the primes are known.
-func (g *graph) tune(packings []*packing, chosen *plan.Plan) {
+func (g *graph) tune(ctx context.Context, packings []*packing, chosen *plan.Plan) error {
 	for i, p := range packings {
 		if p.lowering == nil {
 			continue
+		}
+		if err := ctx.Err(); err != nil {
+			return err
 		}
 		op := chosen.Original(i)
 		outline, hoists := *op, op.Steps.Babies > 0
@@ -133,6 +141,7 @@ func (g *graph) tune(packings []*packing, chosen *plan.Plan) {
 		*op = outline.Interleave(g.lanes())
 	}
 	chosen.Seconds, chosen.Price = chosen.Chain.Total(chosen.Ops)
+	return nil
 }
 
 // idealOutline describes the graph as if every tensor took one slot and every map one diagonal.

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"maps"
 	"math"
 	"slices"
 
@@ -21,6 +22,8 @@ const (
 	maxSparsity = 16
 	// Deep programs bootstrap, and so run their maps at about this level at most.
 	typicalTop = 8
+	// A layout is not priced if it gives a map more than manyDiagonals, and outnumbered times as many as another does.
+	manyDiagonals, outnumbered = 1 << 15, 4
 )
 
 // packing gives layouts to the nodes up to some point.
@@ -43,8 +46,9 @@ type search struct {
 	ops     []cost.Op
 	levels  []int
 	classes map[*node]class
-	known   map[*node][]*layout
-	stacks  map[repeatedLayouts][][]int32
+	// known holds the layouts that have been proposed for the current node.
+	known  []*layout
+	stacks map[repeatedLayouts][][]int32
 	// unfoldable is as the graph gives it, and windows allows windowed layouts.
 	unfoldable map[*node]int
 	windows    bool
@@ -61,7 +65,7 @@ type class struct {
 func (g *graph) pack(ctx context.Context, logN int, windows bool) ([]*packing, error) {
 	s := &search{
 		graph: g, slots: g.slotsOfSample(logN), lanes: g.lanes(), chain: cost.Typical(logN, typicalTop+16), ops: g.outline(nil),
-		levels: make([]int, len(g.nodes)), classes: map[*node]class{}, known: map[*node][]*layout{},
+		levels: make([]int, len(g.nodes)), classes: map[*node]class{},
 		stacks: map[repeatedLayouts][][]int32{}, unfoldable: g.unfoldable(), windows: windows,
 	}
 	if g.options.MaxPeriod > 0 {
@@ -80,20 +84,21 @@ func (g *graph) pack(ctx context.Context, logN int, windows bool) ([]*packing, e
 			s.levels[source.place] = min(max(s.levels[source.place], s.levels[n.place]+s.ops[n.place].Depth), typicalTop)
 		}
 		for _, t := range n.terms {
-			entries += len(t.matrix.Column)
+			entries += t.matrix.Entries()
 		}
 	}
 	beam := []*packing{{}}
 	for _, n := range g.nodes {
-		if err := ctx.Err(); err != nil {
-			return nil, err
-		}
 		width := min(max(entryBudget/entries, minBeam), maxBeam)
 		if n.kind == cost.Input {
 			// Inputs' layouts cost alike, so nothing tells them apart yet.
 			width = 2 * maxBeam
 		}
-		beam = s.extend(beam, n, width)
+		steps := s.steps(beam, n)
+		if err := s.priceAll(ctx, n, steps); err != nil {
+			return nil, err
+		}
+		beam = s.extend(steps, n, width)
 	}
 	packings := make([]*packing, len(g.nodes))
 	for i, p := len(packings)-1, beam[0]; i >= 0; i, p = i-1, p.earlier {
@@ -102,30 +107,70 @@ func (g *graph) pack(ctx context.Context, logN int, windows bool) ([]*packing, e
 	return packings, nil
 }
 
-func (s *search) extend(beam []*packing, n *node, width int) []*packing {
-	var next []*packing
-	lowered := map[string]*packing{}
+// step continues a packing by a layout for one more node. Steps that differ only in what that node does not read share a quote.
+type step struct {
+	earlier *packing
+	layout  *layout
+	*quote
+}
+
+// quote is the price of one node. A map may have too many diagonals to get one.
+type quote struct {
+	isPriced bool
+	price    float64
+	lowering *lowering
+}
+
+func (p *packing) layoutOf(source *node) *layout { return p.live[source.leader()] }
+
+func (s *search) steps(beam []*packing, n *node) (steps []step) {
+	quotes := map[string]*quote{}
+	s.known = nil
 	for _, earlier := range beam {
-		layoutOf := func(source *node) *layout { return earlier.live[source.leader()] }
-		for _, l := range s.candidates(n, layoutOf) {
+		for _, l := range s.candidates(n, earlier.layoutOf) {
 			key := fmt.Sprintf("%p", l)
 			for _, source := range n.sources() {
-				key += fmt.Sprintf("%p", layoutOf(source))
+				key += fmt.Sprintf("%p", earlier.layoutOf(source))
 			}
-			if lowered[key] == nil {
-				lowered[key] = s.price(n, l, layoutOf)
+			if quotes[key] == nil {
+				quotes[key] = &quote{}
 			}
-			p := &packing{earlier.price + lowered[key].price, earlier, l, lowered[key].lowering, map[*node]*layout{n.leader(): l}}
-			for leader, held := range earlier.live {
-				p.live[leader] = held
-			}
-			for leader := range p.live {
-				if s.classes[leader].lastUse <= n.place {
-					delete(p.live, leader)
-				}
-			}
-			next = append(next, p)
+			steps = append(steps, step{earlier, l, quotes[key]})
 		}
+	}
+	return steps
+}
+
+// priceAll raises the bound on diagonals until the best step is well within it.
+func (s *search) priceAll(ctx context.Context, n *node, steps []step) error {
+	for most, fewest := manyDiagonals, math.MaxInt32; ; most = min(outnumbered*most, outnumbered*fewest) {
+		for _, step := range steps {
+			if err := ctx.Err(); err != nil {
+				return err
+			}
+			if !step.isPriced {
+				*step.quote = s.price(n, step.layout, step.earlier.layoutOf, most)
+			}
+			if step.lowering != nil {
+				fewest = min(fewest, len(step.lowering.diagonals))
+			}
+		}
+		if n.kind != cost.Linear || outnumbered*fewest <= most {
+			return nil
+		}
+	}
+}
+
+func (s *search) extend(steps []step, n *node, width int) []*packing {
+	var next []*packing
+	for _, step := range steps {
+		if !step.isPriced {
+			continue
+		}
+		p := &packing{step.earlier.price + step.price, step.earlier, step.layout, step.lowering, map[*node]*layout{n.leader(): step.layout}}
+		maps.Copy(p.live, step.earlier.live)
+		maps.DeleteFunc(p.live, func(leader *node, _ *layout) bool { return s.classes[leader].lastUse <= n.place })
+		next = append(next, p)
 	}
 	slices.SortStableFunc(next, func(a, b *packing) int { return cmp.Compare(a.price, b.price) })
 	var kept []*packing
@@ -146,7 +191,7 @@ func (p *packing) leavesTheSame(other *packing) bool {
 	return true
 }
 
-func (s *search) price(n *node, l *layout, layoutOf func(*node) *layout) *packing {
+func (s *search) price(n *node, l *layout, layoutOf func(*node) *layout, mostDiagonals int) quote {
 	op, level := s.ops[n.place], s.levels[n.place]
 	op.Count, op.Period = l.count, l.period
 	if n.kind != cost.Linear {
@@ -155,15 +200,19 @@ func (s *search) price(n *node, l *layout, layoutOf func(*node) *layout) *packin
 			// A bootstrap may well follow, and takes longer for a longer period.
 			price *= 1 + 0.03*math.Log2(float64(l.period))
 		}
-		return &packing{price: price}
+		return quote{isPriced: true, price: price}
 	}
-	choose := func(lowering *lowering) *packing {
-		return &packing{lowering: lowering, price: lowering.chooseSteps(roughStrides, func(steps cost.Steps) float64 {
+	choose := func(lowering *lowering) quote {
+		return quote{isPriced: true, lowering: lowering, price: lowering.chooseSteps(roughStrides, func(steps cost.Steps) float64 {
 			op.Steps = steps
 			return s.chain.Price(op.Interleave(s.lanes), level)
 		})}
 	}
-	best := choose(newLowering(n, l, layoutOf))
+	folded := newLowering(n, l, layoutOf, mostDiagonals)
+	if folded == nil {
+		return quote{}
+	}
+	best := choose(folded)
 	for _, unfolding := range s.unfoldings(n, l) {
 		// The input has been charged for in the layout that this replaces.
 		p, more := choose(unfolding), len(unfolding.diagonals)-layoutOf(n.terms[0].node).count
@@ -172,77 +221,4 @@ func (s *search) price(n *node, l *layout, layoutOf func(*node) *layout) *packin
 		}
 	}
 	return best
-}
-
-// candidates lists the layouts worth trying for a node. Equal layouts are one pointer.
-func (s *search) candidates(n *node, layoutOf func(*node) *layout) []*layout {
-	if n.leader() != n {
-		return []*layout{layoutOf(n)}
-	}
-	minPeriod := 1
-	if s.classes[n].hasResult {
-		minPeriod = cost.MinResultPeriod
-	}
-	limit := max(maxSparsity*n.size(), s.slots)
-	var layouts []*layout
-	keep := func(l *layout) {
-		at := slices.IndexFunc(s.known[n], l.equal)
-		if at < 0 {
-			at, s.known[n] = len(s.known[n]), append(s.known[n], l)
-		}
-		if !slices.Contains(layouts, s.known[n][at]) {
-			layouts = append(layouts, s.known[n][at])
-		}
-	}
-	propose := func(positions []int32, repeat int) {
-		if positions == nil || int(slices.Max(positions)) >= limit {
-			return
-		}
-		if l := newLayout(positions, repeat, minPeriod, s.slots); repeat == 1 || l.count == 1 && minPeriod == 1 {
-			keep(l)
-		}
-	}
-	shape := n.value.Shape
-	if n.kind == cost.Input {
-		for _, positions := range byPhase(shape, s.graph.stepsThrough(n)) {
-			propose(positions, 1)
-		}
-		for repeat := 1; repeat <= maxRepeat; repeat *= 2 {
-			for aligned := range len(shape) + 1 {
-				propose(rowMajor(shape, aligned), repeat)
-			}
-		}
-		return layouts
-	}
-	heaviest := slices.MaxFunc(n.terms, func(a, b term) int { return cmp.Compare(len(a.matrix.Column), len(b.matrix.Column)) })
-	from := layoutOf(heaviest.node)
-	follower := newFollower(shape, heaviest, from)
-	for _, positions := range [][]int32{rowMajor(shape, 0), follower.positions(true, limit), follower.positions(false, limit)} {
-		propose(positions, 1)
-		propose(positions, from.repeat)
-	}
-	for _, positions := range slices.Concat(s.stackedPositions(n, layoutOf), foldedPositions(n, heaviest, from, limit)) {
-		propose(positions, 1)
-	}
-	for _, t := range n.terms {
-		if same := layoutOf(t.node); t.index == nil && t.node.size() == n.size() && same.repeat == 1 {
-			propose(same.slot, 1)
-		}
-	}
-	if s.windows && s.classes[n].toleratesPartialSums() {
-		for _, l := range layouts {
-			for _, cut := range l.windowed(from.period, s.slots) {
-				keep(cut)
-			}
-		}
-	}
-	if from.window > minPeriod {
-		// The argument is idle in most of each window, so a shorter period would only add sums of noise.
-		keep(newLayout(rowMajor(shape, 0), 1, from.window, s.slots))
-	}
-	// An unfolded input gives repeats for nothing.
-	for repeat := 2; repeat <= maxRepeat && len(s.unfoldings(n, newLayout(rowMajor(shape, 0), repeat, minPeriod, s.slots))) > 0; repeat *= 2 {
-		propose(rowMajor(shape, 0), repeat)
-	}
-	return layouts
 }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/hecc/hecc/ir/tensor"
 	"github.com/hecc/hecc/passes/internal/cost"
+	"github.com/hecc/hecc/passes/internal/sparse"
 )
 
 // addSlotwise adds a node that works slot by slot, and so shares one layout with its arguments.
@@ -107,7 +108,7 @@ func (g *graph) lowerProduct(v *tensor.Value) {
 // lowerSum saves the level of a map that only adds two tensors, such as a residual connection, if
 // their slots can be given the same scale.
 func (g *graph) lowerSum(v *tensor.Value, op *tensor.Affine) bool {
-	if len(op.Terms) != 2 || !hasOneEntryInEachRow(op.Terms[0]) || !hasOneEntryInEachRow(op.Terms[1]) {
+	if len(op.Terms) != 2 || !sparse.Picks(op.Terms[0]) || !sparse.Picks(op.Terms[1]) {
 		return false
 	}
 	a := g.views[v.Args[0]].pick(op.Terms[0].Column, op.Terms[0].Weight, op.Bias, nil)

@@ -30,7 +30,8 @@ type lowering struct {
 	steps     cost.Steps
 }
 
-func newLowering(n *node, to *layout, layoutOf func(*node) *layout) *lowering {
+// newLowering returns nil if the map would have more than so many diagonals.
+func newLowering(n *node, to *layout, layoutOf func(*node) *layout, mostDiagonals int) *lowering {
 	l := &lowering{node: n, to: to, width: to.period, block: to.period}
 	if !slices.ContainsFunc(n.sources(), func(source *node) bool { return layoutOf(source).period > to.window }) && to.window > 0 {
 		l.block, l.window = to.block, to.window
@@ -44,7 +45,9 @@ func newLowering(n *node, to *layout, layoutOf func(*node) *layout) *lowering {
 	for _, t := range n.terms {
 		l.from, l.first = append(l.from, layoutOf(t.node)), append(l.first, first[t.node])
 	}
-	l.findDiagonals()
+	if !l.findDiagonals(mostDiagonals) {
+		return nil
+	}
 	return l
 }
 
@@ -68,41 +71,6 @@ func (l *lowering) columnSlots(k int) []int32 {
 		slots[column] = from.slot[e]
 	}
 	return slots
-}
-
-func (l *lowering) findDiagonals() {
-	inputs := len(l.moduli)
-	seen := make([][]bool, l.to.count*inputs)
-	for k, t := range l.node.terms {
-		from, slots, mask := l.from[k], l.columnSlots(k), l.moduli[l.first[k]]-1
-		for row, first := range l.to.slot {
-			columns, _ := t.matrix.Row(row)
-			for slot := int(first); slot < int(first)+l.to.repeat; slot++ {
-				out, _ := l.to.locate(slot)
-				pairs := seen[out*inputs+l.first[k]:]
-				// Reading the repeat that matches the slot leaves only multiples of the repeat.
-				origin := slot - slot&(from.repeat-1)
-				for _, column := range columns {
-					in, _ := from.locate(int(slots[column]))
-					if pairs[in] == nil {
-						pairs[in] = make([]bool, mask+1)
-					}
-					pairs[in][(int(slots[column])-origin)&mask] = true
-				}
-				if l.to.repeat <= from.repeat {
-					break
-				}
-			}
-		}
-	}
-	for pair, distances := range seen {
-		for distance, present := range distances {
-			if present {
-				l.diagonals = append(l.diagonals, runtime.Diagonal{Out: pair / inputs, In: pair % inputs})
-				l.distances = append(l.distances, distance)
-			}
-		}
-	}
 }
 
 // split writes each distance as a multiple of stride, the giant step, and a remainder, the baby step.

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/hecc/hecc/passes/internal/cost"
+	"github.com/hecc/hecc/passes/internal/sparse"
 	"github.com/hecc/hecc/runtime"
 )
 
@@ -30,15 +31,13 @@ func (g *graph) unfoldable() map[*node]int {
 		if !t.node.isPlainInput() || readers[t.node] > 1 {
 			continue
 		}
-		read := make([]bool, t.node.size())
-		for _, column := range t.matrix.Column {
-			read[t.source(int(column))] = true
+		columns, read := make([]bool, t.matrix.Columns), make([]bool, t.node.size())
+		sparse.Read(t.matrix, nil, columns)
+		for column, isRead := range columns {
+			read[t.source(column)] = read[t.source(column)] || isRead
 		}
-		if slices.Contains(read, false) {
-			continue
-		}
-		for row := range t.matrix.Rows() {
-			longest[n] = max(longest[n], t.matrix.Start[row+1]-t.matrix.Start[row])
+		if !slices.Contains(read, false) {
+			longest[n] = sparse.LongestRow(t.matrix)
 		}
 	}
 	return longest
@@ -73,6 +72,22 @@ func (l *lowering) unfolded(slot, entry int) (ciphertext, place int) {
 	out, place := l.to.locate(slot)
 	blocks := l.width / l.to.period
 	return out*len(l.diagonals)/l.to.count + entry/blocks, entry%blocks*l.to.period + place
+}
+
+// fillUnfolded puts each weight under its operand, times what that column is times its slot.
+func (l *lowering) fillUnfolded(diagonals []runtime.Diagonal, factors []float64) {
+	for i := range diagonals {
+		diagonals[i].Values.Values = make([]float64, l.width)
+	}
+	for row, first := range l.to.slot {
+		columns, weights := l.node.terms[0].matrix.Row(row)
+		for j, column := range columns {
+			for slot := int(first); slot < int(first)+l.to.repeat; slot++ {
+				i, place := l.unfolded(slot, j)
+				diagonals[i].Values.Values[place] = weights[j] * factors[column] / l.node.scale[row]
+			}
+		}
+	}
 }
 
 // unfoldedInput returns the layout in which the client sends the input. It lists the copies row by row

@@ -1,9 +1,8 @@
 package pack
 
 import (
-	"slices"
-
 	"github.com/hecc/hecc/ir"
+	"github.com/hecc/hecc/passes/internal/sparse"
 )
 
 // view is a tensor that costs nothing: its element e is factor[e] times element index[e] of a
@@ -54,6 +53,8 @@ func (v view) pick(index []int32, weight, bias []float64, origin ir.Origin) view
 	return picked
 }
 
+func (v view) picksNoneTwice() bool { return sparse.Distinct(v.index, v.node.size()) }
+
 func (v view) picksEachOnce() bool {
-	return v.index == nil || len(v.index) == v.node.size() && len(slices.Compact(slices.Sorted(slices.Values(v.index)))) == len(v.index)
+	return v.index == nil || len(v.index) == v.node.size() && v.picksNoneTwice()
 }

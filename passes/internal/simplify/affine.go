@@ -29,8 +29,7 @@ func (l *lowerer) weightedSum(parts ...weighted) operand {
 	return l.affine(shape, nil, summands, l.current)
 }
 
-// affine returns a bias, which may be empty, plus the summands. It takes over the bias and the
-// matrices' weights.
+// affine returns a bias, which may be empty, plus the summands. It takes over the bias.
 func (l *lowerer) affine(shape tensor.Shape, bias []float64, summands []summand, origin *trail) operand {
 	if len(bias) == 0 {
 		bias = make([]float64, shape.Size())
@@ -38,7 +37,7 @@ func (l *lowerer) affine(shape tensor.Shape, bias []float64, summands []summand,
 	var total termList
 	var arranged *trail
 	for _, s := range summands {
-		if entries(s.matrix) == 0 {
+		if s.matrix.Entries() == 0 {
 			continue
 		}
 		o, m := l.settle(s.of), s.matrix
@@ -47,7 +46,11 @@ func (l *lowerer) affine(shape tensor.Shape, bias []float64, summands []summand,
 			continue
 		}
 		if o.index != nil {
-			m = multiply(m, selection(o.index, 0, o.base.shape.Size()), entries(m))
+			if view := sparse.Selection(o.index, 0, o.base.shape.Size()); sparse.IsCheap(m, view) {
+				m = sparse.Multiply(m, view)
+			} else {
+				o = l.copyOf(o, origin)
+			}
 		}
 		total.add(o.base, m)
 		arranged = join(arranged, o.arranged)
@@ -69,7 +72,7 @@ func (l *lowerer) affine(shape tensor.Shape, bias []float64, summands []summand,
 // the index of the view that gives the former order, or nil if the order is unchanged.
 func (n *node) keepAxes() []int32 {
 	op := n.affine()
-	if n.heavy = slices.ContainsFunc(op.Terms, func(m *tensor.Sparse) bool { return longestRow(m) > 1 }); n.heavy {
+	if n.heavy = slices.ContainsFunc(op.Terms, func(m *tensor.Sparse) bool { return sparse.LongestRow(m) > 1 }); n.heavy {
 		return nil
 	}
 	best := -1
@@ -89,7 +92,7 @@ func (n *node) keepAxes() []int32 {
 	rows := inverse(index)
 	op.Bias = picked(op.Bias, rows)
 	for k, m := range op.Terms {
-		op.Terms[k] = multiply(selection(rows, 0, len(rows)), m, entries(m))
+		op.Terms[k] = sparse.Multiply(sparse.Selection(rows, 0, len(rows)), m)
 	}
 	return index
 }
@@ -103,7 +106,7 @@ type termList struct {
 
 func (t *termList) add(arg *node, m *tensor.Sparse) {
 	if k, known := t.places[arg]; known {
-		t.matrices[k] = sum(t.matrices[k], m)
+		t.matrices[k] = sparse.Sum(t.matrices[k], m)
 		return
 	}
 	if t.places == nil {

@@ -4,6 +4,8 @@ import (
 	"slices"
 
 	"github.com/hecc/hecc/ir/tensor"
+	"github.com/hecc/hecc/passes/internal/sparse"
+	"github.com/hecc/hecc/runtime/stencil"
 )
 
 // A contraction is an operation of two tensors whose every element is a sum of products.
@@ -12,6 +14,8 @@ type contraction struct {
 	longest int
 	// factors appends the elements of the two tensors that one sum multiplies. Both lists ascend.
 	factors func(element int, left, right []int32) ([]int32, []int32)
+	// stencil returns the map of one tensor when the other holds weights, or nil if it has no such form.
+	stencil func(weights []float64, areLeft bool) *stencil.Matrix
 }
 
 func matrixProduct(a, b, result tensor.Shape) contraction {
@@ -25,6 +29,8 @@ func matrixProduct(a, b, result tensor.Shape) contraction {
 			right = append(right, int32((int(rightMatrix[matrix])*inner+k)*columns+column))
 		}
 		return left, right
+	}, func(weights []float64, areLeft bool) *stencil.Matrix {
+		return productStencil(a, b, result, weights, areLeft)
 	}}
 }
 
@@ -62,19 +68,23 @@ func convolution(op *tensor.Conv, x, w, result tensor.Shape) contraction {
 			}
 		}
 		return left, right
+	}, func(weights []float64, areLeft bool) *stencil.Matrix {
+		if areLeft {
+			return nil
+		}
+		return convolutionStencil(op, x, w, result, weights)
 	}}
 }
 
 func (l *lowerer) contract(c contraction, shape tensor.Shape, a, b operand) operand {
+	if c.longest == 0 {
+		return constant(shape, make([]float64, shape.Size()))
+	}
 	if a.isConstant() {
-		swapped := contraction{c.longest, func(element int, left, right []int32) ([]int32, []int32) {
-			right, left = c.factors(element, right, left)
-			return left, right
-		}}
-		return l.affine(shape, nil, []summand{{swapped.matrix(shape.Size(), b.shape.Size(), a.data), b}}, l.current)
+		return l.affine(shape, nil, []summand{{c.matrix(shape.Size(), b.shape.Size(), a.data, true), b}}, l.current)
 	}
 	if b.isConstant() {
-		return l.affine(shape, nil, []summand{{c.matrix(shape.Size(), a.shape.Size(), b.data), a}}, l.current)
+		return l.affine(shape, nil, []summand{{c.matrix(shape.Size(), a.shape.Size(), b.data, false), a}}, l.current)
 	}
 	// Both are encrypted: form every product, then add them up.
 	var left, right []int32
@@ -92,16 +102,25 @@ func (l *lowerer) contract(c contraction, shape tensor.Shape, a, b operand) oper
 	return l.affine(shape, nil, []summand{{sums, products}}, l.current)
 }
 
-// matrix returns the contraction as a map of its left tensor, when the right one is constant.
-func (c contraction) matrix(rows, columns int, right []float64) *tensor.Sparse {
-	m := newMatrix(rows, columns, rows*c.longest)
-	var weights []int32
+// matrix returns the contraction as a map of one tensor, when the other is constant.
+func (c contraction) matrix(rows, columns int, weights []float64, areLeft bool) *tensor.Sparse {
+	if columns > 0 {
+		if s := c.stencil(weights, areLeft); s != nil {
+			return sparse.Settle(s)
+		}
+	}
+	m := sparse.New(rows, columns, 0)
+	var places []int32
 	for row := range rows {
-		m.Column, weights = c.factors(row, m.Column, weights[:0])
-		for _, place := range weights {
-			m.Weight = append(m.Weight, right[place])
+		if areLeft {
+			places, m.Column = c.factors(row, places[:0], m.Column)
+		} else {
+			m.Column, places = c.factors(row, m.Column, places[:0])
+		}
+		for _, place := range places {
+			m.Weight = append(m.Weight, weights[place])
 		}
 		m.Start[row+1] = len(m.Column)
 	}
-	return m
+	return sparse.Share(m)
 }

@@ -50,7 +50,7 @@ func (l *lowerer) lowerBinary(name string, shape tensor.Shape, a, b operand) ope
 		return l.weightedSum(weighted{1, a}, weighted{-1, b})
 	case "mul":
 		if b.isConstant() {
-			return l.affine(shape, nil, []summand{{sparse.Diagonal(slices.Clone(b.data)), a}}, l.current)
+			return l.affine(shape, nil, []summand{{sparse.Diagonal(b.data), a}}, l.current)
 		}
 		return l.product(a, b)
 	case "div":
@@ -93,7 +93,7 @@ func (l *lowerer) product(a, b operand) operand {
 func (l *lowerer) spreadFirst(o operand) operand {
 	sums, size := o.base.affine(), o.shape.Size()
 	if o.function.isAffine() || sums == nil || size <= o.base.shape.Size() || !o.covers() ||
-		size > sums.Terms[0].Columns || size*longestRow(sums.Terms...) > smallProduct {
+		size > sums.Terms[0].Columns || size*sparse.LongestRow(sums.Terms...) > smallProduct {
 		return o
 	}
 	function, computed := o.function, o.computed

@@ -2,10 +2,12 @@ package simplify
 
 import (
 	"cmp"
+	"context"
 	"maps"
 	"slices"
 
 	"github.com/hecc/hecc/ir/tensor"
+	"github.com/hecc/hecc/passes/internal/sparse"
 )
 
 const (
@@ -15,8 +17,8 @@ const (
 	smallProduct = 1 << 16
 	// lightRow is the longest row of a map that may be copied into several readers.
 	lightRow = 4
-	// mostWork bounds the multiplications of one fusion, and so the time that it takes.
-	mostWork = 1 << 31
+	// mostAdded bounds the entries that all fusions together may add.
+	mostAdded = 1 << 26
 )
 
 // fuser substitutes Affines into the Affines that read them.
@@ -28,8 +30,8 @@ type fuser struct {
 }
 
 // fuse returns the nodes that the results need once adjacent maps are fused.
-func fuse(nodes []*node, results []operand) []*node {
-	f := fuser{readers: map[*node]map[*node]bool{}, room: maxEntries}
+func fuse(ctx context.Context, nodes []*node, results []operand) ([]*node, error) {
+	f := fuser{readers: map[*node]map[*node]bool{}, room: mostAdded}
 	for _, result := range results {
 		f.link(result.base, nil)
 	}
@@ -40,17 +42,17 @@ func fuse(nodes []*node, results []operand) []*node {
 		for _, arg := range n.args {
 			f.link(arg.base, n)
 		}
-		if op := n.affine(); op != nil {
-			f.room -= entries(op.Terms...)
-		}
 	}
 	for _, n := range nodes {
+		if err := ctx.Err(); err != nil {
+			return nil, err
+		}
 		f.visit(n)
 	}
 	return slices.DeleteFunc(slices.Clone(nodes), func(n *node) bool {
 		_, isInput := n.op.(*tensor.Input)
 		return !isInput && len(f.readers[n]) == 0
-	})
+	}), nil
 }
 
 func (f *fuser) link(arg, reader *node) {
@@ -67,7 +69,7 @@ func (f *fuser) unlink(arg, reader *node) {
 		return
 	}
 	if op := arg.affine(); op != nil {
-		f.room += entries(op.Terms...)
+		f.room += sparse.Entries(op.Terms...)
 		op.Terms, op.Bias = nil, nil
 	}
 	for _, next := range arg.args {
@@ -105,7 +107,13 @@ func (n *node) termOn(arg *node) *tensor.Sparse {
 
 func (f *fuser) worthwhile(p *node, readers []*node) bool {
 	inner := p.affine().Terms
-	longest := longestRow(inner...)
+	outer := make([]*tensor.Sparse, len(readers))
+	for i, reader := range readers {
+		if outer[i] = reader.termOn(p); !canSubstitute(p, reader) {
+			return false
+		}
+	}
+	longest := sparse.LongestRow(inner...)
 	if longest <= 1 {
 		// No reader grows.
 		return true
@@ -113,14 +121,10 @@ func (f *fuser) worthwhile(p *node, readers []*node) bool {
 	if len(readers) < len(f.readers[p]) {
 		return false
 	}
-	outer := make([]*tensor.Sparse, len(readers))
-	for i, reader := range readers {
-		outer[i] = reader.termOn(p)
-	}
-	apart := entries(inner...) + entries(outer...)
+	apart := sparse.Entries(inner...) + sparse.Entries(outer...)
 	limit := int(growth * float64(apart))
 	if len(readers) == 1 {
-		if isDiagonal(outer[0]) {
+		if sparse.IsDiagonal(outer[0]) {
 			return true
 		}
 		limit = max(limit, smallProduct)
@@ -128,13 +132,9 @@ func (f *fuser) worthwhile(p *node, readers []*node) bool {
 		return false
 	}
 	limit = min(limit, apart+max(f.room, 0))
-	work := 0
 	for _, a := range outer {
 		for _, b := range inner {
-			if work += productWork(a, b); work > mostWork {
-				return false
-			}
-			if limit -= productEntries(a, b, limit); limit < 0 {
+			if limit -= sparse.ProductEntries(a, b, limit); limit < 0 {
 				return false
 			}
 		}
@@ -142,15 +142,32 @@ func (f *fuser) worthwhile(p *node, readers []*node) bool {
 	return true
 }
 
+// canSubstitute reports whether no large stencil would have to be listed, for a product or for a sum of two terms on one argument.
+func canSubstitute(p, reader *node) bool {
+	outer := reader.termOn(p)
+	for j, m := range p.affine().Terms {
+		arg := p.args[j].base
+		if !sparse.IsCheap(outer, m) {
+			return false
+		}
+		if slices.ContainsFunc(reader.args, func(o operand) bool { return o.base == arg }) && sparse.Entries(outer, m, reader.termOn(arg)) > sparse.MostListed {
+			return false
+		}
+	}
+	return true
+}
+
 // readApart reports whether no two of the matrices use the same column.
 func readApart(matrices []*tensor.Sparse) bool {
-	user := make([]*tensor.Sparse, matrices[0].Columns)
+	taken := make([]bool, matrices[0].Columns)
 	for _, m := range matrices {
-		for _, column := range m.Column {
-			if user[column] != nil && user[column] != m {
+		own := make([]bool, m.Columns)
+		sparse.Read(m, nil, own)
+		for column, reads := range own {
+			if reads && taken[column] {
 				return false
 			}
-			user[column] = m
+			taken[column] = taken[column] || reads
 		}
 	}
 	return true
@@ -160,8 +177,6 @@ func readApart(matrices []*tensor.Sparse) bool {
 func (f *fuser) substitute(p, reader *node) {
 	op, inner, outer := reader.affine(), p.affine(), reader.termOn(p)
 	outer.MulAdd(op.Bias, inner.Bias, 1)
-	// The last reader of a map takes its memory over.
-	inPlace := len(f.readers[p]) == 1 && isDiagonal(outer)
 	var terms termList
 	for k, arg := range reader.args {
 		if arg.base != p {
@@ -169,19 +184,15 @@ func (f *fuser) substitute(p, reader *node) {
 			continue
 		}
 		for j, m := range inner.Terms {
-			if inPlace {
-				scaleRows(m, outer.Weight)
-			} else {
-				m = multiply(outer, m, productEntries(outer, m, maxEntries))
-			}
+			m = sparse.Multiply(outer, m)
 			// An Affine keeps one term even if it has become constant.
-			if entries(m) > 0 || len(reader.args) == 1 && len(terms.args) == 0 && j == len(inner.Terms)-1 {
+			if m.Entries() > 0 || len(reader.args) == 1 && len(terms.args) == 0 && j == len(inner.Terms)-1 {
 				terms.add(p.args[j].base, m)
 				f.link(p.args[j].base, reader)
 			}
 		}
 	}
-	f.room += entries(op.Terms...) - entries(terms.matrices...)
+	f.room += sparse.Entries(op.Terms...) - sparse.Entries(terms.matrices...)
 	op.Terms, reader.args, reader.trail = terms.matrices, terms.args, join(p.trail, reader.trail)
 	f.unlink(p, reader)
 }

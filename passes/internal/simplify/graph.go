@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/hecc/hecc/ir/tensor"
+	"github.com/hecc/hecc/passes/internal/sparse"
 )
 
 // A node is an operation of the normal form, other than a view.
@@ -32,7 +33,9 @@ func (n *node) whole() operand { return operand{shape: n.shape, base: n} }
 func (n *node) finite() bool {
 	affine := n.affine()
 	return affine == nil || allFinite(affine.Bias) &&
-		!slices.ContainsFunc(affine.Terms, func(m *tensor.Sparse) bool { return !allFinite(m.Weight) })
+		!slices.ContainsFunc(affine.Terms, func(m *tensor.Sparse) bool {
+			return !allFinite(m.Weight) || m.Stencil != nil && m.Stencil.Check(m.Rows(), m.Columns) != nil
+		})
 }
 
 func allFinite(numbers []float64) bool {
@@ -82,6 +85,9 @@ func (g *graph) hash(n *node) uint64 {
 		for _, term := range op.Terms {
 			hashSample(&h, term.Column)
 			hashSample(&h, term.Weight)
+			if term.Stencil != nil {
+				hashSample(&h, term.Stencil.Weights)
+			}
 		}
 	}
 	return h.Sum64()
@@ -103,7 +109,7 @@ func (n *node) equals(other *node) bool {
 		return ok && a.Expr == b.Expr
 	case *tensor.Affine:
 		b := other.affine()
-		return b != nil && slices.Equal(a.Bias, b.Bias) && slices.EqualFunc(a.Terms, b.Terms, equalMatrices)
+		return b != nil && slices.Equal(a.Bias, b.Bias) && slices.EqualFunc(a.Terms, b.Terms, sparse.Equal)
 	}
 	_, isProduct := other.op.(*tensor.Binary)
 	return isProduct

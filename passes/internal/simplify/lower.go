@@ -1,10 +1,12 @@
 package simplify
 
 import (
+	"context"
 	"hash/maphash"
 	"slices"
 
 	"github.com/hecc/hecc/ir/tensor"
+	"github.com/hecc/hecc/passes/internal/sparse"
 )
 
 // deepestShared is the depth of the deepest function that is recomputed for each of its users.
@@ -25,7 +27,7 @@ func newLowerer() *lowerer {
 }
 
 // lowerAll returns a plain view for each output.
-func (l *lowerer) lowerAll(body *tensor.Program) []operand {
+func (l *lowerer) lowerAll(ctx context.Context, body *tensor.Program) ([]operand, error) {
 	operands := map[*tensor.Value]operand{}
 	for _, v := range body.Inputs() {
 		input := *v.Op.(*tensor.Input)
@@ -44,6 +46,9 @@ func (l *lowerer) lowerAll(body *tensor.Program) []operand {
 		if _, done := operands[v]; done {
 			continue
 		}
+		if err := ctx.Err(); err != nil {
+			return nil, err
+		}
 		args := make([]operand, len(v.Args))
 		for i, arg := range v.Args {
 			args[i] = operands[arg]
@@ -60,7 +65,7 @@ func (l *lowerer) lowerAll(body *tensor.Program) []operand {
 		l.current = &trail{nodes: out.Value.Origin}
 		results[i] = l.result(operands[out.Value])
 	}
-	return results
+	return results, nil
 }
 
 // result returns an operand that the server can send: computed, and holding no other elements.
@@ -109,7 +114,7 @@ func (l *lowerer) lower(op tensor.Op, shape tensor.Shape, args ...operand) opera
 	case *tensor.Affine:
 		summands := make([]summand, len(args))
 		for k, arg := range args {
-			summands[k] = summand{cloneWeights(op.Terms[k]), arg}
+			summands[k] = summand{sparse.Share(op.Terms[k]), arg}
 		}
 		return l.affine(shape, slices.Clone(op.Bias), summands, l.current)
 	}
@@ -143,7 +148,7 @@ func (l *lowerer) gather(index []int32, shape tensor.Shape, args []operand) oper
 	}
 	summands, first := make([]summand, len(args)), 0
 	for k, arg := range args {
-		summands[k] = summand{selection(index, first, arg.shape.Size()), arg}
+		summands[k] = summand{sparse.Selection(index, first, arg.shape.Size()), arg}
 		first += arg.shape.Size()
 	}
 	return l.affine(shape, nil, summands, l.current)

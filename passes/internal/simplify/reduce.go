@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/hecc/hecc/ir/tensor"
+	"github.com/hecc/hecc/passes/internal/sparse"
 )
 
 func (l *lowerer) reduce(op *tensor.Reduce, shape tensor.Shape, o operand) operand {
@@ -26,8 +27,7 @@ func (l *lowerer) reduce(op *tensor.Reduce, shape tensor.Shape, o operand) opera
 	index := stridedIndex(picked(o.shape, order), picked(strides(o.shape), order), 0)
 	o = l.view(o, resized(shape, axes[0], count), index)
 	if op.Name == "add" {
-		steps := strides(o.shape)
-		sums := rowsOfOnes(o.shape.Size(), stridedIndex(shape, steps, 0), count, steps[axes[0]])
+		sums := sparse.Settle(sumStencil(o.shape[:axes[0]].Size(), count, o.shape[axes[0]+1:].Size()))
 		return l.affine(shape, nil, []summand{{sums, o}}, l.current)
 	}
 	return l.tree(op.Name, o, axes[0])

@@ -8,9 +8,6 @@ import (
 	"github.com/hecc/hecc/ir/tensor"
 )
 
-// maxEntries bounds the entries of all the matrices together. Each takes 12 bytes.
-const maxEntries = 400_000_000
-
 // A reason says why nodes are refused, and what to do about it.
 type reason struct{ cause, hint string }
 
@@ -68,12 +65,9 @@ func (r *refusals) err() error {
 	return errors.Join(errs...)
 }
 
-// survey refuses the operations that have no encrypted form. It reports whether the program is
-// small enough to lower, before anything is allocated for it.
-func (l *lowerer) survey(body *tensor.Program) bool {
+// survey refuses the operations that have no encrypted form.
+func (l *lowerer) survey(body *tensor.Program) {
 	encrypted := map[*tensor.Value]bool{}
-	var largest *tensor.Value
-	total := 0.0
 	for _, v := range body.Values {
 		_, encrypted[v] = v.Op.(*tensor.Input)
 		for _, arg := range v.Args {
@@ -82,19 +76,7 @@ func (l *lowerer) survey(body *tensor.Program) bool {
 		if why, refused := unsupported(v.Op); refused && encrypted[v] {
 			l.refusals.add(why, v.Origin)
 		}
-		total += entriesNeeded(v)
-		if largest == nil || entriesNeeded(v) > entriesNeeded(largest) {
-			largest = v
-		}
 	}
-	if total > maxEntries {
-		l.refusals.add(reason{
-			fmt.Sprintf("the model is too large: one sample takes %.0f million multiplications, %.0f million of them here, and the limit is %d million",
-				total/1e6, entriesNeeded(largest)/1e6, maxEntries/1_000_000),
-			"use a smaller input or a narrower model",
-		}, largest.Origin)
-	}
-	return total <= maxEntries
 }
 
 func unsupported(op tensor.Op) (reason, bool) {
@@ -109,24 +91,4 @@ func unsupported(op tensor.Op) (reason, bool) {
 		return alreadyFitted, true
 	}
 	return reason{}, false
-}
-
-// entriesNeeded estimates the size of the matrix or the index that stands for a value. It counts
-// in floats because the product of two sizes can overflow a sum of ints.
-func entriesNeeded(v *tensor.Value) float64 {
-	size := float64(v.Shape.Size())
-	switch op := v.Op.(type) {
-	case *tensor.Const, *tensor.Reshape:
-		return 0
-	case *tensor.Conv:
-		return size * float64(max(v.Args[1].Shape[1:].Size(), 1))
-	case *tensor.MatMul:
-		left := v.Args[0].Shape
-		return size * float64(max(left[len(left)-1], 1))
-	case *tensor.Reduce:
-		return max(size, float64(v.Args[0].Shape.Size()))
-	case *tensor.Affine:
-		return max(size, float64(entries(op.Terms...)))
-	}
-	return size
 }

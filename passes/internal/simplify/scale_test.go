@@ -124,7 +124,7 @@ func TestTreesAreBalanced(t *testing.T) {
 	}
 }
 
-func TestResNetFusesInPlace(t *testing.T) {
+func TestResNetListsNoEntries(t *testing.T) {
 	p := resNet(8, 1)
 	var simple *tensor.Program
 	allocated := allocatedBy(func() { simple = mustRun(t, p) })
@@ -133,12 +133,14 @@ func TestResNetFusesInPlace(t *testing.T) {
 	if got := outline(simple); got != want {
 		t.Errorf("got %s, want %s", got, want)
 	}
-	needed := 0.0
-	for _, v := range p.Values {
-		needed += 12 * entriesNeeded(v)
+	listed := 0.0
+	for _, v := range simple.Values {
+		if op, ok := v.Op.(*tensor.Affine); ok {
+			listed += 12 * float64(op.Terms[0].Entries())
+		}
 	}
-	if allocated > 1.5*needed {
-		t.Errorf("allocated %.0f bytes for matrices of %.0f", allocated, needed)
+	if allocated > listed/2 {
+		t.Errorf("allocated %.0f bytes for matrices that would take %.0f if they were listed", allocated, listed)
 	}
 	checkEquivalent(t, p, simple, 1)
 }
@@ -171,16 +173,25 @@ func TestWorkIsLinear(t *testing.T) {
 	}
 }
 
-func TestTooLargeIsRefusedBeforeAllocating(t *testing.T) {
-	b := newBuilder(1)
-	b.output(b.conv2D(b.input(1, 16, 1024, 1024), 16, 3, 1))
-	var err error
-	allocated := allocatedBy(func() { _, err = Run(&b.Program) })
-	if want := `node "2" (Test): the model is too large: one sample takes 2433 million multiplications, 2416 million of them here`; err == nil || !strings.HasPrefix(err.Error(), want) {
-		t.Errorf("got %v, want %s", err, want)
-	}
-	if allocated > 1<<20 {
-		t.Errorf("allocated %.0f bytes", allocated)
+func TestWeightsAreHeldOnce(t *testing.T) {
+	for name, c := range map[string]struct {
+		build   func(b *builder, n int) *tensor.Value
+		weights int
+	}{
+		"pixels": {func(b *builder, n int) *tensor.Value { return b.conv2D(b.input(1, 8, n, n), 16, 3, 1) }, 8 * 16 * 9},
+		"tokens": {func(b *builder, n int) *tensor.Value {
+			return b.binary("mul", b.op(&tensor.MatMul{}, b.input(n, 70), b.weights(70, 90)), b.weights(90))
+		}, 70 * 90},
+	} {
+		for _, n := range []int{4, 40} {
+			b := newBuilder(1)
+			b.output(c.build(b, n))
+			simple := mustRun(t, &b.Program)
+			if s := simple.Outputs[0].Value.Op.(*tensor.Affine).Terms[0].Stencil; s == nil || len(s.Weights) != c.weights {
+				t.Errorf("%d %s: the map is no stencil of %d weights", n, name, c.weights)
+			}
+			checkEquivalent(t, &b.Program, simple, 1)
+		}
 	}
 }
 

@@ -15,6 +15,7 @@
 package simplify
 
 import (
+	"context"
 	"errors"
 
 	"github.com/hecc/hecc/ir/tensor"
@@ -22,7 +23,7 @@ import (
 
 // Run returns a program in normal form that computes the same function as p, which it leaves
 // intact. Its error names every node that has no such form.
-func Run(p *tensor.Program) (*tensor.Program, error) {
+func Run(ctx context.Context, p *tensor.Program) (*tensor.Program, error) {
 	if err := p.Verify(); err != nil {
 		return nil, err
 	}
@@ -31,11 +32,15 @@ func Run(p *tensor.Program) (*tensor.Program, error) {
 	}
 	body, tails := splitTails(p)
 	l := newLowerer()
-	if !l.survey(body) {
-		return nil, l.refusals.err()
+	l.survey(body)
+	results, err := l.lowerAll(ctx, body)
+	if err != nil {
+		return nil, err
 	}
-	results := l.lowerAll(body)
-	nodes := fuse(l.nodes, results)
+	nodes, err := fuse(ctx, l.nodes, results)
+	if err != nil {
+		return nil, err
+	}
 	for _, n := range nodes {
 		if !n.finite() {
 			l.refusals.add(notFinite, newOrder(p).origin(n.trail))

@@ -40,7 +40,7 @@ func TestFiles(t *testing.T) {
 				t.Fatal(err)
 			}
 			var got string
-			if simple, err := Run(p); err != nil {
+			if simple, err := Run(t.Context(), p); err != nil {
 				got = err.Error() + "\n"
 			} else {
 				got = printed(t, simple)
@@ -94,7 +94,7 @@ func place(node ir.Node) int {
 
 func mustRun(t testing.TB, p *tensor.Program) *tensor.Program {
 	t.Helper()
-	simple, err := Run(p)
+	simple, err := Run(t.Context(), p)
 	if err != nil {
 		t.Fatal(err)
 	}

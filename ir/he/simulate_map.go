@@ -1,0 +1,112 @@
+package he
+
+import (
+	"cmp"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/hecc/hecc/runtime"
+	"github.com/hecc/hecc/runtime/stencil"
+)
+
+func (m *simulator) Linear(constant int, args ...*slots) *slots {
+	op := m.constants[constant].(*runtime.LinearMap)
+	noise := m.noise(&Linear{}, op.Level-1, 1)
+	// Noise that comes before the sum of blocks is averaged over no more than the map's own repeats.
+	own := float64(op.Width*max(op.Lanes, 1)) / float64(int(1)<<(m.parameters.LogN-1))
+	babyNoise := noise.Inner * max(own/m.share, 1)
+	out := &slots{make([]float64, op.Count*op.Period), op.Period, op.Level - 1}
+	// Only diagonals tell what partial sums the windows leave in idle slots.
+	if len(op.Terms) > 0 && op.Window == 0 {
+		m.byTerms(out.data, op, args, babyNoise)
+	} else {
+		m.byDiagonals(out.data, op, args, babyNoise)
+	}
+	var power []float64
+	for _, arg := range args {
+		for data := range slices.Chunk(arg.data, arg.period) {
+			power = append(power, floats.Dot(data, data)/float64(len(data)))
+		}
+	}
+	weighedPower, fold := make([]float64, op.Count), foldOf(op)
+	for _, d := range op.Diagonals {
+		weighedPower[d.Out] += power[d.In]
+	}
+	for c := range op.Count {
+		result := out.data[c*op.Period:][:op.Period]
+		if len(op.Bias) > 0 {
+			for s := range result {
+				result[s] += op.Bias[c].At(s)
+			}
+		}
+		// The diagonals' own rounding repeats with them, so no average reduces it.
+		encoding := weighedPower[c] * float64(op.Width) * noise.Weight / m.share
+		if op.Width > 1 {
+			encoding *= float64(max(op.Lanes, 1))
+		}
+		m.disturb(result, noise.Result+float64(fold.Window/fold.Block)*encoding)
+	}
+	return out
+}
+
+func foldOf(op *runtime.LinearMap) stencil.Fold {
+	return stencil.Fold{Period: op.Period, Block: cmp.Or(op.Block, op.Period), Window: cmp.Or(op.Window, op.Width)}
+}
+
+// byTerms takes time for each entry, and none for the zeros on the diagonals. It spreads the noise of the
+// baby steps over all of those.
+func (m *simulator) byTerms(out []float64, op *runtime.LinearMap, args []*slots, babyNoise float64) {
+	rotated := 0.0
+	for _, d := range op.Diagonals {
+		if d.Baby != 0 {
+			rotated += 1 / float64(len(op.Diagonals))
+		}
+	}
+	first := 0
+	for _, arg := range args {
+		noisy := slices.Clone(arg.data)
+		m.disturb(noisy, rotated*babyNoise)
+		for _, t := range op.Terms {
+			if t.First == first {
+				t.Matrix.MulAdd(out, noisy, 1, 0, 1)
+			}
+		}
+		first += arg.count()
+	}
+}
+
+func (m *simulator) byDiagonals(out []float64, op *runtime.LinearMap, args []*slots, babyNoise float64) {
+	// Each ciphertext is laid out twice over, so that any rotation of it is a slice.
+	var plain, rotated [][]float64
+	for _, arg := range args {
+		noisy := slices.Clone(arg.data)
+		m.disturb(noisy, babyNoise)
+		for at := 0; at < len(noisy); at += arg.period {
+			plain = append(plain, slices.Repeat(arg.data[at:at+arg.period], 2*op.Width/arg.period+1))
+			rotated = append(rotated, slices.Repeat(noisy[at:at+arg.period], 2*op.Width/arg.period+1))
+		}
+	}
+	sums, values, fold := make([]float64, op.Count*op.Width), make([]float64, op.Width), foldOf(op)
+	for _, d := range op.Diagonals {
+		source := rotated[d.In]
+		if d.Baby == 0 {
+			source = plain[d.In]
+		}
+		clear(values)
+		for s := range d.Values.Len() {
+			values[s] = d.Values.At(s)
+		}
+		for _, t := range op.Terms {
+			t.AddDiagonal(values, fold, d.Out, d.In, d.Giant+d.Baby)
+		}
+		floats.Mul(values, source[(d.Giant+d.Baby)&(op.Width-1):][:op.Width])
+		floats.Add(sums[d.Out*op.Width:][:op.Width], values)
+	}
+	for i := range out {
+		c, s := i/op.Period, i%op.Period
+		for from := s; from < s+fold.Window; from += fold.Block {
+			out[i] += sums[c*op.Width+from&(op.Width-1)]
+		}
+	}
+}

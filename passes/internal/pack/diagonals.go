@@ -1,0 +1,115 @@
+package pack
+
+import (
+	"encoding/binary"
+	"math/bits"
+
+	"github.com/hecc/hecc/passes/internal/sparse"
+	"github.com/hecc/hecc/runtime"
+)
+
+// worthNaming is the least number of entries in a block for which looking it up beats walking it.
+const worthNaming = 32
+
+// census finds the diagonals on which the entries of a map lie. It goes block by block, and skips a block that is a
+// shifted copy of one that it has seen, so a convolution takes about as long as its weights and its pixels, not their product.
+type census struct {
+	*lowering
+	// seen holds a set of distances for each pair of ciphertexts.
+	seen  [][]uint64
+	count int
+	// shapes numbers the lists of slots that differ by more than a shift within their ciphertexts.
+	shapes map[string]int32
+	text   []byte
+}
+
+// findDiagonals gives up, and reports that, once it has found more than most.
+func (l *lowering) findDiagonals(most int) bool {
+	inputs := len(l.moduli)
+	c := &census{lowering: l, seen: make([][]uint64, l.to.count*inputs), shapes: map[string]int32{}}
+	for k := range l.node.terms {
+		if c.addTerm(k, most); c.count > most {
+			return false
+		}
+	}
+	l.diagonals, l.distances = make([]runtime.Diagonal, 0, c.count), make([]int, 0, c.count)
+	for pair, words := range c.seen {
+		for w, word := range words {
+			for ; word != 0; word &= word - 1 {
+				l.diagonals = append(l.diagonals, runtime.Diagonal{Out: pair / inputs, In: pair % inputs})
+				l.distances = append(l.distances, 64*w+bits.TrailingZeros64(word))
+			}
+		}
+	}
+	return true
+}
+
+func (c *census) addTerm(k, most int) {
+	m, slots, mask := c.node.terms[k].matrix, c.columnSlots(k), int32(c.moduli[c.first[k]]-1)
+	// A stencil's columns come in fixed lists, each known by its first.
+	shapeOfColumns, walked := map[int32]int32{}, map[[3]int32]bool{}
+	for rows := range sparse.Blocks(m) {
+		shapeOfRows := int32(-1)
+		for _, columns := range sparse.Reach(m, int(rows[0])) {
+			if len(rows) > 1 && len(rows)*len(columns) >= worthNaming {
+				if shapeOfRows < 0 {
+					shapeOfRows = c.shape(c.to, c.to.slot, rows, c.from[k].repeat)
+				}
+				shape, known := shapeOfColumns[columns[0]]
+				if !known {
+					shape = c.shape(c.from[k], slots, columns, 1)
+					shapeOfColumns[columns[0]] = shape
+				}
+				block := [3]int32{shapeOfRows, shape, (slots[columns[0]] - c.to.slot[rows[0]]) & mask}
+				if walked[block] {
+					continue
+				}
+				walked[block] = true
+			}
+			if c.walk(k, slots, rows, columns); c.count > most {
+				return
+			}
+		}
+	}
+}
+
+// shape tells apart lists of items whose slots differ by more than a shift that is a multiple of step.
+func (c *census) shape(l *layout, slots, items []int32, step int) int32 {
+	c.text = c.text[:0]
+	origin := slots[items[0]] &^ int32(step-1)
+	for _, item := range items {
+		ciphertext, _ := l.locate(int(slots[item]))
+		c.text = binary.LittleEndian.AppendUint64(c.text, uint64(ciphertext)<<32|uint64(uint32(slots[item]-origin)))
+	}
+	number, known := c.shapes[string(c.text)]
+	if !known {
+		number = int32(len(c.shapes))
+		c.shapes[string(c.text)] = number
+	}
+	return number
+}
+
+func (c *census) walk(k int, slots, rows, columns []int32) {
+	from, mask := c.from[k], c.moduli[c.first[k]]-1
+	shift := bits.TrailingZeros(uint(from.period))
+	for _, row := range rows {
+		first := int(c.to.slot[row])
+		out, _ := c.to.locate(first)
+		pairs := c.seen[out*len(c.moduli)+c.first[k]:]
+		// Reading the repeat that matches the slot leaves only multiples of the repeat.
+		for origin := first &^ (from.repeat - 1); origin < first+c.to.repeat; origin += from.repeat {
+			for _, column := range columns {
+				read := int(slots[column])
+				words, distance := pairs[read>>shift], (read-origin)&mask
+				if words == nil {
+					words = make([]uint64, mask/64+1)
+					pairs[read>>shift] = words
+				}
+				if word := &words[distance>>6]; *word>>(distance&63)&1 == 0 {
+					*word |= 1 << (distance & 63)
+					c.count++
+				}
+			}
+		}
+	}
+}
