@@ -62,6 +62,6 @@ func Inherit() {
 // a generated client or server. runtimePath is the import path of the program's package runtime.
 func (p *Platform) LinkFlags(t testing.TB, runtimePath string) string {
 	t.Helper()
-	return fmt.Sprintf("-X '%[1]s/internal/dcap.RootSHA256=%[2]s' -X '%[1]s/internal/gramine.Dir=%[3]s'",
+	return fmt.Sprintf("-X '%[1]s/internal/sgx/dcap.RootSHA256=%[2]s' -X '%[1]s/internal/sgx/gramine.Dir=%[3]s'",
 		runtimePath, RootSHA256(), p.Device(t))
 }
