@@ -8,7 +8,7 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/hecc/hecc/cmd/internal/size"
+	"github.com/hecc/hecc/runtime/size"
 )
 
 // sizeFlag is a number of bytes, with the text that gave it.

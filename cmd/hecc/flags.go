@@ -9,8 +9,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/hecc/hecc/cmd/internal/size"
 	"github.com/hecc/hecc/compiler"
+	"github.com/hecc/hecc/runtime/size"
 )
 
 // compileFlags are the flags of every command that takes a model.

@@ -12,7 +12,7 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/hecc/hecc/runtime/internal/common/preamble"
+	"github.com/hecc/hecc/runtime/internal/common/wire"
 	"github.com/hecc/hecc/runtime/internal/sgx/dcap"
 	"github.com/hecc/hecc/runtime/internal/sgx/ratls"
 )
@@ -33,12 +33,12 @@ func (c *Collateral) MarshalBinary() ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	return append(preamble.Collateral.Bytes(), body...), nil
+	return append(wire.Collateral.Preamble(), body...), nil
 }
 
 // ParseCollateral reads what MarshalBinary returned. It verifies nothing.
 func ParseCollateral(file []byte) (*Collateral, error) {
-	body, err := preamble.Collateral.Cut(file)
+	body, err := wire.Collateral.Cut(file)
 	if err != nil {
 		return nil, err
 	}

@@ -19,7 +19,7 @@ import (
 	"time"
 
 	"github.com/hecc/hecc/runtime/attest"
-	"github.com/hecc/hecc/runtime/internal/common/preamble"
+	"github.com/hecc/hecc/runtime/internal/common/wire"
 	"github.com/hecc/hecc/runtime/internal/sgx/dcap"
 	"github.com/hecc/hecc/runtime/internal/sgx/gramine"
 	"github.com/hecc/hecc/runtime/internal/sgx/ratls"
@@ -144,7 +144,7 @@ func fetch(ctx context.Context, source attest.Source, quote []byte) (*dcap.Colla
 	if err != nil {
 		return nil, err
 	}
-	return ratls.ParseEndorsements(file[preamble.Size:])
+	return ratls.ParseEndorsements(file[wire.PreambleSize:])
 }
 
 // TLSConfig returns a server's configuration: TLS 1.3 with the current RA-TLS certificate. Sessions

@@ -9,7 +9,7 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/hecc/hecc/runtime/internal/common/preamble"
+	"github.com/hecc/hecc/runtime/internal/common/wire"
 )
 
 // ErrCannotUnseal matches every error of Unseal. It is routine after a microcode update, so the
@@ -18,7 +18,7 @@ var ErrCannotUnseal = errors.New("the sealed secret cannot be opened")
 
 const (
 	saltSize   = 32
-	headerSize = preamble.Size + saltSize
+	headerSize = wire.PreambleSize + saltSize
 )
 
 // secretCipher derives a key for one secret only, which makes a fixed nonce safe.
@@ -39,8 +39,8 @@ func (e *Enclave) secretCipher(label string, header []byte) (aead cipher.AEAD, n
 // same program, on the same machine, can open it, and only under the same label. The host can lose
 // the result or bring back an older one, so it is no more than a cache.
 func (e *Enclave) Seal(label string, secret []byte) ([]byte, error) {
-	header := append(preamble.Secret.Bytes(), make([]byte, saltSize)...)
-	rand.Read(header[preamble.Size:])
+	header := append(wire.SealedSecret.Preamble(), make([]byte, saltSize)...)
+	rand.Read(header[wire.PreambleSize:])
 	aead, nonce, err := e.secretCipher(label, header)
 	if err != nil {
 		return nil, err
@@ -50,7 +50,7 @@ func (e *Enclave) Seal(label string, secret []byte) ([]byte, error) {
 
 // Unseal returns the secret that Seal encrypted under label.
 func (e *Enclave) Unseal(label string, sealed []byte) ([]byte, error) {
-	if _, err := preamble.Secret.Cut(sealed); err != nil {
+	if _, err := wire.SealedSecret.Cut(sealed); err != nil {
 		return nil, fmt.Errorf("%w: %w", ErrCannotUnseal, err)
 	}
 	if len(sealed) < headerSize {

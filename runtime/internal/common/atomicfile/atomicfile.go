@@ -1,7 +1,9 @@
-// Package atomicfile writes files that appear whole or not at all.
+// Package atomicfile writes files that appear whole or not at all: a command's outputs, and the files
+// of a store, which also survive a crash.
 package atomicfile
 
 import (
+	"cmp"
 	"crypto/rand"
 	"errors"
 	"io"
@@ -11,6 +13,8 @@ import (
 	"sync"
 	"syscall"
 )
+
+const private fs.FileMode = 0o600
 
 // Options say how a file is made. The zero value replaces any file at the path.
 type Options struct {
@@ -25,7 +29,8 @@ type Options struct {
 type File struct {
 	file         *os.File
 	path         string // as given, for errors
-	target       string // with symbolic links followed; empty if written in place
+	target       string // with symbolic links followed
+	inPlace      bool
 	keepExisting bool
 }
 
@@ -57,7 +62,7 @@ func Create(path string, o Options) (*File, error) {
 	}
 	perm := fs.FileMode(0o666)
 	if o.Private {
-		perm = 0o600
+		perm = private
 	}
 	switch old, err := os.Stat(path); {
 	case errors.Is(err, fs.ErrNotExist) && target != "":
@@ -69,22 +74,26 @@ func Create(path string, o Options) (*File, error) {
 		if f.file, err = os.OpenFile(path, os.O_WRONLY|os.O_APPEND, 0); err != nil {
 			return nil, err
 		}
+		f.inPlace = true
 		return f, nil
 	case o.KeepExisting:
 		return nil, f.failed("create", fs.ErrExist)
 	default:
-		perm &= old.Mode().Perm() | 0o600 // no one gains access by a replacement
+		perm &= old.Mode().Perm() | private // no one gains access by a replacement
 	}
 
 	pending.Lock()
 	defer pending.Unlock()
 	f.target = target
-	temporary := filepath.Join(filepath.Dir(target), ".hecc-"+rand.Text()[:12]+".tmp")
-	if f.file, err = os.OpenFile(temporary, os.O_WRONLY|os.O_CREATE|os.O_EXCL, perm); err != nil {
+	if f.file, err = createTemporary(filepath.Dir(target), ".tmp", perm); err != nil {
 		return nil, f.failed("create", err)
 	}
 	pending.files[f] = true
 	return f, nil
+}
+
+func createTemporary(dir, suffix string, perm fs.FileMode) (*os.File, error) {
+	return os.OpenFile(filepath.Join(dir, ".hecc-"+rand.Text()[:12]+suffix), os.O_WRONLY|os.O_CREATE|os.O_EXCL, perm)
 }
 
 // Target returns the absolute path at which a file written to path would lie, following symbolic
@@ -138,16 +147,22 @@ func (f *File) Write(b []byte) (int, error) {
 	return n, nil
 }
 
+// flush closes the file once its content is on the disk.
+func (f *File) flush() (err error) {
+	if !f.inPlace {
+		err = f.file.Sync()
+	}
+	if err = cmp.Or(err, f.file.Close()); err != nil {
+		return f.failed("write", err)
+	}
+	return nil
+}
+
 // Commit puts the files in place, in order. If one fails, it removes those before it.
 func Commit(files ...*File) error {
 	for _, f := range files {
-		if f.target != "" {
-			if err := f.file.Sync(); err != nil {
-				return f.failed("write", err)
-			}
-		}
-		if err := f.file.Close(); err != nil {
-			return f.failed("write", err)
+		if err := f.flush(); err != nil {
+			return err
 		}
 	}
 	pending.Lock()
@@ -155,7 +170,7 @@ func Commit(files ...*File) error {
 	for i, f := range files {
 		if err := f.publish(); err != nil {
 			for _, done := range files[:i] {
-				if done.target != "" {
+				if !done.inPlace {
 					_ = os.Remove(done.target)
 				}
 			}
@@ -167,7 +182,7 @@ func Commit(files ...*File) error {
 }
 
 func (f *File) publish() error {
-	if f.target == "" {
+	if f.inPlace {
 		return nil
 	}
 	if f.keepExisting {

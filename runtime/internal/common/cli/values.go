@@ -1,35 +1,27 @@
 package cli
 
 import (
-	"errors"
 	"fmt"
 	"io"
 	"os"
 	"strconv"
 	"strings"
+
+	"github.com/hecc/hecc/runtime/size"
 )
 
-// Bytes is a flag for a size. It reads 4GiB and 4G as powers of 1024, and 4GB as a power of 1000.
+// Bytes is a flag for a size.
 type Bytes int64
 
 func (b *Bytes) String() string { return strconv.FormatInt(int64(*b), 10) }
 
 // Set implements flag.Value.
 func (b *Bytes) Set(text string) error {
-	text = strings.ToLower(text)
-	number := strings.TrimRight(text, "kmgtib ")
-	units := map[string]float64{"": 1, "b": 1}
-	binary, decimal := 1.0, 1.0
-	for _, prefix := range []string{"k", "m", "g", "t"} {
-		binary, decimal = 1024*binary, 1000*decimal
-		units[prefix], units[prefix+"i"], units[prefix+"ib"], units[prefix+"b"] = binary, binary, binary, decimal
+	bytes, err := size.Parse(text)
+	if err == nil {
+		*b = Bytes(bytes)
 	}
-	size, err := strconv.ParseFloat(number, 64)
-	if size *= units[strings.TrimSpace(text[len(number):])]; err != nil || !(size >= 1 && size <= 1<<60) {
-		return errors.New("write a size such as 4GiB or 500MB")
-	}
-	*b = Bytes(size)
-	return nil
+	return err
 }
 
 // ReadSmall reads a file that has no reason to be large.

@@ -1,7 +1,6 @@
 package wire
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"hash/crc32"
@@ -27,7 +26,7 @@ type Reader struct {
 // NewReader reads the preamble of a file that should be of the given kind.
 func NewReader(r io.Reader, kind Kind) (*Reader, error) {
 	in := &Reader{r: r, kind: kind}
-	var preamble [preambleSize]byte
+	var preamble [PreambleSize]byte
 	n, err := io.ReadFull(r, preamble[:])
 	if err != nil && !isEOF(err) {
 		return nil, err
@@ -37,7 +36,7 @@ func NewReader(r io.Reader, kind Kind) (*Reader, error) {
 		return nil, err
 	}
 	switch found := order.Uint32(preamble[MagicSize:]); {
-	case n < preambleSize:
+	case n < PreambleSize:
 		in.truncated()
 	case order.Uint32(preamble[MagicSize+4:]) != crc32.Checksum(preamble[:MagicSize+4], castagnoli), found == 0:
 		in.Corrupt("its preamble is damaged")
@@ -49,21 +48,6 @@ func NewReader(r io.Reader, kind Kind) (*Reader, error) {
 		return nil, in.err
 	}
 	return in, nil
-}
-
-func checkMagic(start []byte, want Kind) error {
-	magic := start[:min(len(start), MagicSize)]
-	switch found, known := contents[Kind(magic)]; {
-	case len(start) == 0:
-		return fmt.Errorf("the file is empty, and should hold %s", contents[want])
-	case bytes.HasPrefix([]byte(want), magic):
-		return nil
-	case known:
-		return fmt.Errorf("the file holds %s, not %s", found, contents[want])
-	case bytes.HasPrefix(start, []byte("version https://")):
-		return fmt.Errorf("the file is a Git LFS pointer, not %s\n  hint: run git lfs pull", contents[want])
-	}
-	return fmt.Errorf("the file does not hold %s: hecc did not write it, or it is corrupt", contents[want])
 }
 
 // NewReaderAt reads a file from the record that begins at offset. The caller has checked the preamble.

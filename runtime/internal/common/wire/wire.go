@@ -1,5 +1,5 @@
-// Package wire frames the files of secret keys, evaluation keys, ciphertexts and weights: a
-// preamble, then records cut into checksummed chunks, then an end mark. docs/formats.md has the layout.
+// Package wire frames every stored file: a preamble, then records cut into checksummed chunks, then an
+// end mark. A file that cryptography protects has only the preamble. docs/formats.md has the layout.
 package wire
 
 import (
@@ -7,42 +7,7 @@ import (
 	"hash/crc32"
 )
 
-// Kind is the magic that begins a file.
-type Kind string
-
-// The kinds of file.
 const (
-	Secret      Kind = "HECCSKEY"
-	Keys        Kind = "HECCEKEY"
-	Ciphertexts Kind = "HECCCTXT"
-	Weights     Kind = "HECCWGHT"
-	Receipts    Kind = "HECCRLST"
-	Job         Kind = "HECCJOBQ"
-	EndedJob    Kind = "HECCJOBE"
-	JobList     Kind = "HECCJLST"
-	// SplitWeights belongs to the assisted mode.
-	SplitWeights Kind = "HECCSWGT"
-)
-
-// MagicSize is the length of every Kind.
-const MagicSize = 8
-
-var contents = map[Kind]string{
-	Secret:       "a secret key",
-	Keys:         "evaluation keys",
-	Ciphertexts:  "ciphertexts",
-	Weights:      "weights",
-	Receipts:     "receipts",
-	Job:          "a queued job",
-	EndedJob:     "a finished job",
-	JobList:      "a list of jobs",
-	SplitWeights: "weights for the assisted mode",
-}
-
-const (
-	version      = 1
-	preambleSize = MagicSize + 8
-
 	// A chunk is small enough to be checked and consumed while it is in the cache.
 	chunkSize = 64 << 10
 	headSize  = 8

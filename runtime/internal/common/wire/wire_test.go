@@ -65,7 +65,7 @@ func TestRecordsReadBackInOrderAndByOffset(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	offset := int64(preambleSize)
+	offset := int64(PreambleSize)
 	for i, want := range records {
 		for _, r := range []*Reader{stream, NewReaderAt(bytes.NewReader(file), Keys, offset)} {
 			got := make([]byte, len(want))
@@ -100,7 +100,7 @@ func TestWrongFilesAreNamed(t *testing.T) {
 	newer := order.AppendUint32([]byte(Keys), version+1)
 	newer = order.AppendUint32(newer, crc32.Checksum(newer, castagnoli))
 	pair := encode(t, Keys, []byte("one"), []byte("two"))
-	first, second := preambleSize+int(RecordSize(3)), preambleSize+2*int(RecordSize(3))
+	first, second := PreambleSize+int(RecordSize(3)), PreambleSize+2*int(RecordSize(3))
 	for name, c := range map[string]struct {
 		file []byte
 		want string
@@ -112,7 +112,7 @@ func TestWrongFilesAreNamed(t *testing.T) {
 		"pointer":  {[]byte("version https://git-lfs.github.com/spec/v1\n"), "Git LFS pointer"},
 		"newer":    {newer, "upgrade"},
 		"trailing": {append(slices.Clone(pair), 0), "bytes follow its end"},
-		"swapped":  {slices.Concat(pair[:preambleSize], pair[first:second], pair[preambleSize:first], pair[second:]), "corrupt"},
+		"swapped":  {slices.Concat(pair[:PreambleSize], pair[first:second], pair[PreambleSize:first], pair[second:]), "corrupt"},
 		"dropped":  {slices.Concat(pair[:first], pair[second:]), "corrupt"},
 	} {
 		t.Run(name, func(t *testing.T) { wantError(t, skipAll(bytes.NewReader(c.file), Keys), c.want) })
@@ -189,7 +189,7 @@ func TestRecordOverFourGigabytes(t *testing.T) {
 		t.Fatal(err)
 	}
 	r.BeginRecord()
-	if err := r.SkipRecord(); err != nil || r.Offset() != preambleSize+RecordSize(size) {
+	if err := r.SkipRecord(); err != nil || r.Offset() != PreambleSize+RecordSize(size) {
 		t.Fatalf("stopped at %d: %v", r.Offset(), err)
 	}
 	r.BeginRecord()

@@ -17,8 +17,7 @@ type Writer struct {
 // NewWriter begins a file.
 func NewWriter(w io.Writer, kind Kind) *Writer {
 	out := &Writer{w: w, chunk: make([]byte, headSize, headSize+chunkSize+tailSize)}
-	preamble := order.AppendUint32([]byte(kind), version)
-	out.emit(order.AppendUint32(preamble, crc32.Checksum(preamble, castagnoli)))
+	out.emit(kind.Preamble())
 	return out
 }
 

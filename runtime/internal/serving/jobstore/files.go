@@ -19,7 +19,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/hecc/hecc/runtime/internal/common/durable"
+	"github.com/hecc/hecc/runtime/internal/common/atomicfile"
 	"github.com/hecc/hecc/runtime/internal/common/wire"
 	"github.com/hecc/hecc/runtime/internal/route"
 	"github.com/hecc/hecc/runtime/internal/serving/protocol"
@@ -206,7 +206,7 @@ func (s *Store) recover(files []string) error {
 		if s.sequence = j.sequence; s.jobs[j.ref] == nil {
 			s.jobs[j.ref] = j
 			s.enqueue(j)
-		} else if err := durable.Remove(s.queuedPath(j.ref, j.tries)); err != nil {
+		} else if err := atomicfile.Remove(s.queuedPath(j.ref, j.tries)); err != nil {
 			return err
 		}
 	}

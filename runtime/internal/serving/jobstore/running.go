@@ -8,7 +8,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/hecc/hecc/runtime/internal/common/durable"
+	"github.com/hecc/hecc/runtime/internal/common/atomicfile"
 	"github.com/hecc/hecc/runtime/internal/serving/protocol"
 	"github.com/hecc/hecc/runtime/jobs"
 )
@@ -108,17 +108,17 @@ func (r *Running) end(o outcome, answer []byte) error {
 	s, j := r.store, r.job
 	// Only this goroutine changes the tries.
 	o.keys, o.input, o.tries, o.ended = j.keys, j.input, j.tries, time.Now()
-	staged, err := durable.Stage(s.dir, func(w io.Writer) error { return o.write(w, answer) })
+	staged, err := atomicfile.Stage(s.dir, func(w io.Writer) error { return o.write(w, answer) })
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	switch {
 	case err != nil:
 	case r.kept():
-		if err = durable.Publish(staged, s.endedPath(j.ref)); err == nil {
-			_ = durable.Remove(s.queuedPath(j.ref, j.tries)) // or else with the result, or at the next start
+		if err = atomicfile.Publish(staged, s.endedPath(j.ref)); err == nil {
+			_ = atomicfile.Remove(s.queuedPath(j.ref, j.tries)) // or else with the result, or at the next start
 		}
 	default:
-		err = durable.Remove(staged)
+		err = atomicfile.Remove(staged)
 	}
 	if err != nil && o.failure == nil {
 		return err

@@ -12,7 +12,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/hecc/hecc/runtime/internal/common/durable"
+	"github.com/hecc/hecc/runtime/internal/common/atomicfile"
 	"github.com/hecc/hecc/runtime/internal/serving/protocol"
 	"github.com/hecc/hecc/runtime/jobs"
 )
@@ -77,7 +77,7 @@ type Store struct {
 
 // Open makes the folder if need be, and queues again the jobs that had not ended.
 func Open(dir string, config Config) (*Store, error) {
-	files, err := durable.OpenDir(dir)
+	files, err := atomicfile.OpenDir(dir)
 	if err != nil {
 		return nil, err
 	}
@@ -110,7 +110,7 @@ func (s *Store) Submit(ref jobs.Ref, keys, input protocol.Digest, request io.Rea
 	if err := s.reserve(j); err != nil {
 		return jobs.Status{}, err
 	}
-	staged, err := durable.Stage(s.dir, func(w io.Writer) error { return s.writeQueued(w, j, request) })
+	staged, err := atomicfile.Stage(s.dir, func(w io.Writer) error { return s.writeQueued(w, j, request) })
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.receiving--
@@ -118,9 +118,9 @@ func (s *Store) Submit(ref jobs.Ref, keys, input protocol.Digest, request io.Rea
 		return jobs.Status{}, err
 	}
 	if first := s.find(ref); first != nil {
-		return first.status(), durable.Remove(staged)
+		return first.status(), atomicfile.Remove(staged)
 	}
-	if err := durable.Publish(staged, s.queuedPath(ref, 0)); err != nil {
+	if err := atomicfile.Publish(staged, s.queuedPath(ref, 0)); err != nil {
 		return jobs.Status{}, err
 	}
 	s.jobs[ref] = j
@@ -192,7 +192,7 @@ func (s *Store) Cancel(ref jobs.Ref) error {
 }
 
 func (s *Store) forget(j *job) error {
-	if err := errors.Join(durable.Remove(s.queuedPath(j.ref, j.tries)), durable.Remove(s.endedPath(j.ref))); err != nil {
+	if err := errors.Join(atomicfile.Remove(s.queuedPath(j.ref, j.tries)), atomicfile.Remove(s.endedPath(j.ref))); err != nil {
 		return err
 	}
 	delete(s.jobs, j.ref)

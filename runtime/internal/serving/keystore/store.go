@@ -13,7 +13,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/hecc/hecc/runtime/internal/common/durable"
+	"github.com/hecc/hecc/runtime/internal/common/atomicfile"
 	"github.com/hecc/hecc/runtime/internal/serving/protocol"
 )
 
@@ -64,7 +64,7 @@ type Store struct {
 
 // Open makes the folder if need be. Of interrupted uploads, it keeps only those that came in parts.
 func Open(dir string, limits Limits) (*Store, error) {
-	files, err := durable.OpenDir(dir)
+	files, err := atomicfile.OpenDir(dir)
 	if err != nil {
 		return nil, err
 	}
@@ -118,7 +118,7 @@ func (s *Store) Put(name protocol.Digest, r io.Reader, check func(io.Reader) err
 		defer s.mu.Unlock()
 		s.uploading--
 	}()
-	staged, err := durable.Stage(s.dir, func(file io.Writer) error { return receive(file, name, r, check) })
+	staged, err := atomicfile.Stage(s.dir, func(file io.Writer) error { return receive(file, name, r, check) })
 	if err != nil {
 		return err
 	}
@@ -128,7 +128,7 @@ func (s *Store) Put(name protocol.Digest, r io.Reader, check func(io.Reader) err
 func (s *Store) publish(staged string, name protocol.Digest) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	err := durable.Publish(staged, s.path(name))
+	err := atomicfile.Publish(staged, s.path(name))
 	if err == nil {
 		s.lastUse[name] = time.Now()
 	}
@@ -194,7 +194,7 @@ func (s *Store) Remove(name protocol.Digest) error {
 }
 
 func (s *Store) remove(name protocol.Digest) error {
-	if err := durable.Remove(s.path(name)); err != nil {
+	if err := atomicfile.Remove(s.path(name)); err != nil {
 		return err
 	}
 	delete(s.lastUse, name)

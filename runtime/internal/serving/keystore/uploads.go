@@ -11,7 +11,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/hecc/hecc/runtime/internal/common/durable"
+	"github.com/hecc/hecc/runtime/internal/common/atomicfile"
 	"github.com/hecc/hecc/runtime/internal/serving/protocol"
 	"github.com/hecc/hecc/runtime/jobs"
 )
@@ -115,7 +115,7 @@ func (s *Store) holdUpload(id Upload, begin bool) (*partial, error) {
 }
 
 func (s *Store) removeUpload(id Upload) error {
-	err := durable.Remove(s.partials[id].path)
+	err := atomicfile.Remove(s.partials[id].path)
 	if err == nil {
 		delete(s.partials, id)
 	}

@@ -8,7 +8,7 @@ import (
 	"errors"
 	"slices"
 
-	"github.com/hecc/hecc/runtime/internal/common/preamble"
+	"github.com/hecc/hecc/runtime/internal/common/wire"
 )
 
 // MaxReceiptSize bounds a receipt's file.
@@ -59,13 +59,13 @@ func (r *Receipt) CheckSignature() error {
 
 // Bytes returns the receipt's file.
 func (r *Receipt) Bytes() []byte {
-	return slices.Concat(preamble.Receipt.Bytes(), head(cborArray, receiptEntries), r.encode(), byteString(r.Signature),
+	return slices.Concat(wire.Receipt.Preamble(), head(cborArray, receiptEntries), r.encode(), byteString(r.Signature),
 		byteString(r.Identity.PublicKey), byteString(r.Identity.evidence()), byteString(r.Identity.Endorsements))
 }
 
 // ParseReceipt checks a receipt's form. The result shares file's memory.
 func ParseReceipt(file []byte) (*Receipt, error) {
-	body, err := preamble.Receipt.Cut(file)
+	body, err := wire.Receipt.Cut(file)
 	if err != nil {
 		return nil, err
 	}

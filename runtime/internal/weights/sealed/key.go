@@ -12,7 +12,7 @@ import (
 	"slices"
 
 	"github.com/hecc/hecc/runtime/internal/common/atomicfile"
-	"github.com/hecc/hecc/runtime/internal/common/preamble"
+	"github.com/hecc/hecc/runtime/internal/common/wire"
 )
 
 const (
@@ -21,7 +21,7 @@ const (
 )
 
 // KeyFileSize is the length of a key's file.
-const KeyFileSize = preamble.Size + keySize + idSize
+const KeyFileSize = wire.PreambleSize + keySize + idSize
 
 // Key encrypts any number of files.
 type Key struct {
@@ -43,11 +43,11 @@ func (k *Key) id() []byte {
 }
 
 // Bytes returns the key's file.
-func (k *Key) Bytes() []byte { return slices.Concat(preamble.WeightsKey.Bytes(), k.secret[:], k.id()) }
+func (k *Key) Bytes() []byte { return slices.Concat(wire.WeightsKey.Preamble(), k.secret[:], k.id()) }
 
 // ParseKey reads what Bytes returned.
 func ParseKey(file []byte) (*Key, error) {
-	body, err := preamble.WeightsKey.Cut(file)
+	body, err := wire.WeightsKey.Cut(file)
 	if err != nil {
 		return nil, err
 	}

@@ -17,15 +17,15 @@ import (
 	"fmt"
 	"io"
 
-	"github.com/hecc/hecc/runtime/internal/common/preamble"
+	"github.com/hecc/hecc/runtime/internal/common/wire"
 )
 
 // Magic begins every encrypted file.
-const Magic = string(preamble.Encrypted)
+const Magic = string(wire.Encrypted)
 
 const (
 	saltSize   = 32
-	headerSize = preamble.Size + idSize + saltSize
+	headerSize = wire.PreambleSize + idSize + saltSize
 
 	// Every chunk but the last is full, and the last is not, so a reader needs no look-ahead.
 	chunkSize  = 64 << 10
@@ -66,7 +66,7 @@ func readHeader(r io.Reader, k *Key) (cipher.AEAD, error) {
 	if err != nil {
 		return nil, err
 	}
-	body, err := preamble.Encrypted.Cut(header[:n])
+	body, err := wire.Encrypted.Cut(header[:n])
 	switch {
 	case err != nil:
 		return nil, err

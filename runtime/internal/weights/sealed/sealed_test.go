@@ -151,8 +151,8 @@ func TestOtherFilesAndKeys(t *testing.T) {
 	newer := []byte(Magic + "\x02\x00\x00\x00")
 	newer = binary.LittleEndian.AppendUint32(newer, crc32.Checksum(newer, crc32.MakeTable(crc32.Castagnoli)))
 	for want, other := range map[string][]byte{
-		"is empty": nil, "holds a weights key": k.Bytes(), "does not hold": []byte("HECCWGHT"), "truncated": file[:10],
-		"Git LFS": []byte("version https://"), "format version 2": newer, "damaged preamble": slices.Concat(newer[:12], file[12:]),
+		"is empty": nil, "holds a weights key": k.Bytes(), "holds weights, not": []byte("HECCWGHT"), "does not hold": []byte("GIF89a"), "truncated": file[:10],
+		"Git LFS": []byte("version https://"), "format version 2": newer, "preamble is damaged": slices.Concat(newer[:12], file[12:]),
 	} {
 		if _, err := NewReader(bytes.NewReader(other), k); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)

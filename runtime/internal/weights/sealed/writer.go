@@ -7,7 +7,7 @@ import (
 	"io"
 	"slices"
 
-	"github.com/hecc/hecc/runtime/internal/common/preamble"
+	"github.com/hecc/hecc/runtime/internal/common/wire"
 )
 
 var errClosed = errors.New("the encrypted file is already complete")
@@ -25,7 +25,7 @@ type writer struct {
 func NewWriter(w io.Writer, k *Key) io.WriteCloser {
 	salt := make([]byte, saltSize)
 	rand.Read(salt)
-	header := slices.Concat(preamble.Encrypted.Bytes(), k.id(), salt)
+	header := slices.Concat(wire.Encrypted.Preamble(), k.id(), salt)
 	out := &writer{w: w, pending: make([]byte, 0, storedSize)}
 	if out.aead, out.err = fileCipher(k, header); out.err == nil {
 		_, out.err = w.Write(header)

@@ -1,4 +1,4 @@
-// Package size reads the sizes that the commands' flags take.
+// Package size reads the sizes that flags take, in hecc's commands and in generated ones.
 package size
 
 import (
@@ -9,7 +9,7 @@ import (
 	"strings"
 )
 
-var pattern = regexp.MustCompile(`^(?i)([0-9]+(?:\.[0-9]+)?) ?(?:([kmgt])(i?))?(b?)$`)
+var pattern = regexp.MustCompile(`^(?i)(\+?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:e[-+]?[0-9]+)?) *(?:([kmgt])(i?))?(b?)$`)
 
 // Parse reads 4GiB, 4Gi and 4G as powers of 1024, and 4GB as a power of 1000.
 func Parse(text string) (int64, error) {

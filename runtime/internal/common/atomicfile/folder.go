@@ -1,9 +1,6 @@
-// Package durable keeps files in a folder that one process owns, so that after a crash each is whole
-// or absent. It takes no lock, because Gramine has none.
-package durable
+package atomicfile
 
 import (
-	"crypto/rand"
 	"errors"
 	"io"
 	"io/fs"
@@ -13,9 +10,11 @@ import (
 	"strings"
 )
 
+// stagedSuffix marks the temporary files that OpenDir may remove.
 const stagedSuffix = ".partial"
 
-// OpenDir makes a folder if need be, removes what a crash left staged, and lists the rest.
+// OpenDir makes a folder that one process owns, removes what a crash left staged in it, and lists the
+// rest. It takes no lock, because Gramine has none.
 func OpenDir(dir string) (names []string, err error) {
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return nil, err
@@ -39,18 +38,18 @@ func OpenDir(dir string) (names []string, err error) {
 
 // Stage writes and flushes a file under a new name, to be published or removed. A failure leaves nothing.
 func Stage(dir string, fill func(io.Writer) error) (staged string, err error) {
-	staged = filepath.Join(dir, rand.Text()+stagedSuffix)
-	file, err := os.OpenFile(staged, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
-	if err != nil {
+	f := &File{path: dir}
+	if f.file, err = createTemporary(dir, stagedSuffix, private); err != nil {
 		return "", err
 	}
-	if err = fill(file); err == nil {
-		err = file.Sync()
+	if err = fill(f); err == nil {
+		err = f.flush()
 	}
-	if err = errors.Join(err, file.Close()); err != nil {
-		return "", errors.Join(err, Remove(staged))
+	if err != nil {
+		f.Discard()
+		return "", errors.Join(err, Remove(f.file.Name()))
 	}
-	return staged, nil
+	return f.file.Name(), nil
 }
 
 // Publish gives a flushed file its lasting name. A failure leaves it under neither name.
