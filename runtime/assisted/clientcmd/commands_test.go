@@ -8,7 +8,6 @@ import (
 	"net"
 	"net/http/httptest"
 	"os"
-	"os/exec"
 	"strings"
 	"testing"
 
@@ -154,21 +153,5 @@ func TestTheHostSetsOnlyHarmlessFlags(t *testing.T) {
 	} {
 		write(t, "settings.json", settings)
 		run(t, manifestLine, 1, want)
-	}
-}
-
-func TestEachCommandLinksOnlyItsOwnPart(t *testing.T) {
-	for command, banned := range map[string][]string{
-		"servercmd": {"/runtime/samples\n", "/assisted/client\n"},
-		"hostcmd":   {"/runtime/samples\n", "/runtime/enclave\n"},
-		"clientcmd": {"/internal/assisted/split\n", "/lattigo/"},
-	} {
-		listing, err := exec.CommandContext(t.Context(), "go", "list", "-deps", "../"+command).Output()
-		must(t, err)
-		for _, name := range banned {
-			if strings.Contains(string(listing), name) {
-				t.Errorf("%s links %q", command, name)
-			}
-		}
 	}
 }

@@ -1,5 +1,4 @@
-// Package clientcmd is the body of a generated client command: keygen, encrypt, decrypt, infer, and
-// submit, status, fetch and cancel for jobs.
+// Package clientcmd is the implementation behind runtime/clientcmd.
 package clientcmd
 
 import (

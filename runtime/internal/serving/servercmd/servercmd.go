@@ -1,4 +1,4 @@
-// Package servercmd is the body of a generated server command. It reads no secret key and no sample file.
+// Package servercmd is the implementation behind runtime/servercmd.
 package servercmd
 
 import (

@@ -1,5 +1,4 @@
-// Package serve answers a program's requests over HTTP and TLS 1.3, in an enclave or outside one.
-// Package remote is the client's side, and docs/protocol.md describes the routes.
+// Package serve is the implementation behind runtime/serve.
 package serve
 
 import (
@@ -29,37 +28,25 @@ import (
 // mostConnections stays under the 900 descriptors that Gramine allows.
 const mostConnections = 512
 
-// Model is what a server's generated code knows.
+// Model is serve.Model, which explains its fields.
 type Model struct {
-	Program *runtime.Program
-	Circuit runtime.Circuit
-	// WeightsSHA256 is the hash of the only weights that the server accepts.
+	Program       *runtime.Program
+	Circuit       runtime.Circuit
 	WeightsSHA256 string
-	// Seconds is the predicted time of one evaluation on one core, or 0.
-	Seconds float64
+	Seconds       float64
 }
 
-// Config says how to serve. Weights and State are required.
+// Config is serve.Config, which explains its fields.
 type Config struct {
-	// Weights is the path of weights.bin, or of its encrypted form.
-	Weights string
-	// WeightsKey is the path of the key of encrypted weights. An enclave takes none: it waits for
-	// their owner to provision the key and the token.
-	WeightsKey string
-	// State is the folder, made if need be, for jobs, clients' keys and the server's own. Only one
-	// server may use it at a time.
-	State string
-	// Token, if set, is the bearer token that clients must show.
-	Token string
-	// Enclave is "sgx", "simulated" for development, or "" for a server that is not attested.
-	Enclave string
-	// Collateral, if set, lets an enclave give clients all that they need to verify it.
-	Collateral attest.Source
-	// Certificate is for a server that is not attested. By default it signs its own, State/tls.crt.
+	Weights     string
+	WeightsKey  string
+	State       string
+	Token       string
+	Enclave     string
+	Collateral  attest.Source
 	Certificate *tls.Certificate
 	Limits      Limits
-	// Log, if set, is told of starts, stops and failures, and never of a key, an input or a result.
-	Log *slog.Logger
+	Log         *slog.Logger
 }
 
 // Server serves one model.

@@ -1,5 +1,4 @@
-// Package enclavecmd is the body of a generated command for a model's owner: it builds the enclave,
-// encrypts the weights, and releases their key. None of it runs in the enclave.
+// Package enclavecmd is the implementation behind runtime/enclavecmd.
 package enclavecmd
 
 import (

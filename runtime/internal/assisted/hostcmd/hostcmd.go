@@ -1,4 +1,4 @@
-// Package hostcmd is the body of an assisted program's host command. It sees only ciphertexts.
+// Package hostcmd is the implementation behind runtime/assisted/hostcmd.
 package hostcmd
 
 import (

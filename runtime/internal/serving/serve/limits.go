@@ -11,24 +11,16 @@ import (
 	"github.com/hecc/hecc/runtime/internal/serving/protocol"
 )
 
-// Limits bound what a server takes on. A field that is zero is derived from the program's plan.
+// Limits is serve.Limits, which explains its fields.
 type Limits struct {
-	// Memory bounds the server's peak resident memory, in bytes.
-	Memory int64
-	// Evaluations run at once, Queue more requests wait for them, and LoadedKeys key sets stay in
-	// memory. All must fit in Memory.
+	Memory                         int64
 	Evaluations, Queue, LoadedKeys int
-	// StoredKeys key sets of up to KeyBytes each stay on disk. In a full store, one that has been
-	// unused for KeyRetention makes way for another.
-	StoredKeys   int
-	KeyBytes     int64
-	KeyRetention time.Duration
-	// StoredJobs jobs stay on disk, each until JobRetention after its end. Jobs wait there and take no
-	// memory, so Queue bounds those that wait only if it is set.
-	StoredJobs   int
-	JobRetention time.Duration
-	// Timeout bounds the time from a request's last byte, or from a job's start, to its answer.
-	Timeout time.Duration
+	StoredKeys                     int
+	KeyBytes                       int64
+	KeyRetention                   time.Duration
+	StoredJobs                     int
+	JobRetention                   time.Duration
+	Timeout                        time.Duration
 }
 
 const (

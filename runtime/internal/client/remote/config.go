@@ -20,32 +20,18 @@ import (
 	"github.com/hecc/hecc/runtime/internal/serving/protocol"
 )
 
-// Config says where a server is and why to trust it. Exactly one of Policy and NotAttested is required.
+// Config is remote.Config, which explains its fields.
 type Config struct {
-	// Server is HOST:PORT, or an https URL.
-	Server string
-	// Policy is what the server must prove before it is sent anything, and with every result.
-	Policy *attest.Policy
-	// Collateral, if set, replaces what the server gives.
-	Collateral attest.Source
-	// NotAttested accepts a server that cannot prove which program it runs. It still learns no input.
-	NotAttested bool
-	// Gateway says that the server is no enclave, but stands in front of some. It is trusted by its
-	// certificate, and is given the token, the keys and the requests. Policy then holds for each result.
-	Gateway bool
-	// Certificates holds the own certificate of a gateway or a server that is not attested, or its authorities.
-	// By default the system's authorities are used, and on loopback any certificate will do.
+	Server       string
+	Policy       *attest.Policy
+	Collateral   attest.Source
+	NotAttested  bool
+	Gateway      bool
 	Certificates []*x509.Certificate
-	// Token is the bearer token, if the server wants one.
-	Token string
-	// Credential, from SecretKey.Credential, makes jobs and unfinished uploads this client's. Without
-	// one they are the Connection's, and are lost with it.
-	Credential string
-	// Patience is how long one call keeps asking a server that is busy, restarting or cut off. With 0
-	// it asks once. Every new connection is verified like the first.
-	Patience time.Duration
-	// Waiting, if set, is told why a call has begun to ask again.
-	Waiting func(why error)
+	Token        string
+	Credential   string
+	Patience     time.Duration
+	Waiting      func(why error)
 }
 
 func (c Config) check(p *runtime.Program) error {

@@ -1,6 +1,4 @@
-// Package remote calls a server of package serve, or a gateway. Nothing here takes a secret key, so
-// nothing that the server sees can depend on a decryption. Keep it so: a server that learns which results were
-// flagged, as from a retry, can learn of the secret key.
+// Package remote is the implementation behind runtime/remote. Nothing here may take a secret key.
 package remote
 
 import (

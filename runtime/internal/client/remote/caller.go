@@ -22,8 +22,7 @@ import (
 	"github.com/hecc/hecc/runtime/jobs"
 )
 
-// Error is a server's refusal, or the reason why a job failed. It has the HTTP Status, a Code from
-// docs/protocol.md, a Message, and RetryAfter, which unless 0 is when the same request may succeed.
+// Error is a server's refusal, or the reason why a job failed.
 type Error = jobs.Error
 
 // longestSilence is how long a connection may carry nothing before it counts as lost. A long poll is shorter.

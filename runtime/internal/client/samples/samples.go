@@ -1,6 +1,4 @@
-// Package samples reads a model's sample inputs from files, and writes and prints its results.
-//
-// Samples are held as [sample][tensor][element], with the elements of a tensor in row-major order.
+// Package samples is the implementation behind runtime/samples.
 package samples
 
 import (
@@ -11,16 +9,13 @@ import (
 	"strings"
 )
 
-// Tensor describes one of a model's inputs or outputs.
+// Tensor is samples.Tensor, which explains its fields.
 type Tensor struct {
-	Name string
-	// Shape is that of one sample. If Batched, the model has a batch axis before it.
+	Name    string
 	Shape   []int
 	Batched bool
 	Integer bool
-	// Names, if set, are the texts that the integers 0, 1, … stand for.
-	Names []string
-	// Columns, if set, names each element of an input as the calibration file did. Tables are matched to it by name.
+	Names   []string
 	Columns []string
 }
 

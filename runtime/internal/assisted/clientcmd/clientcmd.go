@@ -1,4 +1,4 @@
-// Package clientcmd is the body of an assisted program's client command.
+// Package clientcmd is the implementation behind runtime/assisted/clientcmd.
 package clientcmd
 
 import (

@@ -1,5 +1,4 @@
-// Package servercmd is the body of the command that runs in an assisted program's enclave. It reads
-// no sample file, and stores nothing.
+// Package servercmd is the implementation behind runtime/assisted/servercmd.
 package servercmd
 
 import (

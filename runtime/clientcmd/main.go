@@ -1,0 +1,11 @@
+// Package clientcmd is the body of a generated client command: keygen, encrypt, decrypt, infer, and
+// submit, status, fetch and cancel for jobs.
+package clientcmd
+
+import (
+	"github.com/hecc/hecc/runtime"
+	inner "github.com/hecc/hecc/runtime/internal/client/clientcmd"
+)
+
+// Main runs the client of a program on the process's arguments, and exits.
+func Main(p *runtime.Program) { inner.Main(p) }

@@ -1,0 +1,60 @@
+// Package samples reads a model's sample inputs from files, and writes and prints its results.
+//
+// Samples are held as [sample][tensor][element], with the elements of a tensor in row-major order.
+package samples
+
+import (
+	"io"
+
+	inner "github.com/hecc/hecc/runtime/internal/client/samples"
+)
+
+// Tensor describes one of a model's inputs or outputs.
+type Tensor struct {
+	Name string
+	// Shape is that of one sample. If Batched, the model has a batch axis before it.
+	Shape   []int
+	Batched bool
+	Integer bool
+	// Names, if set, are the texts that the integers 0, 1, … stand for.
+	Names []string
+	// Columns, if set, names each element of an input as the calibration file did. Tables are matched to it by name.
+	Columns []string
+}
+
+func innerTensors(tensors []Tensor) []inner.Tensor {
+	converted := make([]inner.Tensor, len(tensors))
+	for i, t := range tensors {
+		converted[i] = inner.Tensor(t)
+	}
+	return converted
+}
+
+// Read returns the first limit samples in a file, or all of them if limit is 0. The file is .npy,
+// .npz, CSV, TSV, JSON or an ONNX .pb tensor, and its leading axis counts samples. Read refuses a
+// shape that does not fit, a number that is not finite, and whatever could be read in two ways.
+func Read(path string, want []Tensor, limit int) ([][][]float64, error) {
+	return inner.Read(path, innerTensors(want), limit)
+}
+
+// ReadCalibration reads all the samples in a file, as Read does. It also returns each tensor's
+// Columns, by which later files can be matched to this one. They are nil if the file names none.
+func ReadCalibration(path string, want []Tensor) (rows [][][]float64, columns [][]string, err error) {
+	return inner.ReadCalibration(path, innerTensors(want))
+}
+
+// Write saves results in the format that the path's extension names. It leaves either the whole
+// file or no change. A nil row is a flagged sample: its floats are NaN, and its integers -1.
+func Write(path string, tensors []Tensor, rows [][][]float64) error {
+	return inner.Write(path, innerTensors(tensors), rows)
+}
+
+// CheckWritable returns the error that Write would give for this path, before there are results.
+func CheckWritable(path string, tensors []Tensor) error {
+	return inner.CheckWritable(path, innerTensors(tensors))
+}
+
+// Print shows results to a person, one sample a line. A nil row is a flagged sample.
+func Print(w io.Writer, tensors []Tensor, rows [][][]float64) error {
+	return inner.Print(w, innerTensors(tensors), rows)
+}
