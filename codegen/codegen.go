@@ -61,13 +61,17 @@ func write(ctx context.Context, o Options, generate func(*generator) (map[string
 	if err != nil {
 		return err
 	}
-	g, texts, err := newGenerator(o.Model, place)
-	if err != nil {
-		return err
-	}
+	g := newGenerator(o.Model, place)
 	files, err := generate(g)
 	if err != nil {
 		return err
+	}
+	texts := place.files
+	if place.copyRuntime {
+		if texts, err = copyRuntime(g.runtime, g.imports); err != nil {
+			return err
+		}
+		maps.Copy(texts, place.files)
 	}
 	for name, text := range texts {
 		files[name] = fileOf(text)
@@ -95,6 +99,8 @@ type generator struct {
 	// base is the import path of the output folder, and runtime that of the runtime.
 	base, runtime   string
 	inputs, outputs []assisted.Tensor
+	// imports lists what the files so far import.
+	imports []string
 
 	// These are set in fhe mode.
 	program       *he.Program
@@ -102,22 +108,15 @@ type generator struct {
 	seconds       float64
 }
 
-// newGenerator also returns the files that the placement asks for.
-func newGenerator(model string, place *placement) (*generator, map[string][]byte, error) {
+func newGenerator(model string, place *placement) *generator {
 	g := &generator{model: "the model", base: place.base, runtime: runtimePath}
 	if model != "" {
 		g.model += " " + commentText(filepath.Base(model))
 	}
-	if !place.copyRuntime {
-		return g, place.files, nil
+	if place.copyRuntime {
+		g.runtime = place.base + "/" + runtimeCopyDir
 	}
-	g.runtime = place.base + "/" + runtimeCopyDir
-	texts, err := copyRuntime(g.runtime)
-	if err != nil {
-		return nil, nil, err
-	}
-	maps.Copy(texts, place.files)
-	return g, texts, nil
+	return g
 }
 
 // source is a Go file and what writes it.
@@ -137,6 +136,13 @@ func (g *generator) addSources(files map[string]file, sources []source) error {
 			return fmt.Errorf("writing %s: %w", source.name, err)
 		}
 		files[source.name] = fileOf(text)
+		imports, err := importsOf(source.name, text)
+		if err != nil {
+			return err
+		}
+		for _, imported := range imports {
+			g.imports = append(g.imports, imported.path)
+		}
 	}
 	return nil
 }

@@ -3,7 +3,7 @@ package codegen
 import (
 	"go/version"
 	"io/fs"
-	"path"
+	"maps"
 	"slices"
 	"strings"
 	"sync"
@@ -68,25 +68,28 @@ var runtimeRequirements = sync.OnceValues(func() (*requirements, error) {
 	return r, nil
 })
 
+// runtimeImports returns what the runtime's released packages need, in either mode: a go.mod outlives
+// a change of mode.
 func runtimeImports() ([]string, error) {
-	sources, err := runtimeSources()
+	var released []string
+	err := fs.WalkDir(hecc.Source(), "runtime", func(name string, entry fs.DirEntry, err error) error {
+		switch {
+		case err != nil || !entry.IsDir():
+			return err
+		case entry.Name() == "internal":
+			return fs.SkipDir
+		}
+		released = append(released, heccModule+"/"+name)
+		return nil
+	})
 	if err != nil {
 		return nil, err
 	}
-	var paths []string
-	for name, text := range sources {
-		if path.Ext(name) != ".go" {
-			continue
-		}
-		imports, err := importsOf(name, text)
-		if err != nil {
-			return nil, err
-		}
-		for _, imported := range imports {
-			paths = append(paths, imported.path)
-		}
+	sources, err := sourcesOf(released)
+	if err != nil {
+		return nil, err
 	}
-	return paths, nil
+	return slices.Collect(maps.Keys(sources.imports)), nil
 }
 
 // requiredVersion returns the version at which a go.mod requires a module, or "".

@@ -25,39 +25,82 @@ const (
 // The generators are not copied, so their directives would make a user's `go generate` fail.
 var generateDirectives = regexp.MustCompile(`(?m)^//go:generate .*\n`)
 
-// testFolders hold what only tests use, such as an authority that stands in for Intel's.
-var testFolders = []string{"testdata", "sgxtest", "servetest"}
-
 func isTest(name string) bool { return strings.HasSuffix(name, "_test.go") }
 
-// runtimeSources returns the files that building the runtime needs, by their path in it.
-func runtimeSources() (map[string][]byte, error) {
-	sources := map[string][]byte{}
-	err := fs.WalkDir(hecc.Source(), "runtime", func(name string, entry fs.DirEntry, err error) error {
-		switch {
-		case err != nil:
-			return err
-		case entry.IsDir() && slices.Contains(testFolders, entry.Name()):
-			return fs.SkipDir
-		case entry.IsDir() || isTest(name) || !slices.Contains([]string{".go", ".s", ".h"}, path.Ext(name)):
-			return nil
-		}
-		text, err := fs.ReadFile(hecc.Source(), name)
-		// A checkout on Windows may have other line endings than a module's archive.
-		sources[strings.TrimPrefix(name, "runtime/")] = bytes.ReplaceAll(text, []byte("\r\n"), []byte("\n"))
-		return err
-	})
-	return sources, err
+// runtimeSources is some of the runtime's packages, with all those that they import.
+type runtimeSources struct {
+	// files has their text, by its path in the runtime.
+	files map[string][]byte
+	// imports has every path that they import, in or out of the runtime.
+	imports map[string]bool
 }
 
-// copyRuntime returns the runtime's files, by their path in the output, as the package importPath.
-func copyRuntime(importPath string) (map[string][]byte, error) {
-	sources, err := runtimeSources()
+// sourcesOf returns what building some packages takes. It passes over those outside the runtime.
+func sourcesOf(packages []string) (*runtimeSources, error) {
+	s := &runtimeSources{files: map[string][]byte{}, imports: map[string]bool{}}
+	for _, imported := range packages {
+		if err := s.add(imported); err != nil {
+			return nil, err
+		}
+	}
+	return s, nil
+}
+
+// add ignores build constraints, so that the copy builds on every platform.
+func (s *runtimeSources) add(importPath string) error {
+	if s.imports[importPath] {
+		return nil
+	}
+	if s.imports[importPath] = true; !within(importPath, runtimePath) {
+		return nil
+	}
+	dir := strings.TrimPrefix(importPath, heccModule+"/")
+	entries, err := fs.ReadDir(hecc.Source(), dir)
+	if err != nil {
+		return err
+	}
+	for _, entry := range entries {
+		if name := entry.Name(); !isTest(name) && slices.Contains([]string{".go", ".s", ".h"}, path.Ext(name)) {
+			if err := s.addFile(dir + "/" + name); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (s *runtimeSources) addFile(name string) error {
+	text, err := fs.ReadFile(hecc.Source(), name)
+	if err != nil {
+		return err
+	}
+	// A checkout on Windows may have other line endings than a module's archive.
+	s.files[strings.TrimPrefix(name, "runtime/")] = bytes.ReplaceAll(text, []byte("\r\n"), []byte("\n"))
+	if path.Ext(name) != ".go" {
+		return nil
+	}
+	imports, err := importsOf(name, text)
+	for i := 0; i < len(imports) && err == nil; i++ {
+		err = s.add(imports[i].path)
+	}
+	return err
+}
+
+// copyRuntime returns as much of the runtime as some imports need, as the package importPath. The
+// files are keyed by their path in the output.
+func copyRuntime(importPath string, imports []string) (map[string][]byte, error) {
+	var packages []string
+	for _, imported := range imports {
+		if within(imported, importPath) {
+			packages = append(packages, runtimePath+strings.TrimPrefix(imported, importPath))
+		}
+	}
+	sources, err := sourcesOf(packages)
 	if err != nil {
 		return nil, err
 	}
 	copied := map[string][]byte{}
-	for name, text := range sources {
+	for name, text := range sources.files {
 		text = slices.Concat([]byte(header+"\n\n"), generateDirectives.ReplaceAll(text, nil))
 		if path.Ext(name) == ".go" {
 			if text, err = moveImports(name, text, importPath); err != nil {
