@@ -2,17 +2,22 @@ package hecc
 
 import (
 	"os/exec"
+	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 )
 
 const module = "github.com/hecc/hecc"
 
+var listDependencies = sync.OnceValues(exec.Command("go", "list", "-f", `{{.ImportPath}} {{join .Deps " "}}`, "./...").Output)
+
 // dependencies returns each package of the module, with all that it links.
 func dependencies(t *testing.T) map[string][]string {
 	t.Helper()
-	listing, err := exec.Command("go", "list", "-f", `{{.ImportPath}} {{join .Deps " "}}`, "./...").Output()
+	listing, err := listDependencies()
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -64,7 +69,7 @@ func TestTheRuntimeLinksLittle(t *testing.T) {
 		"github.com/ALTree/bigfloat", "github.com/google/go-cmp/", "golang.org/x/crypto/", "golang.org/x/exp/",
 		"github.com/stretchr/testify/", "go.yaml.in/yaml/v3",
 	}
-	const samples = module + "/runtime/samples"
+	const samples = module + "/runtime/internal/client/samples"
 	forSamples := []string{module + "/runtime", "golang.org/x/text/", "google.golang.org/protobuf/encoding/protowire", "google.golang.org/protobuf/internal/"}
 	packages := dependencies(t)
 	for path, linked := range packages {
@@ -83,9 +88,68 @@ func TestTheRuntimeLinksLittle(t *testing.T) {
 				t.Errorf("%s links %s", path, dependency)
 			}
 		}
-		if slices.Contains(linked, samples) && !strings.HasSuffix(path, "/clientcmd") && path != module+"/runtime/internal/client/results" {
+		if slices.Contains(linked, samples) && !slices.Contains([]string{"clientcmd", "results", "samples"}, filepath.Base(path)) {
 			t.Errorf("%s is no client, but links the readers of sample files", path)
 		}
+	}
+}
+
+// Each of these says whether a package, by its path under the runtime, belongs to some part.
+var (
+	bothModes     = regexp.MustCompile(`^(attest|enclave|samples|size|internal/(route|common/(atomicfile|cli|memlimit|parallel|security|wire)|client/(results|samples|trust)|evaluator/kernel|serving/listen|sgx/(dcap|enclavebuild|gramine|hosted|ratls)))$`).MatchString
+	assistedMode  = regexp.MustCompile(`^(internal/)?assisted(/|$)`).MatchString
+	clientsOwn    = regexp.MustCompile(`(^|/)(samples|remote|results|trust|clientcmd|assisted/client)$`).MatchString
+	enclavesOwn   = regexp.MustCompile(`^(enclave|internal/sgx/.*)$`).MatchString
+	assistedParty = regexp.MustCompile(`^internal/(assisted/split|evaluator/kernel)$`).MatchString
+)
+
+// fheMode takes in every new package, until it is listed as one for both modes.
+func fheMode(part string) bool { return !assistedMode(part) && !bothModes(part) }
+
+func TestEachCommandLinksOnlyItsOwnPart(t *testing.T) {
+	const runtime = module + "/runtime"
+	packages := dependencies(t)
+	for command, banned := range map[string][]func(string) bool{
+		"servercmd":           {assistedMode, clientsOwn},
+		"clientcmd":           {assistedMode},
+		"enclavecmd":          {assistedMode},
+		"assisted/servercmd":  {fheMode, clientsOwn},
+		"assisted/hostcmd":    {fheMode, clientsOwn, enclavesOwn},
+		"assisted/clientcmd":  {fheMode, assistedParty},
+		"assisted/enclavecmd": {fheMode},
+	} {
+		linked := packages[runtime+"/"+command]
+		if len(linked) == 0 {
+			t.Errorf("there is no %s", command)
+		}
+		for _, dependency := range linked {
+			part, err := filepath.Rel(runtime, dependency)
+			if err != nil || !filepath.IsLocal(part) {
+				continue
+			}
+			if slices.ContainsFunc(banned, func(holds func(string) bool) bool { return holds(filepath.ToSlash(part)) }) {
+				t.Errorf("%s links %s", command, dependency)
+			}
+		}
+	}
+	if slices.ContainsFunc(packages[runtime+"/assisted/clientcmd"], func(dependency string) bool { return strings.Contains(dependency, "/lattigo/") }) {
+		t.Error("the assisted client links Lattigo")
+	}
+}
+
+// The name of an internal package of helpers for tests ends in "test".
+func TestOnlyTestsLinkTheirHelpers(t *testing.T) {
+	isHelper := regexp.MustCompile(`^` + regexp.QuoteMeta(module) + `/(testmodels|.*/internal/.*test$)`).MatchString
+	helpers := 0
+	for path, linked := range dependencies(t) {
+		if isHelper(path) {
+			helpers++
+		} else if i := slices.IndexFunc(linked, isHelper); i >= 0 {
+			t.Errorf("%s links %s", path, linked[i])
+		}
+	}
+	if helpers == 0 {
+		t.Error("no package is a helper")
 	}
 }
 
