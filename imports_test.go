@@ -45,7 +45,7 @@ func TestImportsPointOneWay(t *testing.T) {
 		"ir":         {"runtime"},
 		"testmodels": {"internal", "runtime"},
 		"runtime":    {},
-		"internal":   {},
+		"internal":   {"ir", "runtime"},
 		".":          {},
 	}
 	for path, linked := range dependencies(t) {

@@ -20,8 +20,8 @@ import (
 	"gonum.org/v1/gonum/stat"
 
 	"github.com/hecc/hecc/compiler"
-	"github.com/hecc/hecc/compiler/internal/local"
 	"github.com/hecc/hecc/internal/onnxpb"
+	"github.com/hecc/hecc/internal/run"
 	"github.com/hecc/hecc/ir/he"
 	"github.com/hecc/hecc/runtime"
 	"github.com/hecc/hecc/runtime/assisted"
@@ -194,11 +194,12 @@ func runCase(ctx context.Context, mode compiler.Mode, dir, scratch string) (pass
 		return pass{}, err
 	}
 	if p.encrypted = program.Report().LogN <= smallLogN && crc32.ChecksumIEEE([]byte(filepath.Base(dir)))%encryptedShare == 0; p.encrypted {
-		session, err := local.Open(ctx, program.IR())
+		session, err := run.FHE(program.IR()).Start(ctx, run.Options{Progress: run.Quiet})
 		if err != nil {
 			return p, wrongAnswer{err}
 		}
-		return p, check(session.Answer(ctx, sample))
+		defer session.Close()
+		return p, check(run.One(ctx, session, sample))
 	}
 	return p, nil
 }

@@ -15,7 +15,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/hecc/hecc/cmd/hecc/internal/latency"
-	"github.com/hecc/hecc/cmd/hecc/internal/run"
 	"github.com/hecc/hecc/compiler"
 )
 
@@ -56,8 +55,7 @@ func benchLatency(ctx context.Context, job *job, options latency.Options, profil
 	if isAnyOf(profile, job.model, job.options.Calibration) {
 		return fmt.Errorf("%s: --profile would overwrite a file that this command reads", profile)
 	}
-	run.LimitMemory(job.options.Memory)
-	program, err := job.compile(ctx)
+	program, err := job.compileToRun(ctx)
 	if err != nil {
 		return err
 	}
@@ -65,33 +63,42 @@ func benchLatency(ctx context.Context, job *job, options latency.Options, profil
 	if options.Progress = job.progress; profile != "" {
 		options.Profile = &samples
 	}
-	report := program.Report()
-	var measured *latency.Figures
-	if split := program.Assisted(); split != nil {
-		measured, err = measureAssisted(ctx, job, split, options, besideFHE)
-	} else {
-		measured, err = latency.Measure(ctx, program.IR(), options)
+	// fhe mode comes first, since it may refuse the model.
+	var fhe *latency.Figures
+	if besideFHE {
+		if fhe, err = measureFHE(ctx, *job, options); err != nil {
+			return fmt.Errorf("--beside-fhe: %w", err)
+		}
 	}
+	measured, err := program.bench(ctx, options)
 	if err == nil && profile != "" {
 		err = os.WriteFile(profile, samples.Bytes(), 0o666)
 	}
 	if err != nil {
 		return err
 	}
-	if measured.Split == nil {
-		if measured.Slowness, err = latency.Slowness(ctx, job.progress); err != nil {
-			return err
-		}
-		measured.ScaledSeconds = measured.Slowness * report.PredictedSeconds
+	if besideFHE {
+		measured.CompareWithFHE(fhe)
 	}
 	figures := struct {
 		compiler.Report
 		*latency.Figures
-	}{report, measured}
-	return job.print(figures, func(w io.Writer) error { return printLatency(w, report, measured) })
+	}{program.Report(), measured}
+	return job.print(figures, func(w io.Writer) error { return printLatency(w, program, measured) })
 }
 
-func printLatency(w io.Writer, r compiler.Report, f *latency.Figures) error {
+// measureFHE compiles and times a job's model in fhe mode, whatever its own.
+func measureFHE(ctx context.Context, job job, options latency.Options) (*latency.Figures, error) {
+	job.options.Mode, job.options.SplitAt, job.options.EnclaveMemory, options.Profile = compiler.FHE, "", 0, nil
+	p, err := compiler.Compile(ctx, job.model, job.options)
+	if err != nil {
+		return nil, err
+	}
+	return latency.Measure(ctx, p.IR(), options)
+}
+
+func printLatency(w io.Writer, p program, f *latency.Figures) error {
+	r := p.Report()
 	fmt.Fprintf(w, "%s on %s with %s kernels. Predictions are for one thread.\n", count(f.Runs, "evaluation"), count(f.Threads, "thread"), f.Kernels)
 	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
 	fmt.Fprintf(table, "\tmeasured\tpredicted\n")
@@ -99,23 +106,16 @@ func printLatency(w io.Writer, r compiler.Report, f *latency.Figures) error {
 	for _, operation := range slices.Sorted(maps.Keys(f.SecondsByOperation)) {
 		fmt.Fprintf(table, "  %s\t%.3g s\t%.3g s\n", cmp.Or(operationLabels[operation], operation), f.SecondsByOperation[operation], r.PredictedByOperation[operation])
 	}
-	if f.Split == nil {
-		fmt.Fprintf(table, "Scaled to this machine\t\t%.3g s (%.2f times)\n", f.ScaledSeconds, f.Slowness)
-		fmt.Fprintf(table, "Floor from NTTs\t%.3g s for %d\t\n", f.Floor.TransformSeconds, f.Floor.Transforms)
-		fmt.Fprintf(table, "Floor from memory\t%.3g s at %s/s\t\n", f.Floor.ReadSeconds, byteSize(int64(f.Floor.BytesPerSecond)))
-	}
-	fmt.Fprintf(table, "Throughput\t%.4g samples/s\t\n", f.SamplesPerSecond)
-	if r.Batch > 1 {
-		fmt.Fprintf(table, "Each of %d samples\t%.3g s\t%.3g s\n", r.Batch, 1/f.SamplesPerSecond, r.PredictedSeconds/float64(r.Batch))
-	}
-	if f.Split != nil {
-		printAssistedRows(table, r, f)
-	} else {
-		fmt.Fprintf(table, "Start-up\t%.3g s for keys, %.3g s for weights\t\n", f.KeySeconds, f.WeightSeconds)
-		fmt.Fprintf(table, "Read each time\t%s of keys, %s of weights\t\n", byteSize(f.KeyBytesRead), byteSize(f.WeightBytesRead))
-	}
+	p.latencyRows(table, f)
 	if f.PeakBytes > 0 {
 		fmt.Fprintf(table, "Peak memory\t%s with the client\t%s\n", byteSize(f.PeakBytes), byteSize(r.PredictedPeakBytes))
 	}
 	return table.Flush()
+}
+
+func printThroughput(table io.Writer, r compiler.Report, f *latency.Figures) {
+	fmt.Fprintf(table, "Throughput\t%.4g samples/s\t\n", f.SamplesPerSecond)
+	if r.Batch > 1 {
+		fmt.Fprintf(table, "Each of %d samples\t%.3g s\t%.3g s\n", r.Batch, 1/f.SamplesPerSecond, r.PredictedSeconds/float64(r.Batch))
+	}
 }

@@ -39,7 +39,7 @@ func (f *protectionFlags) check(command *cobra.Command) error {
 }
 
 func benchProtection(ctx context.Context, job *job, options protection.Options) error {
-	program, err := job.compile(ctx)
+	program, err := compiler.Compile(ctx, job.model, job.options)
 	if err != nil {
 		return err
 	}

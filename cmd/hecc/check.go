@@ -42,7 +42,7 @@ func newCheck() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		ledger, err := check.Run(ctx, program, check.Options{Options: flags.options(job), Inputs: inputs, Expected: expected})
+		ledger, err := program.audit(ctx, check.Options{Options: flags.options(job), Inputs: inputs, Expected: expected})
 		if err != nil {
 			return err
 		}
@@ -50,7 +50,7 @@ func newCheck() *cobra.Command {
 			compiler.Report
 			*check.Ledger
 		}{program.Report(), ledger}
-		if err := job.print(figures, func(w io.Writer) error { return printLedger(w, ledger, figures.Report) }); err != nil || ledger.Passed {
+		if err := job.print(figures, func(w io.Writer) error { return printLedger(w, ledger, program) }); err != nil || ledger.Passed {
 			return err
 		}
 		return statusError{verdict(ledger, figures.Tolerance), exitFlagged}
@@ -68,7 +68,7 @@ func verdict(l *check.Ledger, tolerance float64) error {
 	return errors.New("too many labels differ\n  hint: lower --tolerance")
 }
 
-func printLedger(w io.Writer, l *check.Ledger, r compiler.Report) error {
+func printLedger(w io.Writer, l *check.Ledger, p program) error {
 	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
 	seconds := func(s float64) string {
 		if l.Simulated {
@@ -76,14 +76,7 @@ func printLedger(w io.Writer, l *check.Ledger, r compiler.Report) error {
 		}
 		return fmt.Sprintf("%.3g", s)
 	}
-	// The assisted mode has no levels.
-	level := func(cell any) string {
-		if r.Assisted != nil {
-			return ""
-		}
-		return fmt.Sprint(cell, "\t")
-	}
-	fmt.Fprintln(table, "value\toperation\t"+level("level")+"seconds\terror\tapproximation\tnoise\tnodes")
+	fmt.Fprintln(table, "value\toperation\t"+p.levelCell("level")+"seconds\terror\tapproximation\tnoise\tnodes")
 	for _, layer := range l.Layers {
 		remark := nodeList(layer.Nodes)
 		if b := layer.Bootstrap; b != nil {
@@ -97,7 +90,7 @@ func printLedger(w io.Writer, l *check.Ledger, r compiler.Report) error {
 		if layer.Fuse {
 			figures = "fuse\t-\t-"
 		}
-		fmt.Fprintf(table, "%%%d\t%s\t%s%s\t%s\t%s\n", layer.Value, layer.Operation, level(layer.Level), seconds(layer.Seconds), figures, remark)
+		fmt.Fprintf(table, "%%%d\t%s\t%s%s\t%s\t%s\n", layer.Value, layer.Operation, p.levelCell(layer.Level), seconds(layer.Seconds), figures, remark)
 	}
 	fmt.Fprintln(table)
 	for _, output := range l.Outputs {
@@ -113,13 +106,8 @@ func printLedger(w io.Writer, l *check.Ledger, r compiler.Report) error {
 			fmt.Fprintf(table, "  %v\n", part)
 		}
 	}
-	switch a := r.Assisted; {
-	case l.Simulated:
-	case a != nil:
-		fmt.Fprintf(table, "Each sample: %.3g s, with %s to the host and %s back\n", l.Seconds, byteSize(a.BytesToHost), byteSize(a.BytesFromHost))
-	default:
-		fmt.Fprintf(table, "Each %s: %.3g s, reading %s of keys and %s of weights (%s/s)\n",
-			evaluated(r.Batch), l.Seconds, byteSize(l.KeyBytesRead), byteSize(l.WeightBytesRead), byteSize(int64(l.BytesPerSecond)))
+	if !l.Simulated {
+		fmt.Fprintln(table, p.ledgerTotal(l))
 	}
 	return table.Flush()
 }

@@ -9,8 +9,6 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
-
-	"github.com/hecc/hecc/compiler"
 )
 
 func newCompile() *cobra.Command {
@@ -37,25 +35,13 @@ func newCompile() *cobra.Command {
 		}
 		return job.print(program.Report(), func(w io.Writer) error {
 			fmt.Fprintf(w, "Compiled %s to %s\n", job.model, *dir)
-			if err := summarise(w, program.Report()); err != nil {
+			if err := summarise(w, program); err != nil {
 				return err
 			}
-			_, err := fmt.Fprintf(w, nextSteps[job.options.Mode], shellWord(*dir))
+			_, err := io.WriteString(w, program.nextSteps(shellWord(*dir)))
 			return err
 		})
 	})
-}
-
-// nextSteps has a verb for the folder.
-var nextSteps = map[compiler.Mode]string{
-	compiler.FHE: "Next:\n  cd %s && go run ./cmd/client keygen --secret secret.key --keys eval.keys\n",
-	compiler.Assisted: `Next, to try it without SGX, and so without privacy:
-  cd %s && go build -o bin/ ./cmd/...
-  bin/host serve --weights weights.bin &
-  bin/server serve --enclave simulated --weights weights.bin &
-  bin/client infer --server 127.0.0.1:8443 --simulated-enclave --input FILE
-To build the real enclave, see bin/enclave --help.
-`,
 }
 
 var notInImportPaths = regexp.MustCompile(`[^A-Za-z0-9]+`)

@@ -4,9 +4,11 @@ import (
 	"context"
 	"encoding/json"
 	"io"
+	"runtime/debug"
 
 	"github.com/hecc/hecc/cmd/hecc/internal/progress"
 	"github.com/hecc/hecc/compiler"
+	"github.com/hecc/hecc/runtime"
 )
 
 // job is one call of a command that takes a model.
@@ -29,8 +31,22 @@ func newJob(model string, flags compileFlags, stdout, stderr io.Writer) (*job, e
 	return &job{model, options, flags.json, stdout, display}, nil
 }
 
-func (j *job) compile(ctx context.Context) (*compiler.Program, error) {
-	return compiler.Compile(ctx, j.model, j.options)
+func (j *job) compile(ctx context.Context) (program, error) {
+	p, err := compiler.Compile(ctx, j.model, j.options)
+	if err != nil {
+		return nil, err
+	}
+	return programOf(p), nil
+}
+
+// allowance is what the compiler and the client may take beside the server's budget.
+const allowance = 1 << 30
+
+// compileToRun is compile for a command that goes on to play the server, within its memory.
+func (j *job) compileToRun(ctx context.Context) (program, error) {
+	runtime.LimitMemory(j.options.Memory + allowance)
+	defer debug.FreeOSMemory() // of what the compiler has let go
+	return j.compile(ctx)
 }
 
 // print ends the progress line, and prints figures as JSON or else calls forPeople.

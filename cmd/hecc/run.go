@@ -9,8 +9,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/hecc/hecc/cmd/hecc/internal/run"
 	"github.com/hecc/hecc/compiler"
+	"github.com/hecc/hecc/internal/run"
 	"github.com/hecc/hecc/runtime"
 	"github.com/hecc/hecc/runtime/samples"
 )
@@ -45,7 +45,7 @@ func (f *sampleFlags) options(job *job) run.Options {
 
 // load compiles the model and reads the inputs. What can be wrong with the files shows before the
 // slow passes run; vet may add checks of its own.
-func (f *sampleFlags) load(ctx context.Context, job *job, vet func(outputs []samples.Tensor, count int) error) (*compiler.Program, [][][]float64, error) {
+func (f *sampleFlags) load(ctx context.Context, job *job, vet func(outputs []samples.Tensor, count int) error) (program, [][][]float64, error) {
 	var inputs [][][]float64
 	var outputs []samples.Tensor
 	job.options.Signature = func(_, out []samples.Tensor) error {
@@ -58,12 +58,11 @@ func (f *sampleFlags) load(ctx context.Context, job *job, vet func(outputs []sam
 		}
 		return vet(outputs, len(inputs))
 	}
-	run.LimitMemory(job.options.Memory)
-	program, err := job.compile(ctx)
+	program, err := job.compileToRun(ctx)
 	if err != nil {
 		return nil, nil, err
 	}
-	if err := run.CheckSamples(program, inputs); err != nil {
+	if err := program.CheckSamples(inputs); err != nil {
 		return nil, nil, fmt.Errorf("%s: %w", f.input, err)
 	}
 	return program, inputs, nil
@@ -83,14 +82,8 @@ type runFigures struct {
 	Outputs map[string][][]float64 `json:"outputs,omitempty"`
 }
 
-func (f runFigures) timing() string {
-	how, each := fmt.Sprintf("under %d-bit encryption", f.SecurityBits), "each"
-	if f.Batch > 1 {
-		each = "for each " + evaluated(f.Batch)
-	}
-	if f.Assisted != nil {
-		how, each = "in assisted mode, with the host's part "+how, fmt.Sprintf("each after %.3g s to set up the connection", f.SetupSeconds)
-	}
+func (f runFigures) timing(p program) string {
+	how, each := p.timing(f)
 	return fmt.Sprintf("evaluated %s %s, %.3g s %s (%s kernels, %s)", count(f.Samples, "sample"), how, f.EvalSeconds, each, f.Kernels, count(f.Threads, "thread"))
 }
 
@@ -122,7 +115,7 @@ func newRun() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		figures.EvalSeconds, figures.SetupSeconds = outcome.MedianSeconds(), outcome.SetupTime.Seconds()
+		figures.EvalSeconds, figures.SetupSeconds = outcome.MedianSeconds(), outcome.ConnectTime.Seconds()
 		if figures.Flagged, figures.Threads = outcome.Flagged(), outcome.Threads; !flags.simulate {
 			figures.Kernels = runtime.Kernels()
 		}
@@ -132,7 +125,7 @@ func newRun() *cobra.Command {
 			return err
 		}
 		if figures.EvalSeconds > 0 && !job.json {
-			job.progress.Say(figures.timing())
+			job.progress.Say(figures.timing(program))
 		}
 		err = job.print(figures, func(w io.Writer) error {
 			if *output != "" {

@@ -15,7 +15,7 @@ import (
 	gorgonia "gorgonia.org/tensor"
 
 	"github.com/hecc/hecc/compiler"
-	"github.com/hecc/hecc/compiler/internal/local"
+	"github.com/hecc/hecc/internal/run"
 	"github.com/hecc/hecc/ir/tensor"
 	"github.com/hecc/hecc/passes"
 	"github.com/hecc/hecc/runtime"
@@ -65,7 +65,7 @@ type compiled struct {
 	inputs  []array
 	outputs []tensor.Output
 	report  compiler.Report
-	session *local.Session
+	session run.Session
 }
 
 // NewGraph returns a backend with the default options.
@@ -144,7 +144,7 @@ func (g *Graph) answer(ctx context.Context, inputs []array) (err error) {
 	for i, input := range inputs {
 		sample[i] = input.data
 	}
-	outputs, err := g.compiled.session.Answer(ctx, sample)
+	outputs, err := run.One(ctx, g.compiled.session, sample)
 	if errors.Is(err, runtime.ErrOutOfRange) && !fresh && len(g.options.Calibration) == 0 {
 		g.compiled = nil
 		return g.answer(ctx, inputs)
@@ -178,7 +178,7 @@ func (g *Graph) compile(ctx context.Context, inputs []array) (*compiled, error) 
 	if err != nil {
 		return nil, err
 	}
-	session, err := local.Open(ctx, result.HE)
+	session, err := run.FHE(result.HE).Start(ctx, run.Options{Progress: run.Quiet})
 	if err != nil {
 		return nil, err
 	}

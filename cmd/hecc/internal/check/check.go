@@ -4,8 +4,8 @@ import (
 	"context"
 	"slices"
 
-	"github.com/hecc/hecc/cmd/hecc/internal/run"
 	"github.com/hecc/hecc/compiler"
+	"github.com/hecc/hecc/internal/run"
 	"github.com/hecc/hecc/ir/tensor"
 )
 
@@ -20,15 +20,23 @@ type Options struct {
 	Expected [][][]float64
 }
 
-// Run evaluates the samples and draws up the ledger.
-func Run(ctx context.Context, program *compiler.Program, o Options) (*Ledger, error) {
+// FHE evaluates the samples in that mode, and draws up the ledger.
+func FHE(ctx context.Context, program *compiler.Program, o Options) (*Ledger, error) {
+	return draw(ctx, program, o, (*Ledger).auditFHE)
+}
+
+// Assisted is FHE for the other mode.
+func Assisted(ctx context.Context, program *compiler.Program, o Options) (*Ledger, error) {
+	return draw(ctx, program, o, (*Ledger).auditAssisted)
+}
+
+// auditor follows the samples through a program of one mode, and fills in a ledger's layers.
+type auditor func(*Ledger, context.Context, *compiler.Program, Options, answered) error
+
+func draw(ctx context.Context, program *compiler.Program, o Options, audit auditor) (*Ledger, error) {
 	ledger := &Ledger{Simulated: o.Simulate, Samples: len(o.Inputs), Flagged: []int{}, Layers: []*Layer{}}
-	audit := ledger.auditFHE
-	if program.Assisted() != nil {
-		audit = ledger.auditAssisted
-	}
 	var got, want [][][]float64
-	err := audit(ctx, program, o, func(sample int, outputs [][]float64) error {
+	err := audit(ledger, ctx, program, o, func(sample int, outputs [][]float64) error {
 		if outputs == nil {
 			ledger.Flagged = append(ledger.Flagged, sample+1)
 			return nil

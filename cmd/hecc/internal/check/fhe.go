@@ -7,8 +7,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/hecc/hecc/cmd/hecc/internal/run"
 	"github.com/hecc/hecc/compiler"
+	"github.com/hecc/hecc/internal/run"
 	"github.com/hecc/hecc/ir/he"
 	"github.com/hecc/hecc/runtime"
 )

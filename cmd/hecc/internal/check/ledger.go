@@ -4,8 +4,8 @@ package check
 import (
 	"math"
 
-	"github.com/hecc/hecc/cmd/hecc/internal/run"
 	"github.com/hecc/hecc/compiler"
+	"github.com/hecc/hecc/internal/run"
 	"github.com/hecc/hecc/ir"
 	"github.com/hecc/hecc/ir/he"
 )

@@ -4,7 +4,7 @@ import (
 	"context"
 	"time"
 
-	"github.com/hecc/hecc/cmd/hecc/internal/run"
+	"github.com/hecc/hecc/internal/run"
 	"github.com/hecc/hecc/runtime"
 	"github.com/hecc/hecc/runtime/assisted"
 	"github.com/hecc/hecc/runtime/assisted/local"

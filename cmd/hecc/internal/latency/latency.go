@@ -14,7 +14,7 @@ import (
 	"time"
 
 	"github.com/hecc/hecc/cmd/hecc/internal/progress"
-	"github.com/hecc/hecc/cmd/hecc/internal/run"
+	"github.com/hecc/hecc/internal/run"
 	"github.com/hecc/hecc/ir/he"
 	"github.com/hecc/hecc/runtime"
 )

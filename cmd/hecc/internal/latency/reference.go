@@ -7,8 +7,8 @@ import (
 	"time"
 
 	"github.com/hecc/hecc/cmd/hecc/internal/progress"
-	"github.com/hecc/hecc/cmd/hecc/internal/run"
 	"github.com/hecc/hecc/compiler"
+	"github.com/hecc/hecc/internal/run"
 	"github.com/hecc/hecc/ir/tensor"
 	"github.com/hecc/hecc/passes"
 	"github.com/hecc/hecc/runtime"

@@ -77,12 +77,6 @@ func (d *Display) Add(n int64) {
 	d.done += n
 }
 
-// Write counts bytes as units of work.
-func (d *Display) Write(b []byte) (int, error) {
-	d.Add(int64(len(b)))
-	return len(b), nil
-}
-
 // Say prints a message that stays.
 func (d *Display) Say(message string) {
 	d.mu.Lock()

@@ -3,14 +3,59 @@ package run
 import (
 	"context"
 	"errors"
+	"fmt"
 	goruntime "runtime"
-	"runtime/debug"
 	"time"
 
-	"github.com/hecc/hecc/cmd/hecc/internal/progress"
 	"github.com/hecc/hecc/runtime/assisted"
 	"github.com/hecc/hecc/runtime/assisted/local"
 )
+
+// Assisted returns a program of that mode.
+func Assisted(p *assisted.Program) Program { return assistedProgram{p} }
+
+type assistedProgram struct{ split *assisted.Program }
+
+func (p assistedProgram) BatchSize() int { return 1 }
+func (p assistedProgram) Steps() int     { return len(p.split.Plan.Ops) }
+
+func (p assistedProgram) CheckSamples(inputs [][][]float64) error {
+	for s, sample := range inputs {
+		if _, err := p.split.Plan.Spec.Request(sample); err != nil {
+			return fmt.Errorf("sample %d: %w", s+1, err)
+		}
+	}
+	return nil
+}
+
+func (p assistedProgram) Simulator() (Simulator, error) {
+	simulator, err := local.NewSimulator(p.split)
+	if err != nil {
+		return nil, err
+	}
+	return func(ctx context.Context, first int, samples [][][]float64) (Batch, error) {
+		return Single(simulator.Infer(ctx, samples[0], Noise(first), nil))
+	}, nil
+}
+
+func (p assistedProgram) Start(ctx context.Context, o Options) (Session, error) {
+	c, err := Connect(ctx, p.split, o.Threads, o.Progress)
+	if err != nil {
+		return nil, err
+	}
+	return assistedSession{c, o.Progress}, nil
+}
+
+type assistedSession struct {
+	*Connection
+	progress Progress
+}
+
+func (s assistedSession) Setup() Setup { return Setup{s.Threads, s.SetupTime} }
+
+func (s assistedSession) Evaluate(ctx context.Context, samples [][][]float64) (Batch, error) {
+	return s.Answer(ctx, samples[0], func(int, []float64) { s.progress.Add(1) })
+}
 
 // Connection is a client, an enclave and its host in one process.
 type Connection struct {
@@ -25,9 +70,8 @@ type Connection struct {
 
 // Connect starts an enclave and its host, and connects to them. Until the caller closes the result, the
 // whole process is held to so many threads, or to all cores for 0.
-func Connect(ctx context.Context, p *assisted.Program, threads int, display *progress.Display) (*Connection, error) {
+func Connect(ctx context.Context, p *assisted.Program, threads int, display Progress) (*Connection, error) {
 	c := &Connection{Threads: min(Threads(threads), Threads(0))}
-	debug.FreeOSMemory() // of what the compiler has let go
 	c.threadsBefore = goruntime.GOMAXPROCS(c.Threads)
 	display.Step("loading weights", 0)
 	start := time.Now()
@@ -65,31 +109,4 @@ func Single(outputs [][]float64, err error) (Batch, error) {
 		return Batch{}, err
 	}
 	return Batch{Rows: [][][]float64{outputs}, Flags: []error{err}}, nil
-}
-
-func evaluateAssisted(ctx context.Context, p *assisted.Program, inputs [][][]float64, o Options) (*Outcome, error) {
-	c, err := Connect(ctx, p, o.Threads, o.Progress)
-	if err != nil {
-		return nil, err
-	}
-	defer c.Close()
-	o.Progress.Step("evaluating", int64(len(inputs)*len(p.Plan.Ops)))
-	count := func(int, []float64) { o.Progress.Add(1) }
-	outcome := newOutcome(len(inputs))
-	outcome.Threads, outcome.SetupTime = c.Threads, c.SetupTime
-	return outcome, outcome.fill(ctx, Batches(inputs, 1), 1, func(ctx context.Context, _ int, samples [][][]float64) (Batch, error) {
-		return c.Answer(ctx, samples[0], count)
-	})
-}
-
-func simulateAssisted(ctx context.Context, p *assisted.Program, inputs [][][]float64, o Options) (*Outcome, error) {
-	simulator, err := local.NewSimulator(p)
-	if err != nil {
-		return nil, err
-	}
-	outcome := newOutcome(len(inputs))
-	return outcome, outcome.fill(ctx, Batches(inputs, 1), Threads(o.Threads), func(ctx context.Context, s int, samples [][][]float64) (Batch, error) {
-		defer o.Progress.Add(1)
-		return Single(simulator.Infer(ctx, samples[0], Noise(s), nil))
-	})
 }

@@ -1,12 +1,11 @@
-package run
+package run_test
 
 import (
-	"io"
 	"runtime"
 	"testing"
 
-	"github.com/hecc/hecc/cmd/hecc/internal/progress"
 	"github.com/hecc/hecc/compiler"
+	"github.com/hecc/hecc/internal/run"
 	"github.com/hecc/hecc/testmodels"
 )
 
@@ -20,12 +19,10 @@ func TestBothPartiesShareTheThreads(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	display := progress.Start(io.Discard)
-	defer display.Stop()
 	const cores = 3
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(cores))
 	for asked, want := range map[int]int{0: cores, 1: 1, 2: 2, 1000: cores} {
-		c, err := Connect(t.Context(), program.Assisted(), asked, display)
+		c, err := run.Connect(t.Context(), program.Assisted(), asked, run.Quiet)
 		if err != nil {
 			t.Fatal(err)
 		}

@@ -5,19 +5,10 @@ import (
 	"fmt"
 	"io"
 	"os"
-
-	"github.com/hecc/hecc/cmd/hecc/internal/progress"
-	"github.com/hecc/hecc/runtime"
 )
 
-// allowance is what the compiler and the client may take beside the server's budget.
-const allowance = 1 << 30
-
-// LimitMemory holds the process's garbage to what a server's budget and the allowance leave.
-func LimitMemory(budget int64) { runtime.LimitMemory(budget + allowance) }
-
 // makeKeys generates the evaluation keys and loads them, through a file if some stay on disk.
-func (p *Parties) makeKeys(ctx context.Context, display *progress.Display) (err error) {
+func (p *Parties) makeKeys(ctx context.Context, display Progress) (err error) {
 	spec := p.Program.Spec()
 	var size int64
 	for _, key := range spec.Keys {
@@ -26,7 +17,9 @@ func (p *Parties) makeKeys(ctx context.Context, display *progress.Display) (err 
 	display.Step(fmt.Sprintf("making %d MiB of keys", (size+1<<20-1)>>20), size)
 	if len(spec.Memory.OnDisk) == 0 {
 		reader, writer := io.Pipe()
-		go func() { writer.CloseWithError(p.Program.WriteKeys(ctx, io.MultiWriter(writer, display), p.Secret)) }()
+		go func() {
+			writer.CloseWithError(p.Program.WriteKeys(ctx, io.MultiWriter(writer, byteCounter{display}), p.Secret))
+		}()
 		p.Keys, err = p.Program.ReadKeys(ctx, reader)
 		reader.CloseWithError(err)
 		return err
@@ -35,7 +28,7 @@ func (p *Parties) makeKeys(ctx context.Context, display *progress.Display) (err 
 	if p.keyFile, err = os.CreateTemp("", "hecc-keys-"); err == nil {
 		// Without a name it goes however the process ends. Windows refuses, and leaves it to Close.
 		p.keyFileNamed = os.Remove(p.keyFile.Name()) != nil
-		err = p.Program.WriteKeys(ctx, io.MultiWriter(p.keyFile, display), p.Secret)
+		err = p.Program.WriteKeys(ctx, io.MultiWriter(p.keyFile, byteCounter{display}), p.Secret)
 	}
 	if err != nil && ctx.Err() == nil {
 		return fmt.Errorf("writing the keys that do not fit in memory: %w\n  hint: set TMPDIR to a folder with %d MiB free, or pass more --memory",
