@@ -8,12 +8,15 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
 
 	"github.com/hecc/hecc/compiler"
+	"github.com/hecc/hecc/ir"
 	"github.com/hecc/hecc/ir/tensor"
+	"github.com/hecc/hecc/testmodels"
 )
 
 const diabetes = "../testmodels/mlp_diabetes/model.onnx"
@@ -97,5 +100,25 @@ func TestACompileCanBeCancelledAtEveryStage(t *testing.T) {
 		if cancel(); !errors.Is(err, context.Canceled) {
 			t.Errorf("cancelled at %s: error %v", stage, err)
 		}
+	}
+}
+
+func TestARefusalCarriesItsNodeAndItsHints(t *testing.T) {
+	m := testmodels.New(1)
+	model, err := m.Output("y", m.Input("x", 1, 4).Then("Unique").Named("distinct")).Save(t.TempDir())
+	if err != nil {
+		t.Fatal(err)
+	}
+	_, err = compiler.Compile(t.Context(), model, compiler.Options{})
+	refusal, ok := errors.AsType[*ir.Error](err)
+	if !ok {
+		t.Fatalf("error %v names no node", err)
+	}
+	const cause, remedy = `node "distinct" (Unique): the shape of its output depends on encrypted values`, "end the model before this node and select from the decrypted values"
+	if !slices.Equal(refusal.Origin, ir.Origin{{Name: "distinct", Type: "Unique"}}) || refusal.Cause() != cause || !slices.Equal(refusal.Hints(), []string{remedy}) {
+		t.Errorf("the origin is %v, the cause %q and the hints %q", refusal.Origin, refusal.Cause(), refusal.Hints())
+	}
+	if want := model + ": " + cause + "\n  hint: " + remedy; err.Error() != want {
+		t.Errorf("the message is %q, not %q", err, want)
 	}
 }

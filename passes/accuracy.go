@@ -12,6 +12,7 @@ import (
 	"github.com/hecc/hecc/passes/internal/calibrate"
 	"github.com/hecc/hecc/passes/internal/screen"
 	"github.com/hecc/hecc/passes/internal/tail"
+	"github.com/hecc/hecc/runtime/hint"
 )
 
 // OutputError is the error of one output. An output whose elements differ widely in size has one for each size.
@@ -117,43 +118,44 @@ func (m missed) Unwrap() error { return m.error }
 func (j *job) missedTolerance(measured float64, flag error) error {
 	for _, output := range j.source.Outputs {
 		if _, steps := tail.Split(output.Value); flag != nil && output.Integer && len(steps) == 0 {
-			return fmt.Errorf("node %v: output %q does not come out whole on the calibration inputs\n"+
-				"  hint: if the model ends by rounding or quantising, end it before that and round the decrypted values", output.Value.Origin, output.Name)
+			return output.Value.Origin.Blame(hint.Add(fmt.Errorf("output %q does not come out whole on the calibration inputs", output.Name),
+				"if the model ends by rounding or quantising, end it before that and round the decrypted values"))
 		}
 	}
 	if math.IsInf(measured, 1) {
-		return errors.New("in a simulation, the noise of encryption takes a value out of the range that the calibration inputs gave it\n" +
-			"  hint: calibrate with inputs that differ more from each other, or pass --mode assisted")
+		return hint.Add(errors.New("in a simulation, the noise of encryption takes a value out of the range that the calibration inputs gave it"),
+			"calibrate with inputs that differ more from each other, or pass --mode assisted")
 	}
-	return fmt.Errorf("a tolerance of %g cannot be met: a simulation on the calibration inputs gives an error of %.2g\n  hint: raise --tolerance",
-		j.options.Tolerance, measured)
+	return hint.Add(fmt.Errorf("a tolerance of %g cannot be met: a simulation on the calibration inputs gives an error of %.2g", j.options.Tolerance, measured),
+		"raise --tolerance")
 }
 
-// warn says what a finished program's predicted error does not cover.
-func (j *job) warn(r *Report) {
+// warnOfDoubts says what a finished program's predicted error does not cover.
+func (j *job) warnOfDoubts(r *Report) {
 	if r.Program == "" {
 		return
 	}
 	if q := r.Rounding; q != nil {
-		j.notice(fmt.Sprintf("warning: the model's rounding is dropped, which adds an error of %.2g apart from the tolerance:%s", q.Error, listed(q.Outputs)))
+		j.warn(fmt.Errorf("the model's rounding is dropped, which adds an error of %.2g apart from the tolerance:%s", q.Error, listed(q.Outputs)))
 	}
 	flat := slices.DeleteFunc(slices.Clone(r.PredictedOutputs), func(o OutputError) bool { return o.Spread == 0 || o.Typical <= 3*r.Tolerance*o.Spread })
 	switch {
 	case onlyTreesRead(j.source):
 	case !r.isGuessed():
 		if len(flat) > 0 {
-			j.notice("warning: some elements hardly vary, and are only as precise as those beside them:" + listed(flat))
+			j.warn(errors.New("some elements hardly vary, and are only as precise as those beside them:" + listed(flat)))
 		}
 	case r.CalibrationSamples == 0:
-		j.notice(fmt.Sprintf("warning: without samples, the tolerance is measured on inputs drawn from all of %g:%g, whose outputs may vary far more than yours do:%s"+
-			"\n  hint: if that is too much, pass --calibration FILE with a few hundred sample inputs", j.options.Lo, j.options.Hi, listed(r.PredictedOutputs)))
+		j.warn(hint.Add(fmt.Errorf("without samples, the tolerance is measured on inputs drawn from all of %g:%g, whose outputs may vary far more than yours do:%s",
+			j.options.Lo, j.options.Hi, listed(r.PredictedOutputs)),
+			"if that is too much, pass --calibration FILE with a few hundred sample inputs"))
 	default:
 		remedy := "so the ranges are guessed from them, the program is made more precise and slower, and many inputs may be flagged"
 		if r.Mode == Assisted {
 			remedy = "so the predicted error is rough"
 		}
-		j.notice(fmt.Sprintf("warning: too few of the calibration samples are distinct (%d), %s:%s\n  hint: a few hundred distinct samples serve well",
-			r.DistinctSamples, remedy, listed(r.PredictedOutputs)))
+		j.warn(hint.Add(fmt.Errorf("too few of the calibration samples are distinct (%d), %s:%s", r.DistinctSamples, remedy, listed(r.PredictedOutputs)),
+			"a few hundred distinct samples serve well"))
 	}
 }
 

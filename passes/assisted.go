@@ -12,6 +12,7 @@ import (
 	"github.com/hecc/hecc/passes/internal/split"
 	"github.com/hecc/hecc/runtime/assisted"
 	"github.com/hecc/hecc/runtime/assisted/local"
+	"github.com/hecc/hecc/runtime/hint"
 )
 
 const (
@@ -81,8 +82,9 @@ func packProducts(ctx context.Context, in hosting) (out hosted, err error) {
 	if out.footprint, err = local.Measure(&out.packed.Program); err != nil || out.hostBytes() <= in.options.Memory {
 		return out, err
 	}
-	return out, hostTooSmall{fmt.Errorf("the host needs at least %d MiB of memory, and the budget is %d MiB\n  hint: raise --memory",
-		mebibytes(out.hostBytes()), in.options.Memory/mebibyte)}
+	return out, hostTooSmall{hint.Add(fmt.Errorf("the host needs at least %d MiB of memory, and the budget is %d MiB",
+		mebibytes(out.hostBytes()), in.options.Memory/mebibyte),
+		"raise --memory")}
 }
 
 func mebibytes(size int64) int64 { return (size + mebibyte - 1) / mebibyte }
@@ -154,7 +156,8 @@ func scheduleEnclave(ctx context.Context, in fused) (enclosed, error) {
 	case memory.Budget == 0:
 		memory.Budget = defaultEnclaveMemory
 	case needed > memory.Budget:
-		return enclosed{}, fmt.Errorf("the enclave needs %d MiB for one client, and its budget is %d MiB\n  hint: raise --enclave-memory", mebibytes(needed), memory.Budget/mebibyte)
+		return enclosed{}, hint.Add(fmt.Errorf("the enclave needs %d MiB for one client, and its budget is %d MiB", mebibytes(needed), memory.Budget/mebibyte),
+			"raise --enclave-memory")
 	}
 	plan.Memory = memory
 	return enclosed{in}, nil

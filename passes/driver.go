@@ -56,10 +56,10 @@ func (d *driver) searchSamples(ctx context.Context) (*Result, error) {
 	if err := d.show("read", Result{Tensor: d.source}); err != nil {
 		return nil, err
 	}
-	var warnings []string
+	var warnings []error
 	defer func() {
 		for _, warning := range warnings {
-			d.notice(warning)
+			d.warn(warning)
 		}
 	}()
 	for aside, isFirst := (setAside{}), true; ; isFirst = false {

@@ -18,6 +18,7 @@ import (
 	"github.com/hecc/hecc/passes/internal/pack"
 	"github.com/hecc/hecc/passes/internal/unround"
 	"github.com/hecc/hecc/runtime/assisted"
+	"github.com/hecc/hecc/runtime/hint"
 )
 
 // Mode says who holds the secret key.
@@ -100,27 +101,27 @@ func Run(ctx context.Context, p *tensor.Program, options Options) (*Result, erro
 	}
 	j := &job{source: p, options: options}
 	if options.IsAssumed && !onlyTreesRead(p) {
-		j.notice(fmt.Sprintf("warning: there are no calibration samples, so every input is assumed to lie in %g:%g\n"+
-			"  hint: pass --calibration FILE with sample inputs, or --input-range LO:HI", options.Lo, options.Hi))
+		j.warn(hint.Add(fmt.Errorf("there are no calibration samples, so every input is assumed to lie in %g:%g", options.Lo, options.Hi),
+			"pass --calibration FILE with sample inputs, or --input-range LO:HI"))
 	}
 	d := newDriver(j)
 	result, err := d.searchSamples(ctx)
 	if err != nil {
 		return nil, err
 	}
-	j.warn(&result.Report)
+	j.warnOfDoubts(&result.Report)
 	return result, writePage(d.page, options.Page, result)
 }
 
 func (o *Options) check() error {
 	switch names := Names(o.Mode); {
 	case o.Mode != FHE && o.Mode != Assisted:
-		return fmt.Errorf("there is no mode %q\n  hint: choose %s or %s", o.Mode, FHE, Assisted)
+		return hint.Add(fmt.Errorf("there is no mode %q", o.Mode), "choose %s or %s", FHE, Assisted)
 	case o.StopAfter != "" && !slices.Contains(names, o.StopAfter):
-		return fmt.Errorf("there is no pass %q\n  hint: the passes are %s", o.StopAfter, strings.Join(names, ", "))
+		return hint.Add(fmt.Errorf("there is no pass %q", o.StopAfter), "the passes are %s", strings.Join(names, ", "))
 	case o.Batch < 0 || o.Batch > pack.MaxBatch:
-		return fmt.Errorf("a batch of %d samples is not possible: the largest ring holds from 1 to %d"+
-			"\n  hint: lower --batch; a longer file of samples is evaluated batch by batch", o.Batch, pack.MaxBatch)
+		return hint.Add(fmt.Errorf("a batch of %d samples is not possible: the largest ring holds from 1 to %d", o.Batch, pack.MaxBatch),
+			"lower --batch; a longer file of samples is evaluated batch by batch")
 	case o.Samples != nil && len(o.Samples) == 0:
 		return errors.New("the list of calibration samples is empty")
 	}
@@ -139,3 +140,5 @@ func (j *job) notice(message string) {
 		j.options.Notice(message)
 	}
 }
+
+func (j *job) warn(doubt error) { j.notice("warning: " + doubt.Error()) }

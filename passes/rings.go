@@ -7,9 +7,11 @@ import (
 	"math"
 	"sync"
 
+	"github.com/hecc/hecc/ir"
 	"github.com/hecc/hecc/passes/internal/pack"
 	"github.com/hecc/hecc/passes/internal/plan"
 	"github.com/hecc/hecc/passes/internal/schedule"
+	"github.com/hecc/hecc/runtime/hint"
 )
 
 // bearableDelay is the share that a memory budget may add to a program's price before other rings are
@@ -180,6 +182,7 @@ func (r *rings) tooNoisy(leastNoise float64) error {
 	if !math.IsInf(leastNoise, 1) && !math.IsNaN(leastNoise) {
 		best = fmt.Sprintf("with the noise of encryption the best that can be had is about %.2g", leastNoise/r.noiseBudget()*r.options.Tolerance)
 	}
-	return fmt.Errorf("a tolerance of %g cannot be met: %s\n  node %v amplifies the noise most\n  hint: raise --tolerance",
-		r.options.Tolerance, best, graph.Noisiest())
+	noisiest := graph.Noisiest()
+	cause := fmt.Errorf("a tolerance of %g cannot be met: %s\n  node %v amplifies the noise most", r.options.Tolerance, best, noisiest)
+	return &ir.Error{Origin: noisiest, Err: hint.Add(cause, "raise --tolerance")}
 }

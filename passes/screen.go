@@ -9,6 +9,7 @@ import (
 	"github.com/hecc/hecc/ir/tensor"
 	"github.com/hecc/hecc/passes/internal/calibrate"
 	"github.com/hecc/hecc/passes/internal/screen"
+	"github.com/hecc/hecc/runtime/hint"
 )
 
 const (
@@ -119,15 +120,17 @@ func (c *calibrated) cutTail(ctx context.Context, aside setAside) (setAside, boo
 }
 
 // warnings names the outliers.
-func (s *screened) warnings() (warnings []string) {
+func (s *screened) warnings() (warnings []error) {
 	total := len(s.options.Samples)
 	if dropped := s.outliers(false); len(dropped) > 0 {
-		warnings = append(warnings, fmt.Sprintf("warning: set aside %d of %d calibration samples as wild outliers, so inputs like them may be flagged%s"+
-			"\n  hint: mend or remove them; if such inputs are ordinary, scale them as the model was trained to, or pass --mode assisted", len(dropped), total, s.listOutliers(dropped)))
+		warnings = append(warnings, hint.Add(fmt.Errorf("set aside %d of %d calibration samples as wild outliers, so inputs like them may be flagged%s",
+			len(dropped), total, s.listOutliers(dropped)),
+			"mend or remove them; if such inputs are ordinary, scale them as the model was trained to, or pass --mode assisted"))
 	}
 	if kept := s.outliers(true); len(kept) > 0 {
-		warnings = append(warnings, fmt.Sprintf("warning: %d of %d calibration samples are outliers; they do not loosen the tolerance, but answering inputs like them may slow the program%s"+
-			"\n  hint: if they are faulty, mend or remove them", len(kept), total, s.listOutliers(kept)))
+		warnings = append(warnings, hint.Add(fmt.Errorf("%d of %d calibration samples are outliers; they do not loosen the tolerance, but answering inputs like them may slow the program%s",
+			len(kept), total, s.listOutliers(kept)),
+			"if they are faulty, mend or remove them"))
 	}
 	return warnings
 }

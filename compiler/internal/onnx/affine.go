@@ -1,9 +1,11 @@
 package onnx
 
 import (
+	"errors"
 	"slices"
 
 	"github.com/hecc/hecc/ir/tensor"
+	"github.com/hecc/hecc/runtime/hint"
 )
 
 // tap is one term of a weighted sum.
@@ -168,8 +170,10 @@ func (l *lowering) transposedWindow(x *value, kernel []int) window {
 			s.count = wanted[i]
 			s.pad(max(0, full-s.count), mode != "SAME_UPPER")
 		case slices.Contains(samePads, mode):
-			l.require(full >= s.size*s.stride, "with auto_pad its stride is longer than its kernel, and runtimes disagree on the size of its output\n"+
-				"  hint: give it pads and output_padding instead")
+			if full < s.size*s.stride {
+				l.check(hint.Add(errors.New("with auto_pad its stride is longer than its kernel, and runtimes disagree on the size of its output"),
+					"give it pads and output_padding instead"))
+			}
 			s.count = s.size * s.stride
 			s.pad(full-s.count, mode == "SAME_LOWER")
 		default:

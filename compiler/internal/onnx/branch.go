@@ -1,10 +1,12 @@
 package onnx
 
 import (
+	"errors"
 	"maps"
 	"slices"
 
 	"github.com/hecc/hecc/internal/onnxpb"
+	"github.com/hecc/hecc/runtime/hint"
 )
 
 // branch is one of the two graphs of an If. Only the one that is taken is checked and lowered.
@@ -66,8 +68,10 @@ func (in *inliner) openBranches(n *node, outer *scope) error {
 }
 
 func lowerIf(l *lowering) *value {
-	l.require(l.input(0).isConstant(), "its condition depends on encrypted values, and an encrypted program cannot branch\n"+
-		"  hint: compute both branches and choose between them with Where")
+	if !l.input(0).isConstant() {
+		l.check(hint.Add(errors.New("its condition depends on encrypted values, and an encrypted program cannot branch"),
+			"compute both branches and choose between them with Where"))
+	}
 	b := l.branches[int(truth(l.knownScalar(0, "condition") != 0))]
 	l.ignore(branchNames[:]...)
 	for i := 1; i < len(l.args); i++ {

@@ -1,6 +1,7 @@
 package onnx
 
 import (
+	"errors"
 	"math"
 	"slices"
 
@@ -188,5 +189,5 @@ func (l *lowering) cast(x *value, to *kind) *value {
 	if x.isConstant() || to.class == classFloat || widens {
 		return result
 	}
-	return l.wrapped(result, to, "it narrows encrypted values to a type that may not hold them\n  hint: cast to int32, int64 or float instead")
+	return l.wrapped(result, to, errors.New("it narrows encrypted values to a type that may not hold them"), "cast to int32, int64 or float instead")
 }

@@ -10,6 +10,7 @@ import (
 	"strconv"
 
 	"github.com/hecc/hecc/internal/onnxpb"
+	"github.com/hecc/hecc/runtime/hint"
 )
 
 // readExternal returns the bytes of a tensor that is kept in a file beside the model.
@@ -50,10 +51,10 @@ func readEntries(modelPath string, entries map[string]string, length int64) ([]b
 		return nil, errors.New("is not a regular file")
 	}
 	if head, err := readRange(path, 0, int64(len(lfsMagic))); err == nil && string(head) == lfsMagic {
-		return nil, errors.New("is a Git LFS pointer, not the data itself" + lfsHint)
+		return nil, hint.Add(errors.New("is a Git LFS pointer, not the data itself"), lfsHint)
 	}
 	if offset > info.Size() || length > info.Size()-offset {
-		return nil, fmt.Errorf("is too short: it has %d bytes, and the tensor needs %d from offset %d%s", info.Size(), length, offset, transferHint)
+		return nil, hint.Add(fmt.Errorf("is too short: it has %d bytes, and the tensor needs %d from offset %d", info.Size(), length, offset), transferHint)
 	}
 	data, err := readRange(path, offset, length)
 	if err != nil {
@@ -66,9 +67,9 @@ func readEntries(modelPath string, entries map[string]string, length int64) ([]b
 // folder. A model that is a link has two folders, its own and its target's: download caches link
 // both the model and its data into one store.
 func locate(modelPath, location string) (string, error) {
-	const hint = "\n  hint: keep the data beside the model, under the name that the model gives it"
+	const placeHint = "keep the data beside the model, under the name that the model gives it"
 	if !filepath.IsLocal(location) {
-		return "", errors.New("lies outside the model's folder" + hint)
+		return "", hint.Add(errors.New("lies outside the model's folder"), placeHint)
 	}
 	// Split, unlike Dir, leaves a ".." that follows a link for the file system to resolve.
 	dir, _ := filepath.Split(modelPath)
@@ -94,11 +95,11 @@ func locate(modelPath, location string) (string, error) {
 			return err == nil && filepath.IsLocal(relative)
 		}
 		if !slices.ContainsFunc(folders, holds) {
-			return "", errors.New("is a link that leads outside the model's folder" + hint)
+			return "", hint.Add(errors.New("is a link that leads outside the model's folder"), placeHint)
 		}
 		return path, nil
 	}
-	return "", errors.New("is missing" + hint)
+	return "", hint.Add(errors.New("is missing"), placeHint)
 }
 
 func realPath(path string) (string, error) {

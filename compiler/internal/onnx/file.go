@@ -14,38 +14,40 @@ import (
 	"google.golang.org/protobuf/reflect/protoreflect"
 
 	"github.com/hecc/hecc/internal/onnxpb"
+	"github.com/hecc/hecc/runtime/hint"
 )
 
 const (
 	lfsMagic      = "version https://git-lfs"
-	lfsHint       = "\n  hint: run git lfs pull to fetch it"
-	torchHint     = "\n  hint: export the model with torch.onnx.export"
-	transferHint  = "\n  hint: download or export the model again"
+	lfsHint       = "run git lfs pull to fetch it"
+	torchHint     = "export the model with torch.onnx.export"
+	pickleHint    = torchHint + " or skl2onnx"
+	transferHint  = "download or export the model again"
 	signatureSize = 64
 )
 
 // lookalikes are the files that are often taken for an ONNX model.
 var lookalikes = []struct {
-	offset      int
-	magic, what string
+	offset              int
+	magic, what, remedy string
 }{
-	{0, lfsMagic, "a Git LFS pointer, not the model itself" + lfsHint},
-	{0, "PK\x03\x04", "a zip archive, such as torch.save writes, not an ONNX model" + torchHint},
-	{0, "\x80\x02", "a Python pickle, such as torch.save writes, not an ONNX model" + torchHint},
-	{0, "\x80\x03", "a Python pickle, not an ONNX model\n  hint: export the model with torch.onnx.export or skl2onnx"},
-	{0, "\x80\x04", "a Python pickle, not an ONNX model\n  hint: export the model with torch.onnx.export or skl2onnx"},
-	{0, "\x80\x05", "a Python pickle, not an ONNX model\n  hint: export the model with torch.onnx.export or skl2onnx"},
-	{0, "\x89HDF", "an HDF5 file, such as Keras writes, not an ONNX model\n  hint: export the model with tf2onnx"},
-	{0, "\x93NUMPY", "a NumPy array, not an ONNX model"},
-	{0, "\x1f\x8b", "a gzip archive, not an ONNX model\n  hint: unpack it first"},
-	{0, "<", "a web page or other markup, not an ONNX model\n  hint: download the raw file"},
-	{4, "TFL3", "a TensorFlow Lite model, not an ONNX model\n  hint: convert it with tf2onnx"},
-	{5, "\x00\x00\x00{\"", "a safetensors file, which holds weights but no ONNX graph" + torchHint},
+	{0, lfsMagic, "a Git LFS pointer, not the model itself", lfsHint},
+	{0, "PK\x03\x04", "a zip archive, such as torch.save writes, not an ONNX model", torchHint},
+	{0, "\x80\x02", "a Python pickle, such as torch.save writes, not an ONNX model", torchHint},
+	{0, "\x80\x03", "a Python pickle, not an ONNX model", pickleHint},
+	{0, "\x80\x04", "a Python pickle, not an ONNX model", pickleHint},
+	{0, "\x80\x05", "a Python pickle, not an ONNX model", pickleHint},
+	{0, "\x89HDF", "an HDF5 file, such as Keras writes, not an ONNX model", "export the model with tf2onnx"},
+	{0, "\x93NUMPY", "a NumPy array, not an ONNX model", ""},
+	{0, "\x1f\x8b", "a gzip archive, not an ONNX model", "unpack it first"},
+	{0, "<", "a web page or other markup, not an ONNX model", "download the raw file"},
+	{4, "TFL3", "a TensorFlow Lite model, not an ONNX model", "convert it with tf2onnx"},
+	{5, "\x00\x00\x00{\"", "a safetensors file, which holds weights but no ONNX graph", torchHint},
 }
 
 var (
 	errNotONNX = errors.New("the file is not an ONNX model")
-	errCorrupt = errors.New("the file is corrupt, or not an ONNX model" + transferHint)
+	errCorrupt = hint.Add(errors.New("the file is corrupt, or not an ONNX model"), transferHint)
 	modelType  = (&onnxpb.ModelProto{}).ProtoReflect().Descriptor()
 )
 
@@ -56,7 +58,7 @@ func load(path string) (*onnxpb.ModelProto, error) {
 	case err != nil:
 		return nil, withoutPath(err)
 	case info.IsDir():
-		return nil, fmt.Errorf("this is a folder, not an ONNX file\n  hint: name the model in it, as in %s", filepath.Join(path, "model.onnx"))
+		return nil, hint.Add(errors.New("this is a folder, not an ONNX file"), "name the model in it, as in %s", filepath.Join(path, "model.onnx"))
 	case !info.Mode().IsRegular():
 		return nil, errors.New("this is not a regular file")
 	}
@@ -68,7 +70,8 @@ func load(path string) (*onnxpb.ModelProto, error) {
 		return nil, err
 	}
 	if info.Size() > maxFileBytes {
-		return nil, fmt.Errorf("the file has %d bytes, over ONNX's limit of %d\n  hint: save the weights as external data", info.Size(), maxFileBytes)
+		return nil, hint.Add(fmt.Errorf("the file has %d bytes, over ONNX's limit of %d", info.Size(), maxFileBytes),
+			"save the weights as external data")
 	}
 	data, err := readRange(path, 0, info.Size())
 	if err != nil {
@@ -97,12 +100,17 @@ func withoutPath(err error) error {
 
 func checkSignature(head []byte) error {
 	if len(head) == 0 {
-		return errors.New("the file is empty" + transferHint)
+		return hint.Add(errors.New("the file is empty"), transferHint)
 	}
 	for _, other := range lookalikes {
-		if bytes.HasPrefix(head[min(other.offset, len(head)):], []byte(other.magic)) {
-			return errors.New("the file is " + other.what)
+		if !bytes.HasPrefix(head[min(other.offset, len(head)):], []byte(other.magic)) {
+			continue
 		}
+		err := errors.New("the file is " + other.what)
+		if other.remedy != "" {
+			err = hint.Add(err, "%s", other.remedy)
+		}
+		return err
 	}
 	// Every writer begins with field 1, the version of the format.
 	if number, kind, _ := protowire.ConsumeTag(head); number != 1 || kind != protowire.VarintType {
@@ -121,10 +129,10 @@ func parse(data []byte) (*onnxpb.ModelProto, error) {
 		return nil, errCorrupt
 	}
 	if model.GetGraph() == nil {
-		return nil, errors.New("the file holds no graph: it is truncated, or not an ONNX model" + transferHint)
+		return nil, hint.Add(errors.New("the file holds no graph: it is truncated, or not an ONNX model"), transferHint)
 	}
 	if len(model.GetOpsetImport()) == 0 {
-		return nil, errors.New("the file names no opset: it is truncated, or older than ONNX 1.0" + transferHint)
+		return nil, hint.Add(errors.New("the file names no opset: it is truncated, or older than ONNX 1.0"), transferHint)
 	}
 	return model, nil
 }
@@ -139,7 +147,7 @@ func scan(data []byte, message protoreflect.MessageDescriptor, depth int, record
 		number, kind, length := protowire.ConsumeField(data)
 		if length < 0 {
 			if depth == 0 && errors.Is(protowire.ParseError(length), io.ErrUnexpectedEOF) {
-				return errors.New("the file is truncated" + transferHint)
+				return hint.Add(errors.New("the file is truncated"), transferHint)
 			}
 			return errCorrupt
 		}

@@ -1,9 +1,11 @@
 package onnx
 
 import (
+	"errors"
 	"slices"
 
 	"github.com/hecc/hecc/ir/tensor"
+	"github.com/hecc/hecc/runtime/hint"
 )
 
 // placeOn checks an index on an axis of x, and counts a negative one from the end.
@@ -43,8 +45,10 @@ func (l *lowering) tupleAxes(x *value, shape tensor.Shape) (batch, length int) {
 // encryptedIndex reports whether input i, an index, is encrypted. It refuses that unless an enclave looks it up.
 func (l *lowering) encryptedIndex(i int) bool {
 	encrypted := !l.input(i).isConstant()
-	l.require(l.exact || !encrypted, "encrypted values decide its indices, which must be known at compile time\n"+
-		"  hint: look the values up before encrypting"+orAssisted)
+	if !l.exact && encrypted {
+		l.check(hint.Add(errors.New("encrypted values decide its indices, which must be known at compile time"),
+			"look the values up before encrypting"+orAssisted))
+	}
 	return encrypted
 }
 

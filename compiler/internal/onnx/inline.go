@@ -31,7 +31,7 @@ type node struct {
 }
 
 func (n *node) errorf(format string, args ...any) error {
-	return fmt.Errorf("node %v: %w", n.Node, fmt.Errorf(format, args...))
+	return ir.Origin{n.Node}.Blame(fmt.Errorf(format, args...))
 }
 
 type functionID struct{ domain, name, overload string }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/hecc/hecc/internal/onnxpb"
 	"github.com/hecc/hecc/ir/tensor"
+	"github.com/hecc/hecc/runtime/hint"
 )
 
 type axes = []*onnxpb.TensorShapeProto_Dimension
@@ -38,7 +39,7 @@ func (r *reader) declareInputs(graph *onnxpb.GraphProto, given map[string][]int)
 	}
 	for _, name := range slices.Sorted(maps.Keys(given)) {
 		if !slices.Contains(names, name) {
-			return fmt.Errorf("--shape names %q, which is no input of the model\n  hint: its inputs are %q", name, names)
+			return hint.Add(fmt.Errorf("--shape names %q, which is no input of the model", name), "its inputs are %q", names)
 		}
 	}
 	for _, input := range inputs {
@@ -62,7 +63,8 @@ func (r *reader) declareInput(input *onnxpb.ValueInfoProto, given map[string][]i
 		return err
 	}
 	if k == stringKind {
-		return errors.New("it holds text, and only numbers can be encrypted\n  hint: export the model without the step that turns text into numbers")
+		return hint.Add(errors.New("it holds text, and only numbers can be encrypted"),
+			"export the model without the step that turns text into numbers")
 	}
 	declared := axesOf(input)
 	shape, isGiven := given[name]
@@ -70,7 +72,7 @@ func (r *reader) declareInput(input *onnxpb.ValueInfoProto, given map[string][]i
 	case isGiven && declaration.GetShape() != nil && !fits(shape, declared):
 		return fmt.Errorf("--shape gives it the shape %v, but the model says %s", tensor.Shape(shape), describe(declared))
 	case !isGiven && declaration.GetShape() == nil:
-		return fmt.Errorf("the model does not give its shape\n  hint: give it, as in --shape %s=1x3x32x32", printable(name))
+		return hint.Add(errors.New("the model does not give its shape"), "give it, as in --shape %s=1x3x32x32", printable(name))
 	case !isGiven:
 		if shape, err = resolve(name, declared, symbols); err != nil {
 			return err
@@ -108,8 +110,8 @@ func resolve(name string, declared axes, symbols map[string]int) ([]int, error) 
 		}
 	}
 	if open {
-		return nil, fmt.Errorf("its shape %s has a dynamic axis that is not the batch\n  hint: give its sizes, as in --shape %s=%v",
-			describe(declared), printable(name), tensor.Shape(shape))
+		return nil, hint.Add(fmt.Errorf("its shape %s has a dynamic axis that is not the batch", describe(declared)),
+			"give its sizes, as in --shape %s=%v", printable(name), tensor.Shape(shape))
 	}
 	return shape, nil
 }

@@ -1,10 +1,12 @@
 package onnx
 
 import (
+	"errors"
 	"math"
 	"slices"
 
 	"github.com/hecc/hecc/ir/tensor"
+	"github.com/hecc/hecc/runtime/hint"
 )
 
 func isWhole(data []float64) bool {
@@ -59,8 +61,10 @@ func (l *lowering) compare(name string, a, b *value) *value {
 		return l.binary(name, a, b)
 	}
 	if !a.holdsWhole() || !b.holdsWhole() {
-		l.require(name != "equal" || isRawInput(a.Value) && isRawInput(b.Value), "it tests encrypted floats for equality, which their noise makes meaningless\n"+
-			"  hint: test whether the magnitude of their difference is less than a margin"+orAssisted)
+		if name == "equal" && (!isRawInput(a.Value) || !isRawInput(b.Value)) {
+			l.check(hint.Add(errors.New("it tests encrypted floats for equality, which their noise makes meaningless"),
+				"test whether the magnitude of their difference is less than a margin"+orAssisted))
+		}
 		return l.binary(name, a, b)
 	}
 	difference, step := l.sub(a, b), 0.5
@@ -75,10 +79,14 @@ func (l *lowering) compare(name string, a, b *value) *value {
 
 // wrapped returns the whole numbers of x as an integer type holds them. They never wrap around by
 // themselves, so without an enclave to do that, the node is refused.
-func (l *lowering) wrapped(x *value, k *kind, refusal string) *value {
+func (l *lowering) wrapped(x *value, k *kind, refusal error, remedy string) *value {
 	// Floats do not hold the integers near 2^64.
-	l.require(k.bits < 64, "%s", refusal)
-	l.require(l.exact, "%s", refusal+orAssisted)
+	if k.bits >= 64 {
+		l.check(hint.Add(refusal, "%s", remedy))
+	}
+	if !l.exact {
+		l.check(hint.Add(refusal, "%s", remedy+orAssisted))
+	}
 	least := 0.0
 	if k.class == classSigned {
 		least = -math.Ldexp(1, k.bits-1)

@@ -1,9 +1,11 @@
 package onnx
 
 import (
+	"errors"
 	"slices"
 
 	"github.com/hecc/hecc/ir/tensor"
+	"github.com/hecc/hecc/runtime/hint"
 )
 
 // lowerMatMul gives a vector a second axis, and takes it away from the product.
@@ -94,7 +96,9 @@ func (l *lowering) byChannel(v *value, what string, x *value, count int) *value 
 }
 
 func lowerBatchNormalization(l *lowering) *value {
-	l.require(!l.flag("training_mode") && !l.saysTraining() && !slices.ContainsFunc(l.outputs[1:], func(e edge) bool { return e.name != "" }), inTraining)
+	if l.flag("training_mode") || l.saysTraining() || slices.ContainsFunc(l.outputs[1:], func(e edge) bool { return e.name != "" }) {
+		l.check(errTraining)
+	}
 	l.ignore("momentum")
 	original := l.input(0)
 	x := original
@@ -112,7 +116,7 @@ func lowerBatchNormalization(l *lowering) *value {
 	return l.reshape(l.add(l.mul(x, factor), term), original.Shape...)
 }
 
-const inTraining = "it is in training mode\n  hint: export the model in evaluation mode"
+var errTraining = hint.Add(errors.New("it is in training mode"), "export the model in evaluation mode")
 
 func lowerDropout(l *lowering) *value {
 	x := l.input(0)
@@ -120,6 +124,8 @@ func lowerDropout(l *lowering) *value {
 	if l.has(1) {
 		l.input(1) // the ratio matters only in training
 	}
-	l.require(!l.saysTraining() && (!l.has(2) || l.knownScalar(2, "training_mode") == 0), inTraining)
+	if l.saysTraining() || l.has(2) && l.knownScalar(2, "training_mode") != 0 {
+		l.check(errTraining)
+	}
 	return x
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/hecc/hecc/internal/onnxpb"
 	"github.com/hecc/hecc/ir"
+	"github.com/hecc/hecc/runtime/hint"
 )
 
 // lowering is one node on its way into the program. It notes which inputs and attributes the
@@ -99,8 +100,8 @@ func (l *lowering) define(results []*value, needed map[edge]bool) {
 		if result.kind == nil {
 			result = l.typed(result, l.args[0].kind)
 			if l.mayWrap(result.kind) {
-				result = l.wrapped(result, result.kind, fmt.Sprintf("its integers of %d bits may wrap around, which encrypted numbers do not\n"+
-					"  hint: cast them to int32, int64 or float before this node", result.kind.bits))
+				result = l.wrapped(result, result.kind, fmt.Errorf("its integers of %d bits may wrap around, which encrypted numbers do not", result.kind.bits),
+					"cast them to int32, int64 or float before this node")
 			}
 			result.names = l.args[0].names
 		}
@@ -140,8 +141,10 @@ func (l *lowering) allInputs() []*value {
 // known returns the elements of an input that decides a shape or a position.
 func (l *lowering) known(i int, what string) []float64 {
 	v := l.input(i)
-	l.require(v.isConstant(), "encrypted values decide its %s, which must be known at compile time\n"+
-		"  hint: export the model so that shapes and indices do not depend on the inputs' values", what)
+	if !v.isConstant() {
+		l.check(hint.Add(fmt.Errorf("encrypted values decide its %s, which must be known at compile time", what),
+			"export the model so that shapes and indices do not depend on the inputs' values"))
+	}
 	l.require(isFinite(v.data()), "its input %q is infinite or NaN", l.inputs[i].name)
 	l.check(l.budget.spend(int64(len(v.data()))))
 	return v.data()

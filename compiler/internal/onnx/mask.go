@@ -5,9 +5,10 @@ import (
 	"maps"
 	"math"
 	"slices"
-	"strings"
 
+	"github.com/hecc/hecc/ir"
 	"github.com/hecc/hecc/ir/tensor"
+	"github.com/hecc/hecc/runtime/hint"
 )
 
 // couldBeMask reports whether the only numbers that are not finite are infinities that can mask:
@@ -28,8 +29,9 @@ func (l *lowering) placeMask(v *value, refused error) *value {
 func (r *reader) checkMasks() error {
 	err := r.strayInfinity(r.exact)
 	if err != nil && r.strayInfinity(true) == nil {
-		cause, _, _ := strings.Cut(err.Error(), "\n  hint:")
-		return errors.New(cause + maskHint + orAssisted)
+		cause, _ := hint.Split(err)
+		refused, _ := errors.AsType[*ir.Error](err)
+		return &ir.Error{Origin: refused.Origin, Err: hint.Add(errors.New(cause), maskHint+orAssisted)}
 	}
 	return err
 }

@@ -1,10 +1,12 @@
 package onnx
 
 import (
+	"errors"
 	"math"
 	"slices"
 
 	"github.com/hecc/hecc/internal/onnxpb"
+	"github.com/hecc/hecc/runtime/hint"
 )
 
 func lowerImputer(l *lowering) *value {
@@ -13,8 +15,10 @@ func lowerImputer(l *lowering) *value {
 	if x.kind.class == classFloat && math.IsNaN(l.float("replaced_value_float", 0)) {
 		return x
 	}
-	l.require(l.exact, "it replaces a number, and encrypted arithmetic cannot tell that from its neighbours\n"+
-		"  hint: export the model without this step, and fill in missing values before encrypting"+orAssisted)
+	if !l.exact {
+		l.check(hint.Add(errors.New("it replaces a number, and encrypted arithmetic cannot tell that from its neighbours"),
+			"export the model without this step, and fill in missing values before encrypting"+orAssisted))
+	}
 	missing, fillers := l.float("replaced_value_float", 0), l.floats("imputed_value_floats")
 	if x.kind.class != classFloat {
 		missing, fillers = float64(l.int("replaced_value_int64", 0)), l.integers(l.ints("imputed_value_int64s"))

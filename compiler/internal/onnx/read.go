@@ -11,6 +11,7 @@ import (
 	"github.com/hecc/hecc/internal/onnxpb"
 	"github.com/hecc/hecc/ir"
 	"github.com/hecc/hecc/ir/tensor"
+	"github.com/hecc/hecc/runtime/hint"
 )
 
 // Options settles what a model leaves open.
@@ -107,8 +108,8 @@ func translate(ctx context.Context, model *onnxpb.ModelProto, path string, o Opt
 
 func (r *reader) declareWeights(graph *onnxpb.GraphProto) error {
 	if sparse := graph.GetSparseInitializer(); len(sparse) > 0 {
-		return fmt.Errorf("weight %q is sparse, which hecc does not read\n  hint: export the model with dense weights",
-			sparse[0].GetValues().GetName())
+		return hint.Add(fmt.Errorf("weight %q is sparse, which hecc does not read", sparse[0].GetValues().GetName()),
+			"export the model with dense weights")
 	}
 	for _, weight := range graph.GetInitializer() {
 		name := edge{name: weight.GetName()}

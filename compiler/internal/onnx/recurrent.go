@@ -1,11 +1,13 @@
 package onnx
 
 import (
+	"errors"
 	"slices"
 	"strings"
 
 	"github.com/hecc/hecc/internal/onnxpb"
 	"github.com/hecc/hecc/ir/tensor"
+	"github.com/hecc/hecc/runtime/hint"
 )
 
 // cell is one direction of a recurrent layer. Its tensors are matrices of batch by features.
@@ -50,8 +52,9 @@ func recurrent(kind cellKind) lowerFunc {
 		steps, batch := x.Shape[0], x.Shape[1]
 		l.require(x.Shape.Size() > 0 && steps <= maxSteps, "its input of shape %v is empty, or over the limit of %d steps", x.Shape, maxSteps)
 		if l.has(4) {
-			l.require(!slices.ContainsFunc(l.known(4, "sequence_lens"), func(n float64) bool { return n != float64(steps) }),
-				"its sequence_lens end some sequences early, which is not supported\n  hint: export the model without packed sequences")
+			if slices.ContainsFunc(l.known(4, "sequence_lens"), func(n float64) bool { return n != float64(steps) }) {
+				l.check(hint.Add(errors.New("its sequence_lens end some sequences early, which is not supported"), "export the model without packed sequences"))
+			}
 		}
 		cells := l.cells(kind, 1+int(truth(direction == "bidirectional")), x.Shape[2])
 		stateShape := tensor.Shape{len(cells), batch, cells[0].hidden}

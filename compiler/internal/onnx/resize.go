@@ -1,10 +1,12 @@
 package onnx
 
 import (
+	"fmt"
 	"math"
 	"slices"
 
 	"github.com/hecc/hecc/ir/tensor"
+	"github.com/hecc/hecc/runtime/hint"
 )
 
 // resizing holds the attributes of a Resize. Places are found in float32, as runtimes do, because
@@ -71,8 +73,8 @@ func lowerResize(l *lowering) *value {
 			s.start, s.end = float32(roi[i]), float32(roi[len(axes)+i])
 		}
 		if length := s.scale * float32(s.from); r.transform == "align_corners" && len(sizes) == 0 && length-float32(s.to) > 1e-4 {
-			l.refuse("with align_corners its scale makes axis %d %g long, and runtimes disagree on where the last corner then lies\n"+
-				"  hint: give the size of the output, not a scale factor", axis, length)
+			l.check(hint.Add(fmt.Errorf("with align_corners its scale makes axis %d %g long, and runtimes disagree on where the last corner then lies", axis, length),
+				"give the size of the output, not a scale factor"))
 		}
 	}
 	return l.resize(x, r, l.float("extrapolation_value", 0))

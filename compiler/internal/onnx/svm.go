@@ -1,9 +1,11 @@
 package onnx
 
 import (
+	"errors"
 	"slices"
 
 	"github.com/hecc/hecc/ir/tensor"
+	"github.com/hecc/hecc/runtime/hint"
 )
 
 // products returns the product of each row of x with each of count vectors, laid end to end.
@@ -69,8 +71,10 @@ func lowerSVMClassifier(l *lowering) *value {
 	l.require(classes >= 2, "it has only one class")
 	finish := func(scores *value) { l.also(l.transformed(linearModel{scores: scores, transform: transform})) }
 	if len(counts) == 0 {
-		l.require(classes > 2, "it has two classes and no support vectors, for which onnxruntime's label is not the greater score\n"+
-			"  hint: export the model as a LinearClassifier")
+		if classes <= 2 {
+			l.check(hint.Add(errors.New("it has two classes and no support vectors, for which onnxruntime's label is not the greater score"),
+				"export the model as a LinearClassifier"))
+		}
 		scores := l.shift(l.withoutVectors(classes), l.rho(1)[0])
 		finish(scores)
 		return l.winner(scores, labels, labels.data())

@@ -1,9 +1,12 @@
 package onnx
 
 import (
+	"errors"
+	"fmt"
 	"slices"
 
 	"github.com/hecc/hecc/ir/tensor"
+	"github.com/hecc/hecc/runtime/hint"
 )
 
 // The options of an ensemble, in the order of TreeEnsemble's codes as onnxruntime reads them. The
@@ -44,8 +47,10 @@ func (l *lowering) votedBase(f forest, base []float64) []float64 {
 	for target := range base {
 		l.check(l.budget.spend(int64(f.reached.Shape.Size())))
 		if len(base) > 1 && base[target] != 0 && !f.alwaysVotesFor(target) {
-			l.require(!f.anyVote(func(v vote) bool { return v.target == target }),
-				"whether its output %d has its base value depends on the leaves reached\n  hint: give every leaf a weight for each output", target)
+			if f.anyVote(func(v vote) bool { return v.target == target }) {
+				l.check(hint.Add(fmt.Errorf("whether its output %d has its base value depends on the leaves reached", target),
+					"give every leaf a weight for each output"))
+			}
 			base[target] = 0
 		}
 	}
@@ -130,8 +135,10 @@ func (l *lowering) transformedScores(f forest, scores *value, transform string, 
 		l.check(l.budget.spend(int64(f.reached.Shape.Size())))
 		never := target < len(base) && base[target] != 0 ||
 			f.everyLeaf(func(n *treeNode) bool { sum, _ := n.weight(target); return sum != 0 })
-		l.require(never || !f.anyVote(func(v vote) bool { return v.target == target && v.weight != 0 }),
-			"its SOFTMAX_ZERO depends on whether an encrypted score is exactly zero\n  hint: export the model with SOFTMAX, or with no post_transform")
+		if !never && f.anyVote(func(v vote) bool { return v.target == target && v.weight != 0 }) {
+			l.check(hint.Add(errors.New("its SOFTMAX_ZERO depends on whether an encrypted score is exactly zero"),
+				"export the model with SOFTMAX, or with no post_transform"))
+		}
 		if never {
 			m.live = append(m.live, target)
 		}
@@ -179,8 +186,9 @@ func lowerTreeEnsembleClassifier(l *lowering) *value {
 	somePositive := !f.anyVote(func(v vote) bool { return v.weight < 0 }) && f.everyLeaf(func(n *treeNode) bool {
 		return slices.ContainsFunc(n.votes, func(v vote) bool { return v.weight > 0 })
 	})
-	l.require(len(base) > 0 || allVoted || somePositive,
-		"its label depends on which classes get no weight at all\n  hint: give it base_values, even if they are zero")
+	if len(base) == 0 && !allVoted && !somePositive {
+		l.check(hint.Add(errors.New("its label depends on which classes get no weight at all"), "give it base_values, even if they are zero"))
+	}
 	scores := l.aggregate(f, "SUM", classes, base)
 	l.also(l.transformedScores(f, scores, transform, base))
 	return l.winner(scores, labels, labels.data())
@@ -202,7 +210,9 @@ func (l *lowering) opposed(offset float64, score *value) *value {
 func (l *lowering) twoClasses(f forest, labels *value, transform string, base []float64) *value {
 	l.require(len(base) <= 2, "it has %d base values for 2 classes", len(base))
 	first, second := f.anyVote(func(v vote) bool { return v.target == 0 }), f.anyVote(func(v vote) bool { return v.target == 1 })
-	l.require(!second || f.alwaysVotesFor(1), "its outputs depend on whether the second class gets any weight\n  hint: give every leaf a weight for each class")
+	if second && !f.alwaysVotesFor(1) {
+		l.check(hint.Add(errors.New("its outputs depend on whether the second class gets any weight"), "give every leaf a weight for each class"))
+	}
 	// With votes for one class only, its score is a probability unless some are negative.
 	entries, offset := labels.data(), 0.0
 	if first && second {

@@ -1,10 +1,12 @@
 package onnx
 
 import (
+	"fmt"
 	"math"
 	"slices"
 
 	"github.com/hecc/hecc/ir/tensor"
+	"github.com/hecc/hecc/runtime/hint"
 )
 
 // feature is a number that trees compare, as a function of one element of one of the model's inputs.
@@ -78,8 +80,11 @@ func (l *lowering) trace(v *tensor.Value, element int) feature {
 			steps, v = append(steps, step), v.Args[1-side]
 			element = broadcastElement(v.Shape, position)
 		}
-		l.require(v != from, "its trees compare values that node %v computes, and exact comparisons need features that each follow from one input by scaling\n"+
-			"  hint: export the model without that step, and apply it before encrypting", v.Origin)
+		if v == from {
+			l.check(hint.Add(fmt.Errorf("its trees compare values that node %v computes, and exact comparisons need features that each follow from one input by scaling",
+				v.Origin),
+				"export the model without that step, and apply it before encrypting"))
+		}
 	}
 }
 

@@ -1,9 +1,11 @@
 package onnx
 
 import (
+	"fmt"
 	"slices"
 
 	"github.com/hecc/hecc/ir/tensor"
+	"github.com/hecc/hecc/runtime/hint"
 )
 
 const (
@@ -106,7 +108,9 @@ func (w *walker) walk(n *treeNode, path tensor.Path, depth int) {
 	w.require(depth <= maxTreeDepth, "one of its trees has a cycle, or is deeper than the limit of %d", maxTreeDepth)
 	w.check(w.budget.store(tensor.Shape{1 + len(path.Plus) + len(path.Minus)}))
 	if n.yes == nil {
-		w.require(len(w.op.Paths) < maxLeaves, "its trees are over the limit of %d leaves\n  hint: train fewer or shallower trees", maxLeaves)
+		if len(w.op.Paths) >= maxLeaves {
+			w.check(hint.Add(fmt.Errorf("its trees are over the limit of %d leaves", maxLeaves), "train fewer or shallower trees"))
+		}
 		w.op.Paths, w.leaves, w.op.Depth = append(w.op.Paths, path), append(w.leaves, n), max(w.op.Depth, depth)
 		return
 	}

@@ -4,7 +4,8 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
+
+	"github.com/hecc/hecc/runtime/hint"
 )
 
 // obstacle is why some operators are not supported.
@@ -38,22 +39,22 @@ var obstacles = []obstacle{
 }
 
 func obstacleTo(n *node) obstacle {
-	const hint = "docs/operators.md in hecc's repository lists the supported operators"
+	const listed = "docs/operators.md in hecc's repository lists the supported operators"
 	if n.domain != "" && n.domain != mlDomain {
-		return obstacle{reason: fmt.Sprintf("operators of the domain %q are not supported", shorten(n.domain)), hint: hint}
+		return obstacle{reason: fmt.Sprintf("operators of the domain %q are not supported", shorten(n.domain)), hint: listed}
 	}
 	for _, o := range obstacles {
 		if slices.Contains(o.operators, n.operator) {
 			return o
 		}
 	}
-	return obstacle{reason: "this operator is not supported", hint: hint}
+	return obstacle{reason: "this operator is not supported", hint: listed}
 }
 
 // checkSupported names every node that has no lowering, so that the user learns of all in one run.
 // Those that take only constants, and follow from one of the inputs, are named along with them.
 func (r *reader) checkSupported(nodes []*node, inputs []edge) error {
-	var lines []string
+	var faults []error
 	certain := false
 	encrypted := map[edge]bool{}
 	for _, input := range inputs {
@@ -67,25 +68,24 @@ func (r *reader) checkSupported(nodes []*node, inputs []edge) error {
 		}
 		switch op := findOperator(n); {
 		case n.domain == "" && n.opset <= 0:
-			return errors.New("the file names no opset for the standard operators: it may be truncated" + transferHint)
+			return hint.Add(errors.New("the file names no opset for the standard operators: it may be truncated"), transferHint)
 		case op == nil || op.levels == assistedOnly && !r.exact:
 			o := obstacleTo(n)
-			line := n.errorf("%s", o.reason).Error()
+			fault := errors.New(o.reason)
 			if !hinted[o.hint] {
-				hinted[o.hint] = true
-				line += "\n  hint: " + o.hint
+				hinted[o.hint], fault = true, hint.Add(fault, "%s", o.hint)
 			}
-			lines, certain = append(lines, line), true
+			faults, certain = append(faults, n.errorf("%w", fault)), true
 		case (op.note == constantsNote || op.note == oneHotNote && !r.exact) && len(n.inputs) > 0 && encrypted[n.inputs[0]]:
-			lines = append(lines, n.errorf("it is supported only on constants").Error())
+			faults = append(faults, n.errorf("it is supported only on constants"))
 		}
 	}
 	if !certain {
 		// Folding may yet show their inputs to be constant.
 		return nil
 	}
-	if len(lines) > 1 {
-		lines = slices.Insert(lines, 0, fmt.Sprintf("%d nodes have unsupported operators:", len(lines)))
+	if len(faults) > 1 {
+		return fmt.Errorf("%d nodes have unsupported operators:\n%w", len(faults), errors.Join(faults...))
 	}
-	return errors.New(strings.Join(lines, "\n"))
+	return faults[0]
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/hecc/hecc/ir"
 	"github.com/hecc/hecc/ir/tensor"
+	"github.com/hecc/hecc/runtime/hint"
 )
 
 // value is an ONNX tensor: a constant, which joins the program only when an operation on an
@@ -45,9 +46,9 @@ func (v *value) checkFinite() error {
 		return nil
 	case v.infinite != "" && !slices.ContainsFunc(v.data(), func(x float64) bool { return x != 0 && !math.IsInf(x, 0) }):
 		// Training that diverges leaves other numbers too.
-		return errors.New(v.infinite + " holds an infinite number" + maskHint)
+		return hint.Add(errors.New(v.infinite+" holds an infinite number"), maskHint)
 	case v.infinite != "":
-		return errors.New(v.infinite + " holds an infinite number" + trainingHint)
+		return hint.Add(errors.New(v.infinite+" holds an infinite number"), trainingHint)
 	}
 	return errors.New("a constant that it uses comes out infinite or NaN")
 }
@@ -128,8 +129,10 @@ func (l *lowering) fold(op tensor.Op, shape tensor.Shape, args []*value) *value 
 // to a whole number.
 func (l *lowering) typed(v *value, k *kind) *value {
 	if !v.isConstant() && k.class != classFloat && !v.whole {
-		l.require(l.exact || isRawInput(v.Value), "it rounds encrypted values to integers, which encrypted arithmetic cannot do exactly\n"+
-			"  hint: keep these values as floats, or end the model before this node and round the decrypted values"+orAssisted)
+		if !l.exact && !isRawInput(v.Value) {
+			l.check(hint.Add(errors.New("it rounds encrypted values to integers, which encrypted arithmetic cannot do exactly"),
+				"keep these values as floats, or end the model before this node and round the decrypted values"+orAssisted))
+		}
 		v = l.unary("trunc", v)
 	}
 	result := *v

@@ -9,11 +9,12 @@ import (
 
 	"github.com/hecc/hecc/internal/onnxpb"
 	"github.com/hecc/hecc/ir/tensor"
+	"github.com/hecc/hecc/runtime/hint"
 )
 
 const (
-	trainingHint = "\n  hint: check that training did not diverge, and export the model again"
-	maskHint     = "\n  hint: if it is meant as a mask, use a finite one, such as -30"
+	trainingHint = "check that training did not diverge, and export the model again"
+	maskHint     = "if it is meant as a mask, use a finite one, such as -30"
 )
 
 // decode turns a stored tensor into a constant. Messages call it what.
@@ -23,7 +24,7 @@ func (r *reader) decode(t *onnxpb.TensorProto, what string) (*value, error) {
 		return nil, fmt.Errorf("%s: %w", what, err)
 	}
 	if slices.ContainsFunc(v.data(), math.IsNaN) {
-		return nil, errors.New(what + " holds NaN" + trainingHint)
+		return nil, hint.Add(errors.New(what+" holds NaN"), trainingHint)
 	}
 	// An infinity may be only a bound, so it is refused when it enters the program.
 	if !isFinite(v.data()) {

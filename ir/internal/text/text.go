@@ -13,13 +13,16 @@ import (
 	"slices"
 	"strings"
 	"unsafe"
+
+	"github.com/hecc/hecc/runtime/hint"
 )
 
 // Small is the most numbers that are always written out.
 const Small = 16
 
 // ErrSummarized says that a program cannot be used, because its text left data out.
-var ErrSummarized = errors.New("the program is incomplete: its text has a <summary> in the place of some data\n  hint: print it with its weights")
+var ErrSummarized = hint.Add(errors.New("the program is incomplete: its text has a <summary> in the place of some data"),
+	"print it with its weights")
 
 // A Style says how to write the types that have a notation or a summary of their own.
 type Style map[reflect.Type]rule

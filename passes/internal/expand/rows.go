@@ -9,6 +9,7 @@ import (
 
 	"github.com/hecc/hecc/ir/tensor"
 	"github.com/hecc/hecc/passes/internal/calibrate"
+	"github.com/hecc/hecc/runtime/hint"
 )
 
 const (
@@ -96,7 +97,7 @@ func measure(ctx context.Context, p *tensor.Program, values []*tensor.Value, mas
 	}
 	for _, v := range values {
 		if err := rowsOf[v].check(v); err != nil {
-			return nil, fmt.Errorf("node %v: %w", v.Origin, err)
+			return nil, v.Origin.Blame(err)
 		}
 	}
 	return rowsOf, nil
@@ -143,12 +144,13 @@ func (r *rows) widenReach(data []float64, samples int) {
 
 func (r *rows) check(v *tensor.Value) error {
 	if math.IsNaN(r.span) || math.IsInf(r.span, 0) {
-		return errors.New("its input is not finite for some calibration inputs\n" +
-			"  hint: give --calibration samples on which the model is defined, and let a mask of -inf leave an element in every row")
+		return hint.Add(errors.New("its input is not finite for some calibration inputs"),
+			"give --calibration samples on which the model is defined, and let a mask of -inf leave an element in every row")
 	}
 	if is[*tensor.Softmax](v) && r.squarings() > mostSquarings {
-		return fmt.Errorf("its inputs lie up to %.3g above the mean of their row, and a Softmax on the server allows %d\n"+
-			"  hint: a mask that depends on the model's input should add about -30; a constant mask may add anything", r.reach, directReach<<mostSquarings)
+		return hint.Add(fmt.Errorf("its inputs lie up to %.3g above the mean of their row, and a Softmax on the server allows %d",
+			r.reach, directReach<<mostSquarings),
+			"a mask that depends on the model's input should add about -30; a constant mask may add anything")
 	}
 	return nil
 }

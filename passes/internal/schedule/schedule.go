@@ -10,6 +10,7 @@ import (
 
 	"github.com/hecc/hecc/ir/he"
 	"github.com/hecc/hecc/runtime"
+	"github.com/hecc/hecc/runtime/hint"
 )
 
 // Result is a plan and what it costs.
@@ -24,9 +25,12 @@ type Result struct {
 // TooSmall refuses a budget, and gives the least that can be met.
 type TooSmall struct{ Least int64 }
 
-func (e *TooSmall) Error() string {
-	return fmt.Sprintf("the server needs at least %d MiB of memory, even with its keys on disk and its weights encoded on demand"+
-		"\n  hint: pass --memory %[1]dMiB or more", (e.Least+1<<20-1)>>20)
+func (e *TooSmall) Error() string { return e.Unwrap().Error() }
+
+func (e *TooSmall) Unwrap() error {
+	mebibytes := (e.Least + 1<<20 - 1) >> 20
+	return hint.Add(fmt.Errorf("the server needs at least %d MiB of memory, even with its keys on disk and its weights encoded on demand", mebibytes),
+		"pass --memory %dMiB or more", mebibytes)
 }
 
 // batches are the amounts of diagonals to encode at a time. A smaller one repeats more baby steps.

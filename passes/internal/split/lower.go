@@ -8,6 +8,7 @@ import (
 
 	"github.com/hecc/hecc/ir/tensor"
 	"github.com/hecc/hecc/runtime/assisted"
+	"github.com/hecc/hecc/runtime/hint"
 )
 
 // A plan names these by their places here.
@@ -54,7 +55,7 @@ func lowerInEnclave(v *tensor.Value, keep func(assisted.Constant) int) (assisted
 		return assisted.Op{Kind: "lookup", Constants: []int{floats(converted[float64](op.Table))}}, nil
 	case *tensor.Embed:
 		if slices.ContainsFunc(op.Table, func(x float64) bool { return math.IsInf(x, 0) || math.IsNaN(x) }) {
-			return assisted.Op{}, errors.New("its table has a number that is infinite or NaN\n  hint: use a large finite number in its place")
+			return assisted.Op{}, hint.Add(errors.New("its table has a number that is infinite or NaN"), "use a large finite number in its place")
 		}
 		return assisted.Op{Kind: "embed", Ints: []int{op.Rows}, Constants: []int{keep(narrowest(op.Table))}}, nil
 	case *tensor.Affine:

@@ -43,7 +43,7 @@ func Pack(ctx context.Context, p *tensor.Program, ring Ring, thrift float64) (*P
 	for i, v := range p.Values {
 		op, err := k.lower(v)
 		if err != nil {
-			return nil, fmt.Errorf("node %v: %w", v.Origin, err)
+			return nil, v.Origin.Blame(err)
 		}
 		for _, arg := range v.Args {
 			op.Args = append(op.Args, numbers[arg])

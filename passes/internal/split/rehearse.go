@@ -3,7 +3,6 @@ package split
 import (
 	"context"
 	"errors"
-	"fmt"
 	"math"
 	"math/rand/v2"
 	"slices"
@@ -12,6 +11,7 @@ import (
 	"github.com/hecc/hecc/passes/internal/calibrate"
 	"github.com/hecc/hecc/runtime/assisted"
 	"github.com/hecc/hecc/runtime/assisted/local"
+	"github.com/hecc/hecc/runtime/hint"
 )
 
 // Rehearsal holds the samples on which a packed program is tried, and the model's answers.
@@ -132,12 +132,14 @@ func (t *trial) explain(ctx context.Context, sample calibrate.Sample, cause erro
 			culprit = v
 		}
 	})
-	subject := "the model's result"
-	if culprit != nil && len(culprit.Origin) > 0 {
-		subject = fmt.Sprintf("node %v: its result", culprit.Origin)
+	undefined := func(subject string) error {
+		return hint.Add(errors.New(subject+" is undefined or not finite for some calibration inputs"),
+			"give --calibration samples or an --input-range on which the model is defined")
 	}
-	return fmt.Errorf("%s is undefined or not finite for some calibration inputs\n"+
-		"  hint: give --calibration samples or an --input-range on which the model is defined", subject)
+	if culprit != nil && len(culprit.Origin) > 0 {
+		return culprit.Origin.Blame(undefined("its result"))
+	}
+	return undefined("the model's result")
 }
 
 // SetFuses lets the argument of each product grow by a factor past the largest that the rehearsal saw.

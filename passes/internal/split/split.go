@@ -3,6 +3,7 @@ package split
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"math"
 	"slices"
@@ -10,6 +11,7 @@ import (
 
 	"github.com/hecc/hecc/ir"
 	"github.com/hecc/hecc/ir/tensor"
+	"github.com/hecc/hecc/runtime/hint"
 )
 
 // Run returns a program in which each product with a weight matrix is a tensor.Host. If a node is
@@ -32,7 +34,7 @@ func Run(ctx context.Context, p *tensor.Program, from string) (*tensor.Program, 
 		if weights := weightsOf(v); i < first || weights == nil {
 			s.copies[v] = s.Add(v.Op, v.Shape, v.Origin, args...)
 		} else if slices.ContainsFunc(weights, func(w float64) bool { return math.IsInf(w, 0) }) {
-			return nil, fmt.Errorf("node %v: a weight that it uses is infinite", v.Origin)
+			return nil, v.Origin.Blame(errors.New("a weight that it uses is infinite"))
 		} else {
 			s.copies[v] = s.delegate(v, args[0], args[1])
 		}
@@ -59,12 +61,12 @@ func firstValueOf(p *tensor.Program, node string) (int, error) {
 			products = append(products, fmt.Sprintf("%q", v.Origin[0].Name))
 		}
 	}
-	hint := "the model has no product with weights, so leave it out"
+	remedy := "the model has no product with weights, so leave it out"
 	if products = slices.Compact(products); len(products) > 0 {
 		const shown = 8
-		hint = "the model's first products with weights are " + strings.Join(products[:min(len(products), shown)], ", ")
+		remedy = "the model's first products with weights are " + strings.Join(products[:min(len(products), shown)], ", ")
 	}
-	return 0, fmt.Errorf("--split-at %q: no node of that name computes on the input\n  hint: %s", node, hint)
+	return 0, hint.Add(fmt.Errorf("--split-at %q: no node of that name computes on the input", node), "%s", remedy)
 }
 
 func constant(v *tensor.Value) *tensor.Const {

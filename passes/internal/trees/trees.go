@@ -8,6 +8,7 @@ package trees
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"math/bits"
 	"slices"
@@ -15,6 +16,7 @@ import (
 	"github.com/hecc/hecc/ir"
 	"github.com/hecc/hecc/ir/tensor"
 	"github.com/hecc/hecc/runtime"
+	"github.com/hecc/hecc/runtime/hint"
 )
 
 // maxBits bounds the comparisons of an ensemble times their bits. Each takes about 400 bytes here.
@@ -77,15 +79,14 @@ func (r *Result) check(width int) error {
 	for _, v := range r.Ensembles {
 		op := v.Op.(*tensor.Leaves)
 		if len(op.Element) > maxBits/width {
-			return fmt.Errorf("node %v: its %d splits are over the limit of %d\n  hint: train fewer or shallower trees",
-				v.Origin, len(op.Element), maxBits/width)
+			return v.Origin.Blame(hint.Add(fmt.Errorf("its %d splits are over the limit of %d", len(op.Element), maxBits/width), "train fewer or shallower trees"))
 		}
 		if op.Width != width {
-			return fmt.Errorf("node %v: it compares floats, and other trees of the model compare doubles\n  hint: export all with one type", v.Origin)
+			return v.Origin.Blame(hint.Add(errors.New("it compares floats, and other trees of the model compare doubles"), "export all with one type"))
 		}
 		for _, arg := range v.Args {
 			if _, ok := arg.Op.(*tensor.Input); !ok {
-				return fmt.Errorf("node %v: its trees read computed values, not the model's inputs", v.Origin)
+				return v.Origin.Blame(errors.New("its trees read computed values, not the model's inputs"))
 			}
 			readers[arg] = v.Origin
 		}
@@ -93,8 +94,8 @@ func (r *Result) check(width int) error {
 	for _, v := range r.source.Values {
 		for _, arg := range v.Args {
 			if trees, read := readers[arg]; read && !slices.Contains(r.Ensembles, v) {
-				return fmt.Errorf("node %v: it computes on input %q, which the trees of node %v need as bits\n"+
-					"  hint: give the model that input twice, once for the trees", v.Origin, arg.Op.(*tensor.Input).Name, trees)
+				return v.Origin.Blame(hint.Add(fmt.Errorf("it computes on input %q, which the trees of node %v need as bits", arg.Op.(*tensor.Input).Name, trees),
+					"give the model that input twice, once for the trees"))
 			}
 		}
 	}
