@@ -75,7 +75,7 @@ func main() {
 	in := client.Input{X: []float64{1, -2, 0.5, 1.5}, Input2: 0.25}
 	var request *client.Message = must(client.Encrypt(secret, in))
 
-	var model *server.Model = must(server.Load(ctx, must(os.Open("weights.bin"))))
+	var model *server.Model = must(server.Open(ctx, must(os.Open("weights.bin"))))
 	var keys *server.Keys = must(server.ReadKeys(ctx, &upload))
 	var response *server.Message = must(model.Evaluate(ctx, keys, request, server.Options{Threads: 1}))
 

@@ -5,6 +5,7 @@ import "github.com/dave/jennifer/jen"
 func (g *generator) server() (*jen.File, error) {
 	f := g.newFile("server", "Package server evaluates "+g.model+" on encrypted inputs.\nNothing in it takes a secret key.")
 	reader := func() jen.Code { return jen.Id("r").Qual("io", "Reader") }
+	file := func() jen.Code { return jen.Id("file").Qual("io", "ReaderAt") }
 	declare(f, "WeightsSHA256 is the hash of the "+weightsFile+" that belongs to this code.").
 		Const().Id("WeightsSHA256").Op("=").Lit(g.weightsSHA256)
 
@@ -13,17 +14,22 @@ func (g *generator) server() (*jen.File, error) {
 		jen.Id("program").Op("*").Add(g.rt("Program")),
 		jen.Id("weights").Op("*").Add(g.rt("Weights")),
 	)
-	declare(f, "Load reads "+weightsFile+", and refuses any other weights.").
-		Func().Id("Load").Params(contextParam(), reader()).Params(pointer("Model"), jen.Error()).
-		Block(
-			g.loadProgram(jen.Nil()),
-			jen.List(jen.Id("weights"), jen.Err()).Op(":=").Add(onProgram("ReadWeights", "ctx", "r", "WeightsSHA256")),
-			returnOnError(jen.Nil()),
-			jen.Return(jen.Op("&").Id("Model").Values(
-				jen.Id("program").Op(":").Id("program"), jen.Id("weights").Op(":").Id("weights")), jen.Nil()),
-		)
+	loader := func(name, comment string, source jen.Code, load *jen.Statement) {
+		declare(f, comment).Func().Id(name).Params(contextParam(), source).Params(pointer("Model"), jen.Error()).
+			Block(
+				g.loadProgram(jen.Nil()),
+				jen.List(jen.Id("weights"), jen.Err()).Op(":=").Add(load),
+				returnOnError(jen.Nil()),
+				jen.Return(jen.Op("&").Id("Model").Values(
+					jen.Id("program").Op(":").Id("program"), jen.Id("weights").Op(":").Id("weights")), jen.Nil()),
+			)
+	}
+	loader("Open", "Open opens "+weightsFile+", refuses any other weights, and holds only what the memory budget has room for.\n"+
+		"The file must stay open and unchanged while the model is used.", file(), onProgram("OpenWeights", "ctx", "file", "WeightsSHA256"))
+	loader("Load", "Load is Open for a stream. It holds the bytes of "+weightsFile+" beside the memory budget.",
+		reader(), onProgram("ReadWeights", "ctx", "r", "WeightsSHA256"))
 
-	declare(f, "LimitMemory keeps garbage from taking the whole process over the memory budget. Call it before Load.").
+	declare(f, "LimitMemory keeps garbage from taking the whole process over the memory budget. Call it before Open.").
 		Func().Id("LimitMemory").Params().Error().
 		Block(
 			g.loadProgram(),
@@ -33,7 +39,7 @@ func (g *generator) server() (*jen.File, error) {
 
 	g.alias(f, "Keys", "are one client's evaluation keys. They cannot decrypt.")
 	declare(f, "OpenKeys opens what a client's WriteKeys wrote, and holds only the keys that the memory budget has room for.\nThe file must stay open and unchanged while they are used.").
-		Func().Id("OpenKeys").Params(contextParam(), jen.Id("file").Qual("io", "ReaderAt")).Params(pointer("Keys"), jen.Error()).
+		Func().Id("OpenKeys").Params(contextParam(), file()).Params(pointer("Keys"), jen.Error()).
 		Block(g.loadProgram(jen.Nil()), jen.Return(onProgram("OpenKeys", "ctx", "file")))
 	declare(f, "ReadKeys reads what a client's WriteKeys wrote, and holds all of it, whatever the memory budget.").
 		Func().Id("ReadKeys").Params(contextParam(), reader()).Params(pointer("Keys"), jen.Error()).

@@ -17,7 +17,7 @@ import (
 
 var update = flag.Bool("update", false, "write the fixtures of the current format version again")
 
-func fixturePath(name string) string { return filepath.Join("testdata", "v1", name+".bin") }
+func fixturePath(name string) string { return filepath.Join("testdata", name+".bin") }
 
 func fixture(t testing.TB, name string) []byte {
 	t.Helper()
@@ -33,29 +33,30 @@ func TestFixtures(t *testing.T) {
 	if *update {
 		s := tiny(t).start(t)
 		request := s.request(t, tinySample)
-		must(t, os.MkdirAll(filepath.Dir(fixturePath("")), 0o755))
 		for name, file := range map[string][]byte{
-			"secret": secretFile(t, s.secret), "keys": s.keysFile, "weights": s.weightsFile,
-			"requests":  messageFile(t, s.Program, nil, request),
-			"responses": messageFile(t, s.Program, nil, s.respond(t, request)),
+			"v1/secret": secretFile(t, s.secret), "v1/keys": s.keysFile,
+			"v1/requests":  messageFile(t, s.Program, nil, request),
+			"v1/responses": messageFile(t, s.Program, nil, s.respond(t, request)),
+			"v2/weights":   s.weightsFile, "v2/terms": weightsFile(t, s.withTerms(1).constants),
 		} {
+			must(t, os.MkdirAll(filepath.Dir(fixturePath(name)), 0o755))
 			must(t, os.WriteFile(fixturePath(name), file, 0o644))
 		}
 	}
 	s := tiny(t).start(t)
-	if !bytes.Equal(s.weightsFile, fixture(t, "weights")) {
+	if !bytes.Equal(s.weightsFile, fixture(t, "v2/weights")) || !bytes.Equal(weightsFile(t, s.withTerms(1).constants), fixture(t, "v2/terms")) {
 		t.Error("the same constants give other bytes")
 	}
 	var err error
-	s.secret, err = s.ReadSecretKey(bytes.NewReader(fixture(t, "secret")))
+	s.secret, err = s.ReadSecretKey(bytes.NewReader(fixture(t, "v1/secret")))
 	must(t, err)
-	s.keys, err = s.ReadKeys(t.Context(), bytes.NewReader(fixture(t, "keys")))
+	s.keys, err = s.ReadKeys(t.Context(), bytes.NewReader(fixture(t, "v1/keys")))
 	must(t, err)
-	s.weights, err = s.ReadWeights(t.Context(), bytes.NewReader(fixture(t, "weights")), hashOf(fixture(t, "weights")))
+	s.weights, err = s.ReadWeights(t.Context(), bytes.NewReader(fixture(t, "v2/weights")), hashOf(fixture(t, "v2/weights")))
 	must(t, err)
-	requests, err := readMessages(s.Program, fixture(t, "requests"))
+	requests, err := readMessages(s.Program, fixture(t, "v1/requests"))
 	must(t, err)
-	responses, err := readMessages(s.Program, fixture(t, "responses"))
+	responses, err := readMessages(s.Program, fixture(t, "v1/responses"))
 	must(t, err)
 	if len(requests) != 2 || len(responses) != 2 || requests[0] != nil || responses[0] != nil {
 		t.Fatalf("read %v and %v, want a refusal and a sample in each", requests, responses)
@@ -73,26 +74,32 @@ type format struct {
 }
 
 func formats(t testing.TB) []format {
-	p, ctx := tiny(t).program(t), t.Context()
+	m := tiny(t)
+	// A few bytes of weights can expand to as much as the budget allows.
+	m.spec.Memory.Budget = 1 << 24
+	p, ctx := m.program(t), t.Context()
+	weights := func(file []byte) error {
+		_, err := p.ReadWeights(ctx, bytes.NewReader(file), hashOf(file))
+		return err
+	}
 	ciphertexts := func(file []byte) error {
 		_, err := readMessages(p, file)
 		return err
 	}
 	return []format{
-		{"secret", "a secret key", wire.Secret, func(file []byte) error {
+		{"v1/secret", "a secret key", wire.Secret, func(file []byte) error {
 			_, err := p.ReadSecretKey(bytes.NewReader(file))
 			return err
 		}},
-		{"keys", "evaluation keys", wire.Keys, func(file []byte) error {
+		{"v1/keys", "evaluation keys", wire.Keys, func(file []byte) error {
 			_, err := p.ReadKeys(ctx, bytes.NewReader(file))
 			return err
 		}},
-		{"weights", "weights", wire.Weights, func(file []byte) error {
-			_, err := p.ReadWeights(ctx, bytes.NewReader(file), hashOf(file))
-			return err
-		}},
-		{"requests", "ciphertexts", wire.Ciphertexts, ciphertexts},
-		{"responses", "ciphertexts", wire.Ciphertexts, ciphertexts},
+		{"v1/weights", "weights", wire.Weights, weights},
+		{"v2/weights", "weights", wire.Weights, weights},
+		{"v2/terms", "weights", wire.Weights, weights},
+		{"v1/requests", "ciphertexts", wire.Ciphertexts, ciphertexts},
+		{"v1/responses", "ciphertexts", wire.Ciphertexts, ciphertexts},
 	}
 }
 
@@ -150,12 +157,17 @@ func frame(t testing.TB, kind wire.Kind, records ...[]byte) []byte {
 	return file.Bytes()
 }
 
+// frame keeps the fixture's version.
+func (f format) frame(t testing.TB, records ...[]byte) []byte {
+	return slices.Concat(fixture(t, f.name)[:wire.PreambleSize], frame(t, f.kind, records...)[wire.PreambleSize:])
+}
+
 func TestMalformedContentWithValidChecksums(t *testing.T) {
 	for _, f := range formats(t) {
 		records := unframe(fixture(t, f.name))
 		last := len(records) - 1
 		withLast := func(record []byte) error {
-			return f.read(frame(t, f.kind, append(slices.Clone(records[:last]), record)...))
+			return f.read(f.frame(t, append(slices.Clone(records[:last]), record)...))
 		}
 		must(t, withLast(records[last]))
 		wantError(t, withLast(records[last][:len(records[last])-1]), "corrupt")
@@ -185,7 +197,7 @@ func FuzzFiles(f *testing.F) {
 		if *record = patch; keepRest {
 			*record = slices.Concat(patch, original[min(len(patch), len(original)):])
 		}
-		file := frame(t, format.kind, records...)
+		file := format.frame(t, records...)
 		err := format.read(file)
 		if err != nil && bytes.Equal(*record, original) {
 			t.Fatalf("refused an intact file: %v", err)
@@ -224,7 +236,7 @@ func TestKeysOutliveRetrainingAndMayBeTooMany(t *testing.T) {
 
 	_, err := generous.program(t).ReadKeys(t.Context(), bytes.NewReader(s.keysFile))
 	wantError(t, err, "lack the key for rotating by 5 at level 2")
-	_, err = s.ReadKeys(t.Context(), bytes.NewReader(fixture(t, "keys")))
+	_, err = s.ReadKeys(t.Context(), bytes.NewReader(fixture(t, "v1/keys")))
 	wantError(t, err, "other parameters (log N 11 with 3 primes)")
 }
 
@@ -263,7 +275,7 @@ func TestCiphertextHeaders(t *testing.T) {
 	}
 	wantError(t, open(nil, s.respond(t, request)).CheckRequests(), "already evaluated")
 	wantError(t, open(nil, request).CheckKeys(bytes.NewReader(stranger.keysFile[:300])), "come from secret key")
-	_, err := readMessages(network(t).program(t), fixture(t, "requests"))
+	_, err := readMessages(network(t).program(t), fixture(t, "v1/requests"))
 	wantError(t, err, "another program (f1c7, and this is 0123abcd)")
 
 	w := s.NewMessageWriter(io.Discard)
@@ -278,6 +290,6 @@ func TestCiphertextHeaders(t *testing.T) {
 }
 
 func TestOtherWeightsAreRefused(t *testing.T) {
-	_, err := tiny(t).program(t).ReadWeights(t.Context(), bytes.NewReader(network(t).start(t).weightsFile), hashOf(fixture(t, "weights")))
+	_, err := tiny(t).program(t).ReadWeights(t.Context(), bytes.NewReader(network(t).start(t).weightsFile), hashOf(fixture(t, "v2/weights")))
 	wantError(t, err, "not the weights that this program was compiled with")
 }

@@ -20,7 +20,8 @@ type MemoryPlan struct {
 	Threads            int
 
 	// OnDemand lists, in rising order, the linear maps that each evaluation encodes afresh, by their
-	// number among the constants. StagesOnDemand does the same for bootstrapping's matrices.
+	// number among the constants. OpenWeights leaves them in their file. StagesOnDemand lists such
+	// matrices of bootstrapping's.
 	OnDemand, StagesOnDemand []int
 	// Batch is about how much of those is encoded at a time, or 0 for the default, and BatchBuffer the
 	// part of Evaluation that holds it.

@@ -1,6 +1,8 @@
 package runtime
 
 import (
+	"context"
+
 	"github.com/hecc/hecc/runtime/internal/evaluator"
 	"github.com/hecc/hecc/runtime/internal/evaluator/engine"
 	"github.com/hecc/hecc/runtime/internal/weights"
@@ -12,11 +14,12 @@ type Meter evaluator.Meter
 
 // Footprint is what one evaluation needs. All sizes are in bytes.
 type Footprint struct {
-	// Weights is what the Weights hold, and Loading the most that ReadWeights holds on the way.
+	// Weights is what the Weights hold, and Loading the most that OpenWeights holds on the way.
 	Weights, Loading int64
 	// Tables is those of the primes and the rotations, which evaluations share.
 	Tables int64
-	// Ciphertexts is the peak of the request, the live values and an operation's scratch.
+	// Ciphertexts is the peak of the request, the live values and an operation's scratch, which includes
+	// a map that is read from the weights file.
 	Ciphertexts int64
 	// BatchBuffer and Thread are as in MemoryPlan.
 	BatchBuffer, Thread int64
@@ -45,7 +48,12 @@ func (p *Parameters) NewMeter(inputs []Input, constants []Constant, c Circuit) (
 
 // Measure runs the circuit dry. Of the plan it reads OnDemand, StagesOnDemand and Batch.
 func (m *Meter) Measure(plan MemoryPlan) (*Footprint, error) {
-	f, err := (*evaluator.Meter)(m).Measure(plan.inner())
+	return m.MeasureContext(context.Background(), plan)
+}
+
+// MeasureContext is Measure that stops when ctx ends.
+func (m *Meter) MeasureContext(ctx context.Context, plan MemoryPlan) (*Footprint, error) {
+	f, err := (*evaluator.Meter)(m).Measure(ctx, plan.inner())
 	if err != nil {
 		return nil, err
 	}

@@ -31,8 +31,15 @@ func WriteWeights(w io.Writer, constants []Constant) (string, error) {
 	return weights.Write(w, each(constants, innerConstant))
 }
 
-// ReadWeights loads what WriteWeights wrote. It uses nothing in the file until all of it has
-// matched the hash.
+// OpenWeights loads what WriteWeights wrote, from a file that stays open for as long as the weights are used.
+// It uses nothing in the file until all of it has matched the hash. The maps that the memory plan leaves
+// for each evaluation stay in the file, and an evaluation fails if what it reads there has changed.
+func (p *Program) OpenWeights(ctx context.Context, file io.ReaderAt, sha256Hex string) (*Weights, error) {
+	return wrapWeights(weights.Open(ctx, p.inner, file, sha256Hex))
+}
+
+// ReadWeights is OpenWeights for a stream. It holds the file's bytes, which the memory plan does not count:
+// while it loads, and for good if the plan leaves any map for each evaluation.
 func (p *Program) ReadWeights(ctx context.Context, r io.Reader, sha256Hex string) (*Weights, error) {
 	return wrapWeights(weights.Read(ctx, p.inner, r, sha256Hex))
 }

@@ -38,7 +38,7 @@ var batches = []int64{256 << 20, 64 << 20, 16 << 20, 4 << 20, 1 << 20}
 
 // Run returns the fastest plan that it finds within a budget. The program has its keys.
 func Run(ctx context.Context, p *he.Program, parameters *runtime.Parameters, budget int64) (*Result, error) {
-	s, err := newSizer(p, parameters)
+	s, err := newSizer(ctx, p, parameters)
 	if err != nil {
 		return nil, err
 	}
@@ -79,9 +79,8 @@ func (s *sizer) starts(ctx context.Context) ([]*candidate, error) {
 	var starts []*candidate
 	for _, batch := range append([]int64{0}, batches...) {
 		for _, allKeys := range []bool{true, false} {
-			c := choice{batch: batch, resident: slices.Repeat([]bool{allKeys}, len(s.keys))}
-			for _, m := range s.whole.footprint.Matrices {
-				c.ahead = append(c.ahead, batch == 0 || m.Bytes <= 0)
+			c := choice{
+				batch: batch, ahead: slices.Repeat([]bool{batch == 0}, len(s.whole.ahead)), resident: slices.Repeat([]bool{allKeys}, len(s.keys)),
 			}
 			start, err := s.size(ctx, c)
 			if err != nil {

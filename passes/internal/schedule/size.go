@@ -64,7 +64,7 @@ type sizer struct {
 	whole *candidate
 }
 
-func newSizer(p *he.Program, parameters *runtime.Parameters) (*sizer, error) {
+func newSizer(ctx context.Context, p *he.Program, parameters *runtime.Parameters) (*sizer, error) {
 	constants, _ := p.Constants()
 	meter, err := parameters.NewMeter(p.Spec.Inputs, constants, p.Circuit(nil))
 	if err != nil {
@@ -74,7 +74,7 @@ func newSizer(p *he.Program, parameters *runtime.Parameters) (*sizer, error) {
 		parameters: parameters, special: p.Spec.Parameters.Special, keys: p.Spec.Keys, meter: meter,
 		footprints: map[string]*footprint{}, serving: map[runtime.Key]int{},
 	}
-	f, err := s.measure(runtime.MemoryPlan{})
+	f, err := s.measure(ctx, runtime.MemoryPlan{})
 	if err != nil {
 		return nil, err
 	}
@@ -107,7 +107,7 @@ func (s *sizer) size(ctx context.Context, c choice) (*candidate, error) {
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
-	f, err := s.measure(s.encoding(c))
+	f, err := s.measure(ctx, s.encoding(c))
 	if err != nil {
 		return nil, err
 	}
@@ -144,12 +144,15 @@ func (c *candidate) peakWith(keyBuffer int64) int64 {
 	return processBytes + withGarbage(f.Tables+leastThreads*f.Thread+max(f.Loading, f.Weights+c.keyBytes+c.evaluation(keyBuffer)))
 }
 
-func (s *sizer) measure(plan runtime.MemoryPlan) (*footprint, error) {
+func (s *sizer) measure(ctx context.Context, plan runtime.MemoryPlan) (*footprint, error) {
 	name := fmt.Sprint(plan.Batch, plan.OnDemand, plan.StagesOnDemand)
 	if f := s.footprints[name]; f != nil {
 		return f, nil
 	}
-	measured, err := s.meter.Measure(plan)
+	measured, err := s.meter.MeasureContext(ctx, plan)
+	if ctx.Err() != nil {
+		return nil, ctx.Err()
+	}
 	if err != nil {
 		return nil, fmt.Errorf("internal error: %w", err)
 	}

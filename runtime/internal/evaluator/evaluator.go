@@ -101,7 +101,10 @@ func (e *Evaluator) Linear(constant int, args ...*Value) *Value {
 	case args[0].level() != m.Level:
 		e.invalid("constant %d applies at level %d, not %d", constant, m.Level, args[0].level())
 	default:
-		out, e.err = e.engine.Linear(e.ctx, m.Linear, in)
+		var linear *engine.Linear
+		if linear, e.err = m.Linear(); e.err == nil {
+			out, e.err = e.engine.Linear(e.ctx, linear, in)
+		}
 		e.usage.WeightBytes += m.Bytes
 	}
 	if e.err != nil {

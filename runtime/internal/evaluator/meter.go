@@ -39,9 +39,10 @@ func NewMeter(p *program.Parameters, inputs []program.Tensor, constants []weight
 }
 
 // Measure runs the circuit dry.
-func (m *Meter) Measure(plan program.MemoryPlan) (*Footprint, error) {
+func (m *Meter) Measure(ctx context.Context, plan program.MemoryPlan) (*Footprint, error) {
 	run := engine.NewDryRun(m.params.Engine)
-	e := &Evaluator{ctx: context.Background(), weights: m.weights.Dry(run, plan), usage: &Usage{}, engine: run.Evaluator}
+	dry, maps := m.weights.Dry(run, plan)
+	e := &Evaluator{ctx: ctx, weights: dry, usage: &Usage{}, engine: run.Evaluator}
 	var in []*Value
 	for _, input := range m.inputs {
 		v := &Value{evaluator: e, borrowed: true}
@@ -53,8 +54,8 @@ func (m *Meter) Measure(plan program.MemoryPlan) (*Footprint, error) {
 	if m.circuit(e, in); e.err != nil {
 		return nil, e.err
 	}
-	f := &Footprint{Tables: run.Tables(), Ciphertexts: run.Ciphertexts(), BatchBuffer: run.Batch, Thread: run.Thread()}
-	f.Weights, f.Loading = m.weights.Weigh(plan)
-	f.Keys, f.Matrices = run.Keys, m.weights.Matrices(run, e.weights)
+	held, loading, expanded := m.weights.Weigh(plan)
+	f := &Footprint{Weights: held, Loading: loading, Tables: run.Tables(), Ciphertexts: run.Ciphertexts() + expanded, BatchBuffer: run.Batch, Thread: run.Thread()}
+	f.Keys, f.Matrices = run.Keys, m.weights.Matrices(run, maps)
 	return f, nil
 }

@@ -15,12 +15,14 @@ func encodable(xs []float64) bool {
 	return !slices.ContainsFunc(xs, func(x float64) bool { return !(math.Abs(x) <= math.MaxFloat32) })
 }
 
-func checkConstants(p *program.Parameters, constants []Constant) error {
-	checker := constantChecker{params: p, needs: map[patternAddress]int{}}
-	for i, constant := range constants {
-		if err := checker.check(constant); err != nil {
-			return fmt.Errorf("invalid weights: constant %d: %w", i, err)
-		}
+func isNil(c Constant) bool {
+	return c == nil || c == (*LinearMap)(nil) || c == (*Polynomial)(nil)
+}
+
+func checkConstant(p *program.Parameters, number int, constant Constant) error {
+	checker := constantChecker{params: p, needs: map[address[int32]]int{}}
+	if err := checker.check(constant); err != nil {
+		return fmt.Errorf("invalid weights: constant %d: %w", number, err)
 	}
 	return nil
 }
@@ -28,7 +30,7 @@ func checkConstants(p *program.Parameters, constants []Constant) error {
 type constantChecker struct {
 	params *program.Parameters
 	// needs holds the number of values that each pattern needs, so that a shared one is read once.
-	needs map[patternAddress]int
+	needs map[address[int32]]int
 }
 
 func (c *constantChecker) check(constant Constant) error {

@@ -82,6 +82,14 @@ func (*Polynomial) isConstant() {}
 // lanes is 1 for a map that serves one sample.
 func (m *LinearMap) lanes() int { return cmp.Or(m.Lanes, 1) }
 
+// inputs returns the least number of ciphertexts that the arguments must have.
+func (m *LinearMap) inputs() (count int) {
+	for _, d := range m.Diagonals {
+		count = max(count, d.In+1)
+	}
+	return count
+}
+
 // repeat returns how many neighbouring slots each number of the map fills. A map of width 1 is made
 // of constants, which fill all slots as they are, and so are encoded in a few words.
 func (m *LinearMap) repeat() int {
@@ -124,16 +132,16 @@ func (m *LinearMap) forEngine() *engine.LinearMap {
 	lanes, repeat := m.lanes(), m.repeat()
 	out := &engine.LinearMap{Level: m.Level, Width: m.Width * repeat, Period: m.Period * repeat, Count: m.Count}
 	out.Block, out.Window, out.Radix = m.Block*repeat, m.Window*repeat, m.Radix
+	out.Diagonals = make([]engine.Diagonal, len(m.Diagonals))
 	for i, d := range m.Diagonals {
 		values := func(dst []float64) { m.fillDiagonal(dst, &m.Diagonals[i]) }
-		out.Diagonals = append(out.Diagonals,
-			engine.Diagonal{Out: d.Out, In: d.In, Giant: d.Giant * lanes, Baby: d.Baby * lanes, Values: values})
+		out.Diagonals[i] = engine.Diagonal{Out: d.Out, In: d.In, Giant: d.Giant * lanes, Baby: d.Baby * lanes, Values: values}
 	}
 	for _, v := range m.Bias {
-		bias := make([]float64, v.Len()*repeat)
-		v.fill(bias)
-		spread(bias, repeat)
-		out.Bias = append(out.Bias, bias)
+		out.Bias = append(out.Bias, func(dst []float64) {
+			v.fill(dst)
+			spread(dst, repeat)
+		})
 	}
 	return out
 }

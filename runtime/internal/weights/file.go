@@ -1,216 +1,135 @@
 package weights
 
 import (
+	"bytes"
+	"cmp"
 	"context"
 	"crypto/sha256"
-	"encoding/binary"
 	"encoding/hex"
 	"fmt"
 	"io"
+	"math"
+	"runtime"
+	"strings"
+	"sync/atomic"
 
+	"github.com/hecc/hecc/runtime/internal/common/program"
+	"github.com/hecc/hecc/runtime/internal/common/reread"
 	"github.com/hecc/hecc/runtime/internal/common/wire"
-	"github.com/hecc/hecc/runtime/stencil"
+	"github.com/hecc/hecc/runtime/internal/weights/compact"
 )
 
-// The tags of the weights file's records.
-const (
-	tagLinearMap = iota + 1
-	tagPolynomial
-	tagLongMap
-	tagTermMap
-)
-
-// Write writes a weights file and returns its SHA-256 in hexadecimal. Equal constants give
-// equal bytes.
-func Write(w io.Writer, constants []Constant) (string, error) {
-	hash := sha256.New()
-	out := weightsWriter{
-		Writer:    wire.NewWriter(io.MultiWriter(w, hash), wire.Weights),
-		byAddress: map[patternAddress]int{},
-		byContent: map[[sha256.Size]byte]int{},
-	}
-	for i, constant := range constants {
-		if isNil(constant) {
-			return "", fmt.Errorf("constant %d is nil", i)
-		}
-		switch c := constant.(type) {
-		case *LinearMap:
-			if long := [...]int{c.Lanes, c.Block, c.Window, c.Radix}; long == [len(long)]int{} && len(c.Terms) == 0 {
-				out.Int(tagLinearMap)
-			} else {
-				if len(c.Terms) == 0 {
-					out.Int(tagLongMap)
-				} else {
-					out.Int(tagTermMap)
-					wire.WriteList(out.Writer, c.Terms, out.term)
-				}
-				for _, field := range long {
-					out.Int(field)
-				}
-			}
-			out.linearMap(c)
-		case *Polynomial:
-			out.Int(tagPolynomial)
-			out.Int(c.Level)
-			wire.WriteList(out.Writer, c.Coefficients, out.Float64)
-		}
-		if err := out.EndRecord(); err != nil {
-			return "", err
-		}
-	}
-	if err := out.Close(); err != nil {
-		return "", err
-	}
-	return hex.EncodeToString(hash.Sum(nil)), nil
-}
-
-func isNil(c Constant) bool {
-	return c == nil || c == (*LinearMap)(nil) || c == (*Polynomial)(nil)
-}
-
-// patternAddress identifies a non-empty Vector.Index without reading it.
-type patternAddress struct {
-	first  *int32
-	length int
-}
-
-func addressOf(index []int32) patternAddress { return patternAddress{&index[0], len(index)} }
-
-// weightsWriter numbers the distinct patterns from 1, in the order of their first use.
-type weightsWriter struct {
-	*wire.Writer
-	byAddress map[patternAddress]int
-	byContent map[[sha256.Size]byte]int
-}
-
-func (w *weightsWriter) linearMap(m *LinearMap) {
-	for _, field := range []int{m.Level, m.Width, m.Period, m.Count} {
-		w.Int(field)
-	}
-	wire.WriteList(w.Writer, m.Diagonals, func(d Diagonal) {
-		for _, field := range []int{d.Out, d.In, d.Giant, d.Baby} {
-			w.Int(field)
-		}
-		w.vector(d.Values)
-	})
-	wire.WriteList(w.Writer, m.Bias, w.vector)
-}
-
-func (w *weightsWriter) term(t stencil.Term) {
-	w.Int(t.First)
-	w.Int(t.Period)
-	for _, s := range []*stencil.Side{&t.Matrix.Rows, &t.Matrix.Columns, &t.Matrix.Taps} {
-		wire.WriteList(w.Writer, s.Keys, func(key int64) { w.Uint64(uint64(key)) })
-		wire.WriteList(w.Writer, s.Offsets, func(offset int32) { w.Int(int(offset)) })
-		wire.WriteList(w.Writer, s.Factors, w.Float64)
-	}
-	wire.WriteList(w.Writer, t.Matrix.Weights, w.Float64)
-}
-
-func (w *weightsWriter) vector(v Vector) {
-	if v.Len() == 0 {
-		v = Vector{}
-	}
-	wire.WriteList(w.Writer, v.Values, w.Float64)
-	if v.Index == nil {
-		w.Int(0)
-		return
-	}
-	known := len(w.byContent)
-	number := w.patternNumber(v.Index)
-	w.Int(number)
-	if number > known {
-		wire.WriteList(w.Writer, v.Index, func(i int32) { w.Int(int(i)) })
-	}
-}
-
-func (w *weightsWriter) patternNumber(index []int32) int {
-	address := addressOf(index)
-	if w.byAddress[address] == 0 {
-		content := make([]byte, 0, 4*len(index))
-		for _, i := range index {
-			content = binary.LittleEndian.AppendUint32(content, uint32(i))
-		}
-		digest := sha256.Sum256(content)
-		if w.byContent[digest] == 0 {
-			w.byContent[digest] = len(w.byContent) + 1
-		}
-		w.byAddress[address] = w.byContent[digest]
-	}
-	return w.byAddress[address]
-}
-
-// readConstants parses a weights file and returns its SHA-256. It checks the format alone.
-func readConstants(ctx context.Context, r io.Reader) ([]Constant, string, error) {
-	hash := sha256.New()
-	file, err := wire.NewReader(io.TeeReader(r, hash), wire.Weights)
+// Open loads what Write wrote, one constant at a time, once all of the file has matched the hash. The maps
+// that the memory plan leaves for each evaluation stay in the file.
+func Open(ctx context.Context, p *program.Program, disk io.ReaderAt, sha256Hex string) (*Encoded, error) {
+	checked, err := reread.New(disk)
 	if err != nil {
-		return nil, "", err
+		return nil, err
 	}
-	in := weightsReader{Reader: file}
-	var constants []Constant
-	for in.Next() {
-		if err := ctx.Err(); err != nil {
-			return nil, "", err
+	return load(ctx, p, checked, checked.Again, sha256Hex)
+}
+
+// Read is Open for a stream, whose bytes it holds in place of a file.
+func Read(ctx context.Context, p *program.Program, r io.Reader, sha256Hex string) (*Encoded, error) {
+	var start bytes.Buffer
+	in, err := wire.NewReader(io.TeeReader(r, &start), wire.Weights)
+	if err != nil {
+		return nil, err
+	}
+	if r = io.MultiReader(&start, r); in.Version() == 1 {
+		return load(ctx, p, r, nil, sha256Hex)
+	}
+	content, err := io.ReadAll(r)
+	if err != nil {
+		return nil, err
+	}
+	return load(ctx, p, bytes.NewReader(content), func() io.ReaderAt { return bytes.NewReader(content) }, sha256Hex)
+}
+
+// load reads a file through first, and then its records through again, unless it has version 1.
+func load(ctx context.Context, p *program.Program, first io.Reader, again func() io.ReaderAt, sha256Hex string) (*Encoded, error) {
+	hash := sha256.New()
+	in, err := wire.NewReader(io.TeeReader(first, hash), wire.Weights)
+	if err != nil {
+		return nil, err
+	}
+	scan := (&file{again: again, plan: &p.Memory}).index
+	if in.Version() == 1 {
+		scan = readVersion1
+	}
+	sources, err := scan(ctx, in)
+	if err != nil {
+		return nil, err
+	}
+	if found := hex.EncodeToString(hash.Sum(nil)); !strings.EqualFold(found, sha256Hex) {
+		return nil, fmt.Errorf("these are not the weights that this program was compiled with (their SHA-256 begins %s, not %s)"+
+			"\n  hint: use the weights.bin that hecc compile wrote together with this server", program.ShortID(found), program.ShortID(sha256Hex))
+	}
+	return encode(ctx, p, sources)
+}
+
+// file expands any one constant of a weights file. It is safe for concurrent use once it has its index.
+type file struct {
+	again func() io.ReaderAt
+	plan  *program.MemoryPlan
+	// tensors has the offsets of their records.
+	tensors []int64
+	// garbage counts the bytes expanded since the last collection.
+	garbage atomic.Int64
+}
+
+// index notes where each record begins, and expands none.
+func (f *file) index(ctx context.Context, in *wire.Reader) ([]source, error) {
+	var sources []source
+	for {
+		offset := in.Offset()
+		if !in.Next() {
+			return sources, in.Close()
 		}
 		switch tag := in.Int(); tag {
-		case tagLinearMap:
-			constants = append(constants, in.linearMap())
-		case tagLongMap, tagTermMap:
-			var terms []stencil.Term
-			if tag == tagTermMap {
-				terms = wire.ReadList(file, in.term)
-			}
-			lanes, block, window, radix, m := in.Int(), in.Int(), in.Int(), in.Int(), in.linearMap()
-			m.Lanes, m.Block, m.Window, m.Radix, m.Terms = lanes, block, window, radix, terms
-			constants = append(constants, m)
-		case tagPolynomial:
-			constants = append(constants, &Polynomial{Level: in.Int(), Coefficients: wire.ReadList(file, in.Float64)})
+		case tagTensor:
+			f.tensors = append(f.tensors, offset)
+		case tagLinearMap, tagPolynomial:
+			sources = append(sources, func() (Constant, error) { return f.constant(offset) })
 		default:
-			in.Corrupt("constant %d has the unknown kind %d", len(constants), tag)
+			in.Corrupt("constant %d has the unknown kind %d", len(sources), tag)
+		}
+		if err := cmp.Or(in.SkipRecord(), ctx.Err()); err != nil {
+			return nil, err
 		}
 	}
-	if err := in.Close(); err != nil {
-		return nil, "", err
-	}
-	return constants, hex.EncodeToString(hash.Sum(nil)), nil
 }
 
-type weightsReader struct {
-	*wire.Reader
-	patterns [][]int32
+func (f *file) constant(offset int64) (Constant, error) {
+	f.collect()
+	room := cmp.Or(f.plan.Budget, math.MaxInt64)
+	disk, r := f.again(), &compact.Reader{Room: room}
+	defer func() { f.garbage.Add(room - r.Room) }()
+	begin := func(offset int64) (tag int) {
+		r.Reader = wire.NewReaderAt(disk, wire.Weights, offset)
+		r.BeginRecord()
+		return r.Reader.Int()
+	}
+	c, tensors := expandConstant(r, begin(offset), len(f.tensors))
+	expanded := map[int][]float64{}
+	for term, tensor := range tensors {
+		if err := r.EndRecord(); err != nil {
+			return nil, err
+		}
+		if expanded[tensor] == nil {
+			begin(f.tensors[tensor])
+			expanded[tensor] = compact.ReadNumbers(r)
+		}
+		c.(*LinearMap).Terms[term].Matrix.Weights = expanded[tensor]
+	}
+	return c, r.EndRecord()
 }
 
-func (r *weightsReader) linearMap() *LinearMap {
-	m := &LinearMap{Level: r.Int(), Width: r.Int(), Period: r.Int(), Count: r.Int()}
-	m.Diagonals = wire.ReadList(r.Reader, func() Diagonal {
-		return Diagonal{Out: r.Int(), In: r.Int(), Giant: r.Int(), Baby: r.Int(), Values: r.vector()}
-	})
-	m.Bias = wire.ReadList(r.Reader, r.vector)
-	return m
-}
-
-func (r *weightsReader) term() stencil.Term {
-	t := stencil.Term{First: r.Int(), Period: r.Int(), Matrix: &stencil.Matrix{}}
-	for _, s := range []*stencil.Side{&t.Matrix.Rows, &t.Matrix.Columns, &t.Matrix.Taps} {
-		s.Keys = wire.ReadList(r.Reader, func() int64 { return int64(r.Uint64()) })
-		s.Offsets = wire.ReadList(r.Reader, func() int32 { return int32(r.Int()) })
-		s.Factors = wire.ReadList(r.Reader, r.Float64)
+// collect frees the maps that were expanded before, if they crowd the plan's room for garbage. Left to
+// itself, the collector would start only after the next map had been allocated beside them.
+func (f *file) collect() {
+	if f.plan.Process > 0 && f.garbage.Load() > f.plan.Process/8 {
+		f.garbage.Store(0)
+		runtime.GC()
 	}
-	t.Matrix.Weights = wire.ReadList(r.Reader, r.Float64)
-	return t
-}
-
-func (r *weightsReader) vector() Vector {
-	v := Vector{Values: wire.ReadList(r.Reader, r.Float64)}
-	number := r.Int()
-	if number == len(r.patterns)+1 {
-		r.patterns = append(r.patterns, wire.ReadList(r.Reader, func() int32 { return int32(r.Int()) }))
-	}
-	if number < 0 || number > len(r.patterns) {
-		r.Corrupt("it uses pattern %d before defining it", number)
-	} else if number > 0 {
-		v.Index = r.patterns[number-1]
-	}
-	return v
 }

@@ -4,8 +4,6 @@ package weights
 import (
 	"context"
 	"fmt"
-	"io"
-	"strings"
 
 	"github.com/hecc/hecc/runtime/internal/common/program"
 	"github.com/hecc/hecc/runtime/internal/evaluator/engine"
@@ -21,59 +19,53 @@ type Encoded struct {
 	Bootstrapper *engine.Bootstrapper
 }
 
-// EncodedMap is a LinearMap that is ready to apply.
+// EncodedMap is a LinearMap that has passed its checks.
 type EncodedMap struct {
-	Linear *engine.Linear
+	// Linear makes it ready to apply. Nothing holds what it returns for a map on demand.
+	Linear func() (*engine.Linear, error)
 	Level  int
 	Bytes  int64
 	// Inputs is the least number of ciphertexts that the arguments must have.
 	Inputs int
 }
 
-// Read loads what Write wrote. It uses nothing in the file until all of it has
-// matched the hash.
-func Read(ctx context.Context, p *program.Program, r io.Reader, sha256Hex string) (*Encoded, error) {
-	constants, found, err := readConstants(ctx, r)
-	if err != nil {
-		return nil, err
-	}
-	if !strings.EqualFold(found, sha256Hex) {
-		return nil, fmt.Errorf("these are not the weights that this program was compiled with (their SHA-256 begins %s, not %s)"+
-			"\n  hint: use the weights.bin that hecc compile wrote together with this server", program.ShortID(found), program.ShortID(sha256Hex))
-	}
-	return Encode(ctx, p, constants)
+// DiskError says that a map can no longer be read from its file. It does not wrap its cause, which could
+// be taken for a fault of the keys.
+type DiskError struct{ cause error }
+
+func (e DiskError) Error() string {
+	return fmt.Sprintf("reading the weights from disk: %v"+
+		"\n  hint: leave the weights file as it is while the server uses it; restore it, or start the server again", e.cause)
 }
 
+// source gives the same constant each time that it succeeds.
+type source func() (Constant, error)
+
+func held(c Constant) source { return func() (Constant, error) { return c, nil } }
+
 // Encode checks constants, and encodes on all cores those that the memory plan does not leave for each
-// evaluation. It empties the list as it goes, so that a constant's memory is free once it is encoded.
+// evaluation.
 func Encode(ctx context.Context, p *program.Program, constants []Constant) (*Encoded, error) {
-	if err := checkConstants(p.Params, constants); err != nil {
-		return nil, err
+	sources := make([]source, len(constants))
+	for i, c := range constants {
+		sources[i] = held(c)
 	}
-	plan := &p.Memory
+	return encode(ctx, p, sources)
+}
+
+// encode empties the list as it goes, so that a constant's memory is free once it is encoded.
+func encode(ctx context.Context, p *program.Program, sources []source) (*Encoded, error) {
 	w := &Encoded{Program: p, Maps: map[int]*EncodedMap{}, Series: map[int]*Polynomial{}}
-	for i, constant := range constants {
+	for i, source := range sources {
 		if err := ctx.Err(); err != nil {
 			return nil, err
 		}
-		switch c := constant.(type) {
-		case *LinearMap:
-			if c.lanes() != program.Lanes(p.Batch) {
-				return nil, fmt.Errorf("invalid weights: constant %d is for %d lanes, not %d", i, c.lanes(), program.Lanes(p.Batch))
-			}
-			var linear *engine.Linear
-			if program.Among(plan.OnDemand, i) {
-				linear = engine.NewLinearOnDemand(p.Params.Engine, c.forEngine(), plan.Batch)
-			} else {
-				linear = engine.NewLinear(p.Params.Engine, c.forEngine(), true, plan.ThreadsFor(program.AllCores))
-			}
-			w.Maps[i] = newEncodedMap(c, linear, c.EncodedBytes(p.Params))
-		case *Polynomial:
-			w.Series[i] = c
+		if err := w.add(i, source); err != nil {
+			return nil, err
 		}
-		constants[i] = nil
+		sources[i] = nil
 	}
-	if b := p.Params.Bootstrapper; b != nil {
+	if b, plan := p.Params.Bootstrapper, &p.Memory; b != nil {
 		var err error
 		if w.Bootstrapper, err = b.EncodeExcept(ctx, plan.StagesOnDemand, plan.Batch, plan.ThreadsFor(program.AllCores)); err != nil {
 			return nil, err
@@ -82,10 +74,41 @@ func Encode(ctx context.Context, p *program.Program, constants []Constant) (*Enc
 	return w, nil
 }
 
-func newEncodedMap(c *LinearMap, linear *engine.Linear, bytes int64) *EncodedMap {
-	m := &EncodedMap{Linear: linear, Level: c.Level, Bytes: bytes}
-	for _, d := range c.Diagonals {
-		m.Inputs = max(m.Inputs, d.In+1)
+func (w *Encoded) add(number int, source source) error {
+	p := w.Program
+	constant, err := source()
+	if err != nil {
+		return err
 	}
-	return m
+	if err := checkConstant(p.Params, number, constant); err != nil {
+		return err
+	}
+	c, isMap := constant.(*LinearMap)
+	if !isMap {
+		w.Series[number] = constant.(*Polynomial)
+		return nil
+	}
+	if c.lanes() != program.Lanes(p.Batch) {
+		return fmt.Errorf("invalid weights: constant %d is for %d lanes, not %d", number, c.lanes(), program.Lanes(p.Batch))
+	}
+	forEngine := c.forEngine()
+	m := &EncodedMap{Linear: onDemand(p, source), Level: c.Level, Bytes: forEngine.EncodedBytes(p.Params.Engine), Inputs: c.inputs()}
+	if w.Maps[number] = m; !program.Among(p.Memory.OnDemand, number) {
+		m.Linear = ready(engine.NewLinear(p.Params.Engine, forEngine, true, p.Memory.ThreadsFor(program.AllCores)))
+	}
+	return nil
+}
+
+func ready(l *engine.Linear) func() (*engine.Linear, error) {
+	return func() (*engine.Linear, error) { return l, nil }
+}
+
+func onDemand(p *program.Program, source source) func() (*engine.Linear, error) {
+	return func() (*engine.Linear, error) {
+		c, err := source()
+		if err != nil {
+			return nil, DiskError{err}
+		}
+		return engine.NewLinearOnDemand(p.Params.Engine, c.(*LinearMap).forEngine(), p.Memory.Batch), nil
+	}
 }

@@ -69,7 +69,9 @@ func (f *File) Read(b []byte) (int, error) {
 }
 
 // Again returns a reader of what Read has read, for one goroutine. It keeps its last block.
-func (f *File) Again() io.ReaderAt { return &rereader{file: f, buffer: make([]byte, blockSize)} }
+func (f *File) Again() io.ReaderAt {
+	return &rereader{file: f, buffer: make([]byte, min(blockSize, f.size))}
+}
 
 type rereader struct {
 	file   *File

@@ -37,9 +37,15 @@ const (
 	MagicSize = 8
 	// PreambleSize is the length of a magic, a version and their checksum.
 	PreambleSize = MagicSize + 8
-
-	version = 1
 )
+
+// version returns the format in which new files are written.
+func (k Kind) version() uint32 {
+	if k == Weights {
+		return 2
+	}
+	return 1
+}
 
 var contents = map[Kind]string{
 	Secret:       "a secret key",
@@ -60,7 +66,7 @@ var contents = map[Kind]string{
 
 // Preamble returns the start of a new file.
 func (k Kind) Preamble() []byte {
-	start := order.AppendUint32([]byte(k), version)
+	start := order.AppendUint32([]byte(k), k.version())
 	return order.AppendUint32(start, crc32.Checksum(start, castagnoli))
 }
 

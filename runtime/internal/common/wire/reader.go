@@ -13,14 +13,15 @@ const copyAgain = "\n  hint: copy the file again, or make it afresh"
 // Reader reads one file. It hands out no byte before its checksum has passed, and reads no further
 // than the current chunk. Its first error sticks: later reads give zeros, and Err returns it.
 type Reader struct {
-	r      io.Reader
-	kind   Kind
-	offset int64
-	buffer []byte
-	unread []byte // the rest of the current chunk
-	more   bool   // the current record has another chunk
-	ended  bool
-	err    error
+	r       io.Reader
+	kind    Kind
+	version uint32
+	offset  int64
+	buffer  []byte
+	unread  []byte // the rest of the current chunk
+	more    bool   // the current record has another chunk
+	ended   bool
+	err     error
 }
 
 // NewReader reads the preamble of a file that should be of the given kind.
@@ -35,14 +36,14 @@ func NewReader(r io.Reader, kind Kind) (*Reader, error) {
 	if err := checkMagic(preamble[:n], kind); err != nil {
 		return nil, err
 	}
-	switch found := order.Uint32(preamble[MagicSize:]); {
+	switch in.version = order.Uint32(preamble[MagicSize:]); {
 	case n < PreambleSize:
 		in.truncated()
-	case order.Uint32(preamble[MagicSize+4:]) != crc32.Checksum(preamble[:MagicSize+4], castagnoli), found == 0:
+	case order.Uint32(preamble[MagicSize+4:]) != crc32.Checksum(preamble[:MagicSize+4], castagnoli), in.version == 0:
 		in.Corrupt("its preamble is damaged")
-	case found > version:
+	case in.version > kind.version():
 		in.err = fmt.Errorf("the file has format version %d, and this program reads up to version %d"+
-			"\n  hint: upgrade hecc and compile the model again", found, version)
+			"\n  hint: upgrade hecc and compile the model again", in.version, kind.version())
 	}
 	if in.err != nil {
 		return nil, in.err
@@ -72,6 +73,9 @@ func (r *Reader) Corrupt(format string, args ...any) {
 
 // Err returns the first error.
 func (r *Reader) Err() error { return r.err }
+
+// Version returns the version of the format that NewReader found.
+func (r *Reader) Version() int { return int(r.version) }
 
 // Offset returns the place in the file after the current chunk.
 func (r *Reader) Offset() int64 { return r.offset }

@@ -97,7 +97,7 @@ func TestEveryTruncationAndFlippedBitIsNamed(t *testing.T) {
 }
 
 func TestWrongFilesAreNamed(t *testing.T) {
-	newer := order.AppendUint32([]byte(Keys), version+1)
+	newer := order.AppendUint32([]byte(Keys), Keys.version()+1)
 	newer = order.AppendUint32(newer, crc32.Checksum(newer, castagnoli))
 	pair := encode(t, Keys, []byte("one"), []byte("two"))
 	first, second := PreambleSize+int(RecordSize(3)), PreambleSize+2*int(RecordSize(3))

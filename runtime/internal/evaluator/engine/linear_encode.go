@@ -109,8 +109,8 @@ func (l *Linear) encodeAhead(team *parallel.Team) {
 
 // encodeBias fills the first half of each of dst's limbs.
 func (l *Linear) encodeBias(dst poly, out int) {
-	coder := l.p.newEncoder(len(l.m.Bias[out]), false)
-	copy(coder.real, l.m.Bias[out])
+	coder := l.p.newEncoder(l.m.Period, false)
+	l.m.Bias[out](coder.real)
 	coder.load(0, l.outScale)
 	for _, i := range l.basis.lower().primes {
 		coder.fullHalf(dst[i][:l.p.Slots()], l.p.modulus(i), 0)

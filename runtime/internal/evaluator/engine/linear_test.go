@@ -29,9 +29,14 @@ func (f *fixture) randomMap(arguments int) *LinearMap {
 			f.diagonal(m.Width, r.IntN(m.Count), r.IntN(arguments), r.IntN(giants)*7%m.Width, r.IntN(babies)-babies/2))
 	}
 	for range m.Count * r.IntN(2) {
-		m.Bias = append(m.Bias, f.values(m.Period))
+		m.Bias = append(m.Bias, f.bias(m.Period))
 	}
 	return m
+}
+
+func (f *fixture) bias(period int) func([]float64) {
+	values := f.values(period)
+	return func(dst []float64) { copy(dst, values) }
 }
 
 // applyPlain is the definition of a map, on whole vectors of slots.
@@ -48,14 +53,15 @@ func applyPlain(m *LinearMap, in [][]float64) [][]float64 {
 				}
 			}
 		}
+		bias := make([]float64, m.Period)
+		if len(m.Bias) > 0 {
+			m.Bias[i](bias)
+		}
 		out[i] = tabulate(slots, func(s int) (total float64) {
 			for block := 0; block < cmp.Or(m.Window, m.Width); block += cmp.Or(m.Block, m.Period) {
 				total += sum[(s+block)%slots]
 			}
-			if len(m.Bias) > 0 {
-				total += m.Bias[i][s%m.Period]
-			}
-			return total
+			return total + bias[s%m.Period]
 		})
 	}
 	return out
@@ -123,7 +129,7 @@ func TestLinearSpansManyTiles(t *testing.T) {
 func TestMemoryIsAsPredicted(t *testing.T) {
 	f := newFixture(t, chain{logN: 12, q: []int{40, 30, 30}, p: []int{40}, logScale: 30})
 	m, id := f.grid(2, 1024, 16, 8), KeyID{Step: 1, Level: 2}
-	m.Bias = [][]float64{f.values(m.Period)}
+	m.Bias = append(m.Bias, f.bias(m.Period))
 	for want, build := range map[int64]func() any{
 		m.EncodedBytes(f.p): func() any { return NewLinear(f.p, m, true, 1) },
 		f.p.KeyMemory(id):   func() any { return GenerateKey(f.p, f.sk, id) },

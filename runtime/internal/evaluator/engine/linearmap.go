@@ -10,7 +10,7 @@ import (
 // Diagonal adds value s times slot s+Giant+Baby of ciphertext In to slot s of ciphertext Out.
 type Diagonal struct {
 	Out, In, Giant, Baby int
-	// Values fills in one period. It may be called concurrently, and more than once.
+	// Values fills in one period, over zeros. It may be called concurrently, and more than once.
 	Values func(dst []float64)
 	// complexValues takes the place of Values in a complex map.
 	complexValues func(dst []complex128)
@@ -25,8 +25,8 @@ type LinearMap struct {
 	// round of it adds, or 0 for 2.
 	Block, Window, Radix int
 	Diagonals            []Diagonal
-	// Bias is empty, or has Period numbers for each result.
-	Bias [][]float64
+	// Bias is empty, or fills in Period numbers for each result.
+	Bias []func(dst []float64)
 
 	// fromSparse says that the argument is under the sparse secret, with its second polynomial modulo
 	// the first prime alone. Every baby step then switches to the main secret as it rotates, by a key of

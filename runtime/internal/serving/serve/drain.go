@@ -44,6 +44,7 @@ func (s *Server) drain(server *http.Server, stopJobs func()) (err error) {
 	_ = server.Close()
 	<-finished
 	s.cache.drop(func(*keySet) bool { return true })
+	s.vault.Close()
 	s.log.Info("stopped", "jobs_left", s.jobs.Load().Queued)
 	return err
 }

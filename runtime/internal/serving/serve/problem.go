@@ -11,6 +11,7 @@ import (
 	"github.com/hecc/hecc/runtime/internal/route"
 	"github.com/hecc/hecc/runtime/internal/serving/keystore"
 	"github.com/hecc/hecc/runtime/internal/serving/vault"
+	"github.com/hecc/hecc/runtime/internal/weights"
 	"github.com/hecc/hecc/runtime/jobs"
 )
 
@@ -46,7 +47,7 @@ func classify(err error) *route.Refusal {
 	case errors.Is(err, context.DeadlineExceeded):
 		return route.Refuse(http.StatusGatewayTimeout, route.TimedOut,
 			"the evaluation did not end within the server's time limit\n  hint: its operator can raise --timeout")
-	case errors.As(err, new(vault.WeightsError)):
+	case errors.As(err, new(vault.WeightsError)), errors.As(err, new(weights.DiskError)):
 		return route.Refuse(http.StatusInternalServerError, route.Tampered, "the server's weights file: %v", err)
 	case errors.As(err, new(keystore.InvalidError)):
 		return route.Bad(err)

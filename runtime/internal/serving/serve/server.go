@@ -103,6 +103,11 @@ func New(ctx context.Context, m Model, c Config) (_ *Server, err error) {
 	if err != nil {
 		return nil, err
 	}
+	defer func() {
+		if err != nil {
+			s.vault.Close()
+		}
+	}()
 	s.store, err = keystore.Open(filepath.Join(c.State, "uploads"),
 		keystore.Limits{Sets: s.limits.StoredKeys, SetBytes: s.limits.KeyBytes, Retention: s.limits.KeyRetention})
 	if err != nil {

@@ -102,10 +102,11 @@ func (c *eval) run(s cli.Streams) error {
 		return err
 	}
 	defer notary.discard()
-	weights, err := c.loadWeights(ctx, s, notary.enclave)
+	weights, closeWeights, err := c.loadWeights(ctx, s, notary.enclave)
 	if err != nil {
 		return err
 	}
+	defer closeWeights()
 	keys, digest, err := loadKeys(ctx, s, c.program, &keysHeader, keysFile)
 	if err != nil {
 		return cli.InFile(c.keys, err)
@@ -133,10 +134,10 @@ func (c *eval) run(s cli.Streams) error {
 	return nil
 }
 
-func (c *eval) loadWeights(ctx context.Context, s cli.Streams, e *enclave.Enclave) (*runtime.Weights, error) {
+func (c *eval) loadWeights(ctx context.Context, s cli.Streams, e *enclave.Enclave) (_ *runtime.Weights, done func(), _ error) {
 	token, err := cli.ReadToken(c.tokenFile)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	// Encoding takes far longer than reading, so the bytes read would mislead as a measure.
 	progress := cli.StartProgress(s.Stderr, "loading weights", 0)
@@ -144,17 +145,18 @@ func (c *eval) loadWeights(ctx context.Context, s cli.Streams, e *enclave.Enclav
 	secrets, err := vault.Open(ctx, vault.Config{Program: c.program, WeightsSHA256: c.weightsSHA256,
 		Weights: c.weights, WeightsKey: c.weightsKey, Enclave: e, State: c.state})
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	weights, err := secrets.Weights()
 	if err != nil {
-		return nil, fmt.Errorf("%w\n  hint: serve from this enclave once, and have the owner run \"enclave provision\"", err)
+		return nil, nil, fmt.Errorf("%w\n  hint: serve from this enclave once, and have the owner run \"enclave provision\"", err)
 	}
 	// Otherwise the host could query the model without limit.
 	if !secrets.Admits(token) {
-		return nil, errors.New("the token is missing or wrong\n  hint: ask the model's owner for it, and pass it with --token-file")
+		secrets.Close()
+		return nil, nil, errors.New("the token is missing or wrong\n  hint: ask the model's owner for it, and pass it with --token-file")
 	}
-	return weights, nil
+	return weights, secrets.Close, nil
 }
 
 // respond holds one message in memory at a time.

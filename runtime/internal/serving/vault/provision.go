@@ -52,12 +52,14 @@ func (v *Vault) Provision(ctx context.Context, secrets protocol.Secrets) error {
 	}
 	next := &contents{key: key, token: secrets.Token}
 	if held := v.held.Load(); held == nil {
-		err = v.withFile(func(r io.Reader) (err error) {
-			next.weights, err = v.read(ctx, buffered(r), key)
+		var file *os.File
+		if file, err = os.Open(v.config.Weights); err != nil {
 			return err
-		})
+		}
+		defer v.closeUnlessHeld(file)
+		err = blame(v.load(ctx, next, file, file))
 	} else {
-		next.weights, err = held.weights, v.recognise(key)
+		next.weights, next.file, err = held.weights, held.file, v.recognise(key)
 	}
 	if err == nil {
 		err = v.seal(secrets)
@@ -73,10 +75,13 @@ func (v *Vault) recognise(key *sealed.Key) error {
 	held := v.held.Load()
 	switch {
 	case held == nil:
-		return v.withFile(func(r io.Reader) error {
-			_, err := sealed.NewReader(r, key)
+		file, err := os.Open(v.config.Weights)
+		if err != nil {
 			return err
-		})
+		}
+		defer cli.Close(file)
+		_, err = sealed.NewReader(file, key)
+		return blame(err)
 	case same(key.Bytes(), held.key.Bytes()):
 		return nil
 	}
@@ -88,13 +93,9 @@ type WeightsError struct{ error }
 
 func (e WeightsError) Unwrap() error { return e.error }
 
-func (v *Vault) withFile(use func(io.Reader) error) error {
-	file, err := os.Open(v.config.Weights)
-	if err != nil {
-		return err
-	}
-	defer cli.Close(file)
-	switch err := use(file); {
+// blame lays an error in reading the weights at the door of the key or of the file.
+func blame(err error) error {
+	switch {
 	case errors.Is(err, sealed.ErrWrongKey):
 		return ErrWrongKey
 	case err != nil:

@@ -47,8 +47,10 @@ type Vault struct {
 
 type contents struct {
 	weights *runtime.Weights
-	key     *sealed.Key
-	token   string
+	// file is that of the weights, which evaluations may read.
+	file  *os.File
+	key   *sealed.Key
+	token string
 }
 
 // OpenEnclave opens the kind of enclave that a user named, or none for "".
@@ -71,8 +73,8 @@ func Open(ctx context.Context, c Config) (*Vault, error) {
 	if err != nil {
 		return nil, err
 	}
-	defer cli.Close(file)
-	source := buffered(file)
+	defer v.closeUnlessHeld(file)
+	source := bufio.NewReader(file)
 	magic, _ := source.Peek(len(sealed.Magic)) // an error shows again when the weights are read
 	held := &contents{token: c.Token}
 	switch encrypted := string(magic) == sealed.Magic; {
@@ -94,7 +96,7 @@ func Open(ctx context.Context, c Config) (*Vault, error) {
 			return nil, err
 		}
 	}
-	held.weights, err = v.read(ctx, source, held.key)
+	err = v.load(ctx, held, file, source)
 	if v.provisionable && errors.Is(err, sealed.ErrWrongKey) {
 		v.why = errors.New("the weights have been encrypted anew since their key was sealed")
 		return v, nil
@@ -106,17 +108,41 @@ func Open(ctx context.Context, c Config) (*Vault, error) {
 	return v, nil
 }
 
-// buffered saves system calls, each of which leaves an enclave.
-func buffered(r io.Reader) *bufio.Reader { return bufio.NewReaderSize(r, 1<<20) }
-
-// read takes a nil key for plain weights.
-func (v *Vault) read(ctx context.Context, r io.Reader, key *sealed.Key) (_ *runtime.Weights, err error) {
-	if key != nil {
-		if r, err = sealed.NewReader(r, key); err != nil {
-			return nil, err
-		}
+// Close closes the weights file, once no evaluation runs.
+func (v *Vault) Close() {
+	if held := v.held.Load(); held != nil {
+		cli.Close(held.file)
 	}
-	return v.config.Program.ReadWeights(ctx, r, v.config.WeightsSHA256)
+}
+
+func (v *Vault) closeUnlessHeld(file *os.File) {
+	if held := v.held.Load(); held == nil || held.file != file {
+		cli.Close(file)
+	}
+}
+
+// load gives the contents their weights, which are plain unless it has a key. A file that cannot be read
+// twice, such as a pipe, is read through stream.
+func (v *Vault) load(ctx context.Context, c *contents, file *os.File, stream io.Reader) (err error) {
+	p, hash := v.config.Program, v.config.WeightsSHA256
+	c.file = file
+	if size := cli.Size(file); size > 0 {
+		var disk io.ReaderAt = file
+		if c.key != nil {
+			disk, err = sealed.NewReaderAt(file, size, c.key)
+		}
+		if err == nil {
+			c.weights, err = p.OpenWeights(ctx, disk, hash)
+		}
+		return err
+	}
+	if c.key != nil {
+		stream, err = sealed.NewReader(stream, c.key)
+	}
+	if err == nil {
+		c.weights, err = p.ReadWeights(ctx, stream, hash)
+	}
+	return err
 }
 
 // Weights returns the weights, or else why the vault waits to be provisioned.
