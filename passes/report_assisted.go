@@ -67,7 +67,8 @@ func keptWeights(p *tensor.Program) []KeptWeight {
 	}
 	list := []KeptWeight{}
 	for _, v := range p.Values {
-		role, shape := keptBy(v)
+		traits := v.Traits()
+		role, shape := traits.Role, traits.Holds
 		if role == "" {
 			continue
 		}
@@ -77,23 +78,4 @@ func keptWeights(p *tensor.Program) []KeptWeight {
 		list = append(list, KeptWeight{nodeNames(v.Origin), role, append([]int{}, shape...), shape.Size()})
 	}
 	return list
-}
-
-// keptBy describes the numbers that the enclave keeps for an operation, if any.
-func keptBy(v *tensor.Value) (role string, shape tensor.Shape) {
-	switch op := v.Op.(type) {
-	case *tensor.Const:
-		return "constant", v.Shape
-	case *tensor.Embed:
-		return "embedding", tensor.Shape{op.Rows, len(op.Table) / op.Rows}
-	case *tensor.Leaves:
-		return "trees", tensor.Shape{len(op.Threshold)}
-	case *tensor.Lookup:
-		return "table", tensor.Shape{len(op.Table)}
-	case *tensor.Affine:
-		return "coefficients", tensor.Shape{len(op.Terms[0].Weight)}
-	case *tensor.Host:
-		return "channel scales", tensor.Shape{op.Filters[0] + op.Groups*op.Filters[1]}
-	}
-	return "", nil
 }

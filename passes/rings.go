@@ -8,15 +8,12 @@ import (
 	"sync"
 
 	"github.com/hecc/hecc/ir"
+	"github.com/hecc/hecc/passes/internal/cost"
 	"github.com/hecc/hecc/passes/internal/pack"
 	"github.com/hecc/hecc/passes/internal/plan"
 	"github.com/hecc/hecc/passes/internal/schedule"
 	"github.com/hecc/hecc/runtime/hint"
 )
-
-// bearableDelay is the share that a memory budget may add to a program's price before other rings are
-// tried. Another ring is another program, with other keys.
-const bearableDelay = 0.25
 
 // tightRings is what the schedule has found of the rings that were too large for the memory budget.
 type tightRings struct {
@@ -33,7 +30,7 @@ func (t *tightRings) note(l lowered, memory *schedule.Result, failure error) boo
 		if t.least == nil || small.Least < t.least.Least {
 			t.least = small
 		}
-	case failure != nil || memory.ExtraSeconds <= bearableDelay*l.choice.Price:
+	case failure != nil || memory.ExtraSeconds <= cost.BearableDelay*l.choice.Price:
 		return false
 	default:
 		price = l.choice.Price + memory.ExtraSeconds

@@ -30,6 +30,7 @@ func interpret[T any](p *Program, m machine[T], inputs []T, observe func(*Value,
 			m.Layer(name)
 		}
 		args := lookUp(v.Args)
+		//ir:exhaustive
 		switch op := v.Op.(type) {
 		case *Input:
 			held[v] = inputs[op.Index]

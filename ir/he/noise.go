@@ -25,17 +25,8 @@ type Noise struct {
 // NoiseOf returns the noise of an operation that has the given depth, and its result at a level.
 // A bootstrap's is given by BootstrapDeviation.
 func NoiseOf(op Op, p runtime.ParametersLiteral, level, depth int) Noise {
-	switch op.(type) {
-	case *Input:
-		return Noise{Result: levelOf(p, level).fresh}
-	case *Linear:
-		// Weights have the scale of the argument.
-		above := levelOf(p, level+1)
-		return Noise{Result: levelOf(p, level).rounding, Inner: above.switching, Weight: 1 / (12 * above.scale * above.scale)}
-	case *Polynomial:
-		return Noise{Result: seriesRoundings * levelOf(p, level).rounding, Inner: seriesRoundings * levelOf(p, level+depth-1).rounding}
-	case *Mul, *Drop:
-		return Noise{Result: levelOf(p, level).rounding}
+	if noise := infoOf(op).noise; noise != nil {
+		return noise(p, level, depth)
 	}
 	return Noise{}
 }

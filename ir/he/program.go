@@ -89,23 +89,42 @@ func (*Drop) Depth() int { return 0 }
 // Depth implements Op.
 func (*Bootstrap) Depth() int { return 0 }
 
+// constant returns nil if the weights file holds nothing for the value.
+func (v *Value) constant() (constant runtime.Constant, level *int) {
+	if of := infoOf(v.Op).constant; of != nil {
+		return of(v.Op)
+	}
+	return nil, nil
+}
+
+// SetLevel puts the result at a level, and makes the operation's constant one for that of its arguments.
+func (v *Value) SetLevel(level int) {
+	v.Level = level
+	if _, own := v.constant(); own != nil {
+		*own = level + v.Op.Depth()
+	}
+}
+
+// KeysOf returns the evaluation keys that a placed value uses.
+func (p *Program) KeysOf(v *Value, parameters *runtime.Parameters) (keys []runtime.Key) {
+	if constant, _ := v.constant(); constant != nil {
+		keys = parameters.KeysFor(constant)
+	}
+	if own := infoOf(v.Op).keys; own != nil {
+		keys = append(keys, own(p, v, parameters)...)
+	}
+	return keys
+}
+
 // Constants returns the program's constants in the order of the weights file, and the place in
 // that list of the constant that each Linear and Polynomial value uses.
 func (p *Program) Constants() ([]runtime.Constant, map[*Value]int) {
 	var constants []runtime.Constant
 	index := map[*Value]int{}
 	for _, v := range p.Values {
-		var constant runtime.Constant
-		switch op := v.Op.(type) {
-		case *Linear:
-			constant = op.Map
-		case *Polynomial:
-			constant = op.Series
-		default:
-			continue
+		if constant, _ := v.constant(); constant != nil {
+			index[v], constants = len(constants), append(constants, constant)
 		}
-		index[v] = len(constants)
-		constants = append(constants, constant)
 	}
 	return constants, index
 }

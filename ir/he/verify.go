@@ -98,37 +98,20 @@ func (c *checker) value(i int, v *Value) error {
 }
 
 func (c *checker) operation(v *Value) error {
-	want := 1
-	switch v.Op.(type) {
-	case *Input:
-		want = 0
-	case *Linear:
-		want = max(len(v.Args), 1)
-	case *Mul, *Add:
-		want = 2
+	info := infoOf(v.Op)
+	if info.word == "" {
+		return fmt.Errorf("unknown operation %T", v.Op)
 	}
-	if len(v.Args) != want {
-		return fmt.Errorf("the number of arguments is %d, not %d", len(v.Args), want)
+	if len(v.Args) < info.args || len(v.Args) > info.args && !info.takesMore {
+		return fmt.Errorf("the number of arguments is %d, not %d", len(v.Args), info.args)
 	}
-	switch op := v.Op.(type) {
-	case *Input:
+	if info.check != nil {
+		if err := info.check(c, v); err != nil {
+			return err
+		}
+	}
+	if info.hasOwnLayout {
 		return nil
-	case *Linear:
-		return c.linear(v, op.Map)
-	case *Polynomial:
-		if op.Series == nil || len(op.Series.Coefficients) < 2 {
-			return errors.New("the series needs a degree of 1 or more")
-		}
-		if !finite(op.Series.Coefficients...) {
-			return errors.New("a coefficient is not finite")
-		}
-	case *Bootstrap:
-		if !finite(op.Bound) || op.Bound <= 0 {
-			return fmt.Errorf("bound %v is not a positive number", op.Bound)
-		}
-	case *Mul, *Add, *Drop:
-	default:
-		return fmt.Errorf("unknown operation %T", op)
 	}
 	a, b := v.Args[0].Layout, v.Args[len(v.Args)-1].Layout
 	if a.Count != b.Count {
@@ -194,25 +177,14 @@ func (c *checker) level(v *Value) error {
 			return fmt.Errorf("its arguments are at levels %d and %d", from, arg.Level)
 		}
 	}
-	constantLevel := from
-	switch op := v.Op.(type) {
-	case *Drop:
-		if v.Level >= from {
-			return fmt.Errorf("a drop from level %d to level %d does not lower", from, v.Level)
+	if info := infoOf(v.Op); info.moves != 0 {
+		if (v.Level-from)*info.moves <= 0 {
+			return fmt.Errorf("a %s from level %d to level %d does not %s", info.word, from, v.Level, map[int]string{-1: "lower", 1: "raise"}[info.moves])
 		}
 		return nil
-	case *Bootstrap:
-		if v.Level <= from {
-			return fmt.Errorf("a bootstrap from level %d to level %d does not raise", from, v.Level)
-		}
-		return nil
-	case *Linear:
-		constantLevel = op.Map.Level
-	case *Polynomial:
-		constantLevel = op.Series.Level
 	}
-	if constantLevel != from {
-		return fmt.Errorf("its constant is for level %d, but its arguments are at level %d", constantLevel, from)
+	if _, level := v.constant(); level != nil && *level != from {
+		return fmt.Errorf("its constant is for level %d, but its arguments are at level %d", *level, from)
 	}
 	if want := from - v.Op.Depth(); v.Level != want {
 		return fmt.Errorf("it is at level %d, but a depth of %d from level %d gives %d", v.Level, v.Op.Depth(), from, want)

@@ -99,7 +99,8 @@ func (op *Leaves) eval(out batch, in []batch) {
 	}
 }
 
-func (op *Bits) eval(out, in batch) {
+func (op *Bits) eval(out batch, args []batch) {
+	in := args[0]
 	for bit := range out.shape.Size() {
 		apply(out.at(bit), in.at(bit/op.Width), func(x float64) float64 {
 			return float64(runtime.Ordinal(x, op.Width) >> (op.Width - 1 - bit%op.Width) & 1)
@@ -113,7 +114,8 @@ func (op *Pairwise) Step() runtime.Step {
 	return runtime.Step{Kind: kinds[op.Rule], Size: op.Classes}
 }
 
-func (op *Pairwise) infer(arg Shape) (Shape, error) {
+func (op *Pairwise) infer(args []Shape) (Shape, error) {
+	arg := args[0]
 	if op.Step().Kind == 0 {
 		return nil, fmt.Errorf("unknown rule %q", op.Rule)
 	}
@@ -124,7 +126,8 @@ func (op *Pairwise) infer(arg Shape) (Shape, error) {
 	return append(slices.Clone(arg[:last]), op.Classes), nil
 }
 
-func (op *Pairwise) eval(out, in batch) {
+func (op *Pairwise) eval(out batch, args []batch) {
+	in := args[0]
 	pairs := make([]float64, in.shape.Size())
 	for s := range in.samples {
 		for e := range pairs {

@@ -16,14 +16,16 @@ type Embed struct {
 
 func (*Embed) isOp() {}
 
-func (op *Embed) infer(arg Shape) (Shape, error) {
+func (op *Embed) infer(args []Shape) (Shape, error) {
+	arg := args[0]
 	if op.Rows < 1 || len(op.Table)%op.Rows != 0 {
 		return nil, fmt.Errorf("%d numbers do not make a table of %d rows", len(op.Table), op.Rows)
 	}
 	return append(slices.Clone(arg), len(op.Table)/op.Rows), nil
 }
 
-func (op *Embed) eval(out, in batch) {
+func (op *Embed) eval(out batch, args []batch) {
+	in := args[0]
 	width, rows := len(op.Table)/op.Rows, float64(op.Rows)
 	for i, index := range in.data {
 		var row []float64

@@ -19,26 +19,16 @@ func Eval(v *Value, args [][]float64, samples int) []float64 {
 	if len(out.data) == 0 {
 		return out.data
 	}
-	in := make([]batch, len(args))
+	info, in := infoOf(v.Op), make([]batch, len(args))
 	for i, arg := range v.Args {
 		in[i] = batch{args[i], arg.Shape, samples}
 		if _, isConst := arg.Op.(*Const); isConst {
-			in[i].samples = 1
+			if in[i].samples = 1; !info.takesConstants {
+				in[i] = in[i].widen(samples)
+			}
 		}
 	}
-	switch op := v.Op.(type) {
-	case *Conv:
-		evalConv(op, out, in[0].widen(samples), in[1])
-	case *Binary:
-		evalBinary(op, out, in[0], in[1])
-	case *MatMul:
-		evalMatMul(out, in[0], in[1])
-	default:
-		for i := range in {
-			in[i] = in[i].widen(samples)
-		}
-		evalBatches(op, out, in)
-	}
+	info.eval(v.Op, out, in)
 	return out.data
 }
 
@@ -64,52 +54,18 @@ func (b batch) widen(samples int) batch {
 	return wide
 }
 
-func evalBatches(op Op, out batch, in []batch) {
-	switch op := op.(type) {
-	case *Reshape:
-		copy(out.data, in[0].data)
-	case *Gather:
-		op.eval(out, in)
-	case *Unary:
-		apply(out.data, in[0].data, unary(op.Name))
-	case *Reduce:
-		evalReduce(op, out, in[0])
-	case *Softmax:
-		alongAxis(out, in[0], op.Axis, func(line []float64) { softmax(line, op.Log) })
-	case *Normalize:
-		alongAxis(out, in[0], op.Axis, normalize)
-	case *ArgMax:
-		alongAxis(out, in[0], op.Axis, op.first)
-	case *Leaves:
-		op.eval(out, in)
-	case *Bits:
-		op.eval(out, in[0])
-	case *Pairwise:
-		op.eval(out, in[0])
-	case *Host:
-		op.eval(out, in[0])
-	case *Embed:
-		op.eval(out, in[0])
-	case *Clip:
-		apply(out.data, in[0].data, func(x float64) float64 { return min(max(x, op.Lo), op.Hi) })
-	case *Lookup:
-		apply(out.data, in[0].data, op.at)
-	case *Affine:
-		for element, bias := range op.Bias {
-			fill(out.at(element), bias)
-		}
-		for k, term := range op.Terms {
-			term.MulAdd(out.data, in[k].data, out.samples)
-		}
-	case *Func:
-		inParallel(len(out.data), len(out.data)*len(op.Expr.Terms), func(first, end int) {
-			op.Expr.evalAll(out.data[first:end], in[0].data[first:end])
-		})
-	case *Chebyshev:
-		inParallel(len(out.data), len(out.data)*len(op.Coefficients), func(first, end int) {
-			op.evalAll(out.data[first:end], in[0].data[first:end])
-		})
+func (op *Affine) eval(out batch, in []batch) {
+	for element, bias := range op.Bias {
+		fill(out.at(element), bias)
 	}
+	for k, term := range op.Terms {
+		term.MulAdd(out.data, in[k].data, out.samples)
+	}
+}
+
+// applyInParts shares out a function of one variable that takes so many steps for each number.
+func applyInParts(out, in batch, steps int, evalAll func(dst, x []float64)) {
+	inParallel(len(out.data), len(out.data)*steps, func(first, end int) { evalAll(out.data[first:end], in.data[first:end]) })
 }
 
 func (op *Gather) eval(out batch, in []batch) {

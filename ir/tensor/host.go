@@ -35,7 +35,8 @@ func (op *Host) asConv(x Shape) (conv *Conv, arg, filters Shape) {
 	}, slices.Concat(x, Shape{1}), slices.Concat(op.Filters, Shape{1})
 }
 
-func (op *Host) infer(x Shape) (Shape, error) {
+func (op *Host) infer(args []Shape) (Shape, error) {
+	x := args[0]
 	if err := Shape(op.Filters).check(); err != nil {
 		return nil, err
 	}
@@ -49,7 +50,8 @@ func (op *Host) infer(x Shape) (Shape, error) {
 	return shape[:len(shape)-1], checkFinite("a weight", op.Weights)
 }
 
-func (op *Host) eval(out, x batch) {
+func (op *Host) eval(out batch, args []batch) {
+	x := args[0]
 	if len(x.shape) == 2 && op.Groups == 1 && x.samples == 1 && len(x.data) > 0 {
 		weights := mat.NewDense(op.Filters[0], op.Filters[1], op.Weights)
 		mat.NewDense(out.shape[0], out.shape[1], out.data).Mul(mat.NewDense(x.shape[0], x.shape[1], x.data), weights.T())

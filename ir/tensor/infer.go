@@ -9,7 +9,11 @@ import (
 // Infer returns the shape of an operation's result. It serves every operation but Input, Const,
 // Reshape, Gather and Affine, whose shape is given.
 func Infer(op Op, args ...Shape) (Shape, error) {
-	if err := checkArity(op, len(args)); err != nil {
+	info := infoOf(op)
+	if info.infer == nil {
+		return nil, errors.New("the shape of this operation does not follow from its arguments")
+	}
+	if err := checkArity(len(args), info.args); err != nil {
 		return nil, err
 	}
 	for _, arg := range args {
@@ -17,7 +21,7 @@ func Infer(op Op, args ...Shape) (Shape, error) {
 			return nil, err
 		}
 	}
-	shape, err := infer(op, args)
+	shape, err := info.infer(op, args)
 	if err == nil {
 		err = shape.check()
 	}
@@ -27,73 +31,33 @@ func Infer(op Op, args ...Shape) (Shape, error) {
 	return shape, nil
 }
 
-func checkArity(op Op, got int) error {
-	want := 1
-	switch op := op.(type) {
-	case *Input, *Const:
-		want = 0
-	case *Conv, *MatMul, *Binary:
-		want = 2
-	case *Affine:
-		want = len(op.Terms)
-	case *Gather, *Leaves:
-		want = got
-	}
-	if got != want {
+func checkArity(got, want int) error {
+	if got != want && want != anyNumber {
 		return fmt.Errorf("the number of arguments is %d, not %d", got, want)
 	}
 	return nil
 }
 
-func infer(op Op, args []Shape) (Shape, error) {
-	switch op := op.(type) {
-	case *Conv:
-		return inferConv(op, args[0], args[1])
-	case *MatMul:
-		return inferMatMul(args[0], args[1])
-	case *Unary:
-		if unary(op.Name) == nil {
-			return nil, fmt.Errorf("unknown function %q", op.Name)
-		}
-	case *Binary:
-		if binary(op.Name) == nil {
-			return nil, fmt.Errorf("unknown function %q", op.Name)
-		}
-		if shape, ok := broadcast(args[0], args[1]); ok {
-			return shape, nil
-		}
-		return nil, fmt.Errorf("shapes %v and %v do not broadcast", args[0], args[1])
-	case *Reduce:
-		if _, ok := identities[op.Name]; !ok {
-			return nil, fmt.Errorf("cannot reduce with %q", op.Name)
-		}
-		return foldAxes(args[0], op.Axes...)
-	case *ArgMax:
-		if args[0].checkAxis(op.Axis) == nil && args[0][op.Axis] == 0 {
-			return nil, fmt.Errorf("axis %d of shape %v is empty, so it has no greatest element", op.Axis, args[0])
-		}
-		return foldAxes(args[0], op.Axis)
-	case *Softmax:
-		return slices.Clone(args[0]), args[0].checkAxis(op.Axis)
-	case *Normalize:
-		return slices.Clone(args[0]), args[0].checkAxis(op.Axis)
-	case *Leaves:
-		return op.infer(args)
-	case *Bits:
-		return append(slices.Clone(args[0]), op.Width), checkWidth(op.Width)
-	case *Pairwise:
-		return op.infer(args[0])
-	case *Host:
-		return op.infer(args[0])
-	case *Embed:
-		return op.infer(args[0])
-	case *Clip:
-		return slices.Clone(args[0]), checkFinite("a bound", []float64{op.Lo, op.Hi})
-	case *Lookup, *Func, *Chebyshev:
-	default:
-		return nil, errors.New("the shape of this operation does not follow from its arguments")
+func checkFunction(name string, isKnown bool) error {
+	if !isKnown {
+		return fmt.Errorf("unknown function %q", name)
 	}
-	return slices.Clone(args[0]), nil
+	return nil
+}
+
+func (op *Binary) infer(args []Shape) (Shape, error) {
+	shape, ok := broadcast(args[0], args[1])
+	if err := checkFunction(op.Name, binary(op.Name) != nil); err != nil || ok {
+		return shape, err
+	}
+	return nil, fmt.Errorf("shapes %v and %v do not broadcast", args[0], args[1])
+}
+
+func (op *ArgMax) infer(args []Shape) (Shape, error) {
+	if args[0].checkAxis(op.Axis) == nil && args[0][op.Axis] == 0 {
+		return nil, fmt.Errorf("axis %d of shape %v is empty, so it has no greatest element", op.Axis, args[0])
+	}
+	return foldAxes(args[0], op.Axis)
 }
 
 func foldAxes(shape Shape, axes ...int) (Shape, error) {

@@ -9,15 +9,6 @@ import (
 	"github.com/hecc/hecc/ir/internal/text"
 )
 
-// opWords names the operations. Unary and Binary go by the names of their functions.
-var opWords = text.Words[Op]{
-	"input": &Input{}, "const": &Const{}, "reshape": &Reshape{}, "gather": &Gather{}, "conv": &Conv{},
-	"matmul": &MatMul{}, "reduce": &Reduce{}, "softmax": &Softmax{}, "normalize": &Normalize{},
-	"argmax": &ArgMax{}, "lookup": &Lookup{}, "affine": &Affine{}, "func": &Func{}, "chebyshev": &Chebyshev{},
-	"leaves": &Leaves{}, "bits": &Bits{}, "pairwise": &Pairwise{}, "clip": &Clip{}, "embed": &Embed{},
-	"host": &Host{},
-}
-
 var style = func() text.Style {
 	style := text.NewStyle()
 	text.Define(style, func(p *text.Printer, e *Expr) { p.Printf("{%v}", e) }, parseFormula)

@@ -57,9 +57,6 @@ func (v *Value) check(defined map[*Value]bool) error {
 	if err := v.Shape.check(); err != nil {
 		return err
 	}
-	if err := checkArity(v.Op, len(v.Args)); err != nil {
-		return err
-	}
 	if err := v.checkOp(); err != nil {
 		return err
 	}
@@ -70,34 +67,15 @@ func (v *Value) check(defined map[*Value]bool) error {
 }
 
 func (v *Value) checkOp() error {
-	switch op := v.Op.(type) {
-	case *Input:
-		return checkBatched(op.Batched, v.Shape)
-	case *Const:
-		// An infinity can be a bound, as in Clip.
-		if slices.ContainsFunc(op.Data, math.IsNaN) {
-			return errors.New("an element is NaN")
-		}
-		return checkLength("the data", len(op.Data), v.Shape)
-	case *Reshape:
-		return checkLength("the argument", v.Args[0].Shape.Size(), v.Shape)
-	case *Gather:
-		return op.check(v)
-	case *Affine:
-		return op.check(v)
-	case *Embed:
-		if slices.ContainsFunc(op.Table, math.IsNaN) {
-			return errors.New("an element of the table is NaN")
-		}
-	case *Func:
-		if err := op.Expr.check(); err != nil {
-			return err
-		}
-	case *Chebyshev:
-		if len(op.Coefficients) == 0 {
-			return errors.New("the series is empty")
-		}
-		if err := checkFinite("a coefficient", op.Coefficients); err != nil {
+	info := infoOf(v.Op)
+	if info.check == nil && info.infer == nil {
+		return fmt.Errorf("unknown operation %T", v.Op)
+	}
+	if err := checkArity(len(v.Args), info.args); err != nil {
+		return err
+	}
+	if info.check != nil {
+		if err := info.check(v.Op, v); err != nil || info.infer == nil {
 			return err
 		}
 	}
@@ -126,6 +104,9 @@ func (g *Gather) check(v *Value) error {
 }
 
 func (a *Affine) check(v *Value) error {
+	if err := checkArity(len(v.Args), len(a.Terms)); err != nil {
+		return err
+	}
 	for k, term := range a.Terms {
 		if err := term.check(v.Shape.Size(), v.Args[k].Shape.Size()); err != nil {
 			return fmt.Errorf("term %d: %w", k, err)

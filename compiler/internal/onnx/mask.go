@@ -45,7 +45,8 @@ func (r *reader) strayInfinity(exact bool) error {
 			case err == nil || ok && !softmax.Log:
 			case carriesMask(v, i) || exact && scales(v):
 				masks[v] = err
-			case !exact || spreadsInfinity(v):
+			case !exact || v.Traits().IsProduct:
+				// A matrix turns an infinity into NaN.
 				return err
 			}
 		}
@@ -62,15 +63,6 @@ func (r *reader) strayInfinity(exact bool) error {
 func scales(v *tensor.Value) bool {
 	op, ok := v.Op.(*tensor.Binary)
 	return ok && (op.Name == "mul" || op.Name == "sub")
-}
-
-// spreadsInfinity reports whether v multiplies by a matrix, which turns an infinity into NaN.
-func spreadsInfinity(v *tensor.Value) bool {
-	switch v.Op.(type) {
-	case *tensor.MatMul, *tensor.Conv, *tensor.Affine:
-		return true
-	}
-	return false
 }
 
 // carriesMask reports whether a negative infinity in argument i of v stays one.

@@ -110,17 +110,11 @@ func (l *lowering) fold(op tensor.Op, shape tensor.Shape, args []*value) *value 
 			result.infinite = arg.infinite
 		}
 	}
-	terms := 1
-	switch op.(type) {
-	case *tensor.Reshape:
+	if _, isReshape := op.(*tensor.Reshape); isReshape {
 		return result
-	case *tensor.MatMul:
-		terms = args[0].Shape[args[0].rank()-1]
-	case *tensor.Conv:
-		terms = args[1].Shape[1:].Size()
 	}
 	l.check(l.budget.store(shape))
-	l.check(l.budget.spend(int64(shape.Size()) * int64(terms)))
+	l.check(l.budget.spend(int64(shape.Size()) * int64(max(v.Traits().Terms, 1))))
 	result.Op = &tensor.Const{Data: tensor.Eval(v, data, 1)}
 	return result
 }

@@ -25,8 +25,6 @@ type Recipe struct {
 
 const (
 	maxRecipes = 4
-	// A recipe with more bits must save this share of the time.
-	worthwhile = 0.02
 	// Deviations are rounded down to this many steps in a bit, so that answers can be remembered.
 	stepsPerBit = 8
 	// spare leaves room for primes that are under their nominal size, and for noisier key switches.
@@ -98,7 +96,7 @@ func (q *request) best() []Recipe {
 		for stages := 1; stages <= maxToSlots; stages++ {
 			fastest := candidate{seconds: math.Inf(1)}
 			for _, toSlots := range inverseSplits(width, stages) {
-				if c, ok := q.weigh(split(width, reserve), toSlots); ok && c.seconds < fastest.seconds*(1-worthwhile) {
+				if c, ok := q.weigh(split(width, reserve), toSlots); ok && c.seconds < fastest.seconds*(1-cost.Worthwhile) {
 					fastest = c
 				}
 			}
@@ -109,7 +107,7 @@ func (q *request) best() []Recipe {
 	var recipes []Recipe
 	least := math.Inf(1)
 	for _, c := range candidates {
-		if c.seconds < least*(1-worthwhile) {
+		if c.seconds < least*(1-cost.Worthwhile) {
 			recipes, least = append(recipes, c.recipe), c.seconds
 		}
 	}

@@ -68,7 +68,7 @@ func (c *Chain) fromSparse(l limbs, width int) float64 {
 	diagonals := 1 << (highest + covered)
 	babies, giants := min(diagonals, mostBabies), (diagonals-1)/mostBabies+repeats-covered
 	return c.ntt(l.q.plus(l.all())) + float64(babies)*c.hoisted(limbs{l.q, l.p, 1}) +
-		c.linear(Op{Count: 1, Steps: Steps{Width: 1 << width, Diagonals: diagonals}}, limbs{q: l.all(), digits: 1}) +
+		c.linear(1, Steps{Width: 1 << width, Diagonals: diagonals}, limbs{q: l.all(), digits: 1}) +
 		float64(giants)*(c.switchKey(l)-c.divide(l))
 }
 
@@ -98,7 +98,7 @@ func (c *Chain) skipping(level, target int) limbs {
 // transform prices the stages of a transform of 2^width slots, lowest bits first.
 func (c *Chain) transform(sizes []int, width int, at func(stage int) limbs) (seconds float64) {
 	for i, steps := range stages(sizes, width) {
-		seconds += c.linear(Op{Count: 1, Steps: steps}, at(i))
+		seconds += c.linear(1, steps, at(i))
 	}
 	return seconds
 }

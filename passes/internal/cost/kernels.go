@@ -2,34 +2,6 @@ package cost
 
 import "math/bits"
 
-// Seconds for each residue, on one core of an AMD Zen 3 with the AVX2 kernels. They are rounded from
-// a fit to the times of real models' operations.
-const (
-	// pass copies, adds or permutes. extension adds one term of a change of basis.
-	pass      = 0.22e-9
-	extension = 0.18e-9
-	// readByte fetches one byte of a key or a diagonal from memory.
-	readByte = 0.065e-9
-	// reduction is the products that it costs to reduce and store a sum of them.
-	reduction = 1.6
-	// Each doubling of the ring, from 2^13, slows the work on whole limbs by this share, as they leave the caches.
-	crowding = 0.24
-)
-
-// classes gives the seconds for one stage of an NTT and for one product in the cache, by the widest
-// prime that each class of kernel takes.
-var classes = [...]struct {
-	bits               int
-	butterfly, product float64
-}{
-	{30, 0.2e-9, 0.17e-9},
-	{32, 0.2e-9, 0.23e-9},
-	{40, 0.2e-9, 0.28e-9},
-	{46, 0.23e-9, 0.28e-9},
-	{50, 0.29e-9, 0.31e-9},
-	{64, 0.5e-9, 1.2e-9},
-}
-
 // primes sums the rates of some primes. read is for one stored residue under each.
 type primes struct{ count, butterfly, product, read float64 }
 

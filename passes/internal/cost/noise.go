@@ -49,6 +49,7 @@ func (c *Chain) Noise(ops []Op) float64 {
 			}
 			products := op.Steps.Diagonals / op.Count * max(op.Steps.Blocks, 1)
 			variance += power * float64(products*op.Steps.encodedWidth()) * noise.Weight
+		case Input, Product, Sum, Drop:
 		}
 		total += op.Gain * op.Gain * variance
 	}
@@ -56,7 +57,7 @@ func (c *Chain) Noise(ops []Op) float64 {
 }
 
 func (c *Chain) noiseOf(op *Op) he.Noise {
-	return c.noises.get(int(op.Kind), op.Level, op.Depth, func() he.Noise { return he.NoiseOf(kinds[op.Kind].op, c.Parameters, op.Level, op.Depth) })
+	return c.noises.get(int(op.Kind), op.Level, op.Depth, func() he.Noise { return he.NoiseOf(kinds[op.Kind].example, c.Parameters, op.Level, op.Depth) })
 }
 
 func (c *Chain) bootstrapDeviation(period int) float64 {

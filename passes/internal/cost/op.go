@@ -10,31 +10,6 @@ import (
 	"github.com/hecc/hecc/runtime"
 )
 
-// Kind is a kind of operation.
-type Kind int
-
-// The kinds of operation.
-const (
-	Input Kind = iota
-	Linear
-	Series
-	Product
-	Sum
-	Drop
-	Bootstrap
-)
-
-// kinds holds the word of each kind in the text form, and an operation of that kind.
-var kinds = [...]struct {
-	word string
-	op   he.Op
-}{
-	Input: {"input", &he.Input{}}, Linear: {"linear", &he.Linear{}}, Series: {"polynomial", &he.Polynomial{}},
-	Product: {"mul", &he.Mul{}}, Sum: {"add", &he.Add{}}, Drop: {"drop", &he.Drop{}}, Bootstrap: {"bootstrap", &he.Bootstrap{}},
-}
-
-func (k Kind) String() string { return kinds[k].word }
-
 // Op is the outline of an operation: all that its cost depends on, and no weight.
 type Op struct {
 	Kind Kind
@@ -97,24 +72,12 @@ func Outline(p *he.Program) []Op {
 	place := map[*he.Value]int{}
 	for i, v := range p.Values {
 		place[v] = i
-		op := Op{Count: v.Layout.Count, Period: v.Layout.Period, Depth: v.Op.Depth(), Level: v.Level, Gain: v.Gain, Range: v.Range, Fuse: v.Fuse}
+		op := Op{Kind: kindOf(v.Op), Count: v.Layout.Count, Period: v.Layout.Period, Depth: v.Op.Depth(), Level: v.Level, Gain: v.Gain, Range: v.Range, Fuse: v.Fuse}
 		for _, arg := range v.Args {
 			op.Args = append(op.Args, place[arg])
 		}
-		switch kind := v.Op.(type) {
-		case *he.Linear:
-			op.Kind, op.Steps = Linear, CountSteps(kind.Map)
-		case *he.Polynomial:
-			op.Kind, op.SquareGain = Series, kind.SquareGain
-			op.Products, op.Terms = CountProducts(kind.Series.Coefficients)
-		case *he.Mul:
-			op.Kind = Product
-		case *he.Add:
-			op.Kind = Sum
-		case *he.Drop:
-			op.Kind = Drop
-		case *he.Bootstrap:
-			op.Kind = Bootstrap
+		if outline := kinds[op.Kind].outline; outline != nil {
+			outline(&op, v.Op)
 		}
 		ops[i] = op
 	}
@@ -182,6 +145,5 @@ func CountProducts(coefficients []float64) (products, terms int) {
 // SeriesEffort weighs a series of a given depth before levels are known, in products. A level
 // makes all else dearer, or brings a bootstrap nearer, by about as much as several products.
 func SeriesEffort(depth int) float64 {
-	const productsPerLevel = 6
 	return productsPerLevel*float64(depth) + math.Sqrt(float64(int(1)<<depth))
 }

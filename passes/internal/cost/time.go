@@ -5,13 +5,6 @@ import (
 	"github.com/hecc/hecc/runtime"
 )
 
-// These seconds stand for making and sending a residue of a request, and for a key's residue's share,
-// in each evaluation, of being made, sent and kept.
-const (
-	transfer = 10e-9
-	upload   = 0.3e-9
-)
-
 // Chain prices operations for one choice of parameters. It is not safe for concurrent use.
 type Chain struct {
 	Parameters runtime.ParametersLiteral
@@ -65,30 +58,18 @@ func (c *Chain) KeySwitch(level int) float64 { return c.switchKey(c.at(level)) }
 
 // Seconds returns the time that op takes on one thread if its result is at the given level.
 func (c *Chain) Seconds(op Op, level int) float64 {
-	count := float64(op.Count)
-	switch op.Kind {
-	case Linear:
-		return c.linear(op, c.at(level+1))
-	case Series:
-		// The terms and the products between them are spread over the series' levels. About every other
-		// product has a factor that is a plain sum of terms.
-		middle := c.at(level + (op.Depth+1)/2)
-		return count * (float64(op.Products)*(c.product(middle)+c.rescale(middle)/2) + c.multiples(middle, float64(op.Terms)))
-	case Product:
-		return count * c.product(c.at(level+1))
-	case Bootstrap:
-		return count * c.bootstrap(op.Period, level)
-	case Sum:
-		return count * 4 * c.passes(c.at(level).q)
-	case Drop:
-		l := c.at(level + 1)
-		return count * (2*c.sum(l.q, 1) + c.rescale(l))
-	}
-	return 0
+	return c.rate(kinds[op.Kind].seconds, &op, level)
 }
 
-func (c *Chain) linear(op Op, l limbs) float64 {
-	s, working := op.Steps, l
+func (c *Chain) rate(by func(*Chain, *Op, int) float64, op *Op, level int) float64 {
+	if by == nil {
+		return 0
+	}
+	return by(c, op, level)
+}
+
+func (c *Chain) linear(count int, s Steps, l limbs) float64 {
+	working := l
 	// A giant step leaves its first polynomial under the extended basis, if the baby steps put it there.
 	giant := c.switchKey(l) + 4*c.passes(l.all())
 	if s.Babies == 0 {
@@ -99,28 +80,26 @@ func (c *Chain) linear(op Op, l limbs) float64 {
 	babies := float64(s.Inputs)*4*c.passes(l.q) + float64(s.Rotated)*c.decompose(l) + float64(s.Babies)*c.hoisted(l)
 
 	// A diagonal that repeats is stored once.
-	all, groups := working.all(), float64(s.Giants+op.Count)
+	all, groups := working.all(), float64(s.Giants+count)
 	products := float64(s.Diagonals)*(2*all.product*c.n+all.read*float64(s.encodedWidth())) + groups*2*c.sum(all, 0)
 
 	rounds, sums := s.sums()
 	finish := 2*c.divide(working) + float64(rounds)*(c.divide(l)+c.decompose(l)+2*c.passes(l.all())) +
 		float64(sums)*(c.hoisted(l)+2*c.passes(l.all()))
-	return babies + products + float64(s.Giants)*giant + float64(op.Count)*finish
+	return babies + products + float64(s.Giants)*giant + float64(count)*finish
 }
 
 // Price is what the compiler minimises: the time, and a charge for what must be sent.
-func (c *Chain) Price(op Op, level int) float64 { return c.Seconds(op, level) + c.charge(&op, level) }
+func (c *Chain) Price(op Op, level int) float64 {
+	return c.rate(kinds[op.Kind].seconds, &op, level) + c.rate(kinds[op.Kind].charge, &op, level)
+}
 
-func (c *Chain) charge(op *Op, level int) float64 {
-	switch op.Kind {
-	case Input:
-		return float64(op.Count*(level+1)) * transfer * c.n
-	case Linear:
-		_, sums := op.Steps.sums()
-		return c.keys(op.Steps.Keys+sums, c.at(level+1))
-	default:
-		return 0
+// RoughPrice stands in for Price before there is a chain. It asks for the fewest bootstraps, and then the lowest levels.
+func RoughPrice(op Op, level int) float64 {
+	if op.Kind == Bootstrap {
+		level += levelsPerBootstrap
 	}
+	return float64(op.Count * level)
 }
 
 func (c *Chain) keys(count int, l limbs) float64 {
@@ -131,8 +110,8 @@ func (c *Chain) keys(count int, l limbs) float64 {
 func (c *Chain) Total(ops []Op) (seconds, price float64) {
 	for i := range ops {
 		op := &ops[i]
-		own := c.Seconds(*op, op.Level)
-		seconds, price = seconds+own, price+(own+c.charge(op, op.Level))
+		own := c.rate(kinds[op.Kind].seconds, op, op.Level)
+		seconds, price = seconds+own, price+(own+c.rate(kinds[op.Kind].charge, op, op.Level))
 	}
 	if c.Parameters.Bootstrap != nil {
 		price += c.bootstrapKeys()

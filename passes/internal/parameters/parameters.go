@@ -23,9 +23,6 @@ const (
 	maxSpecial      = 10
 	// bootstrapShare is the part of the noise budget that bootstraps may take.
 	bootstrapShare = 0.8
-	// Each halving of the noise, up to spareBits of them, is worth this share of the time.
-	spareBits   = 4
-	pricePerBit = 0.01
 )
 
 // These hold the widest primes that each class of kernel takes well.
@@ -74,13 +71,13 @@ func (c *Chooser) Choose(ctx context.Context, ops []cost.Op, budget float64) (be
 				continue
 			}
 			choice.Seconds, choice.Price = chain.Total(ops)
-			spare := min(math.Log2(budget/choice.Noise), spareBits)
-			if merit := choice.Price * (1 - pricePerBit*spare); merit < bestMerit {
+			spare := min(math.Log2(budget/choice.Noise), cost.SpareBits)
+			if merit := choice.Price * (1 - cost.PricePerBit*spare); merit < bestMerit {
 				best, bestMerit, bestBits, improved = choice, merit, scaleBits, true
 			}
 		}
 		// A few bits more can still pay, by letting a noisier and faster key switch through.
-		if best != nil && !improved && bestBits+spareBits <= scaleBits {
+		if best != nil && !improved && bestBits+cost.SpareBits <= scaleBits {
 			break
 		}
 	}

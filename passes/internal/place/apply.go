@@ -101,29 +101,34 @@ func (p *Placed) raised(forms []int) int {
 	return -1
 }
 
+// follow returns the operation that a follower outlines, or nil for any other.
+func follow(op cost.Op) he.Op {
+	switch op.Kind {
+	case cost.Drop:
+		return &he.Drop{}
+	case cost.Bootstrap:
+		return &he.Bootstrap{Bound: op.Bound()}
+	default:
+		return nil
+	}
+}
+
 // apply rewrites the program whose outline was placed.
 func (p *Placed) apply(program *he.Program) {
 	originals := program.Values
 	values := make([]*he.Value, len(p.Ops))
 	for i, op := range p.Ops {
 		v := originals[p.source[i]]
-		switch op.Kind {
-		case cost.Drop:
-			v = &he.Value{Op: &he.Drop{}, Layout: v.Layout, Range: v.Range, Gain: v.Gain, Fuse: v.Fuse, Origin: v.Origin}
-		case cost.Bootstrap:
-			v = &he.Value{Op: &he.Bootstrap{Bound: op.Bound()}, Layout: v.Layout, Range: v.Range, Gain: v.Gain, Fuse: v.Fuse, Origin: v.Origin}
+		if added := follow(op); added != nil {
+			v = &he.Value{Op: added, Layout: v.Layout, Range: v.Range, Gain: v.Gain, Fuse: v.Fuse, Origin: v.Origin}
 		}
-		v.Level, v.Args = op.Level, nil
+		v.SetLevel(op.Level)
+		v.Args = nil
 		for _, arg := range op.Args {
 			v.Args = append(v.Args, values[arg])
 		}
-		switch kind := v.Op.(type) {
-		case *he.Input:
-			program.Spec.Inputs[kind.Index].Level = v.Level
-		case *he.Linear:
-			kind.Map.Level = v.Level + op.Depth
-		case *he.Polynomial:
-			kind.Series.Level = v.Level + op.Depth
+		if input, isInput := v.Op.(*he.Input); isInput {
+			program.Spec.Inputs[input.Index].Level = v.Level
 		}
 		values[i] = v
 	}

@@ -19,8 +19,6 @@ const (
 	maxReserve = 3
 	// maxTop is more levels than any ring holds beside a bootstrap.
 	maxTop = 40
-	// The cost model cannot tell prices this close apart.
-	priceMargin = 0.05
 )
 
 // Plan is a way to run a program in one ring.
@@ -42,7 +40,7 @@ type planner struct {
 // too deep for the ring.
 func Choose(ctx context.Context, ops []cost.Op, logN int, budget float64) (best *Plan, leastNoise float64, err error) {
 	p := &planner{ops: ops, budget: budget, chooser: parameters.NewChooser(logN), leastNoise: math.Inf(1)}
-	straight, _, err := place.Search(ctx, ops, place.Rules{Top: math.MaxInt32, Price: roughPrice})
+	straight, _, err := place.Search(ctx, ops, place.Rules{Top: math.MaxInt32, Price: cost.RoughPrice})
 	if err == nil {
 		_, err = p.try(ctx, straight)
 	}
@@ -60,7 +58,7 @@ func (p *planner) tryBootstraps(ctx context.Context, reserve, limit int) error {
 	var previous []place.Choice
 	for top := reserve + 1; top < limit; top++ {
 		// The chain is not known until the levels are, so the first placement goes by rough prices.
-		choices, _, err := place.Search(ctx, p.ops, place.Rules{Top: top, Reserve: reserve, Price: roughPrice})
+		choices, _, err := place.Search(ctx, p.ops, place.Rules{Top: top, Reserve: reserve, Price: cost.RoughPrice})
 		if err != nil {
 			return err
 		}
@@ -90,7 +88,7 @@ func (p *planner) best() *Plan {
 		return nil
 	}
 	slices.SortStableFunc(p.plans, func(a, b *Plan) int { return cmp.Compare(a.Price, b.Price) })
-	limit := p.plans[0].Price * (1 + priceMargin)
+	limit := p.plans[0].Price * (1 + cost.Margin)
 	cheap := slices.DeleteFunc(p.plans, func(plan *Plan) bool { return plan.Price > limit })
 	return slices.MinFunc(cheap, func(a, b *Plan) int { return a.Bootstraps() - b.Bootstraps() })
 }
@@ -114,14 +112,6 @@ func (p *planner) try(ctx context.Context, choices []place.Choice) (*Plan, error
 	plan := &Plan{placed, choice}
 	p.plans = append(p.plans, plan)
 	return plan, nil
-}
-
-// roughPrice asks for the fewest bootstraps, and then the lowest levels.
-func roughPrice(op cost.Op, level int) float64 {
-	if op.Kind == cost.Bootstrap {
-		return float64(op.Count * (100_000 + level))
-	}
-	return float64(op.Count * level)
 }
 
 func topOf(ops []cost.Op, choices []place.Choice) int {

@@ -195,21 +195,14 @@ func straining(p *tensor.Program) []*tensor.Value {
 	values := tail.Results(p)
 	for _, v := range p.Values {
 		args := slices.DeleteFunc(slices.Clone(v.Args), func(arg *tensor.Value) bool { return !follows[arg] })
-		isLinear := true
-		switch op := v.Op.(type) {
-		case *tensor.Leaves, *tensor.Bits, *tensor.ArgMax, *tensor.Lookup, *tensor.Embed:
+		traits := v.Traits()
+		if traits.IsDiscrete {
 			args = nil
-		case *tensor.Unary:
-			isLinear = op.Name == "neg"
-		case *tensor.Binary:
-			isLinear = op.Name == "add" || op.Name == "sub" || (op.Name == "mul" || op.Name == "div") && len(args) < 2
-		case *tensor.Reduce:
-			isLinear = op.Name == "add"
-		case *tensor.Func, *tensor.Softmax, *tensor.Normalize:
-			isLinear = false
 		}
+		op, isBinary := v.Op.(*tensor.Binary)
+		scales := isBinary && (op.Name == "mul" || op.Name == "div") && len(args) < 2
 		_, isInput := v.Op.(*tensor.Input)
-		if follows[v] = isInput || len(args) > 0; !isLinear {
+		if follows[v] = isInput || len(args) > 0; traits.IsCurved && !scales {
 			values = append(values, args...)
 		}
 	}

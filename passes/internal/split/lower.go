@@ -22,6 +22,7 @@ var (
 func lowerInEnclave(v *tensor.Value, keep func(assisted.Constant) int) (assisted.Op, error) {
 	floats := func(x []float64) int { return keep(assisted.Constant{Floats: x}) }
 	indices := func(x []int32) int { return keep(assisted.Constant{Indices: x}) }
+	//ir:exhaustive
 	switch op := v.Op.(type) {
 	case *tensor.Const:
 		return assisted.Op{Kind: "const", Constants: []int{floats(op.Data)}}, nil
@@ -77,6 +78,10 @@ func lowerInEnclave(v *tensor.Value, keep func(assisted.Constant) int) (assisted
 		return assisted.Op{Kind: "leaves", Ints: []int{op.Width}, Constants: constants}, nil
 	case *tensor.Pairwise:
 		return assisted.Op{Kind: "pairwise", Ints: []int{slices.Index(pairwiseRules, op.Rule)}}, nil
+	case *tensor.Input, *tensor.Host:
+		// The plan has these as steps of their own.
+	case *tensor.Func, *tensor.Chebyshev, *tensor.Bits:
+		// Only the passes of the other mode make these.
 	}
 	return assisted.Op{}, fmt.Errorf("the enclave cannot evaluate a %T", v.Op)
 }

@@ -3,6 +3,7 @@ package split
 import (
 	"math"
 
+	"github.com/hecc/hecc/passes/internal/cost"
 	"github.com/hecc/hecc/runtime/assisted"
 	"github.com/hecc/hecc/runtime/assisted/local"
 )
@@ -14,27 +15,14 @@ type Ring struct {
 }
 
 // Rings lists the choices from the fastest to the most precise. Each two bits of the prime halve the error.
-var Rings = []Ring{{11, 46, 1}, {11, 49, 1.3}, {12, 61, 2.5}}
-
-// Seconds for each coefficient, with the host and the enclave on one thread of an AMD Zen 3 with the
-// AVX2 kernels.
-const (
-	inputSeconds   = 16e-9
-	outputSeconds  = 10e-9
-	productSeconds = 0.85e-9
-	// weightSeconds is for reading one stored residue from memory.
-	weightSeconds = 0.5e-9
-	// stepSeconds is for each exchange of messages, and elementSeconds for each element that the enclave computes.
-	stepSeconds    = 20e-6
-	elementSeconds = 1.5e-9
-)
+var Rings = []Ring{{11, 46, 1}, {11, 49, cost.SlownessAt49Bits}, {12, 61, cost.SlownessAt61Bits}}
 
 // seconds returns the time of a packed product, and the part of it that goes to reading weights.
 func (r Ring) seconds(p *assisted.Product, w local.Work) (all, reading float64) {
 	parts, pairs := float64(w.Passes*p.Groups), float64(w.InBlocks*w.OutBlocks)
-	each := inputSeconds*float64(w.InBlocks) + outputSeconds*float64(w.OutBlocks) + productSeconds*pairs
-	reading = weightSeconds * parts * pairs * float64(w.WeightLength)
-	return stepSeconds + parts*each*math.Ldexp(r.slowness, r.LogN) + reading, reading
+	each := cost.InputSeconds*float64(w.InBlocks) + cost.OutputSeconds*float64(w.OutBlocks) + cost.ProductSeconds*pairs
+	reading = cost.WeightSeconds * parts * pairs * float64(w.WeightLength)
+	return cost.StepSeconds + parts*each*math.Ldexp(r.slowness, r.LogN) + reading, reading
 }
 
 // fastestPacking tries every tile, number of lanes and pair of block sizes that divides the product

@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/hecc/hecc/ir/tensor"
+	"github.com/hecc/hecc/passes/internal/cost"
 	"github.com/hecc/hecc/passes/internal/parameters"
 	"github.com/hecc/hecc/runtime/assisted"
 	"github.com/hecc/hecc/runtime/assisted/local"
@@ -82,37 +83,27 @@ func (k *Packed) lower(v *tensor.Value) (assisted.Op, error) {
 
 // enclaveSeconds is a rough time for an operation of the enclave.
 func enclaveSeconds(v *tensor.Value) float64 {
-	const multiplyAddSeconds, transcendentalFactor = 0.1e-9, 8
 	size := float64(v.Shape.Size())
 	switch op := v.Op.(type) {
 	case *tensor.Const, *tensor.Reshape:
 		return 0
 	case *tensor.Conv, *tensor.MatMul:
-		return multiplyAddSeconds * multiplyAdds(v)
+		return cost.MultiplyAddSeconds * multiplyAdds(v)
 	case *tensor.Embed:
-		return multiplyAddSeconds * size * float64(op.Rows)
+		return cost.MultiplyAddSeconds * size * float64(op.Rows)
 	case *tensor.Softmax:
-		size *= transcendentalFactor
+		size *= cost.TranscendentalFactor
 	case *tensor.Unary:
 		if !slices.Contains([]string{"relu", "abs", "neg"}, op.Name) {
-			size *= transcendentalFactor
+			size *= cost.TranscendentalFactor
 		}
 	}
-	return elementSeconds * size
+	return cost.ElementSeconds * size
 }
 
 // multiplyAdds counts those of a product. Any other operation counts one for each element.
 func multiplyAdds(v *tensor.Value) float64 {
-	terms := 1
-	switch op := v.Op.(type) {
-	case *tensor.Host:
-		terms = tensor.Shape(op.Filters[1:]).Size()
-	case *tensor.Conv:
-		terms = v.Args[1].Shape[1:].Size()
-	case *tensor.MatMul:
-		terms = v.Args[0].Shape[len(v.Args[0].Shape)-1]
-	}
-	return float64(terms) * float64(v.Shape.Size())
+	return float64(max(v.Traits().Terms, 1)) * float64(v.Shape.Size())
 }
 
 // product returns the number of an operation's product, which it adds to the plan if it is new.

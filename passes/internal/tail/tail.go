@@ -36,30 +36,8 @@ func Results(p *tensor.Program) []*tensor.Value {
 
 // Step returns the client's form of an operation, if it has one.
 func Step(v *tensor.Value) (runtime.Step, bool) {
-	along := func(kind runtime.StepKind, axis int) (runtime.Step, bool) {
-		shape := v.Args[0].Shape
-		return runtime.Step{Kind: kind, Size: shape[axis], Stride: shape[axis+1:].Size()}, true
-	}
-	switch op := v.Op.(type) {
-	case *tensor.Unary:
-		return runtime.Step{Kind: runtime.Sigmoid}, op.Name == "sigmoid"
-	case *tensor.Softmax:
-		if op.Log {
-			return along(runtime.LogSoftmax, op.Axis)
-		}
-		return along(runtime.Softmax, op.Axis)
-	case *tensor.Normalize:
-		return along(runtime.Normalize, op.Axis)
-	case *tensor.ArgMax:
-		return along(runtime.ArgMax, op.Axis)
-	case *tensor.Pairwise:
-		return op.Step(), true
-	case *tensor.Clip:
-		return runtime.Step{Kind: runtime.Clip, Lo: op.Lo, Hi: op.Hi}, true
-	case *tensor.Lookup:
-		return runtime.Step{Kind: runtime.Lookup, Table: op.Table}, true
-	}
-	return runtime.Step{}, false
+	step := v.Traits().Step
+	return step, step.Kind != 0
 }
 
 // Name says what a final step does, in ONNX's words.
