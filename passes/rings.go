@@ -58,19 +58,26 @@ type offer struct {
 	noise   float64
 }
 
+// hopeKey names a ring, and says whether a bootstrap in it could pay. Most of a plan's time goes to those.
+type hopeKey struct {
+	logN       int
+	bootstraps bool
+}
+
 // rings prices a program in each ring, at most once. Offers hold no weights, so all are kept.
 type rings struct {
 	*approximated
 	tight *tightRings
 	graph func() (pack.Graph, error)
 	// hopes holds what each ring would offer if the maps were free.
-	hopes, offers map[int]offer
+	hopes  map[hopeKey]offer
+	offers map[int]offer
 }
 
 func newRings(a *approximated, tight *tightRings) *rings {
 	options := pack.Options{Inputs: a.domains.Inputs, Judge: a.judge, MaxPeriod: a.options.maxPeriod, Batch: a.options.Batch}
 	graph := sync.OnceValues(func() (pack.Graph, error) { return pack.NewGraph(a.series, options) })
-	return &rings{approximated: a, tight: tight, graph: graph, hopes: map[int]offer{}, offers: map[int]offer{}}
+	return &rings{approximated: a, tight: tight, graph: graph, hopes: map[hopeKey]offer{}, offers: map[int]offer{}}
 }
 
 // best returns the offer of the cheapest ring, or refuses the tolerance.
@@ -97,11 +104,12 @@ func (r *rings) cheapest(ctx context.Context) (best int, leastNoise float64, err
 	var tooLarge *plan.Plan
 	for _, logN := range graph.Rings() {
 		// Packing is slow, so ask first whether the ring would do at all.
-		hope, err := r.hope(ctx, logN)
+		price, isTight := r.tight.prices[logN]
+		hope, err := r.hope(ctx, hopeKey{logN, logN >= plan.MinBootstrapLogN && (isTight || cost.LeastBootstrap(logN) < bestPrice)})
 		if err != nil {
 			return 0, 0, err
 		}
-		if price, isTight := r.tight.prices[logN]; isTight {
+		if isTight {
 			if tooLarge = hope.plan; price < bestPrice {
 				best, bestPrice = logN, price
 			}
@@ -128,17 +136,21 @@ func (r *rings) cheapest(ctx context.Context) (best int, leastNoise float64, err
 	return best, leastNoise, nil
 }
 
-func (r *rings) hope(ctx context.Context, logN int) (offer, error) {
-	if hope, known := r.hopes[logN]; known {
+func (r *rings) hope(ctx context.Context, key hopeKey) (offer, error) {
+	if hope, known := r.hopes[key]; known {
 		return hope, nil
 	}
 	graph, err := r.graph()
 	if err != nil {
 		return offer{}, err
 	}
-	chosen, noise, err := plan.Choose(ctx, graph.IdealOutline(), logN, r.noiseBudget())
-	r.hopes[logN] = offer{plan: chosen, noise: noise}
-	return r.hopes[logN], err
+	choose := plan.Straight
+	if key.bootstraps {
+		choose = plan.Choose
+	}
+	chosen, noise, err := choose(ctx, graph.IdealOutline(), key.logN, r.noiseBudget())
+	r.hopes[key] = offer{plan: chosen, noise: noise}
+	return r.hopes[key], err
 }
 
 func (r *rings) offer(ctx context.Context, logN int) (offer, error) {

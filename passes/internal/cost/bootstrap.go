@@ -12,6 +12,17 @@ var reductionWork = [...]struct{ switches, rescales, terms float64 }{
 	{1, 0, 1}, {1, 0, 1}, {2, 0, 3}, {1, 3, 10}, {3, 1, 13}, {1, 0, 6}, {1, 0, 1},
 }
 
+// LeastBootstrap is under the price of any bootstrap in a ring. It counts only the modular reduction's products,
+// on the fastest primes and the lowest levels.
+func LeastBootstrap(logN int) (seconds float64) {
+	top := len(reductionWork) + 2
+	c := Typical(logN, top)
+	for i, work := range reductionWork {
+		seconds += work.switches * c.product(c.at(top-i))
+	}
+	return seconds
+}
+
 // bootstrap returns the seconds that one ciphertext of a period takes to reach a level.
 func (c *Chain) bootstrap(period, level int) float64 {
 	if c.Parameters.Bootstrap == nil {

@@ -36,14 +36,14 @@ type Choice struct {
 
 // Chooser chooses chains for one ring.
 type Chooser struct {
-	pool primePool
+	logN int
 	// made holds the chains that were built, by their sizes and literal, since placements differ more than their needs.
 	made map[string][]*cost.Chain
 }
 
 // NewChooser returns a chooser for the ring of degree 2^logN.
 func NewChooser(logN int) *Chooser {
-	return &Chooser{primePool{logN: logN, found: map[int][]uint64{}}, map[string][]*cost.Chain{}}
+	return &Chooser{logN, map[string][]*cost.Chain{}}
 }
 
 // Choose returns the cheapest 128-bit chain on which the program's noise is within budget. If there
@@ -52,16 +52,16 @@ func (c *Chooser) Choose(ctx context.Context, ops []cost.Op, budget float64) (be
 	needs := needsOf(ops, budget)
 	leastNoise = math.Inf(1)
 	bestMerit, bestBits := math.Inf(1), 0
-	for scaleBits := c.pool.logN + minBitsOverLogN; scaleBits+HeadroomBits <= maxBits; scaleBits++ {
+	for scaleBits := c.logN + minBitsOverLogN; scaleBits+HeadroomBits <= maxBits; scaleBits++ {
 		if err := ctx.Err(); err != nil {
 			return nil, 0, err
 		}
-		if (needs.top+2)*scaleBits > runtime.MaxLogQP(c.pool.logN) {
+		if (needs.top+2)*scaleBits > runtime.MaxLogQP(c.logN) {
 			break
 		}
 		// Rounding alone rules out most scales, and is quick to add up.
-		if floor := cost.LeastNoise(ops, c.pool.logN, scaleBits); floor > budget && best == nil && scaleBits+HeadroomBits < maxBits &&
-			(needs.top+2)*(scaleBits+2)+HeadroomBits < runtime.MaxLogQP(c.pool.logN) {
+		if floor := cost.LeastNoise(ops, c.logN, scaleBits); floor > budget && best == nil && scaleBits+HeadroomBits < maxBits &&
+			(needs.top+2)*(scaleBits+2)+HeadroomBits < runtime.MaxLogQP(c.logN) {
 			continue
 		}
 		improved := false
@@ -123,7 +123,7 @@ func (c *Chooser) candidates(n needs, scaleBits int) []*cost.Chain {
 		return chains
 	}
 	var chains []*cost.Chain
-	for _, recipe := range bootstrap.Recipes(c.pool.logN, scaleBits, n.periods, n.deviation) {
+	for _, recipe := range bootstrap.Recipes(c.logN, scaleBits, n.periods, n.deviation) {
 		if p.Bootstrap = &recipe.Literal; recipe.Literal.Reserve == n.reserve {
 			chains = append(chains, c.chains(slices.Concat([]int{recipe.BaseBits}, computing, recipe.OwnBits), p)...)
 		}
@@ -138,7 +138,7 @@ func (c *Chooser) chains(sizes []int, p runtime.ParametersLiteral) []*cost.Chain
 	if chains, known := c.made[key]; known {
 		return slices.Clip(chains)
 	}
-	p.LogN = c.pool.logN
+	p.LogN = c.logN
 	room := runtime.MaxLogQP(p.LogN)
 	for _, bits := range sizes {
 		room -= bits
@@ -150,7 +150,7 @@ func (c *Chooser) chains(sizes []int, p runtime.ParametersLiteral) []*cost.Chain
 			if bits < p.LogN+minBitsOverLogN || i > 0 && bits <= specialSizes[i-1] {
 				continue
 			}
-			primes := c.pool.take(slices.Concat(sizes, slices.Repeat([]int{bits}, count)))
+			primes := distinctPrimes(p.LogN, slices.Concat(sizes, slices.Repeat([]int{bits}, count)))
 			if primes != nil {
 				p.Q, p.P = primes[:len(sizes)], primes[len(sizes):]
 				if chain := fastestShapes(p); slices.Max(chain.Parameters.Special) == count && hidesSparseSecret(chain.Parameters) {

@@ -3,19 +3,21 @@ package parameters
 import (
 	"math/big"
 	"math/bits"
+	"sync"
 )
 
-// primePool hands out the primes that suit a ring, of each size from the largest down.
-type primePool struct {
-	logN  int
-	found map[int][]uint64
-}
+// found holds, by log N and size, the primes that suit a ring, from the largest down. Every compile needs the same ones.
+var found = struct {
+	sync.Mutex
+	primes map[[2]int][]uint64
+}{primes: map[[2]int][]uint64{}}
 
-// take returns distinct primes of the given sizes in bits, or nil if there are too few.
-func (p *primePool) take(sizes []int) []uint64 {
-	primes, taken := make([]uint64, len(sizes)), map[int]int{}
+// distinctPrimes returns primes of the given sizes in bits, or nil if there are too few.
+func distinctPrimes(logN int, sizes []int) []uint64 {
+	primes := make([]uint64, len(sizes))
+	var taken [64]int
 	for i, bits := range sizes {
-		if primes[i] = p.nth(bits, taken[bits]); primes[i] == 0 {
+		if primes[i] = nthPrime(logN, bits, taken[bits]); primes[i] == 0 {
 			return nil
 		}
 		taken[bits]++
@@ -23,27 +25,30 @@ func (p *primePool) take(sizes []int) []uint64 {
 	return primes
 }
 
-// nth returns the nth largest prime of a size that is 1 modulo 2N, or 0.
-func (p *primePool) nth(bits, n int) uint64 {
-	step := uint64(2) << p.logN
+// nthPrime returns the nth largest prime of a size that is 1 modulo 2N, or 0.
+func nthPrime(logN, bits, n int) uint64 {
+	found.Lock()
+	defer found.Unlock()
+	key, step := [2]int{logN, bits}, uint64(2)<<logN
 	// Transforms take fewer operations under a prime that is 1 modulo this. Wider ones are too rare.
 	if bits <= 40 {
 		step = max(step, 1<<max(2*bits-50, 0))
 	}
-	candidate := uint64(1)<<bits + 1
-	if found := p.found[bits]; len(found) > 0 {
-		candidate = found[len(found)-1]
+	primes, candidate := found.primes[key], uint64(1)<<bits+1
+	if len(primes) > 0 {
+		candidate = primes[len(primes)-1]
 	}
-	for len(p.found[bits]) <= n {
+	for len(primes) <= n && candidate != 0 {
+		// A last 0 says that there are no more. Below 2^64 the second test is exact, but slow to start.
 		if candidate -= step; candidate < 1<<(bits-1) {
-			return 0
+			candidate = 0
+		} else if !passesFermat(candidate) || !new(big.Int).SetUint64(candidate).ProbablyPrime(0) {
+			continue
 		}
-		// Below 2^64 the second test is exact, but slow to start.
-		if passesFermat(candidate) && new(big.Int).SetUint64(candidate).ProbablyPrime(0) {
-			p.found[bits] = append(p.found[bits], candidate)
-		}
+		primes = append(primes, candidate)
+		found.primes[key] = primes
 	}
-	return p.found[bits][n]
+	return primes[min(n, len(primes)-1)]
 }
 
 // passesFermat reports whether 2^(n-1) is 1 modulo n, as it is for every odd prime.
@@ -62,6 +67,4 @@ func passesFermat(n uint64) bool {
 }
 
 // LargestPrime returns the largest prime of a size that suits a ring.
-func LargestPrime(logN, bits int) uint64 {
-	return (&primePool{logN, map[int][]uint64{}}).nth(bits, 0)
-}
+func LargestPrime(logN, bits int) uint64 { return nthPrime(logN, bits, 0) }

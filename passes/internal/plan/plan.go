@@ -39,12 +39,21 @@ type planner struct {
 // there is none it returns nil, and the least noise of any plan, which is infinite if the program is
 // too deep for the ring.
 func Choose(ctx context.Context, ops []cost.Op, logN int, budget float64) (best *Plan, leastNoise float64, err error) {
+	return choose(ctx, ops, logN, budget, logN >= MinBootstrapLogN)
+}
+
+// Straight returns the cheapest plan without a bootstrap, as Choose does.
+func Straight(ctx context.Context, ops []cost.Op, logN int, budget float64) (best *Plan, leastNoise float64, err error) {
+	return choose(ctx, ops, logN, budget, false)
+}
+
+func choose(ctx context.Context, ops []cost.Op, logN int, budget float64, bootstraps bool) (best *Plan, leastNoise float64, err error) {
 	p := &planner{ops: ops, budget: budget, chooser: parameters.NewChooser(logN), leastNoise: math.Inf(1)}
 	straight, _, err := place.Search(ctx, ops, place.Rules{Top: math.MaxInt32, Price: cost.RoughPrice})
 	if err == nil {
 		_, err = p.try(ctx, straight)
 	}
-	for reserve := 1; err == nil && reserve <= maxReserve && logN >= MinBootstrapLogN; reserve++ {
+	for reserve := 1; err == nil && reserve <= maxReserve && bootstraps; reserve++ {
 		err = p.tryBootstraps(ctx, reserve, min(topOf(ops, straight), maxTop))
 	}
 	if err != nil {

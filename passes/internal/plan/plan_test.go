@@ -7,6 +7,7 @@ import (
 
 	"github.com/hecc/hecc/internal/polltest"
 	"github.com/hecc/hecc/passes/internal/cost"
+	"github.com/hecc/hecc/passes/internal/parameters"
 )
 
 // invertedResiduals outlines a network like MobileNetV2: each block has three maps and two guarded series.
@@ -68,6 +69,22 @@ func TestAnInterruptEndsTheSearchWithinAnOperation(t *testing.T) {
 		ctx := polltest.CancelAt(t.Context(), at)
 		if _, _, err := Choose(ctx, ops, 16, 0.00125); !errors.Is(err, context.Canceled) || ctx.Polls() != at {
 			t.Errorf("interrupted at poll %d, it gives %v at poll %d", at, err, ctx.Polls())
+		}
+	}
+}
+
+// The driver relies on this to leave bootstraps untried.
+func TestNoBootstrapIsCheaperThanTheLeast(t *testing.T) {
+	for logN := MinBootstrapLogN; logN <= 16; logN++ {
+		// One slot, with hardly any precision, is raised by one level.
+		ops := []cost.Op{{Kind: cost.Input, Count: 1, Period: 1, Level: 1}, {Kind: cost.Bootstrap, Args: []int{0}, Count: 1, Period: 1, Level: 2}}
+		choice, _, err := parameters.NewChooser(logN).Choose(t.Context(), ops, 1)
+		if err != nil || choice == nil {
+			t.Fatal(choice, err)
+		}
+		t.Log(choice.Seconds, choice.Price, cost.LeastBootstrap(logN))
+		if least := cost.LeastBootstrap(logN); choice.Seconds < least {
+			t.Errorf("log N %d: a bootstrap takes %g s, under the least of %g", logN, choice.Seconds, least)
 		}
 	}
 }
