@@ -31,6 +31,11 @@ linters:
         - name: superfluous-else
         - name: unreachable-code
         - name: var-naming
+  exclusions:
+    rules:
+      # Such a name is exported only because hecc's other folders cannot reach an internal package.
+      - linters: [staticcheck]
+        text: "SA1019: .*Only hecc itself needs this"
 formatters:
   enable:
     - gofmt

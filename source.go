@@ -17,4 +17,6 @@ var source embed.FS
 
 // Source returns this module's go.mod, its go.sum and the folder runtime, from which generated
 // programs take their copy of the runtime.
+//
+// Deprecated: Only hecc itself needs this.
 func Source() fs.FS { return source }

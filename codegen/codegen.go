@@ -1,5 +1,7 @@
 // Package codegen writes a program as Go: a client, a server, a command for each, the weights,
 // and what builds the server's enclave. In assisted mode there is a host too.
+//
+// Deprecated: Only hecc itself needs this. Use the Write method of a compiler.Program.
 package codegen
 
 import (

@@ -6,6 +6,8 @@ import "github.com/hecc/hecc/passes"
 type OutputError = passes.OutputError
 
 // Measure compares some answers with the right ones, each as [sample][output][element], as the report does.
+//
+// Deprecated: Only hecc itself needs this.
 func (p *Program) Measure(got, want [][][]float64) ([]OutputError, error) {
 	return p.result.Measure(got, want)
 }

@@ -40,6 +40,8 @@ func (p *Program) Report() Report { return p.result.Report }
 func (p *Program) Assisted() *assisted.Program { return p.result.Assisted }
 
 // Split returns, in the assisted mode, the program whose values are that plan's operations.
+//
+// Deprecated: Only hecc itself needs this.
 func (p *Program) Split() *tensor.Program {
 	if p.result.Assisted == nil {
 		return nil
@@ -55,6 +57,8 @@ func (p *Program) Plaintext() *tensor.Program { return p.source }
 
 // Exact returns the elements that each value of IR would hold for a sample, were there no
 // approximation and no noise.
+//
+// Deprecated: Only hecc itself needs this.
 func (p *Program) Exact(sample [][]float64) map[*he.Value][]float64 { return p.result.Exact(sample) }
 
 // Write writes the Go client and server, and the weights, to a folder. It replaces only files that

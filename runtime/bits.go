@@ -4,6 +4,8 @@ import "math"
 
 // Ordinal numbers the floats of a width, 32 or 64, in increasing order, and returns the number of
 // the finite one nearest to x. Both zeros have the same number.
+//
+// Deprecated: Only hecc itself needs this.
 func Ordinal(x float64, width int) uint64 {
 	magnitude := math.Float64bits(math.Abs(x))
 	if width == 32 {

@@ -36,14 +36,20 @@ func (l ParametersLiteral) Top() int {
 
 // MaxSparseLogQP returns the largest SparseLogQP that keeps 128-bit security for a ternary secret of
 // weight 32, or 0 for a ring that cannot bootstrap. Log N 17 is held to the bound of log N 16.
+//
+// Deprecated: Only hecc itself needs this.
 func MaxSparseLogQP(logN int) int { return security.MaxSparseLogQP(logN) }
 
 // SparseLogQP returns log2 of the modulus of the one key that is under bootstrapping's sparse secret:
 // the base prime and the special primes of level 0. It returns 0 without bootstrapping.
+//
+// Deprecated: Only hecc itself needs this.
 func (p *Parameters) SparseLogQP() float64 { return p.inner.SparseLogQP() }
 
 // BootstrapKeys returns exactly the keys that a bootstrap of a period to a level uses, in order, or nil
 // if the parameters allow no such bootstrap. Every target level uses the same keys.
+//
+// Deprecated: Only hecc itself needs this.
 func (p *Parameters) BootstrapKeys(period, level int) []Key {
 	b := p.inner.Bootstrapper
 	if b == nil || b.Check(period, level, 1) != nil {
@@ -55,6 +61,8 @@ func (p *Parameters) BootstrapKeys(period, level int) []Key {
 // BootstrapBytes returns the memory of the encoded matrices for one of the literal's Periods. Matrices
 // that periods share count for the first of them, so the sum over Periods is the whole. Target levels
 // play no part: one copy, made for Top, serves them all.
+//
+// Deprecated: Only hecc itself needs this.
 func (p *Parameters) BootstrapBytes(period int) int64 {
 	if p.inner.Bootstrapper == nil {
 		return 0

@@ -55,9 +55,13 @@ func (p *Program) NewMessageReader(r io.Reader) (*MessageReader, error) {
 }
 
 // CheckRequests reports a file of responses, as Evaluate would, before a server has loaded anything.
+//
+// Deprecated: Only hecc itself needs this.
 func (r *MessageReader) CheckRequests() error { return r.inner.CheckRequests() }
 
 // CheckKeys reads only the header of a key file, and reports keys that cannot evaluate these requests.
+//
+// Deprecated: Only hecc itself needs this.
 func (r *MessageReader) CheckKeys(keys io.Reader) error { return r.inner.CheckKeys(keys) }
 
 // Next returns the next sample or batch, or nil and no error for a sample that the client refused.

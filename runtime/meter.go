@@ -10,9 +10,13 @@ import (
 
 // Meter tells a compiler what a circuit needs under a memory plan. It runs the evaluator's own
 // operations without their arithmetic, which takes milliseconds.
+//
+// Deprecated: Only hecc itself needs this.
 type Meter evaluator.Meter
 
 // Footprint is what one evaluation needs. All sizes are in bytes.
+//
+// Deprecated: Only hecc itself needs this.
 type Footprint struct {
 	// Weights is what the Weights hold, and Loading the most that OpenWeights holds on the way.
 	Weights, Loading int64
@@ -30,6 +34,8 @@ type Footprint struct {
 }
 
 // Matrix is diagonals that can be encoded ahead or on demand.
+//
+// Deprecated: Only hecc itself needs this.
 type Matrix struct {
 	// Number is for MemoryPlan.StagesOnDemand if Stage is set, and else for OnDemand.
 	Number int
@@ -41,6 +47,8 @@ type Matrix struct {
 }
 
 // NewMeter prepares to measure a circuit, which takes the given inputs.
+//
+// Deprecated: Only hecc itself needs this.
 func (p *Parameters) NewMeter(inputs []Input, constants []Constant, c Circuit) (*Meter, error) {
 	m, err := evaluator.NewMeter(p.inner, each(inputs, Input.tensor), each(constants, innerConstant), c.inner())
 	return (*Meter)(m), err

@@ -17,6 +17,8 @@ func Kernels() string { return engine.Kernels() }
 // ring of degree 2^logN, with a uniform ternary secret and errors of standard deviation 3.2. It
 // returns 0 for a ring that is not supported. The bounds are those of "Security Guidelines for
 // Implementing Homomorphic Encryption" (Bossuat et al., ePrint 2024/463).
+//
+// Deprecated: Only hecc itself needs this.
 func MaxLogQP(logN int) int { return security.MaxLogQP(logN) }
 
 // Parameters is a checked ParametersLiteral, with 128-bit security.
@@ -41,12 +43,16 @@ func (p *Parameters) Scale(level int) float64 { return p.inner.Engine.Scale(leve
 func (p *Parameters) LogQP() float64 { return p.inner.Engine.LogQP() }
 
 // Digits returns the number of digits into which a key switch at a level cuts a ciphertext.
+//
+// Deprecated: Only hecc itself needs this.
 func (p *Parameters) Digits(level int) int { return p.inner.Engine.Digits(level) }
 
 // KeyBytes returns the size of a key as it travels, without the file's framing.
 func (p *Parameters) KeyBytes(k Key) int64 { return p.inner.KeyBytes(k.inner()) }
 
 // KeyMemory returns the bytes that a loaded key takes.
+//
+// Deprecated: Only hecc itself needs this.
 func (p *Parameters) KeyMemory(k Key) int64 { return p.inner.KeyMemory(k.inner()) }
 
 // CiphertextBytes returns the size of a ciphertext as it travels, without the file's framing.
@@ -58,16 +64,22 @@ func (p *Parameters) CiphertextBytes(level int, seeded bool) int64 {
 // Transforms calls f, and returns how many number-theoretic transforms of one prime's residues were done
 // under these parameters meanwhile, by any goroutine. It also measures how long they take on one thread
 // with nothing else to do and their data in the cache, which is a floor under the time of that work.
+//
+// Deprecated: Only hecc itself needs this.
 func (p *Parameters) Transforms(f func()) (count int64, alone time.Duration) {
 	return p.inner.Engine.Transforms(f)
 }
 
 // KeysFor returns exactly the keys that applying a constant uses.
+//
+// Deprecated: Only hecc itself needs this.
 func (p *Parameters) KeysFor(c Constant) []Key {
 	return each(weights.KeysFor(p.inner, innerConstant(c)), keyOf)
 }
 
 // EncodedBytes returns the memory that a map takes once it is encoded.
+//
+// Deprecated: Only hecc itself needs this.
 func (p *Parameters) EncodedBytes(m *LinearMap) int64 { return m.inner().EncodedBytes(p.inner) }
 
 func (k Key) inner() program.Key {

@@ -52,6 +52,8 @@ func (p *Program) WriteKeys(ctx context.Context, w io.Writer, sk *SecretKey) err
 //
 // Nothing is rounded: together with the ciphertexts, the numbers reveal the secret key. Use a key
 // that is made for the audit and then thrown away.
+//
+// Deprecated: Only hecc itself needs this.
 func (p *Program) Audit(sk *SecretKey, v *Value, period int) ([]float64, error) {
 	return client.Audit(p.inner, sk.inner(), evaluator.Ciphertexts(v.inner()), period)
 }

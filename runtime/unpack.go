@@ -106,6 +106,8 @@ func (o *Output) finish(values []float64) ([]float64, error) {
 }
 
 // Apply returns the result of the step on a tensor's elements.
+//
+// Deprecated: Only hecc itself needs this.
 func (s Step) Apply(x []float64) ([]float64, error) {
 	if _, err := s.inner().Check(len(x)); err != nil {
 		return nil, err

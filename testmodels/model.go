@@ -4,6 +4,8 @@
 //	x := m.Input("x", testmodels.Dynamic, 1, 8, 8)
 //	y := x.Then("Conv", m.Weights(4, 1, 3, 3)).With("strides", []int{2, 2}).Then("Relu")
 //	path, err := m.Output("y", y).Save(dir)
+//
+// Deprecated: Only hecc itself needs this.
 package testmodels
 
 import (

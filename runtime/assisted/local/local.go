@@ -1,5 +1,7 @@
 // Package local runs the client, the enclave and the host of an assisted program in one process. It is
 // for measuring and testing a program, and protects nothing.
+//
+// Deprecated: Only hecc itself needs this.
 package local
 
 import (
