@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"io"
 	"os"
+
+	"github.com/hecc/hecc/runtime/hint"
 )
 
 // makeKeys generates the evaluation keys and loads them, through a file if some stay on disk.
@@ -31,8 +33,8 @@ func (p *Parties) makeKeys(ctx context.Context, display Progress) (err error) {
 		err = p.Program.WriteKeys(ctx, io.MultiWriter(p.keyFile, byteCounter{display}), p.Secret)
 	}
 	if err != nil && ctx.Err() == nil {
-		return fmt.Errorf("writing the keys that do not fit in memory: %w\n  hint: set TMPDIR to a folder with %d MiB free, or pass more --memory",
-			err, size>>20+1)
+		return hint.Add(fmt.Errorf("writing the keys that do not fit in memory: %w", err),
+			"set TMPDIR to a folder with %d MiB free, or pass more --memory", size>>20+1)
 	} else if err != nil {
 		return err
 	}
