@@ -179,8 +179,8 @@ func fastestShapes(p runtime.ParametersLiteral) *cost.Chain {
 		modulus *= float64(p.P[count-1])
 		p.Special = slices.Repeat([]int{count}, len(p.Q))
 		chain := cost.NewChain(p)
-		for level := range p.Q {
-			if seconds := chain.Switching(level); seconds < fastest[level] && float64(slices.Max(p.Q[:level+1])) <= 2*modulus {
+		for level := 0; level < len(p.Q) && float64(p.Q[level]) <= 2*modulus; level++ {
+			if seconds := chain.Switching(level); seconds < fastest[level] {
 				special[level], fastest[level] = count, seconds
 			}
 		}
