@@ -5,6 +5,7 @@ import (
 	"math/rand/v2"
 	"slices"
 
+	"github.com/hecc/hecc/ir/internal/series"
 	"github.com/hecc/hecc/runtime"
 )
 
@@ -14,6 +15,8 @@ type Simulation struct {
 	Noise *rand.Rand
 	// Observe, if set, is shown the slots of each value. It must not change them.
 	Observe func(v *Value, slots []float64)
+	// Done, once it is closed, cuts the run short. Its results then mean nothing.
+	Done <-chan struct{}
 }
 
 // Simulate runs a finished program on floats. Inputs and results are slots, as Spec.Pack makes
@@ -33,6 +36,11 @@ func (p *Program) Simulate(inputs [][]float64, how Simulation) [][]float64 {
 	for _, result := range interpret(p, m, given, func(v *Value, x *slots) {
 		done++
 		m.share = shares[min(done, len(shares)-1)]
+		select {
+		case <-how.Done:
+			m.isCutShort, m.random = true, nil
+		default:
+		}
 		if how.Observe != nil {
 			how.Observe(v, x.data)
 		}
@@ -73,7 +81,8 @@ type simulator struct {
 	parameters runtime.ParametersLiteral
 	random     *rand.Rand
 	// share is the noise share of the operation under way.
-	share float64
+	share      float64
+	isCutShort bool
 }
 
 func (m *simulator) noise(op Op, level, depth int) Noise {
@@ -98,45 +107,41 @@ func (m *simulator) disturb(data []float64, variance float64) {
 func (m *simulator) Polynomial(constant int, x *slots) *slots {
 	op := m.constants[constant].(*runtime.Polynomial)
 	out := &slots{make([]float64, len(x.data)), x.period, x.level - op.Depth()}
+	if m.isCutShort {
+		return out
+	}
 	square := make([]float64, len(x.data))
 	for s, u := range x.data {
 		square[s] = 2*u*u - 1
 	}
 	noise := m.noise(&Polynomial{}, out.level, op.Depth())
 	m.disturb(square, noise.Inner)
-	const tile = 512
-	var buffers [2][tile]float64
-	for start := 0; start < len(square); start += tile {
-		w := square[start:min(start+tile, len(square))]
-		u, sums := x.data[start:][:len(w)], out.data[start:][:len(w)]
-		for parity := range 2 {
-			previous, current := buffers[0][:len(w)], buffers[1][:len(w)]
-			for s := range w {
-				previous[s], current[s] = w[s], 1
-				if parity == 1 {
-					previous[s], current[s] = u[s], u[s]
-				}
-			}
-			for k := parity; k <= lastTerm(op.Coefficients, parity); k += 2 {
-				c := op.Coefficients[k]
-				for s := range w {
-					sums[s] += c * current[s]
-					previous[s] = 2*w[s]*current[s] - previous[s]
-				}
-				previous, current = current, previous
-			}
-		}
+	even, odd := overSquare(op.Coefficients)
+	series.New(even, len(square)).Eval(out.data, square)
+	series.New(odd, len(square)).Eval(square, square)
+	for s, u := range x.data {
+		out.data[s] += u * square[s]
 	}
 	m.disturb(out.data, noise.Result)
 	return out
 }
 
-func lastTerm(coefficients []float64, parity int) int {
-	k := len(coefficients) - 1
-	for k >= 0 && (k%2 != parity || coefficients[k] == 0) {
-		k--
+// overSquare writes a series in u as even(w) + u·odd(w), where w is T_2(u). It rests on T_2k(u) = T_k(w),
+// and T_2k+1(u) = 2u·T_k(w) - T_2k-1(u).
+func overSquare(coefficients []float64) (even, odd []float64) {
+	even, odd = make([]float64, (len(coefficients)+1)/2), make([]float64, len(coefficients)/2)
+	for k := range even {
+		even[k] = coefficients[2*k]
 	}
-	return k
+	carried := 0.0
+	for k := len(odd) - 1; k >= 0; k-- {
+		carried = coefficients[2*k+1] - carried
+		odd[k] = float64(min(k+1, 2)) * carried
+	}
+	for len(odd) > 1 && odd[len(odd)-1] == 0 {
+		odd = odd[:len(odd)-1]
+	}
+	return even, odd
 }
 
 func combine(a, b *slots, level int, f func(x, y float64) float64) *slots {

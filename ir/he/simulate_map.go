@@ -17,6 +17,9 @@ func (m *simulator) Linear(constant int, args ...*slots) *slots {
 	own := float64(op.Width*max(op.Lanes, 1)) / float64(int(1)<<(m.parameters.LogN-1))
 	babyNoise := noise.Inner * max(own/m.share, 1)
 	out := &slots{make([]float64, op.Count*op.Period), op.Period, op.Level - 1}
+	if m.isCutShort {
+		return out
+	}
 	// Only diagonals tell what partial sums the windows leave in idle slots.
 	if len(op.Terms) > 0 && op.Window == 0 {
 		m.byTerms(out.data, op, args, babyNoise)

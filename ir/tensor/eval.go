@@ -3,6 +3,8 @@ package tensor
 import (
 	"math"
 	"slices"
+
+	"github.com/hecc/hecc/ir/internal/series"
 )
 
 // Eval applies one operation of a verified program to a batch, laid out [element][sample], and
@@ -48,15 +50,24 @@ func (b batch) widen(samples int) batch {
 		return b
 	}
 	wide := batch{make([]float64, len(b.data)*samples), b.shape, samples}
-	for element, x := range b.data {
-		fill(wide.at(element), x)
-	}
+	wide.repeat(b.data)
 	return wide
 }
 
+// repeat gives every sample the same elements.
+func (b batch) repeat(elements []float64) {
+	if b.samples == 1 {
+		copy(b.data, elements)
+		return
+	}
+	for element, x := range elements {
+		fill(b.at(element), x)
+	}
+}
+
 func (op *Affine) eval(out batch, in []batch) {
-	for element, bias := range op.Bias {
-		fill(out.at(element), bias)
+	if len(op.Bias) > 0 {
+		out.repeat(op.Bias)
 	}
 	for k, term := range op.Terms {
 		term.MulAdd(out.data, in[k].data, out.samples)
@@ -66,6 +77,10 @@ func (op *Affine) eval(out batch, in []batch) {
 // applyInParts shares out a function of one variable that takes so many steps for each number.
 func applyInParts(out, in batch, steps int, evalAll func(dst, x []float64)) {
 	inParallel(len(out.data), len(out.data)*steps, func(first, end int) { evalAll(out.data[first:end], in.data[first:end]) })
+}
+
+func (op *Chebyshev) eval(out batch, in []batch) {
+	applyInParts(out, in[0], len(op.Coefficients), series.New(op.Coefficients, len(out.data)).Eval)
 }
 
 func (op *Gather) eval(out batch, in []batch) {

@@ -1,6 +1,10 @@
 package tensor
 
-import "math"
+import (
+	"math"
+
+	"github.com/hecc/hecc/ir/internal/series"
+)
 
 // unary returns the function of one number that has a name, or nil.
 func unary(name string) func(float64) float64 { return unaryFunctions[name] }
@@ -84,28 +88,6 @@ func flooredMod(a, b float64) float64 {
 // Eval returns the value of the series at x.
 func (c *Chebyshev) Eval(x float64) float64 {
 	var y [1]float64
-	c.evalAll(y[:], []float64{x})
+	series.New(c.Coefficients, 1).Eval(y[:], []float64{x})
 	return y[0]
-}
-
-// evalAll runs Clenshaw's recurrence on several numbers at once, since each alone is one long
-// chain of dependent operations.
-func (c *Chebyshev) evalAll(dst, x []float64) {
-	if len(c.Coefficients) == 0 {
-		return
-	}
-	const lanes = 8
-	for at := 0; at < len(x); at += lanes {
-		block := x[at:min(at+lanes, len(x))]
-		var b1, b2 [lanes]float64
-		for k := len(c.Coefficients) - 1; k > 0; k-- {
-			coefficient := c.Coefficients[k]
-			for i, t := range block {
-				b1[i], b2[i] = coefficient+2*t*b1[i]-b2[i], b1[i]
-			}
-		}
-		for i, t := range block {
-			dst[at+i] = c.Coefficients[0] + t*b1[i] - b2[i]
-		}
-	}
 }

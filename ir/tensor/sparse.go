@@ -67,8 +67,11 @@ func (m *Sparse) MulAdd(dst, x []float64, samples int) {
 	}
 	inParallel(m.Rows(), len(m.Column)*samples, func(first, end int) {
 		for row := first; row < end; row++ {
-			columns, weights := m.Row(row)
-			gatherRow(dst[row*samples:][:samples], x, columns, weights)
+			if from, to := m.Start[row], m.Start[row+1]; samples == 1 && to == from+1 {
+				dst[row] += m.Weight[from] * x[m.Column[from]]
+			} else {
+				gatherRow(dst[row*samples:][:samples], x, m.Column[from:to], m.Weight[from:to])
+			}
 		}
 	})
 }

@@ -140,7 +140,7 @@ var ops = []descriptor{
 			}
 			return checkFinite("a coefficient", op.Coefficients)
 		},
-		eval:   func(op *Chebyshev, out batch, in []batch) { applyInParts(out, in[0], len(op.Coefficients), op.evalAll) },
+		eval:   (*Chebyshev).eval,
 		traits: always[*Chebyshev](Traits{IsCurved: true}),
 	},
 	row[*Leaves]{

@@ -21,8 +21,16 @@ func randomSide(r *rand.Rand, n int, keys int64, offsets int32) (s Side) {
 func randomMatrix(r *rand.Rand) *Matrix {
 	keys := []int64{2, 9, 400}[r.IntN(3)]
 	m := &Matrix{Rows: randomSide(r, 1+r.IntN(30), keys, 10), Columns: randomSide(r, 1+r.IntN(30), keys, 10)}
+	if r.IntN(2) == 0 {
+		// Blocks that weigh alike are taken in runs.
+		clear(m.Rows.Offsets)
+		clear(m.Columns.Offsets)
+	}
 	for key := -keys; key <= keys; key += 1 + r.Int64N(3) {
 		m.Taps.Keys, m.Taps.Offsets = append(m.Taps.Keys, key), append(m.Taps.Offsets, r.Int32N(10))
+	}
+	if r.IntN(2) == 0 {
+		clear(m.Taps.Offsets)
 	}
 	for range 30 {
 		m.Weights = append(m.Weights, r.NormFloat64())

@@ -42,8 +42,10 @@ func (r *Result) try(ctx context.Context, judge *calibrate.Judge, exam calibrate
 	err = calibrate.Trace(ctx, r.Program, exam.Samples, func(batch *calibrate.Batch) error {
 		sums := make([]float64, batch.Size)
 		for _, guard := range r.Guards {
-			for i, x := range batch.Values[guard] {
-				sums[i%batch.Size] += x
+			for element := range slices.Chunk(batch.Values[guard], batch.Size) {
+				for s, x := range element {
+					sums[s] += x
+				}
 			}
 		}
 		for s, sum := range sums {

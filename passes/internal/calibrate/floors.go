@@ -33,10 +33,10 @@ func (m moments) add(p *tensor.Program, batch *Batch) {
 		if size := v.Shape.Size(); m[v] == nil {
 			m[v] = &sums{first: batch.Sample(v, 0), plain: make([]float64, size), squares: make([]float64, size)}
 		}
-		s := m[v]
+		s, data := m[v], batch.Values[v]
 		s.count += float64(batch.Size)
 		for e, first := range s.first {
-			for _, x := range batch.Values[v][e*batch.Size:][:batch.Size] {
+			for _, x := range data[e*batch.Size:][:batch.Size] {
 				s.plain[e], s.squares[e] = s.plain[e]+x-first, s.squares[e]+(x-first)*(x-first)
 			}
 		}

@@ -78,9 +78,13 @@ func (b *Batch) Widen(r *tensor.Range, v *tensor.Value) *tensor.Range {
 	if size := v.Shape.Size(); r == nil {
 		r = &tensor.Range{Lo: slices.Repeat([]float64{math.Inf(1)}, size), Hi: slices.Repeat([]float64{math.Inf(-1)}, size)}
 	}
-	for e := range r.Lo {
-		row := b.Values[v][e*b.Size:][:b.Size]
-		r.Lo[e], r.Hi[e] = min(r.Lo[e], slices.Min(row)), max(r.Hi[e], slices.Max(row))
+	data := b.Values[v]
+	for e, lo := range r.Lo {
+		hi := r.Hi[e]
+		for _, x := range data[e*b.Size:][:b.Size] {
+			lo, hi = min(lo, x), max(hi, x)
+		}
+		r.Lo[e], r.Hi[e] = lo, hi
 	}
 	return r
 }

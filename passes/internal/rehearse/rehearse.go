@@ -106,12 +106,12 @@ func simulate(ctx context.Context, p *he.Program, samples []calibrate.Sample, wi
 			if err != nil || ctx.Err() != nil {
 				return errors.Join(err, ctx.Err())
 			}
-			var how he.Simulation
+			how := he.Simulation{Done: ctx.Done()}
 			if withNoise {
 				how.Noise = rand.New(rand.NewPCG(3, uint64(s)))
 			}
 			results[s] = p.Simulate(slots, how)
-			return nil
+			return ctx.Err()
 		})
 	}
 	return results, group.Wait()
