@@ -103,7 +103,7 @@ func compile(ctx context.Context, model string, options Options, stopAfter strin
 		return nil, err
 	}
 	options.Progress(readStage)
-	source, err := onnx.Read(ctx, model, onnx.Options{Shapes: options.Shapes, Exact: options.Mode == Assisted})
+	source, err := onnx.Read(ctx, model, onnx.Options{Shapes: options.Shapes, Exact: options.Mode == Assisted, Memory: options.Memory})
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", model, err)
 	}

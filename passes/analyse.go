@@ -10,9 +10,13 @@ import (
 )
 
 func simplifyProgram(ctx context.Context, w rewritten) (_ rewritten, err error) {
-	if w.program, err = expand.Run(ctx, w.program, w.samples.all(w.program), w.options.EncryptedTail); err == nil {
-		w.program, err = simplify.Run(ctx, w.program)
+	if w.program, err = expand.Run(ctx, w.program, w.samples.all(w.program), w.options.EncryptedTail); err != nil {
+		return w, err
 	}
+	if err := w.budget().CheckSource(w.program, w.samplesHeld()); err != nil {
+		return w, err
+	}
+	w.program, err = simplify.Run(ctx, w.program)
 	return w, err
 }
 
@@ -20,10 +24,16 @@ func simplifyProgram(ctx context.Context, w rewritten) (_ rewritten, err error) 
 type bounded struct {
 	rewritten
 	domains *domain.Domains
+	// mostDiagonals is how many the compiler has memory left for.
+	mostDiagonals int
 }
 
 func inferDomains(_ context.Context, in rewritten) (bounded, error) {
-	return bounded{in, domain.Infer(in.program, in.samples.all(in.program), in.samples.ordinary != nil)}, nil
+	diagonals, err := in.budget().CheckNormal(in.program, in.samplesHeld())
+	if err != nil {
+		return bounded{}, err
+	}
+	return bounded{in, domain.Infer(in.program, in.samples.all(in.program), in.samples.ordinary != nil), max(diagonals, 1)}, nil
 }
 
 // calibrated is a program whose values have their ranges.

@@ -100,6 +100,9 @@ func Run(ctx context.Context, p *tensor.Program, options Options) (*Result, erro
 		return nil, err
 	}
 	j := &job{source: p, options: options}
+	if err := j.checkSize(); err != nil {
+		return nil, err
+	}
 	if options.IsAssumed && !onlyTreesRead(p) {
 		j.warn(hint.Add(fmt.Errorf("there are no calibration samples, so every input is assumed to lie in %g:%g", options.Lo, options.Hi),
 			"pass --calibration FILE with sample inputs, or --input-range LO:HI"))

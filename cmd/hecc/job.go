@@ -28,6 +28,9 @@ func newJob(model string, flags compileFlags, stdout, stderr io.Writer) (*job, e
 	display := progress.Start(stderr)
 	options.Progress = func(stage string) { display.Step("compiling: "+stage, 0) }
 	options.Notice = display.Say
+	// The compiler's heap is a few long lists of numbers, so collecting it early costs little.
+	debug.SetGCPercent(compilersGarbage)
+	runtime.LimitMemory(options.Memory + allowance/2)
 	return &job{model, options, flags.json, stdout, display}, nil
 }
 
@@ -39,12 +42,16 @@ func (j *job) compile(ctx context.Context) (program, error) {
 	return programOf(p), nil
 }
 
-// allowance is what the compiler and the client may take beside the server's budget.
-const allowance = 1 << 30
+const (
+	// allowance is what the compiler and the client may take beside the server's budget.
+	allowance = 1 << 30
+	// compilersGarbage is how far the heap grows between collections, in percent.
+	compilersGarbage = 50
+)
 
 // compileToRun is compile for a command that goes on to play the server, within its memory.
 func (j *job) compileToRun(ctx context.Context) (program, error) {
-	runtime.LimitMemory(j.options.Memory + allowance)
+	defer runtime.LimitMemory(j.options.Memory + allowance)
 	defer debug.FreeOSMemory() // of what the compiler has let go
 	return j.compile(ctx)
 }

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/hecc/hecc/ir/tensor"
+	"github.com/hecc/hecc/runtime/hint"
 )
 
 // The limits keep a faulty file from exhausting memory or time. BERT-base has 110 million weights,
@@ -45,6 +46,8 @@ func checkShape(shape tensor.Shape) error {
 type budget struct {
 	interrupted     func() error
 	stored, folding int64
+	// memory is the budget for the compiler, or 0 if there is none.
+	memory int64
 }
 
 // store accounts for the weights, constants or indices of a tensor, before they are allocated.
@@ -54,6 +57,11 @@ func (b *budget) store(shape tensor.Shape) error {
 	}
 	if b.stored += int64(shape.Size()); b.stored > maxStored {
 		return fmt.Errorf("it takes the model over the limit of %d weights, constants and indices", maxStored)
+	}
+	// A number takes 8 bytes, beside its 4 in the file or in an index. The compiler may pass the budget by a little.
+	if needed := 12*b.stored - 512<<20; b.memory > 0 && needed > b.memory {
+		return hint.Add(fmt.Errorf("reading the model this far needs a budget of at least %d MiB of memory, and --memory is %d MiB", needed>>20+1, b.memory>>20),
+			"raise --memory, or use a smaller input or a narrower model")
 	}
 	return b.interrupted()
 }

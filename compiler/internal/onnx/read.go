@@ -21,6 +21,8 @@ type Options struct {
 	// Exact says that an enclave will do every operation but the products with weights. That admits
 	// what no polynomial can follow, such as rounding and look-ups by an encrypted index.
 	Exact bool
+	// Memory, if set, is the budget in bytes that bounds the compiler.
+	Memory int64
 }
 
 // Read returns the program of the model at path. Its errors do not name the path.
@@ -67,7 +69,7 @@ func translate(ctx context.Context, model *onnxpb.ModelProto, path string, o Opt
 		doubles:   map[*tensor.Value]bool{},
 		quantised: map[*tensor.Value]quantised{},
 		masks:     map[*tensor.Value]error{},
-		budget:    budget{interrupted: ctx.Err},
+		budget:    budget{interrupted: ctx.Err, memory: o.Memory},
 	}
 	if err := r.declareWeights(graph); err != nil {
 		return nil, err

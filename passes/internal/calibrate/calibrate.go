@@ -104,7 +104,7 @@ func Run(ctx context.Context, p *tensor.Program, samples Samples, pooled []bool)
 		}
 	}
 	data.Judge, data.Lenient = data.Lenient[0], data.Lenient[1:]
-	data.split()
+	data.split(Affordable(p, maxFitted))
 	return data, nil
 }
 
@@ -121,34 +121,16 @@ func (e *Exam) take(ctx context.Context, p *tensor.Program, samples []Sample, ob
 	})
 }
 
-// Work estimates the multiplications of one sample, once the functions are series.
-func Work(p *tensor.Program) float64 {
-	const perElementOfSeries = 100
-	work := 1
-	for _, v := range p.Values {
-		work += v.Shape.Size()
-		switch op := v.Op.(type) {
-		case *tensor.Affine:
-			for _, m := range op.Terms {
-				work += m.Entries()
-			}
-		case *tensor.Func, *tensor.Chebyshev:
-			work += perElementOfSeries * v.Shape.Size()
-		}
-	}
-	return float64(work)
-}
-
 func mostJudged(p *tensor.Program, watched []*tensor.Value) int {
 	numbers := 1
 	for _, v := range watched {
 		numbers += v.Shape.Size()
 	}
-	return max(min(int(judgingWork/Work(p)), judgedNumbers/numbers), leastJudged)
+	return max(min(int(judgingWork/Work(p)), judgedNumbers/numbers), Affordable(p, leastJudged))
 }
 
 // split takes both sets evenly from the samples, which users often keep sorted by class.
-func (d *Data) split() {
+func (d *Data) split(mostFitted int) {
 	spares := len(d.Typical.Samples) >= minToHoldOut
 	for s, sample := range d.Typical.Samples {
 		isHeld := s%heldOutShare == heldOutShare-1
@@ -159,7 +141,7 @@ func (d *Data) split() {
 			d.Fit = append(d.Fit, sample)
 		}
 	}
-	d.Fit, d.HeldOut = slices.Concat(Thin(d.Fit, maxFitted), Thin(d.Rare.Samples, maxFitted/4)), Thin(d.HeldOut, maxHeldOut)
+	d.Fit, d.HeldOut = slices.Concat(Thin(d.Fit, mostFitted), Thin(d.Rare.Samples, mostFitted/4)), Thin(d.HeldOut, maxHeldOut)
 }
 
 // Pick returns some of the samples.

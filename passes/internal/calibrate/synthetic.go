@@ -7,11 +7,13 @@ import (
 	"github.com/hecc/hecc/ir/tensor"
 )
 
+// MadeUp returns how many samples of one kind are made up for a program.
+func MadeUp(p *tensor.Program) int { return Affordable(p, 256) }
+
 // Synthetic stands in for samples when only the inputs' range is known. The typical ones are
 // uniform. Real data is more regular than that and drives a layer further, so the extreme ones
 // hold runs of equal values, at the ends of the range and inside it.
 func Synthetic(p *tensor.Program, lo, hi float64) (typical, extreme []Sample) {
-	const count = 256
 	random := rand.New(rand.NewPCG(2, 2))
 	uniform := func() float64 { return lo + (hi-lo)*random.Float64() }
 	corner := func() float64 { return [2]float64{lo, hi}[random.IntN(2)] }
@@ -34,13 +36,14 @@ func Synthetic(p *tensor.Program, lo, hi float64) (typical, extreme []Sample) {
 	}
 	whole := func(size int) int { return size }
 	extreme = []Sample{draw(func() float64 { return lo }, whole), draw(func() float64 { return hi }, whole)}
+	count := MadeUp(p)
 	for i := range count {
 		typical = append(typical, draw(uniform, func(int) int { return 1 }))
 		next := corner
 		if i%4 == 0 {
 			next = uniform
 		}
-		longest := 1 << (i / 4 % 10)
+		longest := 1 << (i / min(count/10, 4) % 10)
 		extreme = append(extreme, draw(next, func(size int) int { return 1 + random.IntN(min(longest, size)) }))
 	}
 	return typical, extreme

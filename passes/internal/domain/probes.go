@@ -36,7 +36,7 @@ func (d *Domains) fractions(samples []calibrate.Sample) (probes []calibrate.Samp
 				continue
 			}
 			if probes == nil {
-				for _, sample := range calibrate.Thin(samples, fractionProbes) {
+				for _, sample := range calibrate.Thin(samples, calibrate.Affordable(d.program, fractionProbes)) {
 					probes = append(probes, calibrate.Clone(sample))
 				}
 			}
@@ -49,16 +49,16 @@ func (d *Domains) fractions(samples []calibrate.Sample) (probes []calibrate.Samp
 }
 
 func (d *Domains) rareCategories(samples []calibrate.Sample) (probes []calibrate.Sample) {
-	made := 0
+	made, most := 0, calibrate.Affordable(d.program, maxProbes)
 	for i, in := range d.inputs {
 		for e := range in.categories {
 			for _, x := range d.rareValues(in, e) {
 				for range probesEach {
-					if made < maxProbes {
+					if made < most {
 						// A large prime takes the samples in no order that a file could have.
 						probes = append(probes, calibrate.Clone(samples[made*7919%len(samples)]))
 					}
-					probes[made%maxProbes][i][e] = x
+					probes[made%most][i][e] = x
 					made++
 				}
 			}

@@ -2,7 +2,9 @@ package pack
 
 import (
 	"encoding/binary"
+	"maps"
 	"math/bits"
+	"slices"
 
 	"github.com/hecc/hecc/passes/internal/sparse"
 	"github.com/hecc/hecc/runtime"
@@ -15,9 +17,12 @@ const worthNaming = 32
 // shifted copy of one that it has seen, so a convolution takes about as long as its weights and its pixels, not their product.
 type census struct {
 	*lowering
-	// seen holds a set of distances for each pair of ciphertexts.
-	seen  [][]uint64
+	// seen holds, for each ciphertext that is written, a set of distances for each one that it reads.
+	seen  []map[int][]uint64
 	count int
+	// words is the set of the pair that was last used.
+	pair  [2]int
+	words []uint64
 	// shapes numbers the lists of slots that differ by more than a shift within their ciphertexts.
 	shapes map[string]int32
 	text   []byte
@@ -25,19 +30,20 @@ type census struct {
 
 // findDiagonals gives up, and reports that, once it has found more than most.
 func (l *lowering) findDiagonals(most int) bool {
-	inputs := len(l.moduli)
-	c := &census{lowering: l, seen: make([][]uint64, l.to.count*inputs), shapes: map[string]int32{}}
+	c := &census{lowering: l, seen: make([]map[int][]uint64, l.to.count), shapes: map[string]int32{}}
 	for k := range l.node.terms {
 		if c.addTerm(k, most); c.count > most {
 			return false
 		}
 	}
 	l.diagonals, l.distances = make([]runtime.Diagonal, 0, c.count), make([]int, 0, c.count)
-	for pair, words := range c.seen {
-		for w, word := range words {
-			for ; word != 0; word &= word - 1 {
-				l.diagonals = append(l.diagonals, runtime.Diagonal{Out: pair / inputs, In: pair % inputs})
-				l.distances = append(l.distances, 64*w+bits.TrailingZeros64(word))
+	for out, inputs := range c.seen {
+		for _, in := range slices.Sorted(maps.Keys(inputs)) {
+			for w, word := range inputs[in] {
+				for ; word != 0; word &= word - 1 {
+					l.diagonals = append(l.diagonals, runtime.Diagonal{Out: out, In: in})
+					l.distances = append(l.distances, 64*w+bits.TrailingZeros64(word))
+				}
 			}
 		}
 	}
@@ -95,21 +101,30 @@ func (c *census) walk(k int, slots, rows, columns []int32) {
 	for _, row := range rows {
 		first := int(c.to.slot[row])
 		out, _ := c.to.locate(first)
-		pairs := c.seen[out*len(c.moduli)+c.first[k]:]
 		// Reading the repeat that matches the slot leaves only multiples of the repeat.
 		for origin := first &^ (from.repeat - 1); origin < first+c.to.repeat; origin += from.repeat {
 			for _, column := range columns {
 				read := int(slots[column])
-				words, distance := pairs[read>>shift], (read-origin)&mask
-				if words == nil {
-					words = make([]uint64, mask/64+1)
-					pairs[read>>shift] = words
+				if pair := [2]int{out, c.first[k] + read>>shift}; pair != c.pair || c.words == nil {
+					c.turnTo(pair, mask)
 				}
+				words, distance := c.words, (read-origin)&mask
 				if word := &words[distance>>6]; *word>>(distance&63)&1 == 0 {
 					*word |= 1 << (distance & 63)
 					c.count++
 				}
 			}
 		}
+	}
+}
+
+func (c *census) turnTo(pair [2]int, mask int) {
+	out, in := pair[0], pair[1]
+	if c.seen[out] == nil {
+		c.seen[out] = map[int][]uint64{}
+	}
+	if c.pair, c.words = pair, c.seen[out][in]; c.words == nil {
+		c.words = make([]uint64, mask/64+1)
+		c.seen[out][in] = c.words
 	}
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/hecc/hecc/passes/internal/approximate"
 	"github.com/hecc/hecc/passes/internal/calibrate"
 	"github.com/hecc/hecc/passes/internal/cost"
+	"github.com/hecc/hecc/passes/internal/footprint"
 	"github.com/hecc/hecc/passes/internal/plan"
 	"github.com/hecc/hecc/runtime"
 )
@@ -33,6 +34,9 @@ type Options struct {
 	MaxPeriod int
 	// Batch is the number of samples that share the ciphertexts, up to MaxBatch.
 	Batch int
+	// MostDiagonals is how many the compiler has memory for within Budget, or 0 for any number.
+	MostDiagonals int
+	Budget        footprint.Budget
 }
 
 // Packed is a program whose levels are still to be placed.

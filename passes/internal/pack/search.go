@@ -52,6 +52,8 @@ type search struct {
 	// unfoldable is as the graph gives it, and windows allows windowed layouts.
 	unfoldable map[*node]int
 	windows    bool
+	// room is how many more diagonals the compiler has memory for.
+	room int
 }
 
 // class is what the search needs to know of the nodes that share a layout.
@@ -66,7 +68,7 @@ func (g *graph) pack(ctx context.Context, logN int, windows bool) ([]*packing, e
 	s := &search{
 		graph: g, slots: g.slotsOfSample(logN), lanes: g.lanes(), chain: cost.Typical(logN, typicalTop+16), ops: g.outline(nil),
 		levels: make([]int, len(g.nodes)), classes: map[*node]class{},
-		stacks: map[repeatedLayouts][][]int32{}, unfoldable: g.unfoldable(), windows: windows,
+		stacks: map[repeatedLayouts][][]int32{}, unfoldable: g.unfoldable(), windows: windows, room: cmp.Or(g.options.MostDiagonals, math.MaxInt32),
 	}
 	if g.options.MaxPeriod > 0 {
 		s.slots = min(s.slots, g.options.MaxPeriod)
@@ -144,6 +146,7 @@ func (s *search) steps(beam []*packing, n *node) (steps []step) {
 // priceAll raises the bound on diagonals until the best step is well within it.
 func (s *search) priceAll(ctx context.Context, n *node, steps []step) error {
 	for most, fewest := manyDiagonals, math.MaxInt32; ; most = min(outnumbered*most, outnumbered*fewest) {
+		most = min(most, s.room)
 		for _, step := range steps {
 			if err := ctx.Err(); err != nil {
 				return err
@@ -155,8 +158,14 @@ func (s *search) priceAll(ctx context.Context, n *node, steps []step) error {
 				fewest = min(fewest, len(step.lowering.diagonals))
 			}
 		}
-		if n.kind != cost.Linear || outnumbered*fewest <= most {
+		switch {
+		case n.kind != cost.Linear:
 			return nil
+		case outnumbered*fewest <= most || most == s.room && fewest < math.MaxInt32:
+			s.room -= min(fewest, s.room)
+			return nil
+		case most == s.room:
+			return s.graph.options.Budget.TooManyDiagonals(n.origin, s.graph.options.MostDiagonals)
 		}
 	}
 }

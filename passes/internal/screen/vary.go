@@ -11,7 +11,6 @@ import (
 )
 
 const (
-	variations = 256
 	// Elements whose sizes lie within this factor of each other are taken to be alike, as pixels are.
 	alikeSizes = 8
 	// It takes so many elements to tell.
@@ -23,7 +22,7 @@ const (
 // which the model is undefined are left out.
 func Vary(ctx context.Context, p *tensor.Program, samples []calibrate.Sample) ([]calibrate.Sample, error) {
 	random := rand.New(rand.NewPCG(7, 7))
-	varied := make([]calibrate.Sample, variations)
+	varied := make([]calibrate.Sample, calibrate.MadeUp(p))
 	for s := range varied {
 		if err := ctx.Err(); err != nil {
 			return nil, err

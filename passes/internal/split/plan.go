@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/hecc/hecc/ir/tensor"
+	"github.com/hecc/hecc/passes/internal/calibrate"
 	"github.com/hecc/hecc/passes/internal/cost"
 	"github.com/hecc/hecc/passes/internal/parameters"
 	"github.com/hecc/hecc/runtime/assisted"
@@ -88,7 +89,7 @@ func enclaveSeconds(v *tensor.Value) float64 {
 	case *tensor.Const, *tensor.Reshape:
 		return 0
 	case *tensor.Conv, *tensor.MatMul:
-		return cost.MultiplyAddSeconds * multiplyAdds(v)
+		return cost.MultiplyAddSeconds * calibrate.Multiplications(v)
 	case *tensor.Embed:
 		return cost.MultiplyAddSeconds * size * float64(op.Rows)
 	case *tensor.Softmax:
@@ -99,11 +100,6 @@ func enclaveSeconds(v *tensor.Value) float64 {
 		}
 	}
 	return cost.ElementSeconds * size
-}
-
-// multiplyAdds counts those of a product. Any other operation counts one for each element.
-func multiplyAdds(v *tensor.Value) float64 {
-	return float64(max(v.Traits().Terms, 1)) * float64(v.Shape.Size())
 }
 
 // product returns the number of an operation's product, which it adds to the plan if it is new.

@@ -37,7 +37,7 @@ const (
 func NewRehearsal(ctx context.Context, source *tensor.Program, typical, extreme []calibrate.Sample) (*Rehearsal, error) {
 	work := 1.0
 	for _, v := range source.Values {
-		work += multiplyAdds(v)
+		work += calibrate.Multiplications(v)
 	}
 	ranged := max(int(rangingMultiplyAdds/work), leastSamples)
 	r := &Rehearsal{judged: calibrate.Thin(typical, min(max(int(judgingMultiplyAdds/work), leastSamples), mostJudged)), extreme: calibrate.Thin(extreme, ranged)}
