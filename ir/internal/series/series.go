@@ -9,7 +9,7 @@ import (
 
 const (
 	// A piece has this many coefficients, and a series piecesPerTerm pieces for each of its own.
-	order, piecesPerTerm = 8, 2
+	order, piecesPerTerm = 8, 3
 	// A piece serves if it is this near the series, over the sum of the coefficients' sizes. That is
 	// about the rounding error of a long series.
 	nearEnough = 1e-12
@@ -19,14 +19,26 @@ const (
 // each number does not grow with the degree.
 type Evaluator struct {
 	coefficients []float64
-	// pieces holds powers of the distance from each one's middle. One that does not serve begins with NaN.
-	pieces [][order]float64
+	// The pieces reach a little beyond ±1, where noise takes the square of a number near zero.
+	reach  float64
+	pieces []piece
 }
+
+// piece holds powers of the scaled distance from its middle. One that does not serve has the scale 0.
+type piece struct {
+	middle, scale float64
+	powers        [order]float64
+}
+
+// A series swings fastest near the ends, so the pieces are of equal length in stretch(x), which runs from -1 to 1.
+func stretch(x float64) float64   { return (math.Sqrt(1+x) - math.Sqrt(1-x)) * (1 / math.Sqrt2) }
+func unstretch(s float64) float64 { return s * math.Sqrt(2-s*s) }
 
 // New prepares a series for so many numbers.
 func New(coefficients []float64, numbers int) *Evaluator {
-	e, count := &Evaluator{coefficients: coefficients}, piecesPerTerm*len(coefficients)
-	if len(coefficients) <= order || numbers < 2*(order+2)*count {
+	terms := len(coefficients)
+	e, count := &Evaluator{coefficients: coefficients}, piecesPerTerm*terms
+	if terms <= 2*order || numbers < 2*(order+2)*count {
 		return e
 	}
 	// The piece passes through the Chebyshev nodes, and is tested at its ends, where it errs most.
@@ -34,17 +46,17 @@ func New(coefficients []float64, numbers int) *Evaluator {
 	for i := range order {
 		nodes[i] = math.Cos(math.Pi * (float64(i) + 0.5) / order)
 	}
-	e.pieces = make([][order]float64, count)
+	e.reach, e.pieces = 1+1/float64(terms*terms), make([]piece, count)
 	slack := nearEnough * floats.Norm(coefficients, 1)
 	for p := range e.pieces {
-		var x, y [order + 2]float64
+		lo, hi := e.reach*unstretch(float64(2*p)/float64(count)-1), e.reach*unstretch(float64(2*p+2)/float64(count)-1)
+		var y [order + 2]float64
 		for i, t := range nodes {
-			x[i] = (float64(2*p+1)+t)/float64(count) - 1
+			y[i] = (hi+lo)/2 + t*(hi-lo)/2
 		}
-		clenshaw(y[:], x[:], coefficients)
-		piece := &e.pieces[p]
-		if *piece = through(nodes[:order], y[:order]); !(max(math.Abs(at(piece, -1)-y[order]), math.Abs(at(piece, 1)-y[order+1])) <= slack) {
-			piece[0] = math.NaN()
+		clenshaw(y[:], y[:], coefficients)
+		if powers := through(nodes[:order], y[:order]); max(math.Abs(at(&powers, -1)-y[order]), math.Abs(at(&powers, 1)-y[order+1])) <= slack {
+			e.pieces[p] = piece{(hi + lo) / 2, 2 / (hi - lo), powers}
 		}
 	}
 	return e
@@ -77,12 +89,13 @@ func (e *Evaluator) Eval(dst, x []float64) {
 		clenshaw(dst, x, e.coefficients)
 		return
 	}
-	count := float64(len(e.pieces))
+	count, shrink := float64(len(e.pieces)), 1/e.reach
 	var places []int
 	var others []float64
 	for i, u := range x {
-		if place := (u + 1) * (count / 2); place >= 0 && place < count && !math.IsNaN(e.pieces[int(place)][0]) {
-			dst[i] = at(&e.pieces[int(place)], 2*(place-float64(int(place)))-1)
+		if place := (stretch(u*shrink) + 1) * (count / 2); place >= 0 && place < count && e.pieces[int(place)].scale != 0 {
+			p := &e.pieces[int(place)]
+			dst[i] = at(&p.powers, (u-p.middle)*p.scale)
 		} else {
 			places, others = append(places, i), append(others, u)
 		}
