@@ -127,7 +127,7 @@ func (d *driver) searchCautions(ctx context.Context, c *calibrated, demand deman
 		if a.err != nil {
 			return nil, a.err
 		}
-		if result, err = d.searchRings(ctx, newRings(approximated, tight)); !is[missed](err) {
+		if result, err = d.searchRings(ctx, newRings(ctx, approximated, tight)); !is[missed](err) {
 			break
 		}
 	}

@@ -16,16 +16,22 @@ type program interface {
 	Report() compiler.Report
 	Write(ctx context.Context, dir string) error
 
+	runner() runner
 	audit(ctx context.Context, o check.Options) (*check.Ledger, error)
 	bench(ctx context.Context, o latency.Options) (*latency.Figures, error)
 
 	// The rest is the mode's share of what the commands print.
 	summarise(s summary)
 	nextSteps(dir string) string
-	timing(f runFigures) (how, each string)
 	levelCell(level any) string
 	ledgerTotal(l *check.Ledger) string
 	latencyRows(table io.Writer, f *latency.Figures)
+}
+
+// runner is what `hecc run` keeps of a program, so that the compiler's memory is free for the server.
+type runner struct {
+	run.Program
+	timing func(f runFigures) (how, each string)
 }
 
 func programOf(p compiled) program {

@@ -68,7 +68,9 @@ To build the real enclave, see bin/enclave --help.
 `, dir)
 }
 
-func (assistedProgram) timing(f runFigures) (how, each string) {
+func (p assistedProgram) runner() runner { return runner{p.runnable, assistedTiming} }
+
+func assistedTiming(f runFigures) (how, each string) {
 	return fmt.Sprintf("in assisted mode, with the host's part under %d-bit encryption", f.SecurityBits),
 		fmt.Sprintf("each after %.3g s to set up the connection", f.SetupSeconds)
 }

@@ -75,7 +75,9 @@ func (fheProgram) nextSteps(dir string) string {
 	return "Next:\n  cd " + dir + " && go run ./cmd/client keygen --secret secret.key --keys eval.keys\n"
 }
 
-func (fheProgram) timing(f runFigures) (how, each string) {
+func (p fheProgram) runner() runner { return runner{p.runnable, fheTiming} }
+
+func fheTiming(f runFigures) (how, each string) {
 	if each = "each"; f.Batch > 1 {
 		each = "for each " + evaluated(f.Batch)
 	}

@@ -82,7 +82,7 @@ type runFigures struct {
 	Outputs map[string][][]float64 `json:"outputs,omitempty"`
 }
 
-func (f runFigures) timing(p program) string {
+func (f runFigures) timing(p runner) string {
 	how, each := p.timing(f)
 	return fmt.Sprintf("evaluated %s %s, %.3g s %s (%s kernels, %s)", count(f.Samples, "sample"), how, f.EvalSeconds, each, f.Kernels, count(f.Threads, "thread"))
 }
@@ -110,8 +110,8 @@ func newRun() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		figures := runFigures{Report: program.Report(), Samples: len(inputs)}
-		outcome, err := run.Evaluate(ctx, program, inputs, flags.options(job))
+		figures, runner := runFigures{Report: program.Report(), Samples: len(inputs)}, program.runner()
+		outcome, err := run.Evaluate(ctx, runner.Program, inputs, flags.options(job))
 		if err != nil {
 			return err
 		}
@@ -125,7 +125,7 @@ func newRun() *cobra.Command {
 			return err
 		}
 		if figures.EvalSeconds > 0 && !job.json {
-			job.progress.Say(figures.timing(program))
+			job.progress.Say(figures.timing(runner))
 		}
 		err = job.print(figures, func(w io.Writer) error {
 			if *output != "" {

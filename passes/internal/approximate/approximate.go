@@ -76,8 +76,14 @@ func Run(ctx context.Context, p *tensor.Program, domains *domain.Domains, data *
 	// The prediction takes errors to be independent. The samples say how far off that is.
 	aim := options.Aim * options.Budget
 	for target := aim; ; {
-		predicted, improvable := deepen(sites, target)
-		result := rewrite(p, sites, sensitivity)
+		predicted, improvable, err := deepen(ctx, sites, target)
+		if err != nil {
+			return nil, err
+		}
+		result, err := rewrite(ctx, p, sites, sensitivity)
+		if err != nil {
+			return nil, err
+		}
 		heldOut, err := result.try(ctx, data.Judge, data.Typical.Pick(data.HeldOut))
 		if err != nil {
 			return nil, err
@@ -124,13 +130,16 @@ func atWorst(sites []*site) float64 {
 
 // deepen gives a level at a time to the series that buys the most precision with it, until the
 // predicted error is at most target. It returns that error, and whether more could be bought.
-func deepen(sites []*site, target float64) (predicted float64, improvable bool) {
+func deepen(ctx context.Context, sites []*site, target float64) (predicted float64, improvable bool, err error) {
 	for {
 		var best *site
 		bestRate, squared := -1.0, 0.0
 		for _, s := range sites {
 			if s.isExact() {
 				continue
+			}
+			if err := ctx.Err(); err != nil {
+				return 0, false, err
 			}
 			squared += s.at(s.depth).squaredError
 			if s.depth == maxDepth {
@@ -143,7 +152,7 @@ func deepen(sites []*site, target float64) (predicted float64, improvable bool) 
 		}
 		predicted = math.Sqrt(squared)
 		if best == nil || predicted <= target && (target > 0 || predicted > 0) {
-			return predicted, best != nil
+			return predicted, best != nil, nil
 		}
 		best.depth++
 	}

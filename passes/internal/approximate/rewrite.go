@@ -1,6 +1,7 @@
 package approximate
 
 import (
+	"context"
 	"math"
 	"slices"
 
@@ -15,10 +16,13 @@ import (
 
 // rewrite copies p with each site's current polynomial. The scalings around a polynomial are left
 // as operations of their own: packing folds them into the neighbouring maps.
-func rewrite(p *tensor.Program, sites []*site, sensitivity calibrate.Sensitivity) *Result {
+func rewrite(ctx context.Context, p *tensor.Program, sites []*site, sensitivity calibrate.Sensitivity) (*Result, error) {
 	r := &Result{Program: &tensor.Program{}, Sensitivity: calibrate.Sensitivity{}, Series: map[*tensor.Value]*Series{}}
 	copies := map[*tensor.Value]*tensor.Value{}
 	for _, v := range p.Values {
+		if err := ctx.Err(); err != nil {
+			return nil, err
+		}
 		args := make([]*tensor.Value, len(v.Args))
 		for i, arg := range v.Args {
 			args[i] = copies[arg]
@@ -35,7 +39,7 @@ func rewrite(p *tensor.Program, sites []*site, sensitivity calibrate.Sensitivity
 		r.Program.Outputs = append(r.Program.Outputs, output)
 	}
 	r.describeGiven()
-	return r
+	return r, nil
 }
 
 func (r *Result) addPolynomial(s *site, x *tensor.Value, sensitivity []float64) *tensor.Value {

@@ -81,6 +81,9 @@ func survey(ctx context.Context, p *tensor.Program, domains *domain.Domains, dat
 		if s.table != nil {
 			continue
 		}
+		if err := ctx.Err(); err != nil {
+			return nil, nil, err
+		}
 		if err := s.prepare(); err != nil {
 			return nil, nil, err
 		}

@@ -96,8 +96,12 @@ func Run(ctx context.Context, p *tensor.Program, samples Samples, pooled []bool)
 		return nil, err
 	}
 	for _, demand := range demands(samples.AreMadeUp) {
+		floors, err := moments.floors(ctx, p, demand.smoothShare)
+		if err != nil {
+			return nil, err
+		}
 		judge := *data.Judge
-		judge.measureSpreads(data.Typical.Want, moments.floors(p, demand.smoothShare), demand.scores)
+		judge.measureSpreads(data.Typical.Want, floors, demand.scores)
 		judge.heed(few.Want)
 		if len(data.Lenient) == 0 || !judge.asksAsMuch(data.Lenient[len(data.Lenient)-1]) {
 			data.Lenient = append(data.Lenient, &judge)

@@ -1,6 +1,7 @@
 package calibrate
 
 import (
+	"context"
 	"math"
 	"slices"
 
@@ -53,9 +54,12 @@ func (s *sums) deviations() []float64 {
 
 func (s *sums) size(e int) float64 { return math.Abs(s.first[e] + s.plain[e]/s.count) }
 
-func (m moments) floors(p *tensor.Program, smoothShare float64) floors {
+func (m moments) floors(ctx context.Context, p *tensor.Program, smoothShare float64) (floors, error) {
 	all := floors{}
 	for _, v := range p.Values {
+		if err := ctx.Err(); err != nil {
+			return nil, err
+		}
 		own, share := make([]float64, v.Shape.Size()), floorShare
 		switch op := v.Op.(type) {
 		case *tensor.Reshape, *tensor.Gather:
@@ -87,7 +91,7 @@ func (m moments) floors(p *tensor.Program, smoothShare float64) floors {
 		}
 		all[v] = own
 	}
-	return all
+	return all, nil
 }
 
 func isSmooth(e *tensor.Expr) bool {

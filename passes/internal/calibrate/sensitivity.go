@@ -47,6 +47,9 @@ func (j *Judge) Sensitivities(ctx context.Context, p *tensor.Program, samples []
 			if gradient == nil {
 				continue
 			}
+			if err := ctx.Err(); err != nil {
+				return err
+			}
 			squares := sensitivity[v]
 			for e := range squares {
 				for _, x := range gradient[e*batch.Size : (e+1)*batch.Size] {

@@ -1,6 +1,9 @@
 package calibrate
 
-import "github.com/hecc/hecc/ir/tensor"
+import (
+	"github.com/hecc/hecc/ir/tensor"
+	"github.com/hecc/hecc/passes/internal/sparse"
+)
 
 const (
 	// One sweep over samples should take no more multiplications than this, nor hold more numbers.
@@ -11,25 +14,14 @@ const (
 
 // Multiplications counts those of one operation on one sample, and at least one for each element.
 func Multiplications(v *tensor.Value) float64 {
-	terms := 1
 	switch op := v.Op.(type) {
 	case *tensor.Const, *tensor.Reshape:
 		return 0
-	case *tensor.Host:
-		terms = tensor.Shape(op.Filters[1:]).Size()
-	case *tensor.Conv:
-		terms = v.Args[1].Shape[1:].Size()
-	case *tensor.MatMul:
-		terms = v.Args[0].Shape[len(v.Args[0].Shape)-1]
 	case *tensor.Affine:
-		entries := v.Shape.Size()
-		for _, m := range op.Terms {
-			entries += m.Entries()
-		}
-		return float64(entries)
+		return float64(v.Shape.Size() + sparse.Entries(op.Terms...))
 	default:
+		return float64(max(v.Traits().Terms, 1)) * float64(v.Shape.Size())
 	}
-	return float64(terms) * float64(v.Shape.Size())
 }
 
 // Work estimates the multiplications of one sample, once the functions are series.
@@ -38,10 +30,8 @@ func Work(p *tensor.Program) float64 {
 	work := 1.0
 	for _, v := range p.Values {
 		work += Multiplications(v)
-		switch v.Op.(type) {
-		case *tensor.Func, *tensor.Chebyshev, *tensor.Unary, *tensor.Clip:
+		if v.Traits().IsCurved {
 			work += perElementOfSeries * float64(v.Shape.Size())
-		default:
 		}
 	}
 	return work

@@ -37,6 +37,13 @@ const (
 	upload   = 0.3e-9
 )
 
+const (
+	// An ordinary machine cannot hold the keys of a program whose maps use this many residues of them, though maps share many.
+	heldKeyResidues = 1 << 32
+	// spill is the seconds for each residue of a key that is made, sent, stored and then read from disk for every use.
+	spill = 8e-9
+)
+
 // What the memory budget has no room for.
 const (
 	// A diagonal is interpolated once, and then transformed and stored for each prime. A matrix of

@@ -1,6 +1,8 @@
 package pack
 
 import (
+	"cmp"
+	"context"
 	"fmt"
 	"slices"
 
@@ -79,7 +81,7 @@ type result struct {
 	coding runtime.Result
 }
 
-func buildGraph(approximated *approximate.Result, options Options) (*graph, error) {
+func buildGraph(ctx context.Context, approximated *approximate.Result, options Options) (*graph, error) {
 	g := &graph{Result: approximated, options: options, views: map[*tensor.Value]view{}}
 	for i, input := range g.Program.Inputs() {
 		if g.addBits(input) {
@@ -91,7 +93,7 @@ func buildGraph(approximated *approximate.Result, options Options) (*graph, erro
 	}
 	results := tail.Results(g.Program)
 	for _, v := range needed(g.Program, slices.Concat(results, g.Guards)) {
-		if err := g.lower(v); err != nil {
+		if err := cmp.Or(ctx.Err(), g.lower(v)); err != nil {
 			return nil, err
 		}
 	}

@@ -57,8 +57,8 @@ type Source struct {
 type Graph struct{ graph *graph }
 
 // NewGraph decides which tensors are held in ciphertexts, and how each is scaled.
-func NewGraph(approximated *approximate.Result, options Options) (Graph, error) {
-	g, err := buildGraph(approximated, options)
+func NewGraph(ctx context.Context, approximated *approximate.Result, options Options) (Graph, error) {
+	g, err := buildGraph(ctx, approximated, options)
 	return Graph{g}, err
 }
 
@@ -125,6 +125,7 @@ func (l *Layouts) Emit(ctx context.Context) (*Packed, error) {
 
 // tune chooses each map's steps again, now that its level and the primes are known.
 func (g *graph) tune(ctx context.Context, packings []*packing, chosen *plan.Plan) error {
+	spills := chosen.Chain.SpillsKeys(chosen.Ops)
 	for i, p := range packings {
 		if p.lowering == nil {
 			continue
@@ -139,7 +140,11 @@ func (g *graph) tune(ctx context.Context, packings []*packing, chosen *plan.Plan
 			if outline.Steps = steps; steps.Babies > 0 && !hoists {
 				return math.Inf(1) // the plan has no room for the noise of baby steps
 			}
-			return chosen.Chain.Price(outline.Interleave(g.lanes()), op.Level)
+			price := chosen.Chain.Price(outline.Interleave(g.lanes()), op.Level)
+			if spills {
+				price += chosen.Chain.SpillCharge(outline.Interleave(g.lanes()), op.Level)
+			}
+			return price
 		})
 		outline.Steps = p.lowering.steps
 		*op = outline.Interleave(g.lanes())
