@@ -21,8 +21,8 @@ type DryRun struct {
 	limb          []uint64
 	stocked, peak int
 	heldKeys      int
-	// The widest of the run's maps in each respect.
-	arguments, babies, width int
+	// The widest of the run's maps in each respect. sources counts the limbs of one batch's arguments.
+	sources, babies, width int
 }
 
 // Encoding counts the numbers that are interpolated, and the residues that are made from them.
@@ -39,7 +39,7 @@ func NewDryRun(p *Params) *DryRun {
 		panic(err) // p has passed the same checks
 	}
 	twin.moduli, twin.embedding = p.moduli, p.embedding
-	d := &DryRun{Encodings: map[*Linear]*Encoding{}, Stages: map[int]*Encoding{}, limb: make([]uint64, p.n()), arguments: 1}
+	d := &DryRun{Encodings: map[*Linear]*Encoding{}, Stages: map[int]*Encoding{}, limb: make([]uint64, p.n())}
 	d.Evaluator = &Evaluator{p: twin, keys: d, team: parallel.NewIdleTeam(d.takeStock), workers: make([]worker, 1), dry: d}
 	d.takeStock()
 	return d
@@ -105,9 +105,16 @@ func (d *DryRun) hold(l *Linear) {
 }
 
 func (d *DryRun) measure(l *Linear) {
-	d.arguments, d.width = max(d.arguments, l.arguments), max(d.width, l.m.Width)
+	d.width = max(d.width, l.m.Width)
 	for _, bt := range l.batches {
 		d.babies = max(d.babies, len(bt.babies))
+		if l.extended() {
+			arguments := map[int]bool{}
+			for _, b := range bt.babies {
+				arguments[b.in] = true
+			}
+			d.sources = max(d.sources, len(arguments)*(d.p.Digits(l.m.Level)+2))
+		}
 	}
 }
 
@@ -142,14 +149,14 @@ func (d *DryRun) Thread() int64 {
 	return d.threadLimbs() + 8*int64(tiles+encoderWords*d.width)
 }
 
-// threadLimbs is one limb of every digit of every argument, and a few to read a key with.
+// threadLimbs is one limb of every digit of a key switch or of a batch's arguments, and a few to read a key with.
 func (d *DryRun) threadLimbs() int64 {
 	const spare = 3
 	digits := 0
 	for level := range d.p.special {
 		digits = max(digits, d.p.Digits(level))
 	}
-	return int64(d.arguments*(digits+2)+spare) * d.p.limbBytes()
+	return int64(max(d.sources, digits+2)+spare) * d.p.limbBytes()
 }
 
 // Tables bounds the bytes of the tables that the run has needed.
