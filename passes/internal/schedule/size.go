@@ -11,6 +11,8 @@ import (
 const (
 	// processBytes is a server that has loaded nothing, with room for its garbage.
 	processBytes = 14 << 20
+	// churnBytes is how far the collector lags behind the garbage of a server that reads from disk as it works.
+	churnBytes = 5 << 20
 	// One part in garbageShare more than what is live keeps the collector from running all the time.
 	garbageShare = 14
 	// leastThreads is how many threads every plan has room for, and predicts for.
@@ -140,8 +142,11 @@ func (c *candidate) evaluation(keyBuffer int64) int64 {
 
 // peakWith returns the peak for a key buffer. A server loads its weights before any key.
 func (c *candidate) peakWith(keyBuffer int64) int64 {
-	f := c.footprint
-	return processBytes + withGarbage(f.Tables+leastThreads*f.Thread+max(f.Loading, f.Weights+c.keyBytes+c.evaluation(keyBuffer)))
+	f, process := c.footprint, int64(processBytes)
+	if f.BatchBuffer > 0 || c.keyBuffer > 0 {
+		process += churnBytes
+	}
+	return process + withGarbage(f.Tables+leastThreads*f.Thread+max(f.Loading, f.Weights+c.keyBytes+c.evaluation(keyBuffer)))
 }
 
 func (s *sizer) measure(ctx context.Context, plan runtime.MemoryPlan) (*footprint, error) {

@@ -15,6 +15,8 @@ type Evaluator struct {
 	workers []worker
 	// slab holds the diagonals that are encoded on demand.
 	slab []uint64
+	// coders has the encoder that each worker last used for them.
+	coders []*encoder
 	// matrixWords counts the diagonals that bootstraps read.
 	matrixWords int64
 	// dry is nil unless the evaluator belongs to a dry run.

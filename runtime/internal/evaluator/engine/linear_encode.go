@@ -92,9 +92,10 @@ func (p *Params) planLinear(m *LinearMap, b *basis, inScale, outScale float64, a
 }
 
 func (l *Linear) encodeAhead(team *parallel.Team) {
+	coders := make([]*encoder, team.Size())
 	for i := range l.batches {
 		bt := &l.batches[i]
-		bt.diagonals = l.encode(team, bt, NewWords(bt.words))
+		bt.diagonals = l.encode(team, coders, bt, NewWords(bt.words))
 	}
 	l.bias = make([]poly, len(l.m.Bias))
 	team.For(len(l.bias), func(_, out int) {
@@ -117,8 +118,9 @@ func (l *Linear) encodeBias(dst poly, out int) {
 	}
 }
 
-// encode lays a batch's diagonals out in words, each moved against its giant step.
-func (l *Linear) encode(team *parallel.Team, bt *batch, words []uint64) encodedBatch {
+// encode lays a batch's diagonals out in words, each moved against its giant step. It keeps each worker's
+// encoder in coders, since a new one for each small batch would be as much garbage as the batch.
+func (l *Linear) encode(team *parallel.Team, coders []*encoder, bt *batch, words []uint64) encodedBatch {
 	p, groups, width := l.p, l.groups[bt.first:bt.end], storedWidth(l.m.Width)
 	repeat := bits.TrailingZeros(uint(p.Slots() / width))
 	encoded, starts := make(encodedBatch, len(groups)), make([]int, len(groups)+1)
@@ -133,12 +135,11 @@ func (l *Linear) encode(team *parallel.Team, bt *batch, words []uint64) encodedB
 		}
 	}
 	scale := l.outScale * p.last(l.basis) / l.inScale
-	coders := make([]*encoder, team.Size())
 	// A task takes a run of rows, because neighbouring rows share cache lines.
 	const run = 4
 	total := starts[len(groups)]
 	team.For((total+run-1)/run, func(worker, task int) {
-		if coders[worker] == nil {
+		if c := coders[worker]; c == nil || len(c.real)+len(c.complex) != l.m.Width || (c.complex != nil) != (l.halves == 2) {
 			coders[worker] = p.newEncoder(l.m.Width, l.halves == 2)
 		}
 		coder, limb := coders[worker], p.newLimb()

@@ -51,7 +51,10 @@ func (e *Evaluator) encodeBatch(l *Linear, bt *batch) encodedBatch {
 	if len(e.slab) < bt.words {
 		e.slab = NewWords(bt.words)
 	}
-	return l.encode(e.team, bt, e.slab)
+	if e.coders == nil {
+		e.coders = make([]*encoder, e.team.Size())
+	}
+	return l.encode(e.team, e.coders, bt, e.slab)
 }
 
 // allStages returns the distinct stages of all periods. Their places here are their numbers.
