@@ -108,8 +108,10 @@ func TestDamageBehindValidChecksumsIsAnErrorOrOtherConstants(t *testing.T) {
 	}
 }
 
-// product multiplies each of some tokens, which lie side by side, by a square matrix of the given size.
-func product(weights []float64, size, tokens int) *LinearMap {
+const size = 64
+
+// product multiplies each of some tokens, which lie side by side, by a square matrix of that size.
+func product(weights []float64, tokens int) *LinearMap {
 	slots := size * tokens
 	side := func(stride int32) stencil.Side {
 		return stencil.Side{
@@ -118,7 +120,7 @@ func product(weights []float64, size, tokens int) *LinearMap {
 			Factors: list(slots, func(s int) float64 { return 1 / float64(3+s/tokens) }),
 		}
 	}
-	matrix := &stencil.Matrix{Rows: side(int32(size)), Columns: side(1), Taps: stencil.Side{Keys: []int64{0}}, Weights: weights}
+	matrix := &stencil.Matrix{Rows: side(size), Columns: side(1), Taps: stencil.Side{Keys: []int64{0}}, Weights: weights}
 	return &LinearMap{
 		Level: 1, Width: slots, Period: slots, Count: 1, Terms: []stencil.Term{{Period: slots, Matrix: matrix}},
 		Diagonals: list(size, func(k int) Diagonal { return Diagonal{Giant: k &^ 7 * tokens, Baby: k & 7 * tokens} }),
@@ -127,15 +129,14 @@ func product(weights []float64, size, tokens int) *LinearMap {
 }
 
 func TestEachWeightIsStoredOnce(t *testing.T) {
-	const size = 64
 	r := rand.New(rand.NewPCG(5, 6))
 	weights := list(size*size, func(int) float64 { return float64(float32(r.NormFloat64())) })
-	one, many := written(t, product(weights, size, 1)), written(t, product(weights, size, 512))
+	one, many := written(t, product(weights, 1)), written(t, product(weights, 512))
 	if len(one) > 4*size*size+24*size+200 || len(many) > len(one)*21/20 {
 		t.Errorf("%d weights take %d bytes for one token, and %d for many", len(weights), len(one), len(many))
 	}
-	shared := written(t, product(weights, size, 1), product(weights, size, 2))
-	copied := written(t, product(weights, size, 1), product(slices.Clone(weights), size, 2))
+	shared := written(t, product(weights, 1), product(weights, 2))
+	copied := written(t, product(weights, 1), product(slices.Clone(weights), 2))
 	if !bytes.Equal(shared, copied) || len(shared) > len(one)+24*size+200 {
 		t.Errorf("two maps take %d bytes with one tensor, and %d with copies of it", len(shared), len(copied))
 	}
