@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"runtime/debug"
 	"slices"
 	"strconv"
 	"strings"
@@ -22,6 +23,12 @@ import (
 const diabetes = "../testmodels/mlp_diabetes/model.onnx"
 
 var decimal = regexp.MustCompile(`\d+\.\d+(e[-+]?\d+)?`)
+
+// These tests make much short-lived garbage, and collecting it less often saves a fifth of their time.
+func TestMain(m *testing.M) {
+	debug.SetGCPercent(300)
+	m.Run()
+}
 
 // The model begins with a Scaler, whose means and deviations the client might be tempted to apply.
 func TestTheClientsFilesHoldNoWeight(t *testing.T) {

@@ -60,6 +60,7 @@ func compileBatch(t *testing.T, b *builder, batch int) *he.Program {
 }
 
 func TestRandomGraphsMatchTheReferenceInBatches(t *testing.T) {
+	t.Parallel()
 	graphs := 12
 	if testing.Short() {
 		graphs = 3
@@ -102,6 +103,7 @@ func allFlagged(outputs [][][]float64, flags []error) bool {
 }
 
 func TestAnOverflowFlagsItsWholeBatchAndARefusalOnlyItself(t *testing.T) {
+	t.Parallel()
 	b := newBuilder(11)
 	sum, extreme := sumOf200(b)
 	p := b.output(b.dense(b.unary("sin", b.times(sum, 0.125)), 2))
@@ -126,6 +128,7 @@ func TestAnOverflowFlagsItsWholeBatchAndARefusalOnlyItself(t *testing.T) {
 
 // A short batch repeats its sample, so a result of one slot for each is a constant polynomial.
 func TestAResultWithoutEmptySlotsDoesNotWrapToAPlausibleAnswer(t *testing.T) {
+	t.Parallel()
 	b := newBuilder(12)
 	x := b.dense(b.input(1, 3), 1)
 	x = b.binary("mul", x, x)
@@ -154,6 +157,7 @@ func TestAResultWithoutEmptySlotsDoesNotWrapToAPlausibleAnswer(t *testing.T) {
 }
 
 func TestSpareLanesAreHarmlessWhereZerosAreNot(t *testing.T) {
+	t.Parallel()
 	b := newBuilder(13)
 	sum, _ := sumOf200(b)
 	p := b.output(b.unary("log", sum))
@@ -164,6 +168,7 @@ func TestSpareLanesAreHarmlessWhereZerosAreNot(t *testing.T) {
 }
 
 func TestABatchBootstrapsAtItsWholePeriod(t *testing.T) {
+	t.Parallel()
 	b := newBuilder(9)
 	residualNetwork(b, 8, 5)
 	program := compileBatch(t, b, 24)
@@ -173,6 +178,7 @@ func TestABatchBootstrapsAtItsWholePeriod(t *testing.T) {
 }
 
 func TestABatchThatNoRingHoldsIsRefused(t *testing.T) {
+	t.Parallel()
 	b := newBuilder(1)
 	p := mlp(b, "tanh", 1, 3)
 	options := optionsFor(b)

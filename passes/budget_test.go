@@ -8,6 +8,7 @@ import (
 )
 
 func TestATightBudgetGetsASmallerRing(t *testing.T) {
+	t.Parallel()
 	b := newBuilder(1)
 	p := b.output(b.dense(b.square(b.dense(b.input(1, 64), 64)), 30))
 	options := optionsFor(b)

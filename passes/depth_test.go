@@ -65,6 +65,7 @@ func BenchmarkCompile(b *testing.B) {
 }
 
 func TestADeepNetworkBootstrapsAndMatchesItsSimulation(t *testing.T) {
+	t.Parallel()
 	if testing.Short() {
 		t.Skip("bootstraps in a full-sized ring")
 	}
@@ -81,6 +82,7 @@ func TestADeepNetworkBootstrapsAndMatchesItsSimulation(t *testing.T) {
 }
 
 func TestAShortNetworkDoesNotBootstrap(t *testing.T) {
+	t.Parallel()
 	b := newBuilder(9)
 	if r := compile(t, residualNetwork(b, 2, 5), optionsFor(b)).Report; r.Bootstraps != 0 {
 		t.Errorf("%d bootstraps at depth %d", r.Bootstraps, r.Depth)
@@ -89,6 +91,7 @@ func TestAShortNetworkDoesNotBootstrap(t *testing.T) {
 
 // Each input is scaled by factors from 1 to 100, evenly spaced in their logarithms.
 func TestTheFuseCatchesInputsOutOfRange(t *testing.T) {
+	t.Parallel()
 	for _, activation := range []string{"relu", "tanh", "softplus"} {
 		b := newBuilder(10)
 		p := mlp(b, activation, 3, 12)
@@ -122,6 +125,7 @@ func TestTheFuseCatchesInputsOutOfRange(t *testing.T) {
 }
 
 func TestAnOverflowInsideTheAcceptedInputsIsFlaggedWhenDecrypted(t *testing.T) {
+	t.Parallel()
 	b := newBuilder(11)
 	// The samples' 200 elements mostly cancel in their sum. Equal elements do not.
 	x := b.input(1, 200)

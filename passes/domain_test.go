@@ -31,6 +31,7 @@ func oneHot(codes ...float64) func(*builder, *tensor.Value) *tensor.Value {
 }
 
 func TestFunctionsOnFiniteDomainsAreExactWhateverTheSamples(t *testing.T) {
+	t.Parallel()
 	for name, c := range map[string]struct {
 		integer                 bool
 		seen, answered, flagged []float64
@@ -76,6 +77,7 @@ func TestFunctionsOnFiniteDomainsAreExactWhateverTheSamples(t *testing.T) {
 
 // The samples keep clear of the step, so they say nothing of where it is.
 func TestAStepOnRealsIsRightOrFlaggedEverywhere(t *testing.T) {
+	t.Parallel()
 	for name, f := range map[string]func(*builder, *tensor.Value) *tensor.Value{
 		"a threshold": func(b *builder, x *tensor.Value) *tensor.Value { return b.binary("less", b.number(0.3), x) },
 		"a narrow window": func(b *builder, x *tensor.Value) *tensor.Value {
@@ -106,6 +108,7 @@ func TestAStepOnRealsIsRightOrFlaggedEverywhere(t *testing.T) {
 }
 
 func TestStepsThatCannotBeFollowedAreRefusedWithTheirCause(t *testing.T) {
+	t.Parallel()
 	var dense []float64
 	for i := range 120 {
 		dense = append(dense, float64(i-60)/61)
@@ -128,6 +131,7 @@ func TestStepsThatCannotBeFollowedAreRefusedWithTheirCause(t *testing.T) {
 }
 
 func TestAnIdlePixelSharesTheRangeOfTheOthers(t *testing.T) {
+	t.Parallel()
 	b := newBuilder(2)
 	p := mlp(b, "tanh", 1, 40)
 	options := optionsFor(b)
@@ -146,6 +150,7 @@ func TestAnIdlePixelSharesTheRangeOfTheOthers(t *testing.T) {
 
 // Each sample matches one row of a gallery, and the unseen ones match rows that no sample did.
 func TestChannelsShareThePeaksThatAFewShowed(t *testing.T) {
+	t.Parallel()
 	const width, size = 256, 320
 	b := newBuilder(3)
 	gallery := b.weights(width, width, size)

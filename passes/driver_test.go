@@ -19,6 +19,7 @@ func progressOf(t *testing.T, b *builder, options Options) (begun []string, err 
 }
 
 func TestPassesRunInTheOrderOfTheirNames(t *testing.T) {
+	t.Parallel()
 	for _, mode := range []Mode{FHE, Assisted} {
 		b := newBuilder(7)
 		mlp(b, "tanh", 1, 5)
@@ -31,6 +32,7 @@ func TestPassesRunInTheOrderOfTheirNames(t *testing.T) {
 }
 
 func TestAnotherRingStartsAgainFromPacking(t *testing.T) {
+	t.Parallel()
 	b := newBuilder(1)
 	b.output(b.dense(b.square(b.dense(b.input(1, 64), 64)), 30))
 	options := optionsFor(b)
@@ -45,6 +47,7 @@ func TestAnotherRingStartsAgainFromPacking(t *testing.T) {
 }
 
 func TestAQuieterRingStartsAgainFromPackingProducts(t *testing.T) {
+	t.Parallel()
 	b := newBuilder(7)
 	mlp(b, "tanh", 1, 5)
 	options := optionsFor(b)
@@ -56,6 +59,7 @@ func TestAQuieterRingStartsAgainFromPackingProducts(t *testing.T) {
 }
 
 func TestAnInterruptEndsAnyPassWhereItIs(t *testing.T) {
+	t.Parallel()
 	for _, mode := range []Mode{FHE, Assisted} {
 		b := newBuilder(7)
 		p := mlp(b, "tanh", 1, 5)

@@ -38,6 +38,7 @@ type settings struct {
 }
 
 func TestFiles(t *testing.T) {
+	t.Parallel()
 	for _, mode := range []Mode{FHE, Assisted} {
 		for _, pass := range Names(mode) {
 			paths := must(filepath.Glob(filepath.Join("testdata", string(mode), pass, "*.txt")))

@@ -101,6 +101,7 @@ func checkUnseen(t *testing.T, b *builder, program *he.Program) {
 }
 
 func TestOperatorsBetweenEncryptedValues(t *testing.T) {
+	t.Parallel()
 	softmax := func(b *builder, x *tensor.Value) *tensor.Value { return b.apply(&tensor.Softmax{Axis: 2}, x) }
 	for name, build := range map[string]func(b *builder, x *tensor.Value) *tensor.Value{
 		"attention":             func(b *builder, x *tensor.Value) *tensor.Value { return b.attention(x, 3, 3, 0) },
@@ -151,6 +152,7 @@ func TestOperatorsBetweenEncryptedValues(t *testing.T) {
 }
 
 func TestAttentionTakesFewDiagonals(t *testing.T) {
+	t.Parallel()
 	const tokens, width = 12, 16
 	for _, maxPeriod := range []int{0, 1024} {
 		b := newBuilder(9)
@@ -172,6 +174,7 @@ func TestAttentionTakesFewDiagonals(t *testing.T) {
 }
 
 func TestAMaskedSoftmaxOnTheClient(t *testing.T) {
+	t.Parallel()
 	b := newBuilder(10)
 	b.output(b.apply(&tensor.Softmax{Axis: 2}, b.addMask(b.input(1, 4, 4), math.Inf(-1))))
 	result := compile(t, b.program, optionsFor(b))
@@ -182,6 +185,7 @@ func TestAMaskedSoftmaxOnTheClient(t *testing.T) {
 }
 
 func TestPaddingThatCalibrationAlwaysSawIsNotCompiledIn(t *testing.T) {
+	t.Parallel()
 	b := newBuilder(14)
 	scores, present := b.input(1, 4), b.input(1, 4)
 	padded := b.binary("add", scores, b.times(b.binary("sub", b.number(1), present), -60))
@@ -198,6 +202,7 @@ func TestPaddingThatCalibrationAlwaysSawIsNotCompiledIn(t *testing.T) {
 }
 
 func TestFilledElementsAndRowsAreMasked(t *testing.T) {
+	t.Parallel()
 	b := newBuilder(15)
 	// The second row is filled throughout, and so comes out even.
 	index := []int32{0, 9, 2, 9, 9, 9, 6, 7, 9}
@@ -207,6 +212,7 @@ func TestFilledElementsAndRowsAreMasked(t *testing.T) {
 }
 
 func TestAHopelessSoftmaxNamesItsNode(t *testing.T) {
+	t.Parallel()
 	b := newBuilder(11)
 	b.output(b.dense(b.apply(&tensor.Softmax{Axis: 1}, b.times(b.input(1, 4), 1e9)), 2))
 	_, err := Run(t.Context(), b.program, optionsFor(b))
@@ -216,6 +222,7 @@ func TestAHopelessSoftmaxNamesItsNode(t *testing.T) {
 }
 
 func TestADivisorThatChangesSignIsRefused(t *testing.T) {
+	t.Parallel()
 	b := newBuilder(16)
 	x := b.input(1, 4)
 	b.output(b.binary("div", b.dense(x, 4), x))
@@ -225,6 +232,7 @@ func TestADivisorThatChangesSignIsRefused(t *testing.T) {
 }
 
 func TestEncryptedTailLeavesTheClientNoStep(t *testing.T) {
+	t.Parallel()
 	for _, op := range []tensor.Op{&tensor.Softmax{Axis: 1}, &tensor.Softmax{Axis: 1, Log: true}, &tensor.Unary{Name: "sigmoid"}, &tensor.Normalize{Axis: 1}} {
 		b := newBuilder(12)
 		b.output(b.apply(op, b.times(b.dense(b.input(1, 6), 5), 3)))
@@ -239,6 +247,7 @@ func TestEncryptedTailLeavesTheClientNoStep(t *testing.T) {
 }
 
 func TestAnEncryptedArgMaxShowsOnlyTheFirstGreatest(t *testing.T) {
+	t.Parallel()
 	b := newBuilder(13)
 	best := b.apply(&tensor.ArgMax{Axis: 1}, b.apply(&tensor.Softmax{Axis: 1}, b.input(1, 5)))
 	b.output(b.apply(&tensor.Lookup{Table: []int64{9, 7, 5, 3, 1}}, best)).Outputs[0].Integer = true
@@ -265,6 +274,7 @@ func TestAnEncryptedArgMaxShowsOnlyTheFirstGreatest(t *testing.T) {
 }
 
 func TestRandomBlocksMatchTheReference(t *testing.T) {
+	t.Parallel()
 	graphs := 8
 	if testing.Short() {
 		graphs = 2

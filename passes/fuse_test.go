@@ -30,6 +30,7 @@ func withGap(gap float64) [][]float64 { return [][]float64{{0.3 + gap/50, 0.3, 0
 
 // None of these series explodes where it stops being right, or not until long after.
 func TestTheFuseSeesAValueLeaveItsInterval(t *testing.T) {
+	t.Parallel()
 	for name, f := range map[string]func(*builder, *tensor.Value) *tensor.Value{
 		"low degree": func(b *builder, x *tensor.Value) *tensor.Value { return b.unary("sin", x) },
 		"straight":   func(b *builder, x *tensor.Value) *tensor.Value { return b.binary("min", x, b.number(2)) },
@@ -57,6 +58,7 @@ func TestTheFuseSeesAValueLeaveItsInterval(t *testing.T) {
 
 // A periodic series would fold a stray value back. The fuse must not depend on the series at all.
 func TestTheFuseNeedsNoExplosion(t *testing.T) {
+	t.Parallel()
 	_, result := gapModel(t, 0, func(b *builder, x *tensor.Value) *tensor.Value { return b.unary("relu", x) })
 	for _, v := range result.HE.Values {
 		if op, ok := v.Op.(*he.Polynomial); ok && !v.Fuse {
@@ -71,6 +73,7 @@ func TestTheFuseNeedsNoExplosion(t *testing.T) {
 }
 
 func TestAFuseThatJustTripsSparesTheRestOfItsBatch(t *testing.T) {
+	t.Parallel()
 	_, result := gapModel(t, 4, func(b *builder, x *tensor.Value) *tensor.Value { return b.unary("sin", x) })
 	spec := &result.HE.Spec
 	var results [][][]float64
@@ -83,6 +86,7 @@ func TestAFuseThatJustTripsSparesTheRestOfItsBatch(t *testing.T) {
 }
 
 func TestProvedBoundsNeedNoFuse(t *testing.T) {
+	t.Parallel()
 	b := newBuilder(2)
 	p := b.output(b.dense(b.unary("relu", b.input(1, 5)), 2))
 	program := compile(t, p, Options{Lo: -3, Hi: 3, Tolerance: tolerance, Memory: 12 << 30}).HE
@@ -97,6 +101,7 @@ func TestProvedBoundsNeedNoFuse(t *testing.T) {
 
 // Each function looks simpler on the samples' range than it is on all that the client admits.
 func TestNothingIsLeftUnguardedOnTheSamplesWord(t *testing.T) {
+	t.Parallel()
 	for name, f := range map[string]func(b *builder, x *tensor.Value) *tensor.Value{
 		"a slight fifth power": func(b *builder, x *tensor.Value) *tensor.Value {
 			return b.binary("sub", x, b.times(b.binary("pow", x, b.number(5)), 1e-5))
@@ -125,6 +130,7 @@ func TestNothingIsLeftUnguardedOnTheSamplesWord(t *testing.T) {
 }
 
 func TestTheClientsRangesShowNoPrunedFeature(t *testing.T) {
+	t.Parallel()
 	b := newBuilder(4)
 	weights := b.weights(3, 3, 4)
 	clear(weights.Op.(*tensor.Const).Data[4:8])

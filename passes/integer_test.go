@@ -21,6 +21,7 @@ func integerProgram(b *builder, wholeInput bool, f func(x *tensor.Value) *tensor
 
 // One hundredth of these outputs' spread is far over a half.
 func TestWideIntegersAreExact(t *testing.T) {
+	t.Parallel()
 	b := newBuilder(1)
 	p := integerProgram(b, true, func(x *tensor.Value) *tensor.Value { return b.binary("mul", x, x) })
 	evaluate := simulated(compile(t, p, Options{Lo: -1000, Hi: 1000, Tolerance: tolerance, Memory: 12 << 30}).HE)
@@ -35,6 +36,7 @@ func TestWideIntegersAreExact(t *testing.T) {
 }
 
 func TestAnInputOnAStepIsFlagged(t *testing.T) {
+	t.Parallel()
 	b := newBuilder(1)
 	p := integerProgram(b, false, func(x *tensor.Value) *tensor.Value { return b.unary("sign", x) })
 	options := optionsFor(b)
@@ -58,6 +60,7 @@ func TestAnInputOnAStepIsFlagged(t *testing.T) {
 }
 
 func TestRefusalsNameTheirCause(t *testing.T) {
+	t.Parallel()
 	for want, c := range map[string]struct {
 		function string
 		hi       float64

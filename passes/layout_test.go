@@ -50,6 +50,7 @@ func checkEncrypted(t *testing.T, b *builder, p *he.Program) {
 }
 
 func TestWindowsShareAMapsRowsOutAndLeaveNoPartialSumInAResult(t *testing.T) {
+	t.Parallel()
 	for _, batch := range []int{1, 4} {
 		t.Run(fmt.Sprint("batch", batch), func(t *testing.T) {
 			b := newBuilder(1)
@@ -70,6 +71,7 @@ func TestWindowsShareAMapsRowsOutAndLeaveNoPartialSumInAResult(t *testing.T) {
 }
 
 func TestNeitherASeriesNorAResultGetsPartialSums(t *testing.T) {
+	t.Parallel()
 	b := newBuilder(2)
 	b.output(b.dense(b.unary("sigmoid", b.dense(b.square(b.dense(b.input(1, 700), 120)), 100)), 100))
 	if hasWindows(compile(t, b.program, optionsFor(b)).HE) {
@@ -79,6 +81,7 @@ func TestNeitherASeriesNorAResultGetsPartialSums(t *testing.T) {
 
 // Here the halves of each row cancel, so partial sums are far larger than anything that calibration sees.
 func TestPartialSumsThatDwarfTheirTotalsAreAvoided(t *testing.T) {
+	t.Parallel()
 	b := newBuilder(3)
 	first, second := b.weights(700, 700, 128), b.weights(128, 128, 128)
 	for row := range slices.Chunk(first.Op.(*tensor.Const).Data, 128) {
@@ -96,6 +99,7 @@ func TestPartialSumsThatDwarfTheirTotalsAreAvoided(t *testing.T) {
 }
 
 func TestTheClientUnfoldsAnInputForAShortKernel(t *testing.T) {
+	t.Parallel()
 	b := newBuilder(4)
 	b.output(b.dense(b.square(b.dense(b.flat(b.square(b.strided(b.input(1, 1, 24, 22), 5, 2))), 60)), 4))
 	p := compile(t, b.program, optionsFor(b)).HE
@@ -111,6 +115,7 @@ func TestTheClientUnfoldsAnInputForAShortKernel(t *testing.T) {
 }
 
 func TestAnInputSentByPhasesKeepsLaterConvolutionsNarrow(t *testing.T) {
+	t.Parallel()
 	b := newBuilder(5)
 	b.output(b.strided(b.square(b.strided(b.input(1, 1, 28, 28), 16, 5)), 32, 5))
 	p := compile(t, b.program, optionsFor(b)).HE

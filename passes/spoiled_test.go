@@ -153,6 +153,7 @@ func survey(t *testing.T, p *tensor.Program, evaluate evaluator, ordinary, input
 }
 
 func TestSpoiledCalibrationGivesNoFarOffAnswer(t *testing.T) {
+	t.Parallel()
 	models := 5 * len(spoilers)
 	if testing.Short() {
 		models = len(spoilers)
@@ -182,6 +183,7 @@ func noticesOf(options *Options) *strings.Builder {
 }
 
 func TestOutliersAreNamedAndInputsLikeThemFlagged(t *testing.T) {
+	t.Parallel()
 	b := newBuilder(1)
 	p := mlp(b, "relu", 1, 6)
 	options := optionsFor(b)
@@ -202,6 +204,7 @@ func TestOutliersAreNamedAndInputsLikeThemFlagged(t *testing.T) {
 }
 
 func TestLongTailsSparseColumnsAndFlagsAreNoOutliers(t *testing.T) {
+	t.Parallel()
 	b := newBuilder(2)
 	p := b.output(b.dense(b.binary("mul", b.input(1, 3), b.numbers(1, 1e-3, 30)), 2))
 	options := optionsFor(b)
@@ -218,6 +221,7 @@ func TestLongTailsSparseColumnsAndFlagsAreNoOutliers(t *testing.T) {
 }
 
 func TestFewSamplesAreWarnedOfWithTheErrorInUnits(t *testing.T) {
+	t.Parallel()
 	b := newBuilder(3)
 	p := mlp(b, "tanh", 1, 6)
 	options := optionsFor(b)
@@ -233,6 +237,7 @@ func TestFewSamplesAreWarnedOfWithTheErrorInUnits(t *testing.T) {
 
 // Real inputs fill a tiny part of the range, just where every ReLU bends.
 func TestTheErrorThatIsStatedWithoutSamplesHoldsForRealInputs(t *testing.T) {
+	t.Parallel()
 	b := newBuilder(4)
 	p := mlp(b, "relu", 2, 12)
 	result := compile(t, p, Options{Lo: -300, Hi: 300, Tolerance: tolerance, Memory: 12 << 30})
@@ -248,6 +253,7 @@ func TestTheErrorThatIsStatedWithoutSamplesHoldsForRealInputs(t *testing.T) {
 }
 
 func TestElementsInOtherUnitsAreReportedAndMeasuredApart(t *testing.T) {
+	t.Parallel()
 	for _, last := range []string{"neg", "relu"} {
 		b := newBuilder(5)
 		y := b.dense(b.unary("tanh", b.dense(b.input(1, 6), 8)), 2)
@@ -272,6 +278,7 @@ func TestElementsInOtherUnitsAreReportedAndMeasuredApart(t *testing.T) {
 
 // One sample in 400 lies where the polynomial is worst, and none of those is held out.
 func TestThePredictionSeesARareKindOfSample(t *testing.T) {
+	t.Parallel()
 	b := newBuilder(6)
 	p := b.output(b.reduce("add", b.unary("abs", b.input(1, 8)), 1))
 	options := optionsFor(b)
@@ -291,6 +298,7 @@ func TestThePredictionSeesARareKindOfSample(t *testing.T) {
 }
 
 func TestASecondClusterIsAnsweredAndLoosensNothing(t *testing.T) {
+	t.Parallel()
 	b := newBuilder(7)
 	p := b.output(b.dense(b.input(1, 4), 1))
 	options := optionsFor(b)
@@ -307,6 +315,7 @@ func TestASecondClusterIsAnsweredAndLoosensNothing(t *testing.T) {
 }
 
 func TestARareRateBesideACommonOneKeepsItsPrecision(t *testing.T) {
+	t.Parallel()
 	for _, name := range []string{"sigmoid", "softplus"} {
 		b := newBuilder(8)
 		p := b.output(b.times(b.unary(name, b.binary("add", b.dense(b.input(1, 5), 2), b.numbers(-9, 1))), 100))
@@ -319,6 +328,7 @@ func TestARareRateBesideACommonOneKeepsItsPrecision(t *testing.T) {
 
 // Inputs drawn from the range saturate the Softmax, and real ones do not.
 func TestAClassifierWithoutSamplesIsRightOrSaysHowWrong(t *testing.T) {
+	t.Parallel()
 	for layers := range 2 {
 		b := newBuilder(9)
 		x := b.input(1, 6)
@@ -338,6 +348,7 @@ func TestAClassifierWithoutSamplesIsRightOrSaysHowWrong(t *testing.T) {
 }
 
 func TestDegenerateSamplesGiveAProgramOrAClearRefusal(t *testing.T) {
+	t.Parallel()
 	for _, name := range []string{"relu", "tanh", "neg", "sign"} {
 		for _, size := range []float64{0, 5e-324, 1e-170, 1e18, 1e306} {
 			for _, count := range []int{0, 1, 3, 40} {

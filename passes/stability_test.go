@@ -7,6 +7,7 @@ import (
 
 // The samples avoid the step but for a few, so the degree is high while noise seems to matter little.
 func TestALongSeriesSurvivesAnArgumentOfZero(t *testing.T) {
+	t.Parallel()
 	if testing.Short() {
 		t.Skip("evaluates a series of degree 1023 on ciphertexts")
 	}
