@@ -19,7 +19,7 @@ func run(t *testing.T, dir, name string, args ...string) string {
 	command.Dir = dir
 	// Testing this module has put all that the output needs in the module cache. With -trimpath, the
 	// copies of the runtime in different folders are built only once.
-	command.Env = append(command.Environ(), "GOPROXY=off", "GOFLAGS=-buildvcs=false -trimpath", "GOWORK=")
+	command.Env = append(command.Environ(), "GOPROXY=off", "GOFLAGS=-buildvcs=false -trimpath -ldflags=-w", "GOWORK=")
 	var stderr bytes.Buffer
 	command.Stderr = &stderr
 	stdout, err := command.Output()

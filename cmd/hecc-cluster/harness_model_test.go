@@ -58,7 +58,7 @@ func compile(t testing.TB, name string, source func(*model) (string, error)) *mo
 	once, _ := models.LoadOrStore(name, sync.OnceValues(func() (*model, error) {
 		ctx, m := context.Background(), &model{dir: filepath.Join(scratch, name)}
 		m.build = sync.OnceValue(func() error {
-			return process.Go(ctx, m.dir, []string{"GOWORK=off"}, "build", "-trimpath", "-o", "bin/", "./cmd/client", "./cmd/server")
+			return process.Go(ctx, m.dir, []string{"GOWORK=off"}, "build", "-trimpath", "-ldflags=-w", "-o", "bin/", "./cmd/client", "./cmd/server")
 		})
 		file, err := source(m)
 		if err != nil {

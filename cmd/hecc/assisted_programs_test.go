@@ -49,7 +49,7 @@ func (s shell) deploy(model, inputs string, count int) *deployment {
 	d.inputs, err = samples.Read(inputs, in, count)
 	s.check(err)
 	s.check(samples.Write(d.path("x.npz"), in, d.inputs))
-	d.run("go", "build", "-trimpath", "-o", "bin/", "./cmd/client", "./cmd/server", "./cmd/host")
+	d.run("go", "build", "-trimpath", quickLink, "-o", "bin/", "./cmd/client", "./cmd/server", "./cmd/host")
 	d.host = d.start("host.log", d.path("bin/host"), "serve", "--weights", "weights.bin", "--listen", "127.0.0.1:0")
 	return d
 }

@@ -3,6 +3,7 @@ package main
 import (
 	"bytes"
 	"errors"
+	"fmt"
 	"io/fs"
 	"math"
 	"os"
@@ -19,6 +20,8 @@ import (
 const (
 	modulePath = "github.com/hecc/hecc"
 	checkout   = "../.."
+	// quickLink leaves out the debugging information, which takes much of the linker's time.
+	quickLink = "-ldflags=-w"
 )
 
 // shell runs commands as a user would, in one folder.
@@ -78,7 +81,7 @@ func (s shell) write(name, text string) { s.check(os.WriteFile(s.path(name), []b
 func (s shell) evaluateOutput(dir string) {
 	s.t.Helper()
 	s.in(dir).run("go", "vet", "-trimpath", "./...")
-	s.in(dir).run("go", "build", "-trimpath", "-o", s.path("bin")+string(filepath.Separator), "./cmd/client", "./cmd/server")
+	s.in(dir).run("go", "build", "-trimpath", quickLink, "-o", s.path("bin")+string(filepath.Separator), "./cmd/client", "./cmd/server")
 	client, server := s.path("bin/client"), s.path("bin/server")
 	s.write("x.csv", "0.5,-0.25,0.75\n")
 	s.run(client, "keygen", "--secret", "secret", "--keys", "keys", "--force")
@@ -150,7 +153,7 @@ func TestInstalledFromTheCheckout(t *testing.T) {
 	s := newShell(t, "GOBIN="+bin)
 	root, err := filepath.Abs(checkout)
 	s.check(err)
-	s.in(root).run("go", "install", "./cmd/hecc")
+	s.in(root).run("go", "install", quickLink, "./cmd/hecc")
 	hecc := filepath.Join(bin, "hecc")
 	s.compileAlone(hecc)
 
@@ -191,8 +194,25 @@ func published(t *testing.T) []string {
 	setting := func(name string) string { return strings.TrimSpace(repository.run("go", "env", name)) }
 	return []string{
 		"GIT_CONFIG_COUNT=1", "GIT_CONFIG_KEY_0=url.file://" + repository.dir + ".insteadOf", "GIT_CONFIG_VALUE_0=https://" + modulePath,
-		"GOPRIVATE=" + modulePath, "GOSUMDB=off", "GOMODCACHE=" + t.TempDir(), "GOFLAGS=-modcacherw -trimpath -buildvcs=false",
+		"GOPRIVATE=" + modulePath, "GOSUMDB=off", "GOMODCACHE=" + repository.emptyModuleCache(), "GOFLAGS=-modcacherw -trimpath -buildvcs=false",
 		"GOPROXY=file://" + filepath.ToSlash(setting("GOMODCACHE")) + "/cache/download," + setting("GOPROXY"),
+	}
+}
+
+// emptyModuleCache has the same path from run to run. The command go tool ignores -trimpath, so under
+// a new path it would compile every dependency again.
+func (s shell) emptyModuleCache() string {
+	parent, err := os.UserCacheDir()
+	s.check(err)
+	s.check(os.MkdirAll(filepath.Join(parent, "hecc"), 0o777))
+	for n := 0; ; n++ {
+		dir := filepath.Join(parent, "hecc", fmt.Sprint("test-modules-", n))
+		// One that exists is another run's.
+		if err := os.Mkdir(dir, 0o777); !errors.Is(err, fs.ErrExist) {
+			s.check(err)
+			s.t.Cleanup(func() { s.check(os.RemoveAll(dir)) })
+			return dir
+		}
 	}
 }
 
@@ -204,7 +224,7 @@ func TestInstalledFromGit(t *testing.T) {
 	t.Run("alone", func(t *testing.T) {
 		bin := t.TempDir()
 		s := newShell(t, append(env, "GOBIN="+bin)...)
-		s.run("go", "install", modulePath+"/cmd/hecc@HEAD")
+		s.run("go", "install", quickLink, modulePath+"/cmd/hecc@HEAD")
 		s.compileAlone(filepath.Join(bin, "hecc"))
 	})
 	t.Run("by go generate", func(t *testing.T) {

@@ -17,10 +17,10 @@ func TestWhatHeccAndItsServerLink(t *testing.T) {
 	s := newShell(t)
 	root, err := filepath.Abs(checkout)
 	s.check(err)
-	s.in(root).run("go", "build", "-o", s.path("hecc"), "./cmd/hecc")
+	s.in(root).run("go", "build", quickLink, "-o", s.path("hecc"), "./cmd/hecc")
 	s.check(saveModel("square", s.dir))
 	s.run(s.path("hecc"), "compile", "model.onnx")
-	s.in("model_hecc").run("go", "build", "-trimpath", "-o", s.path("server"), "./cmd/server")
+	s.in("model_hecc").run("go", "build", "-trimpath", quickLink, "-o", s.path("server"), "./cmd/server")
 
 	wantNoSecretKeyCode(t, s.path("server"), s.path("hecc"))
 

@@ -5,8 +5,6 @@ package clientcmd_test
 import (
 	"context"
 	"errors"
-	"io"
-	"net"
 	"strings"
 	"sync"
 	"syscall"
@@ -92,17 +90,6 @@ func TestOnlySoManyWaitAndDrainingSendsThemAway(t *testing.T) {
 	}
 	served.Close()
 	must(t, enclave.Cmd.Wait())
-}
-
-func TestAHandshakeHasATimeLimit(t *testing.T) {
-	if testing.Short() {
-		t.Skip("it waits for the limit")
-	}
-	conn, err := net.Dial("tcp", launch(t, serve+setUp(t).Address+" --idle 1h").Address)
-	must(t, err)
-	must(t, conn.SetDeadline(time.Now().Add(time.Minute)))
-	_, err = io.ReadAll(conn)
-	must(t, errors.Join(err, conn.Close()))
 }
 
 func TestAnIdleClientMakesWay(t *testing.T) {

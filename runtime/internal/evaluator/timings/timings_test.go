@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"strings"
 	"testing"
+	"testing/synctest"
 	"time"
 	"unicode/utf8"
 )
@@ -18,7 +19,9 @@ func finish(t *testing.T, r *Recorder) (record, []byte) {
 	return read, text
 }
 
-func TestSpansLieWithinTheirParents(t *testing.T) {
+func TestSpansLieWithinTheirParents(t *testing.T) { synctest.Test(t, spansLieWithinTheirParents) }
+
+func spansLieWithinTheirParents(t *testing.T) {
 	r := From(Start(t.Context()))
 	r.Layer("a" + strings.Repeat("é", maxNameBytes))
 	end := r.Operation("bootstrap")
