@@ -14,7 +14,6 @@ import (
 // inlineHints lists the folders that may spell a hint out in a message.
 var inlineHints = []string{
 	"cmd/", "codegen/", "compiler/onnxgo/", "compiler/compiler.go", "compiler/options.go", "runtime/", "testmodels/",
-	"passes/internal/approximate/", "passes/internal/calibrate/", "passes/internal/simplify/", "passes/internal/pack/",
 }
 
 func TestHintsAreValues(t *testing.T) {

@@ -14,11 +14,6 @@ import (
 	"github.com/hecc/hecc/runtime/stencil"
 )
 
-var opWords = text.Words[Op]{
-	"input": &Input{}, "linear": &Linear{}, "polynomial": &Polynomial{}, "mul": &Mul{}, "add": &Add{},
-	"drop": &Drop{}, "bootstrap": &Bootstrap{},
-}
-
 // style needs no change for a new field. A new enumeration prints as numbers until it is named here.
 var style = func() text.Style {
 	style := text.NewStyle()

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"reflect"
 
+	"github.com/hecc/hecc/ir/internal/text"
 	"github.com/hecc/hecc/runtime"
 )
 
@@ -89,6 +90,14 @@ var ops = []opInfo{
 		},
 	},
 }
+
+var opWords = func() text.Words[Op] {
+	words := text.Words[Op]{}
+	for _, info := range ops {
+		words[info.word] = info.example
+	}
+	return words
+}()
 
 func oneRounding(p runtime.ParametersLiteral, level, _ int) Noise {
 	return Noise{Result: levelOf(p, level).rounding}

@@ -2,6 +2,7 @@ package approximate
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"math"
 	"slices"
@@ -9,8 +10,10 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
+	"github.com/hecc/hecc/ir"
 	"github.com/hecc/hecc/ir/tensor"
 	"github.com/hecc/hecc/passes/internal/domain"
+	"github.com/hecc/hecc/runtime/hint"
 )
 
 const stepHint = "no polynomial follows a step closely: end the model before it and apply it to the decrypted values, or pass --mode assisted"
@@ -21,20 +24,24 @@ func refusal(sites []*site, tolerance float64, cause string) error {
 	share := func(s *site) float64 { return s.at(s.depth).squaredError }
 	slices.SortStableFunc(fitted, func(a, b *site) int { return cmp.Compare(share(b), share(a)) })
 	var text strings.Builder
+	var named ir.Origin
 	fmt.Fprintf(&text, "a tolerance of %g cannot be met: %s", tolerance, cause)
 	if len(fitted) == 0 {
 		for _, s := range sites[:min(len(sites), 5)] {
+			named = named.With(s.value.Origin)
 			fmt.Fprintf(&text, "\n  node %v: %v is exact only to the precision of floats", s.value.Origin, s.expr)
 		}
-		return fmt.Errorf("%s\n  hint: raise --tolerance, or shift and scale the inputs so that the model takes no small difference of large numbers", &text)
+		return &ir.Error{Origin: named, Err: hint.Add(errors.New(text.String()),
+			"raise --tolerance, or shift and scale the inputs so that the model takes no small difference of large numbers")}
 	}
 	for _, s := range fitted[:min(len(fitted), 5)] {
 		if share(s) >= share(fitted[0])/10 {
+			named = named.With(s.value.Origin)
 			lo, hi := s.interval.bounds(s.value.Shape.Size())
 			fmt.Fprintf(&text, "\n  node %v: %v on %.3g:%.3g causes an error of %.2g even at degree %d", s.value.Origin, s.expr, lo, hi, math.Sqrt(share(s)), 1<<s.depth-1)
 		}
 	}
-	return fmt.Errorf("%s\n  hint: %s", &text, fitted[0].remedy())
+	return &ir.Error{Origin: named, Err: hint.Add(errors.New(text.String()), "%s", fitted[0].remedy())}
 }
 
 // remedy says what to do about a function that no series follows closely enough.
@@ -64,18 +71,19 @@ func flagRefusal(sites []*site, tolerance float64) error {
 }
 
 func (s *site) stepRefusal() error {
-	cause, hint := "has a step", stepHint
+	cause, remedy := "has a step", stepHint
 	if !domain.HasStep(s.value) {
 		lo, hi := s.interval.bounds(s.value.Shape.Size())
 		cause = fmt.Sprintf("is as steep as a step on %.3g:%.3g, the range of its argument", lo, hi)
-		hint = "look for stray values or other units in the samples, or pass --mode assisted"
+		remedy = "look for stray values or other units in the samples, or pass --mode assisted"
 	}
 	if s.isDiscrete {
-		return fmt.Errorf("node %v: %v %s, and no series is exact on all that its argument can be: over some 250 whole numbers from end to end, "+
-			"or a tie that rounding decides\n  hint: use fewer values that lie closer together, or pass --mode assisted", s.value.Origin, s.expr, cause)
+		return s.value.Origin.Blame(hint.Add(fmt.Errorf("%v %s, and no series is exact on all that its argument can be: over some 250 whole numbers from end to end, "+
+			"or a tie that rounding decides", s.expr, cause),
+			"use fewer values that lie closer together, or pass --mode assisted"))
 	}
-	return fmt.Errorf("node %v: %v %s, and too many inputs would be flagged for coming within %.2g of that\n  hint: %s",
-		s.value.Origin, s.expr, cause, s.margin(), hint)
+	return s.value.Origin.Blame(hint.Add(fmt.Errorf("%v %s, and too many inputs would be flagged for coming within %.2g of that", s.expr, cause, s.margin()),
+		"%s", remedy))
 }
 
 // hasMixedUnits reports whether some of the function's elements vary a hundred times more than others.

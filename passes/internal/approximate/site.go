@@ -10,6 +10,7 @@ import (
 	"github.com/hecc/hecc/ir/tensor"
 	"github.com/hecc/hecc/passes/internal/calibrate"
 	"github.com/hecc/hecc/passes/internal/domain"
+	"github.com/hecc/hecc/runtime/hint"
 )
 
 // roughly is the error, on a function scaled to about 1, within which a series stays on its whole interval.
@@ -100,8 +101,9 @@ func survey(ctx context.Context, p *tensor.Program, domains *domain.Domains, dat
 func (s *site) prepare() error {
 	if s.fitter = newFitter(s.interval, &s.usage); !s.fitter.isFinite() {
 		lo, hi := s.interval.bounds(s.value.Shape.Size())
-		return fmt.Errorf("node %v: %v is not defined on all of %.3g:%.3g, the range of its argument, so no polynomial can follow it"+
-			"\n  hint: keep the argument to one side of the point where it is undefined, or pass --mode assisted", s.value.Origin, s.expr, lo, hi)
+		return s.value.Origin.Blame(hint.Add(fmt.Errorf("%v is not defined on all of %.3g:%.3g, the range of its argument, so no polynomial can follow it",
+			s.expr, lo, hi),
+			"keep the argument to one side of the point where it is undefined, or pass --mode assisted"))
 	}
 	if s.isPolynomial {
 		if fit := s.fitter.fit(2); domain.Degree(s.expr) == 2 && len(fit.coefficients) == 3 && math.Abs(fit.coefficients[2]) > 1e-3 {

@@ -4,11 +4,14 @@ package calibrate
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"math"
 	"slices"
 
+	"github.com/hecc/hecc/ir"
 	"github.com/hecc/hecc/ir/tensor"
+	"github.com/hecc/hecc/runtime/hint"
 )
 
 // Sample holds the elements of each of a program's inputs.
@@ -224,11 +227,13 @@ func widenRanges(p *tensor.Program, batch *Batch) error {
 		for e, lo := range v.Range.Lo {
 			hi := v.Range.Hi[e]
 			if math.IsNaN(hi-lo) || math.IsInf(hi-lo, 0) {
-				return fmt.Errorf("node %v: its result is not finite for some calibration inputs\n"+
-					"  hint: give --calibration samples or an --input-range on which the model is defined", v.Origin)
+				return v.Origin.Blame(hint.Add(errors.New("its result is not finite for some calibration inputs"),
+					"give --calibration samples or an --input-range on which the model is defined"))
 			}
 			if max(-lo, hi) > largest {
-				return fmt.Errorf("%s reaches %.3g for some calibration inputs, over the limit of %g\n  hint: scale the inputs down", subject(v), max(-lo, hi), largest)
+				return &ir.Error{Origin: v.Origin, Err: hint.Add(fmt.Errorf("%s reaches %.3g for some calibration inputs, over the limit of %g",
+					subject(v), max(-lo, hi), largest),
+					"scale the inputs down")}
 			}
 		}
 	}

@@ -31,6 +31,7 @@ func (g *graph) outline(packings []*packing) []cost.Op {
 			op.Depth = (&runtime.Polynomial{Coefficients: n.coefficients()}).Depth()
 			op.SquareGain = g.squareGain(n)
 			op.Products, op.Terms = cost.CountProducts(n.coefficients())
+		default:
 		}
 		if packings != nil {
 			op.Count, op.Period = packings[i].layout.count, packings[i].layout.period
@@ -91,6 +92,8 @@ func (g *graph) emit(ctx context.Context, logN int, packings []*packing) (p *he.
 			v.Op = &he.Mul{}
 		case cost.Sum:
 			v.Op = &he.Add{}
+		case cost.Drop, cost.Bootstrap:
+			// Only placement adds these.
 		}
 		p.Values, values = append(p.Values, v), append(values, v)
 		if n.isGuard {

@@ -3,7 +3,7 @@ package pack
 import (
 	"cmp"
 	"context"
-	"fmt"
+	"errors"
 	"slices"
 
 	"github.com/hecc/hecc/ir"
@@ -158,7 +158,7 @@ func (g *graph) lower(v *tensor.Value) error {
 	case *tensor.Binary:
 		g.lowerProduct(v)
 	default:
-		return fmt.Errorf("node %v: it cannot be computed on encrypted values", v.Origin)
+		return v.Origin.Blame(errors.New("it cannot be computed on encrypted values"))
 	}
 	return nil
 }

@@ -31,8 +31,9 @@ func testPrice(op cost.Op, level int) float64 {
 		return float64(op.Count * (60 + 5*level))
 	case cost.Drop:
 		return 0
+	default:
+		return float64(op.Count * (op.Products + 1) * (level + 1) * (level + 1))
 	}
-	return float64(op.Count * (op.Products + 1) * (level + 1) * (level + 1))
 }
 
 // exhaustive tries every level for every operation, and bootstraps whatever is wanted higher than
@@ -102,12 +103,14 @@ func checkLevels(t *testing.T, ops []cost.Op, op cost.Op, rules Rules) {
 	t.Helper()
 	for _, arg := range op.Args {
 		from := ops[arg].Level
-		valid := from == op.Level+op.Depth
+		var valid bool
 		switch op.Kind {
 		case cost.Bootstrap:
 			valid = from == rules.Reserve
 		case cost.Drop:
 			valid = from > op.Level
+		default:
+			valid = from == op.Level+op.Depth
 		}
 		if !valid || from > rules.Top || op.IsResult && op.Level != 0 {
 			t.Fatalf("%+v has an argument at level %d", op, from)

@@ -89,6 +89,7 @@ func (l *lowerer) lower(op tensor.Op, shape tensor.Shape, args ...operand) opera
 	if !slices.ContainsFunc(args, func(o operand) bool { return !o.isConstant() }) {
 		return fold(op, shape, args)
 	}
+	//ir:exhaustive
 	switch op := op.(type) {
 	case *tensor.Reshape:
 		return l.view(args[0], shape, nil)
@@ -117,8 +118,11 @@ func (l *lowerer) lower(op tensor.Op, shape tensor.Shape, args ...operand) opera
 			summands[k] = summand{sparse.Share(op.Terms[k]), arg}
 		}
 		return l.affine(shape, slices.Clone(op.Bias), summands, l.current)
+	case *tensor.Softmax, *tensor.Normalize, *tensor.ArgMax, *tensor.Pairwise, *tensor.Lookup, *tensor.Chebyshev:
+	// The survey has refused these.
+	case *tensor.Input, *tensor.Const, *tensor.Bits, *tensor.Embed, *tensor.Host:
+		// These have no arguments, or come only from a later pass or the other mode.
 	}
-	// The survey has refused it.
 	return l.placeholder(shape)
 }
 

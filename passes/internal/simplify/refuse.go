@@ -6,6 +6,7 @@ import (
 
 	"github.com/hecc/hecc/ir"
 	"github.com/hecc/hecc/ir/tensor"
+	"github.com/hecc/hecc/runtime/hint"
 )
 
 // A reason says why nodes are refused, and what to do about it.
@@ -55,12 +56,13 @@ func (r *refusals) err() error {
 	var errs []error
 	for _, why := range r.reasons {
 		subject := "an unnamed node"
-		if nodes := (ir.Origin{}).With(r.nodes[why]); len(nodes) == 1 {
+		nodes := (ir.Origin{}).With(r.nodes[why])
+		if len(nodes) == 1 {
 			subject = "node " + nodes.String()
 		} else if len(nodes) > 1 {
 			subject = "nodes " + nodes.String()
 		}
-		errs = append(errs, fmt.Errorf("%s: %s\n  hint: %s", subject, why.cause, why.hint))
+		errs = append(errs, &ir.Error{Origin: nodes, Err: hint.Add(fmt.Errorf("%s: %s", subject, why.cause), "%s", why.hint)})
 	}
 	return errors.Join(errs...)
 }

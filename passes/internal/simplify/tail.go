@@ -37,13 +37,7 @@ func splitTails(p *tensor.Program) (*tensor.Program, []tail) {
 
 // ClientCanApply reports whether v may be a step of a tail.
 func ClientCanApply(v *tensor.Value) bool {
-	switch op := v.Op.(type) {
-	case *tensor.Softmax, *tensor.Normalize, *tensor.ArgMax, *tensor.Lookup, *tensor.Pairwise, *tensor.Clip:
-		return true
-	case *tensor.Unary:
-		return op.Name == "sigmoid"
-	}
-	return isReshape(v)
+	return v.Traits().Step.Kind != 0 || isReshape(v)
 }
 
 func isReshape(v *tensor.Value) bool {
