@@ -49,13 +49,14 @@ func TestFiles(t *testing.T) {
 				t.Run(fmt.Sprintf("%s/%s/%s", mode, pass, filepath.Base(path)), func(t *testing.T) {
 					source, want, _ := strings.Cut(string(must(os.ReadFile(path))), divider)
 					got := outcome(t, mode, pass, source)
-					if got == "" {
+					switch {
+					case got == "":
 						t.Error("nothing is shown")
-					} else if *update {
+					case *update:
 						if err := os.WriteFile(path, []byte(source+divider+got), 0o644); err != nil {
 							t.Fatal(err)
 						}
-					} else if got != want {
+					case got != want:
 						t.Errorf("got:\n%swant:\n%s", got, want)
 					}
 				})
