@@ -47,7 +47,7 @@ func convolutionStencil(op *tensor.Conv, x, w, result tensor.Shape, weights []fl
 	plane, kernel := padded.Size(), w[2:].Size()
 	planes := []axis{stepping(x[0], op.Groups*plane, 0), stepping(op.Groups, plane, 0)}
 	rows := []axis{planes[0], stepping(op.Groups, plane, w.Size()/op.Groups), stepping(w[0]/op.Groups, 0, w[1]*kernel)}
-	columns, taps := append(planes, stepping(w[1], 0, kernel)), []axis{}
+	columns, taps := []axis{planes[0], planes[1], stepping(w[1], 0, kernel)}, []axis{}
 	for i, pitch := range strides(padded) {
 		shift := axis{[]int32{int32(op.Pads[i] * pitch)}, []int32{0}}
 		rows, columns = append(rows, stepping(result[2+i], op.Strides[i]*pitch, 0)), append(columns, shift, stepping(x[2+i], pitch, 0))
