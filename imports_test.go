@@ -40,7 +40,7 @@ func TestImportsPointOneWay(t *testing.T) {
 	allowed := map[string][]string{
 		"cmd":        {"compiler", "passes", "codegen", "ir", "runtime", "internal", "."},
 		"compiler":   {"passes", "codegen", "ir", "runtime", "internal", "."},
-		"passes":     {"ir", "runtime"},
+		"passes":     {"ir", "runtime", "internal"},
 		"codegen":    {"ir", "runtime", "."},
 		"ir":         {"runtime"},
 		"testmodels": {"internal", "runtime"},

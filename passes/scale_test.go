@@ -112,11 +112,11 @@ func TestWhatCannotFitIsRefusedBeforeItIsAllocated(t *testing.T) {
 		build func(b *builder) *tensor.Value
 		want  string
 	}{
-		{FHE, func(b *builder) *tensor.Value { return b.padded(b.input(1, 1, 512, 512), 200, 1) }, `node "n2" (Test): compiling needs a budget of at least`},
-		{Assisted, func(b *builder) *tensor.Value { return b.padded(b.input(1, 3, 2048, 2048), 1, 1) }, `node "n0" (Test): compiling needs a budget of at least`},
+		{FHE, func(b *builder) *tensor.Value { return b.padded(b.input(1, 1, 512, 512), 200, 1) }, `node "n2" (Test): compiling needs at least`},
+		{Assisted, func(b *builder) *tensor.Value { return b.padded(b.input(1, 3, 2048, 2048), 1, 1) }, `node "n0" (Test): compiling needs at least`},
 		{FHE, func(b *builder) *tensor.Value {
 			return b.apply(&tensor.MatMul{}, b.input(1, 512, 256), b.input(1, 256, 512))
-		}, `node "n2" (Test): compiling needs a budget of at least`},
+		}, `node "n2" (Test): compiling needs at least`},
 		{FHE, func(b *builder) *tensor.Value { return b.padded(b.input(1, 48, 1024, 1024), 48, 1) }, `node "n2" (Test): the model is too large: one sample takes 21794 million`},
 	} {
 		b := newBuilder(1)

@@ -8,6 +8,7 @@ import (
 
 	"github.com/hecc/hecc/cmd/hecc/internal/progress"
 	"github.com/hecc/hecc/compiler"
+	"github.com/hecc/hecc/internal/room"
 	"github.com/hecc/hecc/runtime"
 )
 
@@ -30,7 +31,7 @@ func newJob(model string, flags compileFlags, stdout, stderr io.Writer) (*job, e
 	options.Notice = display.Say
 	// The compiler's heap is a few long lists of numbers, so collecting it early costs little.
 	debug.SetGCPercent(compilersGarbage)
-	runtime.LimitMemory(options.Memory + allowance/2)
+	runtime.LimitMemory(room.Within(options.Memory))
 	return &job{model, options, flags.json, stdout, display}, nil
 }
 

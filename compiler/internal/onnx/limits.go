@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/hecc/hecc/internal/room"
 	"github.com/hecc/hecc/ir/tensor"
 	"github.com/hecc/hecc/runtime/hint"
 )
@@ -58,9 +59,9 @@ func (b *budget) store(shape tensor.Shape) error {
 	if b.stored += int64(shape.Size()); b.stored > maxStored {
 		return fmt.Errorf("it takes the model over the limit of %d weights, constants and indices", maxStored)
 	}
-	// A number takes 8 bytes, beside its 4 in the file or in an index. The compiler may pass the budget by a little.
-	if needed := 12*b.stored - 512<<20; b.memory > 0 && needed > b.memory {
-		return hint.Add(fmt.Errorf("reading the model this far needs a budget of at least %d MiB of memory, and --memory is %d MiB", needed>>20+1, b.memory>>20),
+	// A number takes 8 bytes, beside its 4 in the file or in an index.
+	if needed := 12 * b.stored; b.memory > 0 && needed > room.Within(b.memory) {
+		return hint.Add(fmt.Errorf("reading the model this far needs %d MiB of memory, and --memory %dMiB does not allow that", needed>>20, b.memory>>20),
 			"raise --memory, or use a smaller input or a narrower model")
 	}
 	return b.interrupted()

@@ -1,6 +1,7 @@
 package onnx
 
 import (
+	"errors"
 	"math"
 	"runtime"
 	"strings"
@@ -191,6 +192,16 @@ node "second" ("\x1b[2J"): this operator is not supported
 node "third" (Relu): operators of the domain "com.example" are not supported`
 	if _, err := Read(t.Context(), save(t, m), Options{}); err == nil || err.Error() != want {
 		t.Errorf("got:\n%v\nwant:\n%s", err, want)
+	}
+}
+
+func TestTheMemoryBudgetBoundsWhatIsStored(t *testing.T) {
+	b := budget{interrupted: t.Context().Err, memory: 2 << 30}
+	if err := errors.Join(b.store([]int{maxElements}), b.store([]int{maxElements})); err != nil {
+		t.Fatal(err)
+	}
+	if err := b.store([]int{1 << 20}); err == nil || !strings.Contains(err.Error(), "needs 1548 MiB of memory, and --memory 2048MiB") {
+		t.Errorf("got %v", err)
 	}
 }
 

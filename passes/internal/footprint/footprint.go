@@ -5,19 +5,15 @@ package footprint
 import (
 	"fmt"
 
+	"github.com/hecc/hecc/internal/room"
 	"github.com/hecc/hecc/ir"
 	"github.com/hecc/hecc/ir/tensor"
 	"github.com/hecc/hecc/passes/internal/calibrate"
 	"github.com/hecc/hecc/runtime/hint"
 )
 
-const (
-	// allowance is how much of the 1 GiB beyond the budget goes to what is predicted here. The rest is for
-	// what does not grow with the model, such as a batch of traced samples.
-	allowance = 512 << 20
-	// mostMultiplications bounds the time of a compile for fhe mode.
-	mostMultiplications = 20e9
-)
+// mostMultiplications bounds the time of a compile for fhe mode.
+const mostMultiplications = 20e9
 
 // Bytes for each of these.
 const (
@@ -32,6 +28,8 @@ const (
 
 // Budget is the server's memory, by which the compiler's is bounded too.
 type Budget int64
+
+func (b Budget) room() float64 { return float64(room.Within(int64(b))) }
 
 // CheckAssisted takes a program as it was read, and the number of samples that will be held.
 func (b Budget) CheckAssisted(p *tensor.Program, samples int) error {
@@ -82,24 +80,24 @@ func (b Budget) CheckNormal(p *tensor.Program, samples int) (diagonals int, err 
 		return total
 	}
 	total, _, _ := sum(p, withData(samples, bytes))
-	return int((float64(b) + allowance - total) / perDiagonal), b.check(p, samples, bytes)
+	return int((b.room() - total) / perDiagonal), b.check(p, samples, bytes)
 }
 
 // TooManyDiagonals refuses a map that takes a program past the diagonals that CheckNormal left room for.
 func (b Budget) TooManyDiagonals(origin ir.Origin, room int) error {
-	return origin.Blame(hint.Add(fmt.Errorf("compiling needs more memory than the budget of %d MiB and 1 GiB more: that leaves room for %d diagonals, and the linear maps pass it here", b>>20, room),
+	return origin.Blame(hint.Add(fmt.Errorf("compiling needs more memory than --memory %dMiB allows: that leaves room for %d diagonals, and the linear maps pass it here", b>>20, room),
 		"raise --memory, or lower --batch"))
 }
 
 func (b Budget) check(p *tensor.Program, samples int, bytes func(*tensor.Value) float64) error {
 	total, own, heaviest := sum(p, withData(samples, bytes))
-	if total <= float64(b)+allowance {
+	if total <= b.room() {
 		return nil
 	}
 	const mebibyte = 1 << 20
-	least := (total-allowance)/mebibyte + 1
-	return heaviest.Blame(hint.Add(fmt.Errorf("compiling needs a budget of at least %.0f MiB of memory, %.0f MiB of it for this node, and --memory is %d MiB", least, own/mebibyte, b>>20),
-		"raise --memory, or use a smaller input, fewer calibration samples or a narrower model"))
+	return heaviest.Blame(hint.Add(
+		fmt.Errorf("compiling needs at least %.0f MiB of memory, %.0f MiB of it for this node, and --memory %dMiB does not allow that", total/mebibyte, own/mebibyte, b>>20),
+		"raise --memory above %dMiB, or use a smaller input, fewer calibration samples or a narrower model", room.BudgetFor(int64(total))/mebibyte+1))
 }
 
 // withData adds the weights and the samples to the bytes of what is computed.
