@@ -6,6 +6,7 @@ linters:
   enable:
     - copyloopvar
     - errorlint
+    - exhaustive
     - gocritic
     - intrange
     - misspell
@@ -20,6 +21,9 @@ linters:
         - fmt.Fprint
         - fmt.Fprintf
         - fmt.Fprintln
+    exhaustive:
+      default-signifies-exhaustive: true
+      ignore-enum-types: ^reflect\.Kind$
     revive:
       rules:
         - name: context-as-argument

@@ -11,9 +11,15 @@ import (
 	"testing"
 )
 
-// inlineHints lists the folders that may spell a hint out in a message.
+// inlineHints lists the files that may spell a hint out.
 var inlineHints = []string{
-	"cmd/", "codegen/", "compiler/onnxgo/", "compiler/compiler.go", "compiler/options.go", "runtime/", "testmodels/",
+	"runtime/hint/",
+	// Its hints are cells of a table.
+	"cmd/hecc/internal/doctor/doctor.go",
+	// These word the refusals that travel over HTTP, whose message is one text.
+	"runtime/jobs/", "runtime/internal/route/", "runtime/internal/serving/jobstore/files.go",
+	"runtime/internal/serving/serve/backend.go", "runtime/internal/serving/serve/problem.go", "runtime/internal/serving/serve/routes.go",
+	"cmd/hecc-cluster/internal/queue/jobs.go", "cmd/hecc-cluster/internal/queue/retry.go", "cmd/hecc-cluster/internal/worker/attempt.go",
 }
 
 func TestHintsAreValues(t *testing.T) {

@@ -12,6 +12,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/hecc/hecc/runtime/hint"
 )
 
 const (
@@ -26,8 +28,8 @@ func refusal(reasons []string) error {
 	if len(reasons) > most {
 		reasons = append(reasons[:most], fmt.Sprintf("and %d more files are in the way", len(reasons)-most))
 	}
-	return fmt.Errorf("%s; nothing was changed\n  hint: move or delete what is in the way, or name another folder with -o",
-		strings.Join(reasons, "; "))
+	return hint.Add(fmt.Errorf("%s; nothing was changed", strings.Join(reasons, "; ")),
+		"move or delete what is in the way, or name another folder with -o")
 }
 
 // changes are the paths to write, in order, and those to remove.

@@ -97,6 +97,7 @@ func operation(p *he.Program, v *he.Value, constant int, args []jen.Code) (*jen.
 	call := func(method string, args ...jen.Code) (*jen.Statement, error) {
 		return jen.Id("e").Dot(method).Call(args...), nil
 	}
+	//ir:exhaustive
 	switch op := v.Op.(type) {
 	case *he.Input:
 		return jen.Id("in").Index(jen.Lit(op.Index)), nil

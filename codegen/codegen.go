@@ -19,6 +19,7 @@ import (
 	"github.com/hecc/hecc/ir/he"
 	"github.com/hecc/hecc/runtime"
 	"github.com/hecc/hecc/runtime/assisted"
+	"github.com/hecc/hecc/runtime/hint"
 )
 
 // Options say where and how a program is written.
@@ -53,7 +54,7 @@ func write(ctx context.Context, o Options, generate func(*generator) (map[string
 	}
 	o.Dir = filepath.Clean(o.Dir)
 	if info, err := os.Stat(o.Dir); err == nil && !info.IsDir() {
-		return fmt.Errorf("%s is a file, not a folder\n  hint: name another folder with -o", o.Dir)
+		return hint.Add(fmt.Errorf("%s is a file, not a folder", o.Dir), "name another folder with -o")
 	}
 	previous, err := readPlan(o.Dir)
 	if err != nil {

@@ -12,6 +12,8 @@ import (
 
 	"golang.org/x/mod/modfile"
 	"golang.org/x/mod/module"
+
+	"github.com/hecc/hecc/runtime/hint"
 )
 
 // goModule is a module that holds the output folder.
@@ -48,7 +50,7 @@ func moduleAt(dir, output string) (*goModule, error) {
 		if dir != output {
 			return nil, nil
 		}
-		return nil, fmt.Errorf("%s has no valid module line\n  hint: repair it, or name another folder with -o", name)
+		return nil, hint.Add(fmt.Errorf("%s has no valid module line", name), "repair it, or name another folder with -o")
 	}
 	relative, err := filepath.Rel(dir, output)
 	if err != nil {

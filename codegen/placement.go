@@ -12,6 +12,8 @@ import (
 
 	"golang.org/x/mod/modfile"
 	"golang.org/x/mod/module"
+
+	"github.com/hecc/hecc/runtime/hint"
 )
 
 const (
@@ -114,9 +116,9 @@ func (s *site) holdsOtherGoFiles() bool {
 func (s *site) join(m *goModule) *placement {
 	p := &placement{base: m.base, copyRuntime: !m.hasHecc(), files: map[string][]byte{}}
 	if missing := s.needs.missingFrom(m.file); p.copyRuntime && len(missing) > 0 {
-		p.warnings = append(p.warnings, fmt.Sprintf(
-			"%s lacks requirements of the generated code, and hecc does not change a go.mod that it did not write\n"+
-				"  hint: run `go get %s` and then `go mod tidy`", filepath.Join(m.dir, goMod), strings.Join(missing, " ")))
+		p.warnings = append(p.warnings, hint.Add(fmt.Errorf(
+			"%s lacks requirements of the generated code, and hecc does not change a go.mod that it did not write", filepath.Join(m.dir, goMod)),
+			"run `go get %s` and then `go mod tidy`", strings.Join(missing, " ")).Error())
 	}
 	return p
 }
@@ -145,7 +147,7 @@ func (s *site) standAlone(own *modfile.File) (*placement, error) {
 	switch workspace, used := workspaceOf(from, s.dir); {
 	case workspace == "" || used:
 	case filepath.Dir(workspace) == s.dir:
-		p.warnings = append(p.warnings, workspace+" does not use the generated module\n  hint: run `go work use .` in its folder")
+		p.warnings = append(p.warnings, hint.Add(errors.New(workspace+" does not use the generated module"), "run `go work use .` in its folder").Error())
 	default:
 		p.files[goWork] = fmt.Appendf(nil, "%s\n\ngo %s\n\nuse .\n", header, own.Go.Version)
 	}

@@ -15,6 +15,7 @@ import (
 	"github.com/hecc/hecc/ir/tensor"
 	"github.com/hecc/hecc/passes"
 	"github.com/hecc/hecc/runtime/assisted"
+	"github.com/hecc/hecc/runtime/hint"
 )
 
 // Report says what the compiler made of a model.
@@ -82,7 +83,7 @@ func Stages(mode Mode) []string { return append([]string{readStage}, passes.Name
 func Inspect(ctx context.Context, w io.Writer, model string, options Options, after string, weights bool) (*Report, error) {
 	stages := Stages(options.Mode)
 	if !slices.Contains(stages, after) {
-		return nil, fmt.Errorf("there is no pass %q\n  hint: choose one of %s", after, strings.Join(stages, ", "))
+		return nil, hint.Add(fmt.Errorf("there is no pass %q", after), "choose one of %s", strings.Join(stages, ", "))
 	}
 	p, err := compile(ctx, model, options, after)
 	if err != nil {

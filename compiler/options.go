@@ -11,6 +11,7 @@ import (
 
 	"github.com/hecc/hecc/ir/tensor"
 	"github.com/hecc/hecc/passes"
+	"github.com/hecc/hecc/runtime/hint"
 	"github.com/hecc/hecc/runtime/samples"
 )
 
@@ -93,13 +94,14 @@ func (o *Options) complete() error {
 	case o.Memory < 0 || o.EnclaveMemory < 0:
 		return errors.New("the memory budget is negative")
 	case o.Mode != Assisted && (o.SplitAt != "" || o.EnclaveMemory != 0):
-		return errors.New("--split-at and --enclave-memory concern the assisted mode\n  hint: add --mode assisted")
+		return hint.Add(errors.New("--split-at and --enclave-memory concern the assisted mode"), "add --mode assisted")
 	case o.Mode == Assisted && o.Batch > 1:
-		return errors.New("the assisted mode takes one sample at a time\n  hint: leave out --batch")
+		return hint.Add(errors.New("the assisted mode takes one sample at a time"), "leave out --batch")
 	case r != nil && (!(r.Lo < r.Hi) || math.IsInf(r.Hi-r.Lo, 0)):
 		return fmt.Errorf("the input range is %v:%v, and must be two finite numbers, the lower first", r.Lo, r.Hi)
 	case r != nil && o.Calibration != "":
-		return errors.New("both calibration samples and an input range are given\n  hint: give one: samples make the faster and more precise program")
+		return hint.Add(errors.New("both calibration samples and an input range are given"),
+			"give one: samples make the faster and more precise program")
 	}
 	return nil
 }
@@ -146,7 +148,7 @@ func calibrationBeside(model string) (string, error) {
 	case 1:
 		return found[0], nil
 	}
-	return "", fmt.Errorf("there are several calibration files: %s\n  hint: name one with --calibration", strings.Join(found, ", "))
+	return "", hint.Add(fmt.Errorf("there are several calibration files: %s", strings.Join(found, ", ")), "name one with --calibration")
 }
 
 func signature(p *tensor.Program, columns [][]string) (inputs, outputs []samples.Tensor) {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/hecc/hecc/runtime/hint"
 	"github.com/hecc/hecc/runtime/internal/client"
 )
 
@@ -24,8 +25,8 @@ func (p *Program) EncryptBatch(sk *SecretKey, samples [][][]float64) (request *M
 		return nil, nil, err
 	}
 	if len(samples) < 1 || len(samples) > p.spec.BatchSize() {
-		return nil, nil, fmt.Errorf("there are %d samples, and this program takes from 1 to %d at once"+
-			"\n  hint: make several requests, or compile the model again with a greater --batch", len(samples), p.spec.BatchSize())
+		return nil, nil, hint.Add(fmt.Errorf("there are %d samples, and this program takes from 1 to %d at once", len(samples), p.spec.BatchSize()),
+			"make several requests, or compile the model again with a greater --batch")
 	}
 	slots, flags := make([][][]float64, len(samples)), make([]error, len(samples))
 	for b, sample := range samples {
@@ -48,7 +49,7 @@ func (p *Program) EncryptBatch(sk *SecretKey, samples [][][]float64) (request *M
 // The outputs are rounded, because a raw decryption together with its ciphertext reveals the secret key.
 func (p *Program) Decrypt(sk *SecretKey, response *Message) ([][]float64, error) {
 	if response != nil && response.Samples() > 1 {
-		return nil, fmt.Errorf("the message holds %d samples\n  hint: decrypt it with DecryptBatch", response.Samples())
+		return nil, hint.Add(fmt.Errorf("the message holds %d samples", response.Samples()), "decrypt it with DecryptBatch")
 	}
 	outputs, flags, err := p.DecryptBatch(sk, response)
 	if err != nil {

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/hecc/hecc/runtime/hint"
 	"github.com/hecc/hecc/runtime/internal/common/program"
 )
 
@@ -15,9 +16,9 @@ import (
 var ErrOutOfRange = errors.New("out of range")
 
 func outOfRange(format string, args ...any) error {
-	return fmt.Errorf("%w: %s\n  hint: check the input's units and look for a stray value; if such inputs are ordinary, "+
-		"put many of them in the --calibration file and compile the model again",
-		ErrOutOfRange, fmt.Sprintf(format, args...))
+	return hint.Add(fmt.Errorf("%w: %s", ErrOutOfRange, fmt.Sprintf(format, args...)),
+		"check the input's units and look for a stray value; if such inputs are ordinary, "+
+			"put many of them in the --calibration file and compile the model again")
 }
 
 // Pack does the part of Encrypt that needs no key. It checks one sample, shifts and scales it, and
@@ -90,9 +91,9 @@ func (s *Spec) checkSample(inputs [][]float64, all [][][]float64) error {
 			continue
 		}
 		if e := in.firstOutside(in.clipped(values)); e >= 0 {
-			return fmt.Errorf("%s is %s, outside the range %s that the model was compiled for"+
-				"\n  hint: compile it again with --input-range=%s, or with --calibration and a file of sample inputs",
-				in.element(e), number(values[e]), span(in.Lo.At(e), in.Hi.At(e)), s.rangeFor(all))
+			return hint.Add(fmt.Errorf("%s is %s, outside the range %s that the model was compiled for",
+				in.element(e), number(values[e]), span(in.Lo.At(e), in.Hi.At(e))),
+				"compile it again with --input-range=%s, or with --calibration and a file of sample inputs", s.rangeFor(all))
 		}
 	}
 	return nil

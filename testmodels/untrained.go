@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/hecc/hecc/internal/onnxpb"
+	"github.com/hecc/hecc/runtime/hint"
 	"github.com/hecc/hecc/runtime/samples"
 )
 
@@ -38,7 +39,7 @@ var networks = map[string]struct {
 func SaveUntrained(name, dir string) (string, error) {
 	n, ok := networks[name]
 	if !ok {
-		return "", fmt.Errorf("there is no network %q\n  hint: choose one of %s", name, strings.Join(slices.Sorted(maps.Keys(networks)), ", "))
+		return "", hint.Add(fmt.Errorf("there is no network %q", name), "choose one of %s", strings.Join(slices.Sorted(maps.Keys(networks)), ", "))
 	}
 	m := New(1)
 	m.description = name + " with seeded, untrained weights: its answers mean nothing"

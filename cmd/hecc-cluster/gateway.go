@@ -18,6 +18,7 @@ import (
 	"github.com/hecc/hecc/cmd/hecc-cluster/internal/queue"
 	"github.com/hecc/hecc/cmd/hecc-cluster/internal/telemetry"
 	"github.com/hecc/hecc/cmd/hecc-cluster/internal/worker"
+	"github.com/hecc/hecc/runtime/hint"
 	"github.com/hecc/hecc/runtime/jobs"
 )
 
@@ -120,7 +121,7 @@ func (g *gatewayFlags) run(ctx context.Context) error {
 	}
 	listener, err := net.Listen("tcp", g.listen)
 	if err != nil {
-		return fmt.Errorf("%w\n  hint: choose another address with --listen HOST:PORT", err)
+		return hint.Add(err, "choose another address with --listen HOST:PORT")
 	}
 	defer func() { _ = listener.Close() }()
 	return g.node.run(ctx, "gateway", func(conn *nats.Conn, t *telemetry.Telemetry) error {

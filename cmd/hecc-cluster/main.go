@@ -12,6 +12,8 @@ import (
 	"syscall"
 
 	"github.com/spf13/cobra"
+
+	"github.com/hecc/hecc/runtime/hint"
 )
 
 func main() {
@@ -32,11 +34,11 @@ func main() {
 	if err == nil || ctx.Err() != nil && errors.Is(err, context.Canceled) {
 		return
 	}
-	fmt.Fprintln(os.Stderr, "hecc-cluster:", err)
 	if !errors.As(err, new(failure)) {
-		fmt.Fprintf(os.Stderr, "  hint: see %s --help\n", command.CommandPath())
+		fmt.Fprintln(os.Stderr, "hecc-cluster:", hint.Add(err, "see %s --help", command.CommandPath()))
 		os.Exit(2)
 	}
+	fmt.Fprintln(os.Stderr, "hecc-cluster:", err)
 	os.Exit(1)
 }
 

@@ -3,7 +3,6 @@ package main
 import (
 	"context"
 	"errors"
-	"fmt"
 	"net"
 	"net/http"
 	"os"
@@ -16,6 +15,7 @@ import (
 
 	"github.com/hecc/hecc/cmd/hecc-cluster/internal/queue"
 	"github.com/hecc/hecc/cmd/hecc-cluster/internal/telemetry"
+	"github.com/hecc/hecc/runtime/hint"
 )
 
 // node is what a gateway and a worker share: NATS, telemetry, and a port for metrics and probes.
@@ -74,7 +74,7 @@ func (n *node) run(ctx context.Context, role string, work func(*nats.Conn, *tele
 	if n.metrics != "" {
 		listener, err := net.Listen("tcp", n.metrics)
 		if err != nil {
-			return fmt.Errorf("%w\n  hint: choose another address with --metrics HOST:PORT", err)
+			return hint.Add(err, "choose another address with --metrics HOST:PORT")
 		}
 		const patience = 30 * time.Second
 		server := &http.Server{Handler: n.probes(t), ReadTimeout: patience, WriteTimeout: 2 * patience}

@@ -12,6 +12,7 @@ import (
 
 	"github.com/hecc/hecc/cmd/hecc-cluster/internal/telemetry"
 	"github.com/hecc/hecc/cmd/hecc-cluster/internal/worker"
+	"github.com/hecc/hecc/runtime/hint"
 )
 
 type workerFlags struct {
@@ -62,7 +63,7 @@ func (w *workerFlags) run(ctx context.Context) (err error) {
 			return err
 		}
 		if w.config.Authorities = x509.NewCertPool(); !w.config.Authorities.AppendCertsFromPEM(text) {
-			return fmt.Errorf("%s holds no PEM certificate\n  hint: pass the tls.crt in the server's state folder", w.serverCA)
+			return hint.Add(fmt.Errorf("%s holds no PEM certificate", w.serverCA), "pass the tls.crt in the server's state folder")
 		}
 	}
 	return w.node.run(ctx, "worker", func(conn *nats.Conn, t *telemetry.Telemetry) error {

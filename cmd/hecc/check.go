@@ -14,6 +14,7 @@ import (
 
 	"github.com/hecc/hecc/cmd/hecc/internal/check"
 	"github.com/hecc/hecc/compiler"
+	"github.com/hecc/hecc/runtime/hint"
 	"github.com/hecc/hecc/runtime/samples"
 )
 
@@ -60,12 +61,13 @@ func newCheck() *cobra.Command {
 func verdict(l *check.Ledger, tolerance float64) error {
 	switch {
 	case len(l.Flagged) > 0:
-		return fmt.Errorf("%d of %d samples flagged as out of range, the first being sample %d"+
-			"\n  hint: hecc run names the cause; if such inputs are ordinary, put many of them in the --calibration file", len(l.Flagged), l.Samples, l.Flagged[0])
+		return hint.Add(fmt.Errorf("%d of %d samples flagged as out of range, the first being sample %d", len(l.Flagged), l.Samples, l.Flagged[0]),
+			"hecc run names the cause; if such inputs are ordinary, put many of them in the --calibration file")
 	case l.Error > tolerance:
-		return fmt.Errorf("the error %.2g is over the tolerance %g\n  hint: check more samples, calibrate with inputs like these, or lower --tolerance", l.Error, tolerance)
+		return hint.Add(fmt.Errorf("the error %.2g is over the tolerance %g", l.Error, tolerance),
+			"check more samples, calibrate with inputs like these, or lower --tolerance")
 	}
-	return errors.New("too many labels differ\n  hint: lower --tolerance")
+	return hint.Add(errors.New("too many labels differ"), "lower --tolerance")
 }
 
 func printLedger(w io.Writer, l *check.Ledger, p program) error {

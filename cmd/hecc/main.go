@@ -11,6 +11,8 @@ import (
 	"syscall"
 
 	"github.com/spf13/cobra"
+
+	"github.com/hecc/hecc/runtime/hint"
 )
 
 // The exit statuses.
@@ -41,7 +43,7 @@ func main() {
 		fmt.Fprintln(os.Stderr, "hecc:", failure.error)
 		os.Exit(failure.status)
 	default:
-		fmt.Fprintf(os.Stderr, "hecc: %v\n  hint: see %s --help\n", err, command.CommandPath())
+		fmt.Fprintln(os.Stderr, "hecc:", hint.Add(err, "see %s --help", command.CommandPath()))
 		os.Exit(exitUsage)
 	}
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/hecc/hecc/compiler/internal/onnx"
 	"github.com/hecc/hecc/internal/onnxpb"
 	"github.com/hecc/hecc/ir/tensor"
+	"github.com/hecc/hecc/runtime/hint"
 )
 
 // rebuild puts the decoded model together again. Its inputs have the shapes of the tensors that are
@@ -102,8 +103,8 @@ func (g *Graph) read(ctx context.Context, model *onnxpb.ModelProto, samples [][]
 		case first == nil:
 			first, firstOpset = p, opset
 		case !agree(first, p, samples):
-			return nil, fmt.Errorf("the model means one thing at opset %d and another at opset %d, and onnx-go hides which it has\n"+
-				"  hint: set Options.Opset", opset, firstOpset)
+			return nil, hint.Add(fmt.Errorf("the model means one thing at opset %d and another at opset %d, and onnx-go hides which it has", opset, firstOpset),
+				"set Options.Opset")
 		}
 	}
 	if first == nil {

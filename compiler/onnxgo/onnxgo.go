@@ -19,6 +19,7 @@ import (
 	"github.com/hecc/hecc/ir/tensor"
 	"github.com/hecc/hecc/passes"
 	"github.com/hecc/hecc/runtime"
+	"github.com/hecc/hecc/runtime/hint"
 )
 
 // Options says how to compile. The zero value gives the defaults.
@@ -104,7 +105,7 @@ func (g *Graph) Report() (compiler.Report, bool) {
 // inputs returns the tensors to encrypt.
 func (g *Graph) inputs() ([]array, error) {
 	if len(g.operations) == 0 {
-		return nil, errors.New("the backend holds no model\n  hint: pass it to onnx.NewModel, and call UnmarshalBinary on that")
+		return nil, hint.Add(errors.New("the backend holds no model"), "pass it to onnx.NewModel, and call UnmarshalBinary on that")
 	}
 	r := g.survey()
 	for _, name := range g.options.Public {
@@ -121,7 +122,7 @@ func (g *Graph) inputs() ([]array, error) {
 		switch {
 		// The decoder's zeros may have been overwritten in place.
 		case g.assigned[n.name] == nil && !slices.ContainsFunc(a.data, func(x float64) bool { return x != 0 }):
-			return nil, fmt.Errorf("input %q is not set\n  hint: call SetInput(%d, …) on the model", n.name, i)
+			return nil, hint.Add(fmt.Errorf("input %q is not set", n.name), "call SetInput(%d, …) on the model", i)
 		case err != nil:
 			return nil, err
 		case len(a.data) == 0 || slices.ContainsFunc(a.data, func(x float64) bool { return math.IsNaN(x) || math.IsInf(x, 0) }):

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math"
 
+	"github.com/hecc/hecc/runtime/hint"
 	"github.com/hecc/hecc/runtime/internal/assisted/verdict"
 )
 
@@ -74,8 +75,9 @@ func (s *Spec) Reply(reply []byte) ([][]float64, error) {
 	}
 	switch found := binary.LittleEndian.Uint64(reply); {
 	case found == verdict.Fuse:
-		return nil, fmt.Errorf("%w: it takes a layer far past the calibration samples, or out of the numbers or indices that the model defines"+
-			"\n  hint: check how the input was prepared, or compile with --calibration samples like it", ErrOutOfRange)
+		return nil, hint.Add(fmt.Errorf("%w: it takes a layer far past the calibration samples, or out of the numbers or indices that the model defines",
+			ErrOutOfRange),
+			"check how the input was prepared, or compile with --calibration samples like it")
 	case found != 0:
 		return nil, ErrHostFailed
 	}

@@ -12,6 +12,7 @@ import (
 	"os"
 	"path/filepath"
 
+	"github.com/hecc/hecc/runtime/hint"
 	"github.com/hecc/hecc/runtime/internal/common/wire"
 	"github.com/hecc/hecc/runtime/internal/sgx/dcap"
 	"github.com/hecc/hecc/runtime/internal/sgx/ratls"
@@ -89,8 +90,8 @@ func Folder(dir string) Source {
 			}
 		}
 		if failed != nil {
-			return nil, fmt.Errorf("reading collateral: %w"+
-				"\n  hint: the folder needs tcb_info.json, qe_identity.json, tcb_chain.pem, pck_crl.der and root_crl.der", failed)
+			return nil, hint.Add(fmt.Errorf("reading collateral: %w", failed),
+				"the folder needs tcb_info.json, qe_identity.json, tcb_chain.pem, pck_crl.der and root_crl.der")
 		}
 		return &Collateral{c}, nil
 	}

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/hecc/hecc/runtime/hint"
 	"github.com/hecc/hecc/runtime/internal/sgx/dcap"
 )
 
@@ -31,7 +32,8 @@ func PCCS(address string, client *http.Client) Source {
 	return func(ctx context.Context, quote []byte) (*Collateral, error) {
 		base, err := url.Parse(address)
 		if err != nil || base.Scheme != "http" && base.Scheme != "https" || base.Hostname() == "" || base.RawQuery != "" {
-			return nil, fmt.Errorf("the PCCS address %q is not an http or https URL without a query\n  hint: it looks like https://HOST:8081", address)
+			return nil, hint.Add(fmt.Errorf("the PCCS address %q is not an http or https URL without a query", address),
+				"it looks like https://HOST:8081")
 		}
 		base.Path, base.RawPath = strings.TrimSuffix(strings.TrimRight(base.Path, "/"), pccsRoot)+pccsRoot, ""
 		parsed, err := dcap.ParseQuote(quote)
@@ -82,8 +84,8 @@ func get(ctx context.Context, client *http.Client, target *url.URL) ([]byte, htt
 	}
 	defer func() { _ = response.Body.Close() }()
 	if response.StatusCode != http.StatusOK {
-		return nil, nil, fmt.Errorf("%s answered %d %s\n  hint: the address must be that of a PCCS that knows the server's platform",
-			target.Redacted(), response.StatusCode, http.StatusText(response.StatusCode))
+		return nil, nil, hint.Add(fmt.Errorf("%s answered %d %s", target.Redacted(), response.StatusCode, http.StatusText(response.StatusCode)),
+			"the address must be that of a PCCS that knows the server's platform")
 	}
 	body, err := readBounded(response.Body, "the answer of "+target.Redacted())
 	return body, response.Header, err

@@ -7,12 +7,13 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/hecc/hecc/runtime/hint"
 	"github.com/hecc/hecc/runtime/internal/sgx/dcap"
 	"github.com/hecc/hecc/runtime/internal/sgx/ratls"
 )
 
-var errEmptyPolicy = errors.New("the policy names no enclave" +
-	"\n  hint: it needs \"mrenclave\", or \"mrsigner\" with \"product_id\" and \"min_svn\"")
+var errEmptyPolicy = hint.Add(errors.New("the policy names no enclave"),
+	`it needs "mrenclave", or "mrsigner" with "product_id" and "min_svn"`)
 
 // Policy says which enclaves to accept, running which program, on platforms in which state.
 // The zero Policy accepts nothing.
@@ -58,11 +59,11 @@ func (p *Policy) normalize() (err error) {
 	case p.empty():
 		return errEmptyPolicy
 	case bySigner && len(p.mrEnclaves) > 0:
-		return errors.New("the policy has both \"mrenclave\" and \"mrsigner\"\n  hint: keep \"mrenclave\" to accept only those builds")
+		return hint.Add(errors.New(`the policy has both "mrenclave" and "mrsigner"`), `keep "mrenclave" to accept only those builds`)
 	case bySigner != (p.productID != nil) || bySigner != (p.minSVN != nil):
 		return errors.New(`"mrsigner", "product_id" and "min_svn" go together: give all three or none`)
 	case p.program == "":
-		return errors.New("the policy names no program\n  hint: it needs \"program\", the hash of the compiled model")
+		return hint.Add(errors.New("the policy names no program"), `it needs "program", the hash of the compiled model`)
 	case p.minEvaluation < 0:
 		return errors.New(`"min_tcb_evaluation" is negative`)
 	case bySigner:
@@ -82,13 +83,13 @@ func (p *Policy) normalize() (err error) {
 	for i, status := range p.statuses {
 		found := slices.IndexFunc(known, func(name string) bool { return strings.EqualFold(name, strings.TrimSpace(status)) })
 		if found < 0 {
-			return fmt.Errorf("the TCB status %q cannot be accepted\n  hint: choose from %s", status, strings.Join(known, ", "))
+			return hint.Add(fmt.Errorf("the TCB status %q cannot be accepted", status), "choose from %s", strings.Join(known, ", "))
 		}
 		p.statuses[i] = known[found]
 	}
 	for i, advisory := range p.advisories {
 		if p.advisories[i] = strings.ToUpper(strings.TrimSpace(advisory)); !strings.HasPrefix(p.advisories[i], "INTEL-") {
-			return fmt.Errorf("%q is not the name of an advisory\n  hint: they look like INTEL-SA-00615", advisory)
+			return hint.Add(fmt.Errorf("%q is not the name of an advisory", advisory), "they look like INTEL-SA-00615")
 		}
 	}
 	return nil
@@ -105,11 +106,12 @@ func measurement(field, text string) (string, error) {
 func (p *Policy) checkEnclave(e *dcap.Report) error {
 	switch {
 	case e.Debug():
-		return errors.New("the enclave is in debug mode, so its host can read it\n  hint: sign it with sgx.debug = false")
+		return hint.Add(errors.New("the enclave is in debug mode, so its host can read it"), "sign it with sgx.debug = false")
 	case slices.Contains(p.mrEnclaves, hex.EncodeToString(e.MREnclave[:])):
 		return nil
 	case p.mrSigner == "":
-		return fmt.Errorf("the enclave's MRENCLAVE %x is not in the policy\n  hint: the server must be the very build that the policy was written for", e.MREnclave)
+		return hint.Add(fmt.Errorf("the enclave's MRENCLAVE %x is not in the policy", e.MREnclave),
+			"the server must be the very build that the policy was written for")
 	case p.mrSigner != hex.EncodeToString(e.MRSigner[:]):
 		return fmt.Errorf("the enclave's MRSIGNER %x is not the policy's", e.MRSigner)
 	case e.ProductID != *p.productID:
@@ -121,19 +123,20 @@ func (p *Policy) checkEnclave(e *dcap.Report) error {
 }
 
 func (p *Policy) checkPlatform(s *dcap.Standing) error {
-	const hint = "\n  hint: update the server's BIOS, microcode and SGX software, or read Intel's advisories and accept them in the policy's "
+	const remedy = "update the server's BIOS, microcode and SGX software, or read Intel's advisories and accept them in the policy's "
 	unaccepted := slices.DeleteFunc(slices.Clone(s.Advisories), func(id string) bool { return slices.Contains(p.advisories, id) })
 	switch {
 	case s.Evaluation < p.minEvaluation:
-		return fmt.Errorf("the collateral is from TCB evaluation %d, and the policy demands at least %d\n  hint: fetch newer collateral",
-			s.Evaluation, p.minEvaluation)
+		return hint.Add(fmt.Errorf("the collateral is from TCB evaluation %d, and the policy demands at least %d", s.Evaluation, p.minEvaluation),
+			"fetch newer collateral")
 	case s.Status == dcap.UpToDate:
 		return nil
 	case !slices.Contains(p.statuses, s.Status):
-		return fmt.Errorf("the platform's TCB status is %s %v, which the policy does not accept"+hint+`"tcb_statuses" and "advisories"`,
-			s.Status, s.Advisories)
+		return hint.Add(fmt.Errorf("the platform's TCB status is %s %v, which the policy does not accept", s.Status, s.Advisories),
+			remedy+`"tcb_statuses" and "advisories"`)
 	case len(unaccepted) > 0:
-		return fmt.Errorf("the platform is subject to %s, which the policy does not accept"+hint+`"advisories"`, strings.Join(unaccepted, ", "))
+		return hint.Add(fmt.Errorf("the platform is subject to %s, which the policy does not accept", strings.Join(unaccepted, ", ")),
+			remedy+`"advisories"`)
 	}
 	return nil
 }

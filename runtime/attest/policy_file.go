@@ -10,6 +10,8 @@ import (
 	"slices"
 	"strings"
 	"unicode/utf16"
+
+	"github.com/hecc/hecc/runtime/hint"
 )
 
 // ReadPolicy reads the policy file at path.
@@ -44,7 +46,7 @@ func ParsePolicy(file []byte) (*Policy, error) {
 	var syntax *json.SyntaxError
 	if errors.As(json.Unmarshal(file, new(json.RawMessage)), &syntax) {
 		line := 1 + bytes.Count(file[:max(0, min(int(syntax.Offset), len(file))-1)], []byte("\n"))
-		return nil, fmt.Errorf("the policy is not JSON: line %d: %w\n  hint: JSON allows no comments and no trailing commas", line, syntax)
+		return nil, hint.Add(fmt.Errorf("the policy is not JSON: line %d: %w", line, syntax), "JSON allows no comments and no trailing commas")
 	}
 	p := new(Policy)
 	if err := p.readFields(json.NewDecoder(bytes.NewReader(file))); err != nil {
@@ -90,8 +92,8 @@ func (p *Policy) readFields(d *json.Decoder) error {
 		name := strings.ToLower(fmt.Sprint(token))
 		switch field, known := fields[name]; {
 		case !known:
-			return fmt.Errorf("the policy has an unknown field %.80q\n  hint: the fields are %s",
-				token, strings.Join(slices.Sorted(maps.Keys(fields)), ", "))
+			return hint.Add(fmt.Errorf("the policy has an unknown field %.80q", token),
+				"the fields are %s", strings.Join(slices.Sorted(maps.Keys(fields)), ", "))
 		case seen[name]:
 			return fmt.Errorf("the policy has the field %q twice", name)
 		case d.Decode(field.value) != nil:

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/hecc/hecc/runtime/hint"
 	"github.com/hecc/hecc/runtime/internal/sgx/ratls"
 )
 
@@ -83,5 +84,6 @@ func (v Verifier) VerifyReceipt(ctx context.Context, r *Receipt, want Statement)
 	default:
 		return report, nil
 	}
-	return nil, refuse(fmt.Errorf("the receipt is for %s\n  hint: the request, the result and the receipt must come from one evaluation", other))
+	return nil, refuse(hint.Add(fmt.Errorf("the receipt is for %s", other),
+		"the request, the result and the receipt must come from one evaluation"))
 }

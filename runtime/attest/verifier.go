@@ -11,6 +11,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/hecc/hecc/runtime/hint"
 	"github.com/hecc/hecc/runtime/internal/sgx/dcap"
 	"github.com/hecc/hecc/runtime/internal/sgx/ratls"
 )
@@ -85,8 +86,8 @@ func (v Verifier) verifyIdentity(ctx context.Context, id *ratls.Identity) (*Repo
 		}
 	}
 	if program == "" || program != v.Policy.program {
-		return nil, refuse(fmt.Errorf("the enclave runs program %.128q, and the policy names %q"+
-			"\n  hint: the server and the policy must come from the same compilation", program, v.Policy.program))
+		return nil, refuse(hint.Add(fmt.Errorf("the enclave runs program %.128q, and the policy names %q", program, v.Policy.program),
+			"the server and the policy must come from the same compilation"))
 	}
 	report.Program = program
 	return report, nil
@@ -101,12 +102,13 @@ func (v Verifier) VerifyQuote(ctx context.Context, quote []byte, reportData [64]
 func (v Verifier) verifyQuote(ctx context.Context, quote []byte, reportData [64]byte, endorsements []byte) (*Report, error) {
 	switch {
 	case v.Policy.Simulated():
-		return nil, refuse(errors.New("a simulated enclave was asked for, and this is not one\n  hint: verify a real enclave with its policy file"))
+		return nil, refuse(hint.Add(errors.New("a simulated enclave was asked for, and this is not one"),
+			"verify a real enclave with its policy file"))
 	case v.Policy.empty():
 		return nil, refuse(errEmptyPolicy)
 	case string(quote) == ratls.SimulatedQuote:
-		return nil, refuse(errors.New("the enclave is simulated, and no policy file accepts that" +
-			"\n  hint: for development, ask for a simulated enclave on the client too"))
+		return nil, refuse(hint.Add(errors.New("the enclave is simulated, and no policy file accepts that"),
+			"for development, ask for a simulated enclave on the client too"))
 	}
 	parsed, err := dcap.ParseQuote(quote)
 	if err != nil {
@@ -142,8 +144,8 @@ func (v Verifier) collateral(ctx context.Context, quote, endorsements []byte) (*
 		return v.Collateral.fetch(ctx, bytes.Clone(quote))
 	}
 	if len(endorsements) == 0 {
-		return nil, refuse(errors.New("no collateral came with the quote" +
-			"\n  hint: give the server or the client a folder of collateral, or the address of a PCCS"))
+		return nil, refuse(hint.Add(errors.New("no collateral came with the quote"),
+			"give the server or the client a folder of collateral, or the address of a PCCS"))
 	}
 	collateral, err := ratls.ParseEndorsements(endorsements)
 	if err != nil {

@@ -9,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/hecc/hecc/runtime/hint"
 	"github.com/hecc/hecc/runtime/internal/common/wire"
 )
 
@@ -62,8 +63,8 @@ func (e *Enclave) Unseal(label string, sealed []byte) ([]byte, error) {
 	}
 	secret, err := aead.Open(nil, nonce, sealed[headerSize:], nil)
 	if err != nil {
-		return nil, fmt.Errorf("%w: it was altered, or sealed by another build, on another machine or before a microcode update"+
-			"\n  hint: provision the secret again", ErrCannotUnseal)
+		return nil, hint.Add(fmt.Errorf("%w: it was altered, or sealed by another build, on another machine or before a microcode update", ErrCannotUnseal),
+			"provision the secret again")
 	}
 	return secret, nil
 }

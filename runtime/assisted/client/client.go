@@ -20,6 +20,7 @@ import (
 
 	"github.com/hecc/hecc/runtime/assisted"
 	"github.com/hecc/hecc/runtime/attest"
+	"github.com/hecc/hecc/runtime/hint"
 	"github.com/hecc/hecc/runtime/internal/assisted/channel"
 	"github.com/hecc/hecc/runtime/internal/client/trust"
 	"github.com/hecc/hecc/runtime/internal/route"
@@ -49,10 +50,11 @@ const (
 
 func (c Config) check(spec *assisted.Spec) error {
 	if _, port, err := net.SplitHostPort(c.Server); err != nil || port == "" {
-		return fmt.Errorf("%q is not an enclave's address\n  hint: write HOST:PORT", c.Server)
+		return hint.Add(fmt.Errorf("%q is not an enclave's address", c.Server), "write HOST:PORT")
 	}
 	if c.Policy == nil {
-		return errors.New("there is no policy for the enclave, which would be sent inputs in plain\n  hint: use the policy.json that its build wrote")
+		return hint.Add(errors.New("there is no policy for the enclave, which would be sent inputs in plain"),
+			"use the policy.json that its build wrote")
 	}
 	if c.Timeout < 0 {
 		return errors.New("the time limit is negative")
@@ -108,15 +110,16 @@ func (c *Connection) greet(token string) error {
 	case err != nil, status == channel.Ready:
 		return err
 	case status == channel.Unauthorized:
-		return errors.New("the token is missing or wrong\n  hint: ask whoever runs the enclave for it, and pass it with --token-file")
+		return hint.Add(errors.New("the token is missing or wrong"), "ask whoever runs the enclave for it, and pass it with --token-file")
 	case status == channel.Busy:
-		return fmt.Errorf("%w: it has as many connections as its memory holds\n  hint: try again later", ErrBusy)
+		return hint.Add(fmt.Errorf("%w: it has as many connections as its memory holds", ErrBusy), "try again later")
 	case status == channel.Draining:
 		return errors.New("the enclave is stopping")
 	case status == channel.NoHost:
-		return fmt.Errorf("%w\n  hint: the enclave could not begin to work with its host, and its log has the cause", assisted.ErrHostFailed)
+		return hint.Add(assisted.ErrHostFailed, "the enclave could not begin to work with its host, and its log has the cause")
 	}
-	return errors.New("the enclave speaks another version of the protocol\n  hint: build the client and the enclave with one version of hecc")
+	return hint.Add(errors.New("the enclave speaks another version of the protocol"),
+		"build the client and the enclave with one version of hecc")
 }
 
 // Exchange sends what the program's Request made, and returns what its Reply reads. It does not look
@@ -156,7 +159,7 @@ func (c *Connection) talk(ctx context.Context, turn func() error) error {
 	case err == nil:
 		return nil
 	case errors.Is(err, io.EOF), errors.Is(err, io.ErrUnexpectedEOF), errors.Is(err, syscall.ECONNRESET), errors.Is(err, syscall.EPIPE):
-		err = fmt.Errorf("the enclave hung up: %w\n  hint: it does so when it stops, and when a connection is idle for too long", err)
+		err = hint.Add(fmt.Errorf("the enclave hung up: %w", err), "it does so when it stops, and when a connection is idle for too long")
 	}
 	c.Close()
 	c.broken = fmt.Errorf("%s: %w", c.server, err)

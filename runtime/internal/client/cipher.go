@@ -5,6 +5,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/hecc/hecc/runtime/hint"
 	"github.com/hecc/hecc/runtime/internal/common/program"
 	"github.com/hecc/hecc/runtime/internal/evaluator/engine"
 )
@@ -94,8 +95,8 @@ func (c *Cipher) checkResponse(response *program.Message) error {
 		return err
 	}
 	if response.Owner != c.owner {
-		return fmt.Errorf("the ciphertexts were encrypted under secret key %s, and this is secret key %s"+
-			"\n  hint: decrypt with the secret key that encrypted the inputs", response.Owner, c.owner)
+		return hint.Add(fmt.Errorf("the ciphertexts were encrypted under secret key %s, and this is secret key %s", response.Owner, c.owner),
+			"decrypt with the secret key that encrypted the inputs")
 	}
 	return nil
 }

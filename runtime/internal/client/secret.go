@@ -10,6 +10,7 @@ import (
 	"io"
 	"io/fs"
 
+	"github.com/hecc/hecc/runtime/hint"
 	"github.com/hecc/hecc/runtime/internal/common/atomicfile"
 	"github.com/hecc/hecc/runtime/internal/common/program"
 	"github.com/hecc/hecc/runtime/internal/common/wire"
@@ -71,8 +72,8 @@ func ReadSecretKey(p *program.Program, r io.Reader) (*SecretKey, error) {
 
 func checkRing(p *program.Program, logN int) error {
 	if want := p.Params.Literal.LogN; logN != want {
-		return fmt.Errorf("the secret key is for a ring with log N %d, and this program's has log N %d"+
-			"\n  hint: make a new secret key with this program's client", logN, want)
+		return hint.Add(fmt.Errorf("the secret key is for a ring with log N %d, and this program's has log N %d", logN, want),
+			"make a new secret key with this program's client")
 	}
 	return nil
 }
@@ -128,7 +129,7 @@ func (sk *SecretKey) Save(path string, overwrite bool) error {
 		return err
 	})
 	if errors.Is(err, fs.ErrExist) {
-		return fmt.Errorf("%w\n  hint: what an old secret key encrypted is lost with it, so choose another path or ask to overwrite", err)
+		return hint.Add(err, "what an old secret key encrypted is lost with it, so choose another path or ask to overwrite")
 	}
 	return err
 }

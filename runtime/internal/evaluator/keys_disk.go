@@ -7,6 +7,7 @@ import (
 	"io"
 	"slices"
 
+	"github.com/hecc/hecc/runtime/hint"
 	"github.com/hecc/hecc/runtime/internal/common/program"
 	"github.com/hecc/hecc/runtime/internal/common/reread"
 	"github.com/hecc/hecc/runtime/internal/common/wire"
@@ -117,8 +118,8 @@ func (d *diskKeys) read(k, level int, words []uint64) (key *engine.Key, err erro
 	}
 	switch {
 	case errors.Is(err, reread.ErrChanged):
-		return nil, fmt.Errorf("reading the evaluation keys from disk: %w"+
-			"\n  hint: leave the key file as it is while the server uses it; restore it and load the keys again", err)
+		return nil, hint.Add(fmt.Errorf("reading the evaluation keys from disk: %w", err),
+			"leave the key file as it is while the server uses it; restore it and load the keys again")
 	case err != nil:
 		return nil, fmt.Errorf("reading the evaluation keys from disk: %w", err)
 	}

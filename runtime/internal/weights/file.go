@@ -13,6 +13,7 @@ import (
 	"strings"
 	"sync/atomic"
 
+	"github.com/hecc/hecc/runtime/hint"
 	"github.com/hecc/hecc/runtime/internal/common/program"
 	"github.com/hecc/hecc/runtime/internal/common/reread"
 	"github.com/hecc/hecc/runtime/internal/common/wire"
@@ -62,8 +63,9 @@ func load(ctx context.Context, p *program.Program, first io.Reader, again func()
 		return nil, err
 	}
 	if found := hex.EncodeToString(hash.Sum(nil)); !strings.EqualFold(found, sha256Hex) {
-		return nil, fmt.Errorf("these are not the weights that this program was compiled with (their SHA-256 begins %s, not %s)"+
-			"\n  hint: use the weights.bin that hecc compile wrote together with this server", program.ShortID(found), program.ShortID(sha256Hex))
+		return nil, hint.Add(fmt.Errorf("these are not the weights that this program was compiled with (their SHA-256 begins %s, not %s)",
+			program.ShortID(found), program.ShortID(sha256Hex)),
+			"use the weights.bin that hecc compile wrote together with this server")
 	}
 	return encode(ctx, p, sources)
 }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 
+	"github.com/hecc/hecc/runtime/hint"
 	"github.com/hecc/hecc/runtime/internal/common/program"
 	"github.com/hecc/hecc/runtime/internal/evaluator/engine"
 )
@@ -34,8 +35,8 @@ type EncodedMap struct {
 type DiskError struct{ cause error }
 
 func (e DiskError) Error() string {
-	return fmt.Sprintf("reading the weights from disk: %v"+
-		"\n  hint: leave the weights file as it is while the server uses it; restore it, or start the server again", e.cause)
+	return hint.Add(fmt.Errorf("reading the weights from disk: %w", e.cause),
+		"leave the weights file as it is while the server uses it; restore it, or start the server again").Error()
 }
 
 // source gives the same constant each time that it succeeds.

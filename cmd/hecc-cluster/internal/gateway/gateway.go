@@ -19,6 +19,7 @@ import (
 	"github.com/hecc/hecc/cmd/hecc-cluster/internal/plan"
 	"github.com/hecc/hecc/cmd/hecc-cluster/internal/queue"
 	"github.com/hecc/hecc/cmd/hecc-cluster/internal/telemetry"
+	"github.com/hecc/hecc/runtime/hint"
 	"github.com/hecc/hecc/runtime/jobs"
 )
 
@@ -61,8 +62,8 @@ type Gateway struct {
 // New makes the program's streams. When ctx ends, the gateway drains.
 func New(ctx context.Context, c Config, conn *nats.Conn, t *telemetry.Telemetry) (*Gateway, error) {
 	if c.Plan.KeyBytes > c.keyBytes() {
-		return nil, fmt.Errorf("the program's keys take %d bytes, and the limit is %d\n  hint: raise --key-size, up to %d GiB",
-			c.Plan.KeyBytes, c.keyBytes(), queue.MostKeyBytes>>30)
+		return nil, hint.Add(fmt.Errorf("the program's keys take %d bytes, and the limit is %d", c.Plan.KeyBytes, c.keyBytes()),
+			"raise --key-size, up to %d GiB", queue.MostKeyBytes>>30)
 	}
 	q, err := queue.Create(ctx, conn, c.Plan.Program, c.Settings, t.Log)
 	if err != nil {

@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"io"
 	"os"
+
+	"github.com/hecc/hecc/runtime/hint"
 )
 
 // Plan describes a compiled program. It holds no weight.
@@ -21,24 +23,24 @@ type Plan struct {
 
 // Read refuses a program that a cluster must not serve.
 func Read(path string) (p Plan, err error) {
-	const hint = "\n  hint: use the plan.json in the folder that hecc compile wrote"
+	const remedy = "use the plan.json in the folder that hecc compile wrote"
 	f, err := os.Open(path)
 	if err != nil {
-		return p, fmt.Errorf("%w"+hint, err)
+		return p, hint.Add(err, remedy)
 	}
 	defer func() { _ = f.Close() }()
 	const longest, largest = 64 << 20, 1 << 50
 	if err := json.NewDecoder(io.LimitReader(f, longest)).Decode(&p); err != nil || p.Version < 1 {
-		return p, fmt.Errorf("%s is not a plan"+hint, path)
+		return p, hint.Add(fmt.Errorf("%s is not a plan", path), remedy)
 	}
 	if p.Version > 1 {
-		return p, fmt.Errorf("%s is from a newer hecc\n  hint: upgrade hecc-cluster", path)
+		return p, hint.Add(fmt.Errorf("%s is from a newer hecc", path), "upgrade hecc-cluster")
 	}
 	if err := CheckMode(p.Mode); err != nil {
 		return p, fmt.Errorf("%s: %w", path, err)
 	}
 	if p.Program == "" || p.KeyBytes < 0 || min(p.RequestBytes, p.ResponseBytes) < 1 || max(p.KeyBytes, p.RequestBytes, p.ResponseBytes) > largest {
-		return p, fmt.Errorf("%s lacks the program's hash or its sizes"+hint, path)
+		return p, hint.Add(fmt.Errorf("%s lacks the program's hash or its sizes", path), remedy)
 	}
 	return p, nil
 }
@@ -46,8 +48,8 @@ func Read(path string) (p Plan, err error) {
 // CheckMode refuses every mode but fhe, which is also that of a program that names none.
 func CheckMode(mode string) error {
 	if mode != "" && mode != "fhe" {
-		return fmt.Errorf("the program is in %.32q mode, and a cluster carries only fhe mode, because its queue is not trusted"+
-			"\n  hint: compile with --mode fhe, or have clients call the server directly", mode)
+		return hint.Add(fmt.Errorf("the program is in %.32q mode, and a cluster carries only fhe mode, because its queue is not trusted", mode),
+			"compile with --mode fhe, or have clients call the server directly")
 	}
 	return nil
 }

@@ -12,6 +12,8 @@ import (
 	"strings"
 	"sync"
 	"syscall"
+
+	"github.com/hecc/hecc/runtime/hint"
 )
 
 // These match the lines in which a program says where it listens.
@@ -109,7 +111,7 @@ func (p *Process) State() *os.ProcessState {
 
 // Failure waits for the program's end, and describes it as one that was not asked for.
 func (p *Process) Failure() error {
-	return fmt.Errorf("%s has ended (%v)\n  hint: its lines in the log say why", p.Name, p.State())
+	return hint.Add(fmt.Errorf("%s has ended (%v)", p.Name, p.State()), "its lines in the log say why")
 }
 
 // ID returns the system's number for the process.

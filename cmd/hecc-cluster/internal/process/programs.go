@@ -8,6 +8,8 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+
+	"github.com/hecc/hecc/runtime/hint"
 )
 
 const (
@@ -25,10 +27,10 @@ func FindNATS(ctx context.Context, log io.Writer) (string, error) {
 	if path, err := exec.LookPath(natsProgram); err == nil {
 		return path, nil
 	}
-	const hint = "\n  hint: put nats-server on the PATH, or name it in HECC_NATS_SERVER"
+	const remedy = "put nats-server on the PATH, or name it in HECC_NATS_SERVER"
 	cache, err := os.UserCacheDir()
 	if err != nil {
-		return "", fmt.Errorf("%w"+hint, err)
+		return "", hint.Add(err, remedy)
 	}
 	dir := filepath.Join(cache, "hecc", natsProgram+"-"+natsVersion)
 	if path, err := exec.LookPath(filepath.Join(dir, natsProgram)); err == nil {
@@ -39,7 +41,7 @@ func FindNATS(ctx context.Context, log io.Writer) (string, error) {
 	scratch := fmt.Sprint(dir, ".", os.Getpid())
 	defer func() { _ = os.RemoveAll(scratch) }()
 	if err := Go(ctx, "", []string{"GOBIN=" + scratch}, "install", natsModule+"@"+natsVersion); err != nil {
-		return "", fmt.Errorf("%w"+hint, err)
+		return "", hint.Add(err, remedy)
 	}
 	_ = os.Rename(scratch, dir)
 	return exec.LookPath(filepath.Join(dir, natsProgram))

@@ -9,6 +9,8 @@ import (
 	"time"
 
 	"github.com/nats-io/nats.go"
+
+	"github.com/hecc/hecc/runtime/hint"
 )
 
 // Access says where NATS is, and how each side proves who it is.
@@ -84,7 +86,7 @@ func Connect(ctx context.Context, a Access, name string, log *slog.Logger) (*nat
 			return conn, nil
 		}
 		if !errors.Is(err, nats.ErrNoServers) || time.Now().After(giveUp) {
-			return nil, fmt.Errorf("connecting to NATS: %w\n  hint: check --nats, and the --nats-… flags for credentials and TLS", err)
+			return nil, hint.Add(fmt.Errorf("connecting to NATS: %w", err), "check --nats, and the --nats-… flags for credentials and TLS")
 		}
 		if tries == 0 {
 			log.Warn("waiting for NATS", "error", err)

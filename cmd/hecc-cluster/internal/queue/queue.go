@@ -12,6 +12,8 @@ import (
 
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/hecc/hecc/runtime/hint"
 )
 
 // Settings are a gateway's, which writes them into the streams for the workers.
@@ -80,7 +82,8 @@ func Create(ctx context.Context, conn *nats.Conn, program string, s Settings, lo
 	q.settings = s
 	for _, step := range append(q.definitions(), q.bind) {
 		if err := q.persist(ctx, step); err != nil {
-			return nil, fmt.Errorf("creating the streams: %w\n  hint: NATS needs JetStream, as many servers as --replicas, and room for --key-store", err)
+			return nil, hint.Add(fmt.Errorf("creating the streams: %w", err),
+				"NATS needs JetStream, as many servers as --replicas, and room for --key-store")
 		}
 	}
 	// This outlasts an election. After it a client is told to ask again.

@@ -20,6 +20,8 @@ import (
 	sdk "go.opentelemetry.io/otel/sdk/trace"
 	"go.opentelemetry.io/otel/trace"
 	"go.opentelemetry.io/otel/trace/noop"
+
+	"github.com/hecc/hecc/runtime/hint"
 )
 
 const scope = "github.com/hecc/hecc/cmd/hecc-cluster"
@@ -81,7 +83,8 @@ func newExporter(ctx context.Context) (sdk.SpanExporter, error) {
 	case "none":
 		return nil, nil
 	default:
-		return nil, fmt.Errorf("OTEL_TRACES_EXPORTER is %q, and must be otlp or none\n  hint: an OpenTelemetry Collector turns OTLP into other formats", kind)
+		return nil, hint.Add(fmt.Errorf("OTEL_TRACES_EXPORTER is %q, and must be otlp or none", kind),
+			"an OpenTelemetry Collector turns OTLP into other formats")
 	}
 	endpoint := otlpVariable("ENDPOINT")
 	if setting(endpoint) == "" {
@@ -89,7 +92,7 @@ func newExporter(ctx context.Context) (sdk.SpanExporter, error) {
 	}
 	// The exporters would fall back to localhost. The value is not quoted, since it may hold a password.
 	if u, err := url.Parse(setting(endpoint)); err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https" {
-		return nil, errors.New(endpoint + " is not an http or https URL\n  hint: write it like http://collector:4318")
+		return nil, hint.Add(errors.New(endpoint+" is not an http or https URL"), "write it like http://collector:4318")
 	}
 	protocol := otlpVariable("PROTOCOL")
 	switch kind := cmp.Or(setting(protocol), "http/protobuf"); kind {

@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/hecc/hecc/cmd/hecc-cluster/internal/telemetry"
+	"github.com/hecc/hecc/runtime/hint"
 	"github.com/hecc/hecc/runtime/jobs"
 )
 
@@ -89,7 +90,7 @@ func (s *server) infoText(ctx context.Context) ([]byte, error) {
 // info fails unless the server can evaluate now.
 func (s *server) info(ctx context.Context) (info jobs.Info, err error) {
 	if _, err := s.ask(ctx, http.MethodGet, "/readyz"); errors.Is(err, io.EOF) || errors.Is(err, syscall.ECONNRESET) {
-		return info, fmt.Errorf("%w\n  hint: a server in assisted mode hangs up like this, and a cluster carries only fhe mode", err)
+		return info, hint.Add(err, "a server in assisted mode hangs up like this, and a cluster carries only fhe mode")
 	} else if err != nil {
 		return info, err
 	}

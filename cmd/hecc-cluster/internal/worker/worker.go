@@ -16,6 +16,7 @@ import (
 	"github.com/hecc/hecc/cmd/hecc-cluster/internal/plan"
 	"github.com/hecc/hecc/cmd/hecc-cluster/internal/queue"
 	"github.com/hecc/hecc/cmd/hecc-cluster/internal/telemetry"
+	"github.com/hecc/hecc/runtime/hint"
 	"github.com/hecc/hecc/runtime/jobs"
 )
 
@@ -135,7 +136,7 @@ func (w *Worker) checkProgram(info jobs.Info) error {
 		return fmt.Errorf("%s: %w", w.config.Server, err)
 	}
 	if w.program != "" && info.Program != w.program {
-		return fmt.Errorf("%s now serves another program\n  hint: start the worker again", w.config.Server)
+		return hint.Add(fmt.Errorf("%s now serves another program", w.config.Server), "start the worker again")
 	}
 	return nil
 }

@@ -12,6 +12,7 @@ import (
 
 	"github.com/hecc/hecc/cmd/hecc/internal/progress"
 	"github.com/hecc/hecc/compiler"
+	"github.com/hecc/hecc/runtime/hint"
 )
 
 // Options bound the benchmark.
@@ -108,7 +109,7 @@ func Run(ctx context.Context, program *compiler.Program, o Options, display *pro
 	}
 	display.Step("counting system calls", 0)
 	if r.SystemCalls, err = site.countCalls(ctx, clients[0], o.Duration/4); err != nil {
-		display.Say(fmt.Sprintf("warning: system calls are not counted: %v\n  hint: install strace, where tracing is allowed", err))
+		display.Say(fmt.Sprint("warning: system calls are not counted: ", hint.Add(err, "install strace, where tracing is allowed")))
 	}
 	display.Step("timing start-ups", 0)
 	r.Startup, err = site.timeStartups(ctx, o.Duration)

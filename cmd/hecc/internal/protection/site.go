@@ -17,6 +17,7 @@ import (
 
 	"github.com/hecc/hecc/compiler"
 	"github.com/hecc/hecc/runtime"
+	"github.com/hecc/hecc/runtime/hint"
 )
 
 // site is a folder with a built server, and its weights both plain and encrypted.
@@ -68,7 +69,7 @@ func build(ctx context.Context, compiled *compiler.Program, dir string, clients 
 		command := exec.CommandContext(ctx, "go", args...)
 		command.Dir = dir
 		if output, err := command.CombinedOutput(); err != nil {
-			return nil, fmt.Errorf("building the server: %w\n%s\n  hint: hecc doctor checks Go and Gramine", err, bytes.TrimSpace(output))
+			return nil, hint.Add(fmt.Errorf("building the server: %w\n%s", err, bytes.TrimSpace(output)), "hecc doctor checks Go and Gramine")
 		}
 	}
 	return s, nil

@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/hecc/hecc/runtime/assisted"
+	"github.com/hecc/hecc/runtime/hint"
 	"github.com/hecc/hecc/runtime/internal/assisted/split"
 	"github.com/hecc/hecc/runtime/internal/common/cli"
 	"github.com/hecc/hecc/runtime/internal/common/memlimit"
@@ -119,8 +120,8 @@ func residentBytes() int64 {
 func divide(asked, loaded, each int64) (memory int64, connections int, err error) {
 	memory = cmp.Or(asked, loaded+max(defaultRoom, each))
 	if memory < loaded+each {
-		return 0, 0, fmt.Errorf("the host needs %d MiB for its weights and one connection, and has %d MiB\n  hint: raise --memory",
-			(loaded+each+1<<20-1)>>20, memory>>20)
+		return 0, 0, hint.Add(fmt.Errorf("the host needs %d MiB for its weights and one connection, and has %d MiB", (loaded+each+1<<20-1)>>20, memory>>20),
+			"raise --memory")
 	}
 	return memory, int(min((memory-loaded)/max(each, 1), mostConnections)), nil
 }

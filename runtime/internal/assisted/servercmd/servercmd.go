@@ -17,6 +17,7 @@ import (
 
 	"github.com/hecc/hecc/runtime/assisted"
 	"github.com/hecc/hecc/runtime/attest"
+	"github.com/hecc/hecc/runtime/hint"
 	"github.com/hecc/hecc/runtime/internal/assisted/split"
 	"github.com/hecc/hecc/runtime/internal/common/cli"
 	"github.com/hecc/hecc/runtime/internal/common/memlimit"
@@ -43,7 +44,8 @@ func hostedCommand(plan *assisted.Plan) cli.Command {
 		Paths: []string{"token-file"},
 		Complete: func(start hosted.Start, _ string, values map[string]string) (cli.Command, error) {
 			if values["weights"] = start.Existing("weights.bin"); values["weights"] == "" {
-				return cli.Command{}, errors.New("the enclave's data folder holds no weights.bin\n  hint: copy the one that hecc compile wrote into enclave/data")
+				return cli.Command{}, hint.Add(errors.New("the enclave's data folder holds no weights.bin"),
+					"copy the one that hecc compile wrote into enclave/data")
 			}
 			return serveCommand(plan), nil
 		},
@@ -141,11 +143,11 @@ func connectionsWithin(plan assisted.Memory, memory int64, asked int) (int, erro
 	fit := int(min((memory-plan.Shared)/max(plan.Connection, 1), mostConnections))
 	switch {
 	case fit < 1:
-		return 0, fmt.Errorf("the enclave needs at least %d MiB of memory, and has %d MiB\n  hint: give it more",
-			(plan.Shared+plan.Connection+1<<20-1)>>20, memory>>20)
+		return 0, hint.Add(fmt.Errorf("the enclave needs at least %d MiB of memory, and has %d MiB", (plan.Shared+plan.Connection+1<<20-1)>>20, memory>>20),
+			"give it more")
 	case asked > fit:
-		return 0, fmt.Errorf("the enclave has room for %d connections in %d MiB, not %d"+
-			"\n  hint: ask for fewer, or compile the model with a larger --enclave-memory", fit, memory>>20, asked)
+		return 0, hint.Add(fmt.Errorf("the enclave has room for %d connections in %d MiB, not %d", fit, memory>>20, asked),
+			"ask for fewer, or compile the model with a larger --enclave-memory")
 	}
 	return cmp.Or(asked, fit), nil
 }

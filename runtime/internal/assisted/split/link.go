@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"io"
 	"strings"
+
+	"github.com/hecc/hecc/runtime/hint"
 )
 
 // A message begins with the number of its step in the connection, and the seed of its uniform halves.
@@ -131,9 +133,9 @@ func (s *scheme) awaitGreeting(in *receiver, from string) error {
 	case in.err != nil:
 		return fmt.Errorf("%s sent no greeting: %w", from, in.err)
 	case !strings.HasPrefix(got, greetingMagic):
-		return fmt.Errorf("%s does not speak hecc's assisted protocol\n  hint: check the address", from)
+		return hint.Add(fmt.Errorf("%s does not speak hecc's assisted protocol", from), "check the address")
 	case got != want:
-		return fmt.Errorf("%s runs another program\n  hint: build the enclave and the host from the same compile", from)
+		return hint.Add(fmt.Errorf("%s runs another program", from), "build the enclave and the host from the same compile")
 	}
 	return nil
 }

@@ -10,12 +10,14 @@ import (
 	"slices"
 
 	"github.com/hecc/hecc/runtime/assisted"
+	"github.com/hecc/hecc/runtime/hint"
 	"github.com/hecc/hecc/runtime/internal/assisted/tiling"
 	"github.com/hecc/hecc/runtime/internal/common/wire"
 	"github.com/hecc/hecc/runtime/internal/evaluator/kernel"
 )
 
-var errOtherWeights = errors.New("these are not the weights that this program was compiled with\n  hint: use the weights.bin from the same compile")
+var errOtherWeights = hint.Add(errors.New("these are not the weights that this program was compiled with"),
+	"use the weights.bin from the same compile")
 
 // finishWeights checks that a weights file ends here, and that sum has seen the planned one.
 func (s *scheme) finishWeights(file *wire.Reader, sum hash.Hash) error {

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/hecc/hecc/runtime"
+	"github.com/hecc/hecc/runtime/hint"
 	"github.com/hecc/hecc/runtime/internal/client/results"
 	"github.com/hecc/hecc/runtime/internal/common/cli"
 )
@@ -62,6 +63,6 @@ func (r *refusals) report() error {
 	if r.count == 0 {
 		return nil
 	}
-	return cli.Flagged(fmt.Sprintf("left %d of %s unencrypted, to be flagged in the output; the first is %s"+results.CalibrateHint,
-		r.count, cli.Samples(r.seen), r.first))
+	return cli.Flagged(hint.Add(fmt.Errorf("left %d of %s unencrypted, to be flagged in the output; the first is %s",
+		r.count, cli.Samples(r.seen), r.first), results.CalibrateHint).Error())
 }

@@ -3,13 +3,13 @@ package clientcmd
 import (
 	"cmp"
 	"flag"
-	"fmt"
 	"io"
 	"os"
 	"time"
 
 	"github.com/hecc/hecc/runtime"
 	"github.com/hecc/hecc/runtime/attest"
+	"github.com/hecc/hecc/runtime/hint"
 	"github.com/hecc/hecc/runtime/internal/client/trust"
 	"github.com/hecc/hecc/runtime/internal/common/cli"
 	"github.com/hecc/hecc/runtime/internal/serving/receipts"
@@ -128,7 +128,7 @@ func (c *decrypt) readVerified(sk *runtime.SecretKey, v *verified) (_ [][][]floa
 	}
 	file, err := os.Open(c.receipts)
 	if err != nil {
-		return nil, fmt.Errorf("%w\n  hint: an enclave writes its receipts beside the responses; name their file with --receipts", err)
+		return nil, hint.Add(err, "an enclave writes its receipts beside the responses; name their file with --receipts")
 	}
 	defer cli.Close(file)
 	if v.receipts, err = receipts.NewReader(file); err != nil {

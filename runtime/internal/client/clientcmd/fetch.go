@@ -6,6 +6,7 @@ import (
 	"fmt"
 
 	"github.com/hecc/hecc/runtime"
+	"github.com/hecc/hecc/runtime/hint"
 	"github.com/hecc/hecc/runtime/internal/common/cli"
 	"github.com/hecc/hecc/runtime/remote"
 )
@@ -73,7 +74,7 @@ func (c *fetch) fetchOne(connection *remote.Connection, l listed) (x exchanged, 
 		if status, err := connection.Status(ctx, *l.job); err != nil {
 			return x, err
 		} else if !status.State.Ended() {
-			return x, fmt.Errorf("the job is still %s\n  hint: without --now, fetch waits for it", status.State)
+			return x, hint.Add(fmt.Errorf("the job is still %s", status.State), "without --now, fetch waits for it")
 		}
 	}
 	if x.response, x.receipt, err = connection.Fetch(ctx, *l.job); err == nil && x.response.Samples() != l.samples {

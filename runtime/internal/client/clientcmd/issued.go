@@ -9,6 +9,7 @@ import (
 	"os"
 	"strings"
 
+	"github.com/hecc/hecc/runtime/hint"
 	"github.com/hecc/hecc/runtime/internal/common/atomicfile"
 	"github.com/hecc/hecc/runtime/internal/common/cli"
 	"github.com/hecc/hecc/runtime/internal/serving/protocol"
@@ -61,8 +62,8 @@ func issuedKeys(secret, keys string) ([]protocol.Digest, error) {
 		}
 	}
 	if errors.Is(err, fs.ErrNotExist) || err == nil && len(digests) == 0 {
-		return nil, fmt.Errorf("a receipt must be for your own evaluation keys, and %s%s, which keygen writes, lists none"+
-			"\n  hint: name their file with --keys", secret, issuedSuffix)
+		return nil, hint.Add(fmt.Errorf("a receipt must be for your own evaluation keys, and %s%s, which keygen writes, lists none", secret, issuedSuffix),
+			"name their file with --keys")
 	}
 	return digests, err
 }

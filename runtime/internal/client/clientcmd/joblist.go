@@ -10,6 +10,7 @@ import (
 	"os"
 
 	"github.com/hecc/hecc/runtime"
+	"github.com/hecc/hecc/runtime/hint"
 	"github.com/hecc/hecc/runtime/internal/common/cli"
 	"github.com/hecc/hecc/runtime/internal/common/wire"
 	"github.com/hecc/hecc/runtime/remote"
@@ -63,9 +64,9 @@ func readJobList(r io.Reader, p *runtime.Program, sk *runtime.SecretKey) (list [
 	case in.EndRecord() != nil:
 		return nil, in.Err()
 	case program != spec.ID:
-		return nil, errors.New("the jobs are for another program\n  hint: use the client that submitted them")
+		return nil, hint.Add(errors.New("the jobs are for another program"), "use the client that submitted them")
 	case owner != ownerOf(sk):
-		return nil, errors.New("the jobs were submitted with another secret key\n  hint: give that one to --secret")
+		return nil, hint.Add(errors.New("the jobs were submitted with another secret key"), "give that one to --secret")
 	}
 	for first := 1; in.Next(); {
 		l := listed{first: first, samples: in.Int()}

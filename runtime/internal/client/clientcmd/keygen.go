@@ -10,6 +10,7 @@ import (
 	"io/fs"
 
 	"github.com/hecc/hecc/runtime"
+	"github.com/hecc/hecc/runtime/hint"
 	"github.com/hecc/hecc/runtime/internal/common/atomicfile"
 	"github.com/hecc/hecc/runtime/internal/common/cli"
 	"github.com/hecc/hecc/runtime/internal/serving/protocol"
@@ -53,8 +54,8 @@ func (c *keygen) run(s cli.Streams) error {
 	}
 	err := c.keysAndNewSecret(s)
 	if errors.Is(err, fs.ErrExist) {
-		return fmt.Errorf("%s already exists, and a secret key is never overwritten unasked"+
-			"\n  hint: add --reuse to make evaluation keys for it, or --force to replace it and lose what it encrypted", c.secret)
+		return hint.Add(fmt.Errorf("%s already exists, and a secret key is never overwritten unasked", c.secret),
+			"add --reuse to make evaluation keys for it, or --force to replace it and lose what it encrypted")
 	}
 	return err
 }
@@ -109,7 +110,7 @@ func (c *keygen) writeKeys(s cli.Streams, sk *runtime.SecretKey, others ...*atom
 	files := []*atomicfile.File{file}
 	// Evaluating and decrypting can do without the list, as beside a secret key in a read-only folder.
 	if issued, err := recordIssued(c.secret, c.reuse, protocol.Digest(hash.Sum(nil))); err != nil {
-		fmt.Fprintf(s.Stderr, "warning: %v\n  hint: to verify receipts, give decrypt --keys %s\n", err, c.keys)
+		fmt.Fprintln(s.Stderr, "warning:", hint.Add(err, "to verify receipts, give decrypt --keys %s", c.keys))
 	} else if issued != nil {
 		defer issued.Discard()
 		files = append(files, issued)

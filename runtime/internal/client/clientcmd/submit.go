@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/hecc/hecc/runtime"
+	"github.com/hecc/hecc/runtime/hint"
 	"github.com/hecc/hecc/runtime/internal/common/atomicfile"
 	"github.com/hecc/hecc/runtime/internal/common/cli"
 	"github.com/hecc/hecc/runtime/remote"
@@ -59,7 +60,7 @@ func (c *submit) run(s cli.Streams) error {
 	}
 	file, err := atomicfile.Create(c.jobs, atomicfile.Options{KeepExisting: !c.force})
 	if errors.Is(err, fs.ErrExist) {
-		return fmt.Errorf("%w\n  hint: the jobs on an old list are lost with it, so choose another path or add --force", err)
+		return hint.Add(err, "the jobs on an old list are lost with it, so choose another path or add --force")
 	} else if err != nil {
 		return err
 	}

@@ -17,6 +17,7 @@ import (
 
 	"github.com/hecc/hecc/runtime"
 	"github.com/hecc/hecc/runtime/attest"
+	"github.com/hecc/hecc/runtime/hint"
 	"github.com/hecc/hecc/runtime/internal/route"
 	"github.com/hecc/hecc/runtime/internal/serving/receipts"
 	"github.com/hecc/hecc/runtime/jobs"
@@ -118,7 +119,7 @@ type reply struct {
 
 func (r reply) decode(value any) error {
 	if err := json.Unmarshal(r.body, value); err != nil {
-		return errors.New("the server's answer is not what was asked for\n  hint: check that it is a server that hecc compiled")
+		return hint.Add(errors.New("the server's answer is not what was asked for"), "check that it is a server that hecc compiled")
 	}
 	return nil
 }

@@ -15,6 +15,7 @@ import (
 
 	"github.com/hecc/hecc/runtime"
 	"github.com/hecc/hecc/runtime/attest"
+	"github.com/hecc/hecc/runtime/hint"
 	"github.com/hecc/hecc/runtime/internal/client/trust"
 	"github.com/hecc/hecc/runtime/internal/route"
 	"github.com/hecc/hecc/runtime/internal/serving/protocol"
@@ -37,7 +38,7 @@ type Config struct {
 func (c Config) check(p *runtime.Program) error {
 	switch {
 	case c.Policy == nil && !c.NotAttested:
-		return errors.New("there is no policy for the server\n  hint: give its policy, or say that it is not attested")
+		return hint.Add(errors.New("there is no policy for the server"), "give its policy, or say that it is not attested")
 	case c.Policy != nil && c.NotAttested:
 		return errors.New("a server that is not attested can meet no policy")
 	case c.Policy != nil && c.Certificates != nil && !c.Gateway:
@@ -45,7 +46,7 @@ func (c Config) check(p *runtime.Program) error {
 	case c.Policy == nil && c.Collateral != nil:
 		return errors.New("collateral is of use only with a policy")
 	case c.Credential != "" && !route.IsHex(c.Credential, 2*sha256.Size):
-		return errors.New("a credential is 64 lower-case hexadecimal digits\n  hint: use that of the secret key")
+		return hint.Add(errors.New("a credential is 64 lower-case hexadecimal digits"), "use that of the secret key")
 	}
 	if c.Policy != nil {
 		if err := trust.CheckPolicy(c.Policy, p.Spec().ID); err != nil {
@@ -65,7 +66,7 @@ func (c Config) url() (*url.URL, error) {
 	}
 	u, err := url.Parse(strings.TrimSuffix(text, "/"))
 	if err != nil || u.Scheme != "https" || u.Hostname() == "" || u.User != nil || u.RawQuery != "" || u.Fragment != "" {
-		return nil, fmt.Errorf("%q is not a server's address\n  hint: write HOST:PORT or https://HOST:PORT", c.Server)
+		return nil, hint.Add(fmt.Errorf("%q is not a server's address", c.Server), "write HOST:PORT or https://HOST:PORT")
 	}
 	return u, nil
 }
@@ -84,7 +85,8 @@ func (c Config) plainTLS(host string) *tls.Config {
 			options.Roots = poolOf(c.Certificates)
 		}
 		if _, err := leaf.Verify(options); err != nil {
-			return fmt.Errorf("the server's certificate is not trusted: %w\n  hint: pass it or its authority with --ca; a server keeps its own as tls.crt in its state folder", err)
+			return hint.Add(fmt.Errorf("the server's certificate is not trusted: %w", err),
+				"pass it or its authority with --ca; a server keeps its own as tls.crt in its state folder")
 		}
 		return nil
 	}}

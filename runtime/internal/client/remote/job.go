@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/hecc/hecc/runtime/hint"
 	"github.com/hecc/hecc/runtime/internal/route"
 	"github.com/hecc/hecc/runtime/internal/serving/protocol"
 )
@@ -26,7 +27,7 @@ func (j Job) ID() string { return j.id }
 
 func (j Job) path() string { return route.Jobs + j.id }
 
-var errNoJob = errors.New("there is no job\n  hint: use one that Submit returned")
+var errNoJob = hint.Add(errors.New("there is no job"), "use one that Submit returned")
 
 // MarshalText implements encoding.TextMarshaler.
 func (j Job) MarshalText() ([]byte, error) {

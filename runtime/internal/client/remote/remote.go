@@ -15,6 +15,7 @@ import (
 
 	"github.com/hecc/hecc/runtime"
 	"github.com/hecc/hecc/runtime/attest"
+	"github.com/hecc/hecc/runtime/hint"
 	"github.com/hecc/hecc/runtime/internal/serving/protocol"
 )
 
@@ -30,8 +31,9 @@ type Connection struct {
 }
 
 var (
-	errNoCredential = errors.New("a job that outlives its connection needs a credential\n  hint: set Config.Credential to that of the secret key")
-	errNoKeys       = errors.New("the connection has no evaluation keys\n  hint: make it with Connect")
+	errNoCredential = hint.Add(errors.New("a job that outlives its connection needs a credential"),
+		"set Config.Credential to that of the secret key")
+	errNoKeys = hint.Add(errors.New("the connection has no evaluation keys"), "make it with Connect")
 )
 
 // Resume returns a connection for Status, Fetch and Cancel, which need the credential that submitted

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/hecc/hecc/runtime/hint"
 	"github.com/hecc/hecc/runtime/internal/common/cli"
 	"github.com/hecc/hecc/runtime/samples"
 )
@@ -12,8 +13,8 @@ import (
 // Usage describes the flag --output.
 const Usage = "write the outputs to `FILE` (.npy for one, .npz for several) instead of printing them"
 
-// CalibrateHint ends a message about samples that are out of range.
-const CalibrateHint = "\n  hint: add such inputs to the --calibration file and compile the model again"
+// CalibrateHint is the remedy for samples that are out of range.
+const CalibrateHint = "add such inputs to the --calibration file and compile the model again"
 
 // Outputs is where rows go: to a file, or without a path to standard output.
 type Outputs struct {
@@ -61,6 +62,6 @@ func flagged(rows [][][]float64) error {
 	if count > listed {
 		numbers = append(numbers[:listed], "...")
 	}
-	return cli.Flagged(fmt.Sprintf("flagged %d of %s as out of range, with no answer: sample %s"+CalibrateHint,
-		count, cli.Samples(len(rows)), strings.Join(numbers, ", ")))
+	return cli.Flagged(hint.Add(fmt.Errorf("flagged %d of %s as out of range, with no answer: sample %s",
+		count, cli.Samples(len(rows)), strings.Join(numbers, ", ")), CalibrateHint).Error())
 }

@@ -8,6 +8,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/hecc/hecc/runtime/hint"
 )
 
 // table reads CSV or TSV, a row at a time.
@@ -72,7 +74,7 @@ func (t *table) next() (row tableRow, err error) {
 			gap = cmp.Or(gap, row.line)
 		case slices.Equal(row.cells, t.header.cells) && !t.holdsData(row): // joined files repeat their header
 		case gap > 0:
-			return row, fmt.Errorf("row %d is empty\n  hint: fill in its values if it is a sample, and otherwise remove it", gap)
+			return row, hint.Add(fmt.Errorf("row %d is empty", gap), "fill in its values if it is a sample, and otherwise remove it")
 		default:
 			return row, nil
 		}
@@ -83,14 +85,16 @@ var totalLabel = regexp.MustCompile(`^(?i)((grand |sub-?)?totals?|sum|summe|gesa
 
 func (t *table) checkLayout(row tableRow) error {
 	if row.width() > len(t.pattern.cells) || len(row.cells) < t.pattern.width() {
-		return fmt.Errorf("row %d has %s, but row %d has %d\n  hint: give every row one cell for each column, quote a cell that holds the delimiter, and remove notes",
-			row.line, plural(row.width(), "cell"), t.pattern.line, t.pattern.width())
+		return hint.Add(fmt.Errorf("row %d has %s, but row %d has %d", row.line, plural(row.width(), "cell"), t.pattern.line, t.pattern.width()),
+			"give every row one cell for each column, quote a cell that holds the delimiter, and remove notes")
 	}
 	if i := slices.IndexFunc(t.margins, func(column int) bool { return row.cell(column) != "" }); i >= 0 {
-		return fmt.Errorf("%s has a value, but the column is empty in the first rows\n  hint: fill it in, or remove it", t.where(row, t.margins[i]))
+		return hint.Add(fmt.Errorf("%s has a value, but the column is empty in the first rows", t.where(row, t.margins[i])),
+			"fill it in, or remove it")
 	}
 	if totalLabel.MatchString(row.cell(0)) && !t.isLabel(row.cell(0)) {
-		return fmt.Errorf("%s is %s, so the row seems to sum up others\n  hint: remove the row, or reword that cell if it is a sample", t.where(row, 0), quote(row.cell(0)))
+		return hint.Add(fmt.Errorf("%s is %s, so the row seems to sum up others", t.where(row, 0), quote(row.cell(0))),
+			"remove the row, or reword that cell if it is a sample")
 	}
 	return nil
 }
@@ -141,8 +145,9 @@ func (t *table) learnNotation(rows ...tableRow) (unclear error) {
 			case t.rows.delimiter != ';' && !strings.Contains(cell, ","):
 				t.numbers = decimalPoint // unless a later number shows otherwise
 			case unclear == nil:
-				unclear = fmt.Errorf("%s is %s, where the mark may begin the decimals or group thousands, and no number near it shows which\n"+
-					"  hint: add a final 0 if those are decimals, or save the file without thousands separators", t.where(row, column), quote(cell))
+				unclear = hint.Add(fmt.Errorf("%s is %s, where the mark may begin the decimals or group thousands, and no number near it shows which",
+					t.where(row, column), quote(cell)),
+					"add a final 0 if those are decimals, or save the file without thousands separators")
 			}
 		}
 	}

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+
+	"github.com/hecc/hecc/runtime/hint"
 )
 
 // chooseColumns settles where each tensor's numbers are in a row.
@@ -29,7 +31,8 @@ func (t *table) chooseColumns() (err error) {
 	case len(want) == 1 && (!named || len(want[0].Columns) == 0 && t.namesIn(t.header) == 0):
 		err = cmp.Or(t.checkLayout(rows[0]), t.takeColumnsInOrder(rows, want[0], counted))
 	case !named:
-		return fmt.Errorf("no column is named %q\n  hint: begin the file with a row of names, as in a,b[0],b[1] for a tensor a of one number and b of two", columnName(want[0], 0))
+		return hint.Add(fmt.Errorf("no column is named %q", columnName(want[0], 0)),
+			"begin the file with a row of names, as in a,b[0],b[1] for a tensor a of one number and b of two")
 	default:
 		if t.places, err = t.names.places(t.header.cells); err != nil {
 			return fmt.Errorf("row %d: %w", t.header.line, err)
@@ -62,18 +65,19 @@ func (t *table) takeColumnsInOrder(rows []tableRow, tensor Tensor, counted bool)
 	if t.places = [][]int{used}; len(used) == tensor.size() {
 		return nil
 	}
-	hint := "put one sample in each row, with the numbers in row-major order"
+	remedy := "put one sample in each row, with the numbers in row-major order"
 	switch {
 	case tensor.size() == 1 && len(used) == 2 && t.header.cells == nil:
-		hint = "if the comma is a decimal mark, write a point instead; otherwise keep only the model's column"
+		remedy = "if the comma is a decimal mark, write a point instead; otherwise keep only the model's column"
 	case len(used) > tensor.size():
-		hint = "remove the columns that the model does not take, such as an index or a label"
+		remedy = "remove the columns that the model does not take, such as an index or a label"
 	}
 	if len(rows) == tensor.size() {
-		hint += "; if each column is a sample, transpose the table"
+		remedy += "; if each column is a sample, transpose the table"
 	}
-	t.misshapen = fmt.Errorf("row %d has %s%s, but %q has the shape %s and needs %d\n  hint: %s",
-		rows[0].line, plural(len(used), "column"), besides, tensor.Name, formatShape("", tensor.Shape), tensor.size(), hint)
+	t.misshapen = hint.Add(fmt.Errorf("row %d has %s%s, but %q has the shape %s and needs %d",
+		rows[0].line, plural(len(used), "column"), besides, tensor.Name, formatShape("", tensor.Shape), tensor.size()),
+		"%s", remedy)
 	// One sample may also be written down a column, or as a matrix.
 	if len(used) == 1 || len(tensor.Shape) == 2 && tensor.Shape[1] == len(used) {
 		return nil

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/hecc/hecc/runtime/hint"
 )
 
 // findHeader takes the titles and the header off the rows read ahead. Every row below them is data.
@@ -108,14 +110,14 @@ func (t *table) takeNumberedHeader() error {
 	switch {
 	case !countsFrom(0, first.filled()):
 		if len(whole) == 0 {
-			return fmt.Errorf("row %d holds the numbers from 0 out of order, so it may be the header of columns that were moved\n"+
-				"  hint: put the columns back in order; if it is a sample, write its first number with a decimal point", first.line)
+			return hint.Add(fmt.Errorf("row %d holds the numbers from 0 out of order, so it may be the header of columns that were moved", first.line),
+				"put the columns back in order; if it is a sample, write its first number with a decimal point")
 		}
 	case hasIndex, names >= convincing && len(whole) < len(rows)-1:
 		t.header, t.ahead = first, slices.DeleteFunc(t.ahead, func(row tableRow) bool { return row.line <= first.line })
 	case names > 1 || len(whole) == 0:
-		return fmt.Errorf("row %d counts up from 0, so it may be a header or a sample\n"+
-			"  hint: delete it if it is a header; if it is a sample, write its first number as 0.0 or put a row of names above it", first.line)
+		return hint.Add(fmt.Errorf("row %d counts up from 0, so it may be a header or a sample", first.line),
+			"delete it if it is a header; if it is a sample, write its first number as 0.0 or put a row of names above it")
 	}
 	return nil
 }

@@ -12,6 +12,8 @@ import (
 	"slices"
 	"strings"
 	"unicode"
+
+	"github.com/hecc/hecc/runtime/hint"
 )
 
 // tableRow is a row of a table. Its cells have no space around them, and a blank line has none.
@@ -169,9 +171,11 @@ func (r *rowReader) next() (tableRow, error) {
 	case misquoted && r.line == row.line:
 		row.cells, err = splitLine(text, r.delimiter), nil
 	case misquoted:
-		err = fmt.Errorf("row %d opens a quotation that is not closed at the end of a cell\n  hint: close it, and double each quote inside it", row.line)
+		err = hint.Add(fmt.Errorf("row %d opens a quotation that is not closed at the end of a cell", row.line),
+			"close it, and double each quote inside it")
 	case errors.Is(err, bufio.ErrTooLong):
-		err = fmt.Errorf("row %d is over %d MiB\n  hint: close its quotation if it has one, or save the samples as .npy", row.line, maxRowBytes>>20)
+		err = hint.Add(fmt.Errorf("row %d is over %d MiB", row.line, maxRowBytes>>20),
+			"close its quotation if it has one, or save the samples as .npy")
 	}
 	for i, cell := range row.cells {
 		row.cells[i] = trimCell(cell)

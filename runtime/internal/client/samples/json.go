@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/hecc/hecc/runtime/hint"
 )
 
 // readJSON reads nested lists, an object of them by name, or a list of objects by sample.
@@ -77,8 +79,9 @@ func readJSONObject(o jsonNode, names *nameIndex) ([]column, error) {
 		case len(t.Columns) > 0 || named && t.size() == 1:
 			err = missing
 		default:
-			err = fmt.Errorf("no key is named %q; the object has %s\n  hint: use the model's names as keys (%s), each with a list of its numbers in the model's order; "+
-				"a key for each column needs a calibration file that names them in order, such as a CSV", t.Name, quotedList(o.keys), quotedNames(names.want))
+			err = hint.Add(fmt.Errorf("no key is named %q; the object has %s", t.Name, quotedList(o.keys)),
+				"use the model's names as keys (%s), each with a list of its numbers in the model's order; "+
+					"a key for each column needs a calibration file that names them in order, such as a CSV", quotedNames(names.want))
 		}
 		if err != nil {
 			return nil, err
@@ -159,12 +162,14 @@ func jsonNumber(n jsonNode, t Tensor) (float64, error) {
 			return float64(index), nil
 		}
 		if strings.Contains(value, ",") && len(t.Names) == 0 {
-			return 0, fmt.Errorf("is %s, where the comma may begin the decimals or group thousands\n  hint: write it as a JSON number, as in -1234.5", quote(value))
+			return 0, hint.Add(fmt.Errorf("is %s, where the comma may begin the decimals or group thousands", quote(value)),
+				"write it as a JSON number, as in -1234.5")
 		}
 		return readCell(trimCell(value), t, decimalPoint)
 	}
 	if n.kind != 0 {
-		return 0, errors.New("is a list or an object, where a number belongs\n  hint: give all samples one shape; save a DataFrame with orient=\"records\" or \"split\"")
+		return 0, hint.Add(errors.New("is a list or an object, where a number belongs"),
+			`give all samples one shape; save a DataFrame with orient="records" or "split"`)
 	}
-	return 0, errors.New(whyNoNumber("null"))
+	return 0, whyNoNumber("null")
 }

@@ -9,6 +9,8 @@ import (
 	"io"
 	"regexp"
 	"slices"
+
+	"github.com/hecc/hecc/runtime/hint"
 )
 
 // maxJSONValues bounds the values that are held of a JSON file, at 32 bytes each.
@@ -77,17 +79,19 @@ func readJSONText(text io.Reader, want []Tensor, limit int) ([]column, error) {
 	rest = bytes.TrimLeft(rest, " \t\r\n,:")
 	line := 1 + int(lines) - bytes.Count(rest, []byte("\n"))
 	if word := notFinite.Find(rest); word != nil {
-		return nil, fmt.Errorf("line %d: a value %s", line, whyNoNumber(string(word)))
+		return nil, fmt.Errorf("line %d: a value %w", line, whyNoNumber(string(word)))
 	}
 	if _, ok := errors.AsType[*json.SyntaxError](err); ok {
-		return nil, fmt.Errorf("line %d is not valid JSON: %w\n  hint: JSON has no comments, no single quotes and no comma before a closing bracket", line, err)
+		return nil, hint.Add(fmt.Errorf("line %d is not valid JSON: %w", line, err),
+			"JSON has no comments, no single quotes and no comma before a closing bracket")
 	}
 	return nil, fmt.Errorf("line %d: %w", line, err)
 }
 
 func (p *jsonParser) parseValue(depth int) (jsonNode, error) {
 	if p.held++; p.held > maxJSONValues || depth > maxAxes {
-		return jsonNode{}, fmt.Errorf("there are over %d values, or they are nested more than %d deep\n  hint: save the samples as .npy or .npz", maxJSONValues, maxAxes)
+		return jsonNode{}, hint.Add(fmt.Errorf("there are over %d values, or they are nested more than %d deep", maxJSONValues, maxAxes),
+			"save the samples as .npy or .npz")
 	}
 	token, err := p.Token()
 	if kind, ok := token.(json.Delim); ok {

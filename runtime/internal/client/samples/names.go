@@ -9,6 +9,8 @@ import (
 	"strings"
 
 	"golang.org/x/text/unicode/norm"
+
+	"github.com/hecc/hecc/runtime/hint"
 )
 
 // slot is one number of a sample.
@@ -91,7 +93,7 @@ func (x *nameIndex) places(names []string) (places [][]int, missing error) {
 		case s.element >= x.want[s.tensor].size():
 			return nil, fmt.Errorf("a column is named %s, but %q has %s, counted from 0", quote(name), x.want[s.tensor].Name, plural(x.want[s.tensor].size(), "number"))
 		case twice:
-			return nil, fmt.Errorf("two columns have one name: %s and %s\n  hint: remove or rename one", quote(names[other]), quote(name))
+			return nil, hint.Add(fmt.Errorf("two columns have one name: %s and %s", quote(names[other]), quote(name)), "remove or rename one")
 		default:
 			found[s] = place
 		}
@@ -111,13 +113,13 @@ func (x *nameIndex) places(names []string) (places [][]int, missing error) {
 
 func (x *nameIndex) missing(name string, names []string) error {
 	unknown := slices.DeleteFunc(slices.Clone(names), func(other string) bool { return x.knows(other) || indexHeader.MatchString(other) })
-	hint := "add it to the file, under that name"
+	remedy := "add it to the file, under that name"
 	if i := slices.IndexFunc(unknown, undecoded); i >= 0 {
-		return fmt.Errorf("no column is named %q, and one %s", name, whyNoNumber(unknown[i]))
+		return fmt.Errorf("no column is named %q, and one %w", name, whyNoNumber(unknown[i]))
 	} else if len(unknown) > 0 {
-		hint = "add it, or rename the one that holds it; the model does not know " + quotedList(unknown)
+		remedy = "add it, or rename the one that holds it; the model does not know " + quotedList(unknown)
 	}
-	return fmt.Errorf("no column is named %q\n  hint: %s", name, hint)
+	return hint.Add(fmt.Errorf("no column is named %q", name), "%s", remedy)
 }
 
 // columnName returns the header of an element's column. A bare number would look like a sample.
@@ -136,10 +138,10 @@ func checkMemorable(names []string) error {
 	seen := map[string]bool{"": true}
 	for _, name := range names {
 		if undecoded(name) {
-			return fmt.Errorf("a column's name %s", whyNoNumber(name))
+			return fmt.Errorf("a column's name %w", whyNoNumber(name))
 		}
 		if seen[name] {
-			return fmt.Errorf("the name %s does not tell a column from the others\n  hint: give each column a name of its own", quote(name))
+			return hint.Add(fmt.Errorf("the name %s does not tell a column from the others", quote(name)), "give each column a name of its own")
 		}
 		seen[name] = true
 	}

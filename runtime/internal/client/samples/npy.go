@@ -12,6 +12,8 @@ import (
 	"strconv"
 	"strings"
 	"unicode/utf8"
+
+	"github.com/hecc/hecc/runtime/hint"
 )
 
 const (
@@ -63,7 +65,7 @@ func readNPY(r io.Reader, t Tensor, limit int) (column, error) {
 	case skipped < left:
 		return column{}, errTruncated
 	case skipped > left:
-		return column{}, errors.New("more data follows the array\n  hint: stack the samples, and save them with one call of numpy.save")
+		return column{}, hint.Add(errors.New("more data follows the array"), "stack the samples, and save them with one call of numpy.save")
 	}
 	if header.fortran {
 		data = fromColumnMajor(data, header.shape)
@@ -142,7 +144,8 @@ func npyElement(descr string, t Tensor) (elementType, error) {
 			holds = "long doubles, whose layout depends on the machine that wrote them"
 		}
 	}
-	return elementType{}, fmt.Errorf("the array holds %s, and %q needs plain numbers\n  hint: convert it with astype(\"float32\") before saving", holds, t.Name)
+	return elementType{}, hint.Add(fmt.Errorf("the array holds %s, and %q needs plain numbers", holds, t.Name),
+		`convert it with astype("float32") before saving`)
 }
 
 func fromColumnMajor(data []float64, shape []int) []float64 {

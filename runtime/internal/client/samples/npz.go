@@ -9,6 +9,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/hecc/hecc/runtime/hint"
 )
 
 func readNPZ(file *os.File, want []Tensor, limit int) ([]column, error) {
@@ -17,7 +19,7 @@ func readNPZ(file *os.File, want []Tensor, limit int) ([]column, error) {
 		return nil, err
 	}
 	if !info.Mode().IsRegular() {
-		return nil, errors.New("a .npz archive cannot be read from a pipe\n  hint: save it to a file first")
+		return nil, hint.Add(errors.New("a .npz archive cannot be read from a pipe"), "save it to a file first")
 	}
 	archive, err := zip.NewReader(file, info.Size())
 	// Members are named after tensors, which may look like paths. None is ever used as one.
@@ -32,7 +34,7 @@ func readNPZ(file *os.File, want []Tensor, limit int) ([]column, error) {
 		}
 	}
 	if len(members) == 0 {
-		return nil, errors.New("the archive holds no NumPy array\n  hint: save a spreadsheet as CSV, and arrays with numpy.savez")
+		return nil, hint.Add(errors.New("the archive holds no NumPy array"), "save a spreadsheet as CSV, and arrays with numpy.savez")
 	}
 	return readByName(names, want, func(i int, t Tensor) (column, error) {
 		r, err := members[i].Open()
@@ -57,7 +59,8 @@ func readByName(names []string, want []Tensor, readArray func(place int, t Tenso
 		case len(names) == 1 && len(want) == 1:
 			place = 0
 		case place < 0:
-			return nil, fmt.Errorf("no array is named %q; the file has %s\n  hint: name the arrays as the model does: %s", t.Name, quotedList(names), quotedNames(want))
+			return nil, hint.Add(fmt.Errorf("no array is named %q; the file has %s", t.Name, quotedList(names)),
+				"name the arrays as the model does: %s", quotedNames(want))
 		case slices.Contains(names[place+1:], t.Name):
 			return nil, fmt.Errorf("two arrays are named %q", t.Name)
 		}

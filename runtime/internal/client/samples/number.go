@@ -8,6 +8,8 @@ import (
 	"strconv"
 	"strings"
 	"unicode/utf8"
+
+	"github.com/hecc/hecc/runtime/hint"
 )
 
 // notation is a way of writing numbers: the mark before the decimals, and by implication the one
@@ -79,20 +81,20 @@ func isMissing(text string) bool {
 var numberStart = regexp.MustCompile(`^[\pP\pS\s]*\pN`)
 
 // whyNoNumber completes a sentence about text that should have been a number.
-func whyNoNumber(text string) string {
+func whyNoNumber(text string) error {
 	switch {
 	case undecoded(text):
-		return "is " + quote(strings.ToValidUTF8(text, "\ufffd")) + ", which is not UTF-8\n  hint: save the file as UTF-8"
+		return hint.Add(errors.New("is "+quote(strings.ToValidUTF8(text, "\ufffd"))+", which is not UTF-8"), "save the file as UTF-8")
 	case isMissing(text):
-		return "is " + strings.Replace(quote(text), `""`, "empty", 1) + "\n  hint: fill in missing values, or leave those samples out"
+		return hint.Add(errors.New("is "+strings.Replace(quote(text), `""`, "empty", 1)), "fill in missing values, or leave those samples out")
 	case isNumber(text):
-		return "is " + quote(text) + ", but an earlier number has the other decimal mark\n  hint: use one decimal mark in the whole file"
+		return hint.Add(errors.New("is "+quote(text)+", but an earlier number has the other decimal mark"), "use one decimal mark in the whole file")
 	case strings.HasSuffix(text, "%"):
-		return "is " + quote(text) + ", which may stand for a number or for a hundredth of it\n  hint: write it as the model takes it, without the percent sign"
+		return hint.Add(errors.New("is "+quote(text)+", which may stand for a number or for a hundredth of it"), "write it as the model takes it, without the percent sign")
 	case numberStart.MatchString(text):
-		return "is " + quote(text) + ", which is not a plain number\n  hint: write numbers without units, currency signs or brackets, as in -1234.5"
+		return hint.Add(errors.New("is "+quote(text)+", which is not a plain number"), "write numbers without units, currency signs or brackets, as in -1234.5")
 	}
-	return "is " + quote(text) + ", which is not a number\n  hint: give categories as the numbers that the model takes"
+	return hint.Add(errors.New("is "+quote(text)+", which is not a number"), "give categories as the numbers that the model takes")
 }
 
 func undecoded(text string) bool { return strings.ContainsRune(text, utf8.RuneError) }
@@ -108,7 +110,7 @@ func readCell(cell string, t Tensor, numbers notation) (float64, error) {
 	} else if !undecoded(cell) {
 		return 0, fmt.Errorf("is %s, which is not one of the labels %s", quote(cell), quotedList(t.Names))
 	}
-	return 0, errors.New(whyNoNumber(cell))
+	return 0, whyNoNumber(cell)
 }
 
 // findLabel returns the number of the label in a cell, or -1.

@@ -11,6 +11,8 @@ import (
 	"slices"
 
 	"google.golang.org/protobuf/encoding/protowire"
+
+	"github.com/hecc/hecc/runtime/hint"
 )
 
 // The fields of ONNX's TensorProto.
@@ -32,7 +34,8 @@ var onnxTypes = map[uint64]struct {
 	13: {"u8", 8, fieldUint64s}, 16: {"bfloat16", 2, fieldInt32s},
 }
 
-var errNotTensor = errors.New("not an ONNX tensor, or a damaged one\n  hint: save an array with onnx.save_tensor(onnx.numpy_helper.from_array(array), path)")
+var errNotTensor = hint.Add(errors.New("not an ONNX tensor, or a damaged one"),
+	"save an array with onnx.save_tensor(onnx.numpy_helper.from_array(array), path)")
 
 // tensorProto holds the encoded values of each field, one after another as in a packed list.
 type tensorProto map[protowire.Number][]byte
@@ -40,7 +43,8 @@ type tensorProto map[protowire.Number][]byte
 func parseTensorProto(r io.Reader) (tensorProto, error) {
 	b, err := io.ReadAll(io.LimitReader(r, maxProtoBytes+1))
 	if len(b) > maxProtoBytes {
-		return nil, fmt.Errorf("the file is over %d MiB, the most that is read as a .pb tensor\n  hint: save the samples as .npy or .npz", maxProtoBytes>>20)
+		return nil, hint.Add(fmt.Errorf("the file is over %d MiB, the most that is read as a .pb tensor", maxProtoBytes>>20),
+			"save the samples as .npy or .npz")
 	}
 	p := tensorProto{}
 	for err == nil && len(b) > 0 {
@@ -55,7 +59,7 @@ func parseTensorProto(r io.Reader) (tensorProto, error) {
 		}
 		switch {
 		case field == fieldExternalData:
-			err = errors.New("the tensor's data is in another file\n  hint: save the tensor with its data inside")
+			err = hint.Add(errors.New("the tensor's data is in another file"), "save the tensor with its data inside")
 		case p[field] == nil, field == fieldRaw, field == fieldName, field == fieldDataType:
 			p[field] = payload
 		case field <= fieldUint64s:
@@ -83,7 +87,8 @@ func (p tensorProto) column(t Tensor, limit int) (c column, err error) {
 	case dataType == 0, len(p[fieldRaw]) > 0 && (len(b) > 0 || stored.field == fieldStrings), known && fixed && (len(b)+len(p[fieldRaw]))%stored.size != 0:
 		return c, errNotTensor
 	case !known, convert == nil && len(t.Names) == 0:
-		return c, fmt.Errorf("the tensor has ONNX data type %d, and %q needs plain numbers\n  hint: convert it to float32 before saving", dataType, t.Name)
+		return c, hint.Add(fmt.Errorf("the tensor has ONNX data type %d, and %q needs plain numbers", dataType, t.Name),
+			"convert it to float32 before saving")
 	case len(b) == 0:
 		b = p[fieldRaw]
 	}
@@ -139,7 +144,7 @@ func readTensorFolder(dir string, want []Tensor, limit int) ([]column, error) {
 		protos, names = append(protos, p), append(names, string(p[fieldName]))
 	}
 	if len(protos) == 0 {
-		return nil, errors.New("this is a folder, and holds no input_0.pb\n  hint: name a file of samples")
+		return nil, hint.Add(errors.New("this is a folder, and holds no input_0.pb"), "name a file of samples")
 	}
 	if len(names) == len(want) && slices.Max(names) == "" {
 		names = tensorNames(want)

@@ -13,6 +13,8 @@ import (
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
+
+	"github.com/hecc/hecc/runtime/hint"
 )
 
 // column holds the samples of one tensor, one after another. The file has count samples or, if it
@@ -72,7 +74,7 @@ func readFile(path string, want []Tensor, limit int) ([]column, error) {
 	head, err := peek(r)
 	for _, other := range otherFormats {
 		if strings.HasPrefix(head, other.magic) {
-			return nil, fmt.Errorf("this is %s\n  hint: %s", other.name, other.hint)
+			return nil, hint.Add(fmt.Errorf("this is %s", other.name), "%s", other.hint)
 		}
 	}
 	switch extension := strings.ToLower(filepath.Ext(path)); {
@@ -94,7 +96,8 @@ func readFile(path string, want []Tensor, limit int) ([]column, error) {
 		c, err := p.column(want[0], limit)
 		return []column{c}, err
 	case extension == ".npy" || extension == ".npz":
-		return nil, fmt.Errorf("the file does not begin as a %s file does\n  hint: if it is of another format, give it that format's extension", extension)
+		return nil, hint.Add(fmt.Errorf("the file does not begin as a %s file does", extension),
+			"if it is of another format, give it that format's extension")
 	default:
 		return readText(r, extension, want, limit)
 	}
@@ -109,8 +112,8 @@ func peek(r *bufio.Reader) (string, error) {
 	return string(head), err
 }
 
-func oneArray(want []Tensor, hint string) error {
-	return fmt.Errorf("the file holds one array, but the model needs %s\n  hint: %s", quotedNames(want), hint)
+func oneArray(want []Tensor, remedy string) error {
+	return hint.Add(fmt.Errorf("the file holds one array, but the model needs %s", quotedNames(want)), "%s", remedy)
 }
 
 var errEmpty = errors.New("the file is empty")
@@ -136,8 +139,9 @@ func readText(file io.Reader, extension string, want []Tensor, limit int) ([]col
 	case err != nil || start == "":
 		return nil, cmp.Or(err, errEmpty)
 	case strings.Contains(head, "\x00"):
-		return nil, fmt.Errorf("row %d is not UTF-8 text, and the file's format is not one that can be read\n  hint: save text as UTF-8, or %s",
-			1+strings.Count(head[:strings.IndexByte(head, 0)], "\n"), saveAsKnown)
+		return nil, hint.Add(fmt.Errorf("row %d is not UTF-8 text, and the file's format is not one that can be read",
+			1+strings.Count(head[:strings.IndexByte(head, 0)], "\n")),
+			"save text as UTF-8, or %s", saveAsKnown)
 	case extension == ".json" || extension == ".jsonl" || extension != ".csv" && extension != ".tsv" && (start[0] == '[' || start[0] == '{'):
 		return readJSONText(text, want, limit)
 	}
@@ -173,7 +177,7 @@ func toRows(columns []column, want []Tensor, limit int) ([][][]float64, error) {
 func checkValue(value float64, t Tensor) error {
 	switch {
 	case math.IsNaN(value) || math.IsInf(value, 0):
-		return fmt.Errorf("is %v\n  hint: fill in missing values, or leave those samples out", value)
+		return hint.Add(fmt.Errorf("is %v", value), "fill in missing values, or leave those samples out")
 	case t.Integer && value != math.Trunc(value):
 		return fmt.Errorf("is %v, but must be a whole number", value)
 	case t.Integer && math.Abs(value) >= 1<<53:

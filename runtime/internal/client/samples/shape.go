@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/hecc/hecc/runtime/hint"
 )
 
 var errNoSamples = errors.New("the file holds no samples")
@@ -29,8 +31,8 @@ func countSamples(shape []int, t Tensor) (int, error) {
 	if len(shape) > 0 && slices.ContainsFunc(forms, func(form []int) bool { return slices.Equal(shape[1:], form) }) {
 		return shape[0], nil
 	}
-	return 0, fmt.Errorf("the array has the shape %s, but %q needs %s\n  hint: %s",
-		formatShape("", shape), t.Name, formatShape("samples", t.Shape), shapeHint(shape, t))
+	return 0, hint.Add(fmt.Errorf("the array has the shape %s, but %q needs %s", formatShape("", shape), t.Name, formatShape("samples", t.Shape)),
+		"%s", shapeHint(shape, t))
 }
 
 func shapeHint(shape []int, t Tensor) string {
@@ -63,8 +65,8 @@ func formatIndex(element int, t Tensor) string {
 // samplesToKeep applies the limit, where 0 is none, and refuses what would not fit in memory.
 func samplesToKeep(count, limit int, t Tensor) (int, error) {
 	if count = min(count, cmp.Or(limit, count)); count > maxNumbers/t.size() {
-		return 0, fmt.Errorf("%d samples of %q are more than the %d numbers that can be read at once\n  hint: use at most %d samples",
-			count, t.Name, maxNumbers, maxNumbers/t.size())
+		return 0, hint.Add(fmt.Errorf("%d samples of %q are more than the %d numbers that can be read at once", count, t.Name, maxNumbers),
+			"use at most %d samples", maxNumbers/t.size())
 	}
 	return count, nil
 }

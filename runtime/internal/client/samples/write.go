@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/hecc/hecc/runtime/hint"
 	"github.com/hecc/hecc/runtime/internal/common/atomicfile"
 )
 
@@ -52,7 +53,8 @@ func encoderFor(path string, tensors []Tensor) (encoder, error) {
 	switch strings.ToLower(filepath.Ext(path)) {
 	case ".npy":
 		if len(tensors) > 1 {
-			return nil, fmt.Errorf("a .npy file holds one array, but the model has the outputs %s\n  hint: name a .npz, .csv or .json file", quotedNames(tensors))
+			return nil, hint.Add(fmt.Errorf("a .npy file holds one array, but the model has the outputs %s", quotedNames(tensors)),
+				"name a .npz, .csv or .json file")
 		}
 		return func(w io.Writer, tensors []Tensor, rows [][][]float64) error { return writeNPY(w, tensors[0], 0, rows) }, nil
 	case ".npz":
@@ -64,7 +66,7 @@ func encoderFor(path string, tensors []Tensor) (encoder, error) {
 	case ".json":
 		return writeJSON, nil
 	}
-	return nil, errors.New("the file's name does not say which format to write\n  hint: end it in .npy, .npz, .csv, .tsv or .json")
+	return nil, hint.Add(errors.New("the file's name does not say which format to write"), "end it in .npy, .npz, .csv, .tsv or .json")
 }
 
 // valueOf returns an element of a row, or NaN if the sample is flagged.

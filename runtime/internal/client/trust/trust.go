@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/hecc/hecc/runtime/attest"
+	"github.com/hecc/hecc/runtime/hint"
 	"github.com/hecc/hecc/runtime/internal/common/cli"
 )
 
@@ -56,6 +57,6 @@ func CheckPolicy(policy *attest.Policy, program string) error {
 	if strings.EqualFold(policy.Program(), program) {
 		return nil
 	}
-	return fmt.Errorf("the policy is for another program (%.12s, and this is %.12s)"+
-		"\n  hint: use the policy that was written with this client's server", policy.Program(), program)
+	return hint.Add(fmt.Errorf("the policy is for another program (%.12s, and this is %.12s)", policy.Program(), program),
+		"use the policy that was written with this client's server")
 }

@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 
+	"github.com/hecc/hecc/runtime/hint"
 	"github.com/hecc/hecc/runtime/internal/common/atomicfile"
 	"github.com/hecc/hecc/runtime/internal/common/wire"
 )
@@ -18,13 +19,13 @@ type Path struct{ Flag, Name string }
 func CheckOutput(output Path, others ...Path) error {
 	for _, other := range others {
 		if other.Name != "" && sameFile(output.Name, other.Name) {
-			return fmt.Errorf("--%s %s is the same file as --%s %s\n  hint: give --%s another path",
-				output.Flag, output.Name, other.Flag, other.Name, output.Flag)
+			return hint.Add(fmt.Errorf("--%s %s is the same file as --%s %s", output.Flag, output.Name, other.Flag, other.Name),
+				"give --%s another path", output.Flag)
 		}
 	}
 	if holdsSecret(output.Name) {
-		return fmt.Errorf("--%s %s holds a secret key, which would be lost\n  hint: give --%s another path",
-			output.Flag, output.Name, output.Flag)
+		return hint.Add(fmt.Errorf("--%s %s holds a secret key, which would be lost", output.Flag, output.Name),
+			"give --%s another path", output.Flag)
 	}
 	return nil
 }

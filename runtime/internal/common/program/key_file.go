@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 
+	"github.com/hecc/hecc/runtime/hint"
 	"github.com/hecc/hecc/runtime/internal/common/wire"
 	"github.com/hecc/hecc/runtime/internal/evaluator/engine"
 )
@@ -85,14 +86,14 @@ func (p *Program) ReadKeysHeader(r io.Reader) (*wire.Reader, *KeysHeader, error)
 		return nil, nil, err
 	}
 	if have, want := &h.Parameters, &p.Params.Literal; h.Distribution != UniformTernary || !have.switchesLike(want) {
-		return nil, nil, fmt.Errorf("the evaluation keys were made for other parameters (log N %d with %d primes) "+
-			"than this program's (log N %d with %d primes)"+remakeKeys,
-			have.LogN, len(have.Q)+len(have.P), want.LogN, len(want.Q)+len(want.P))
+		return nil, nil, hint.Add(fmt.Errorf("the evaluation keys were made for other parameters (log N %d with %d primes) "+
+			"than this program's (log N %d with %d primes)",
+			have.LogN, len(have.Q)+len(have.P), want.LogN, len(want.Q)+len(want.P)), remakeKeys)
 	}
 	return in, h, nil
 }
 
-const remakeKeys = "\n  hint: make the evaluation keys again with this program's client"
+const remakeKeys = "make the evaluation keys again with this program's client"
 
 // SelectKeys marks, for each key that the program needs, the smallest entry that serves it.
 func (p *Program) SelectKeys(entries []KeyEntry) ([]bool, error) {
@@ -105,7 +106,7 @@ func (p *Program) SelectKeys(entries []KeyEntry) ([]bool, error) {
 			}
 		}
 		if best < 0 {
-			return nil, fmt.Errorf("the evaluation keys lack %s, which this program needs"+remakeKeys, need.Describe())
+			return nil, hint.Add(fmt.Errorf("the evaluation keys lack %s, which this program needs", need.Describe()), remakeKeys)
 		}
 		selected[best] = true
 	}

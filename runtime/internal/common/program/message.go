@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/hecc/hecc/runtime/hint"
 	"github.com/hecc/hecc/runtime/internal/evaluator/engine"
 )
 
@@ -43,19 +44,18 @@ func (d Direction) Check(want Direction) error {
 	case want, NoDirection:
 		return nil
 	case ToServer:
-		return errors.New("the ciphertexts are requests, which the server has not evaluated" +
-			"\n  hint: give them to the server, and decrypt what it returns")
+		return hint.Add(errors.New("the ciphertexts are requests, which the server has not evaluated"),
+			"give them to the server, and decrypt what it returns")
 	default:
-		return errors.New("the ciphertexts are responses, which the server has already evaluated" +
-			"\n  hint: decrypt them with the client")
+		return hint.Add(errors.New("the ciphertexts are responses, which the server has already evaluated"), "decrypt them with the client")
 	}
 }
 
 // CheckKeys refuses evaluation keys that come from another secret key.
 func (e Envelope) CheckKeys(owner SecretID) error {
 	if e.Direction != NoDirection && e.Owner != owner {
-		return fmt.Errorf("the ciphertexts were encrypted under secret key %s, and the evaluation keys come from secret key %s"+
-			"\n  hint: use the evaluation keys that were made from the secret key that encrypted", e.Owner, owner)
+		return hint.Add(fmt.Errorf("the ciphertexts were encrypted under secret key %s, and the evaluation keys come from secret key %s", e.Owner, owner),
+			"use the evaluation keys that were made from the secret key that encrypted")
 	}
 	return nil
 }
@@ -67,8 +67,8 @@ func (m *Message) Samples() int { return max(len(m.Refused), 1) }
 func (m *Message) IsRefused(sample int) bool { return sample < len(m.Refused) && m.Refused[sample] }
 
 func (p *Program) errOtherProgram(id string) error {
-	return fmt.Errorf("the ciphertexts were made for another program (%s, and this is %s)"+
-		"\n  hint: build the client and the server from the same output of hecc compile", ShortID(id), ShortID(p.ID))
+	return hint.Add(fmt.Errorf("the ciphertexts were made for another program (%s, and this is %s)", ShortID(id), ShortID(p.ID)),
+		"build the client and the server from the same output of hecc compile")
 }
 
 // CheckMessage refuses a message that is missing, or is another program's.

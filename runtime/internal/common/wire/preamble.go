@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"fmt"
 	"hash/crc32"
+
+	"github.com/hecc/hecc/runtime/hint"
 )
 
 // Kind is the magic that begins a file.
@@ -88,7 +90,7 @@ func checkMagic(start []byte, want Kind) error {
 	case known:
 		return fmt.Errorf("the file holds %s, not %s", found, contents[want])
 	case bytes.HasPrefix(start, []byte("version https://")):
-		return fmt.Errorf("the file is a Git LFS pointer, not %s\n  hint: run git lfs pull", contents[want])
+		return hint.Add(fmt.Errorf("the file is a Git LFS pointer, not %s", contents[want]), "run git lfs pull")
 	}
 	return fmt.Errorf("the file does not hold %s: hecc did not write it, or it is corrupt", contents[want])
 }

@@ -6,9 +6,11 @@ import (
 	"hash/crc32"
 	"io"
 	"math"
+
+	"github.com/hecc/hecc/runtime/hint"
 )
 
-const copyAgain = "\n  hint: copy the file again, or make it afresh"
+const copyAgain = "copy the file again, or make it afresh"
 
 // Reader reads one file. It hands out no byte before its checksum has passed, and reads no further
 // than the current chunk. Its first error sticks: later reads give zeros, and Err returns it.
@@ -42,8 +44,8 @@ func NewReader(r io.Reader, kind Kind) (*Reader, error) {
 	case order.Uint32(preamble[MagicSize+4:]) != crc32.Checksum(preamble[:MagicSize+4], castagnoli), in.version == 0:
 		in.Corrupt("its preamble is damaged")
 	case in.version > kind.version():
-		in.err = fmt.Errorf("the file has format version %d, and this program reads up to version %d"+
-			"\n  hint: upgrade hecc and compile the model again", in.version, kind.version())
+		in.err = hint.Add(fmt.Errorf("the file has format version %d, and this program reads up to version %d", in.version, kind.version()),
+			"upgrade hecc and compile the model again")
 	}
 	if in.err != nil {
 		return nil, in.err
@@ -61,13 +63,13 @@ func isEOF(err error) bool {
 }
 
 func (r *Reader) truncated() {
-	r.err = fmt.Errorf("the file of %s is truncated after %d bytes"+copyAgain, contents[r.kind], r.offset)
+	r.err = hint.Add(fmt.Errorf("the file of %s is truncated after %d bytes", contents[r.kind], r.offset), copyAgain)
 }
 
 // Corrupt records that the file breaks its format, unless there is an error already.
 func (r *Reader) Corrupt(format string, args ...any) {
 	if r.err == nil {
-		r.err = fmt.Errorf("the file of %s is corrupt: %s"+copyAgain, contents[r.kind], fmt.Sprintf(format, args...))
+		r.err = hint.Add(fmt.Errorf("the file of %s is corrupt: %s", contents[r.kind], fmt.Sprintf(format, args...)), copyAgain)
 	}
 }
 

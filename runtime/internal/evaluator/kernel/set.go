@@ -9,6 +9,8 @@ import (
 	"os"
 	"strings"
 	"sync"
+
+	"github.com/hecc/hecc/runtime/hint"
 )
 
 //go:generate go run -C _asm . -set avx2 -out ../avx2_amd64.s -stubs ../avx2_amd64.go -pkg kernel
@@ -58,8 +60,8 @@ func find(name string) (*Set, error) {
 		}
 		names = append(names, s.name)
 	}
-	return portable, fmt.Errorf("HECC_KERNELS is %q, which names no kernels that this build can run on this CPU\n"+
-		"  hint: unset it, or choose from: %s", name, strings.Join(names, ", "))
+	return portable, hint.Add(fmt.Errorf("HECC_KERNELS is %q, which names no kernels that this build can run on this CPU", name),
+		"unset it, or choose from: %s", strings.Join(names, ", "))
 }
 
 // unroll is the number of registers of a vector that a kernel's loop handles at once.

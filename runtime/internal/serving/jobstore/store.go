@@ -203,6 +203,7 @@ func (s *Store) forget(j *job) error {
 	case jobs.Running:
 		j.stop()
 		close(j.over)
+	case jobs.Done, jobs.Failed:
 	}
 	return nil
 }

@@ -2,10 +2,10 @@
 package listen
 
 import (
-	"fmt"
 	"net"
 	"sync"
 
+	"github.com/hecc/hecc/runtime/hint"
 	"github.com/hecc/hecc/runtime/internal/common/cli"
 )
 
@@ -17,7 +17,7 @@ func Open(address string) (net.Listener, error) {
 	}
 	listener, err := net.Listen("tcp", address)
 	if err != nil {
-		return nil, fmt.Errorf("%w\n  hint: choose another address with --listen HOST:PORT", err)
+		return nil, hint.Add(err, "choose another address with --listen HOST:PORT")
 	}
 	return listener, nil
 }

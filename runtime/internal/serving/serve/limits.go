@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/hecc/hecc/runtime"
+	"github.com/hecc/hecc/runtime/hint"
 	"github.com/hecc/hecc/runtime/internal/serving/protocol"
 )
 
@@ -79,8 +80,8 @@ func (l Limits) complete(m Model) (Limits, error) {
 	// The plan's least peak is the compiler's promise, so what serving adds is counted beyond it.
 	spare := l.Memory - min(plan.Peak(1, 1), plan.Budget)
 	if spare < 0 {
-		return l, fmt.Errorf("the server needs at least %d MiB of memory, and has %d MiB"+
-			"\n  hint: give it more, or compile the model with a smaller --memory", (l.Memory-spare+1<<20-1)>>20, l.Memory>>20)
+		return l, hint.Add(fmt.Errorf("the server needs at least %d MiB of memory, and has %d MiB", (l.Memory-spare+1<<20-1)>>20, l.Memory>>20),
+			"give it more, or compile the model with a smaller --memory")
 	}
 	spare = max(spare-mostUploads*uploadBytes-int64(l.StoredJobs)*jobBytes, 0)
 	waiting := protocol.RequestBytes(m.Program) + protocol.ResponseBytes(m.Program) + connectionBytes
@@ -95,7 +96,7 @@ func (l Limits) complete(m Model) (Limits, error) {
 			*count = free + int(min(part/each, int64(max(most-free, 0))))
 		}
 		if fit := int64(free) + spare/each; int64(*count) > fit && err == nil {
-			err = fmt.Errorf("%d MiB of memory has room for %d %s, not %d\n  hint: give the server more memory", l.Memory>>20, fit, what, *count)
+			err = hint.Add(fmt.Errorf("%d MiB of memory has room for %d %s, not %d", l.Memory>>20, fit, what, *count), "give the server more memory")
 		} else if err == nil {
 			spare -= int64(*count-free) * each
 		}

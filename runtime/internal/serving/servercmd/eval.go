@@ -13,6 +13,7 @@ import (
 
 	"github.com/hecc/hecc/runtime"
 	"github.com/hecc/hecc/runtime/enclave"
+	"github.com/hecc/hecc/runtime/hint"
 	"github.com/hecc/hecc/runtime/internal/common/atomicfile"
 	"github.com/hecc/hecc/runtime/internal/common/cli"
 	"github.com/hecc/hecc/runtime/internal/serving/receipts"
@@ -149,12 +150,12 @@ func (c *eval) loadWeights(ctx context.Context, s cli.Streams, e *enclave.Enclav
 	}
 	weights, err := secrets.Weights()
 	if err != nil {
-		return nil, nil, fmt.Errorf("%w\n  hint: serve from this enclave once, and have the owner run \"enclave provision\"", err)
+		return nil, nil, hint.Add(err, `serve from this enclave once, and have the owner run "enclave provision"`)
 	}
 	// Otherwise the host could query the model without limit.
 	if !secrets.Admits(token) {
 		secrets.Close()
-		return nil, nil, errors.New("the token is missing or wrong\n  hint: ask the model's owner for it, and pass it with --token-file")
+		return nil, nil, hint.Add(errors.New("the token is missing or wrong"), "ask the model's owner for it, and pass it with --token-file")
 	}
 	return weights, secrets.Close, nil
 }

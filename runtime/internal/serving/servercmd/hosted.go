@@ -3,6 +3,7 @@ package servercmd
 import (
 	"errors"
 
+	"github.com/hecc/hecc/runtime/hint"
 	"github.com/hecc/hecc/runtime/internal/common/cli"
 	"github.com/hecc/hecc/runtime/internal/sgx/hosted"
 	"github.com/hecc/hecc/runtime/serve"
@@ -29,7 +30,8 @@ func hostedCommand(m serve.Model) cli.Command {
 		Complete: func(start hosted.Start, name string, values map[string]string) (cli.Command, error) {
 			values["state"], values["weights"] = start.Folder, start.Existing("weights.enc", "weights.bin")
 			if values["weights"] == "" {
-				return cli.Command{}, errors.New("the enclave's data folder holds neither weights.enc nor weights.bin\n  hint: make the first with \"enclave encrypt\"")
+				return cli.Command{}, hint.Add(errors.New("the enclave's data folder holds neither weights.enc nor weights.bin"),
+					`make the first with "enclave encrypt"`)
 			}
 			if name == "eval" {
 				return evalCommand(m), nil

@@ -8,6 +8,7 @@ import (
 	"os"
 
 	"github.com/hecc/hecc/runtime"
+	"github.com/hecc/hecc/runtime/hint"
 	"github.com/hecc/hecc/runtime/internal/common/cli"
 	"github.com/hecc/hecc/runtime/internal/serving/keystore"
 	"github.com/hecc/hecc/runtime/internal/serving/protocol"
@@ -22,8 +23,8 @@ func loadKeys(ctx context.Context, s cli.Streams, p *runtime.Program, header io.
 	case cli.Size(file) > 0:
 		return keystore.OpenKeys(ctx, p, file, progress)
 	case len(p.Spec().Memory.OnDisk) > 0:
-		return nil, protocol.Digest{}, errors.New("to stay within its memory, this server reads keys from disk as it needs them, which it cannot do from a pipe" +
-			"\n  hint: save the keys to a file, or compile with more --memory")
+		return nil, protocol.Digest{}, hint.Add(errors.New("to stay within its memory, this server reads keys from disk as it needs them, which it cannot do from a pipe"),
+			"save the keys to a file, or compile with more --memory")
 	}
 	hash := sha256.New()
 	keys, err := p.ReadKeys(ctx, io.TeeReader(io.MultiReader(header, file), io.MultiWriter(hash, progress)))

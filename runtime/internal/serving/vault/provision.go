@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 
+	"github.com/hecc/hecc/runtime/hint"
 	"github.com/hecc/hecc/runtime/internal/common/atomicfile"
 	"github.com/hecc/hecc/runtime/internal/common/cli"
 	"github.com/hecc/hecc/runtime/internal/serving/protocol"
@@ -22,11 +23,11 @@ const (
 
 var (
 	// ErrWrongKey refuses whoever does not hold the key of the weights.
-	ErrWrongKey = errors.New("this is not the key of the server's weights" +
-		"\n  hint: use the key that \"enclave encrypt\" made for the file that the server has")
+	ErrWrongKey = hint.Add(errors.New("this is not the key of the server's weights"),
+		`use the key that "enclave encrypt" made for the file that the server has`)
 	// ErrNotProvisionable refuses to provision a server that has no use for it.
-	ErrNotProvisionable = errors.New("this server has no encrypted weights in an enclave, and takes no key" +
-		"\n  hint: give it the file that \"enclave encrypt\" wrote")
+	ErrNotProvisionable = hint.Add(errors.New("this server has no encrypted weights in an enclave, and takes no key"),
+		`give it the file that "enclave encrypt" wrote`)
 )
 
 // Provision takes the key of the weights and a token, and seals both. The key is the owner's

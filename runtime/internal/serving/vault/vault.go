@@ -15,6 +15,7 @@ import (
 
 	"github.com/hecc/hecc/runtime"
 	"github.com/hecc/hecc/runtime/enclave"
+	"github.com/hecc/hecc/runtime/hint"
 	"github.com/hecc/hecc/runtime/internal/common/cli"
 	"github.com/hecc/hecc/runtime/internal/serving/protocol"
 	"github.com/hecc/hecc/runtime/internal/sgx/hosted"
@@ -82,15 +83,15 @@ func Open(ctx context.Context, c Config) (*Vault, error) {
 		return nil, fmt.Errorf("%s is not encrypted, and needs no key", c.Weights)
 	case !encrypted:
 	case c.Enclave != nil && (c.WeightsKey != "" || c.Token != ""):
-		return nil, errors.New("an enclave takes the key and the token of encrypted weights from their owner, not from its host" +
-			"\n  hint: give them to \"enclave provision\"")
+		return nil, hint.Add(errors.New("an enclave takes the key and the token of encrypted weights from their owner, not from its host"),
+			`give them to "enclave provision"`)
 	case c.Enclave != nil:
 		v.provisionable = true
 		if held, v.why = v.unseal(); v.why != nil {
 			return v, nil
 		}
 	case c.WeightsKey == "":
-		return nil, fmt.Errorf("%s is encrypted\n  hint: serve it in an enclave, or give its key with --weights-key", c.Weights)
+		return nil, hint.Add(fmt.Errorf("%s is encrypted", c.Weights), "serve it in an enclave, or give its key with --weights-key")
 	default:
 		if held.key, err = sealed.LoadKey(c.WeightsKey); err != nil {
 			return nil, err

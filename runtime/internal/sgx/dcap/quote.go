@@ -9,6 +9,8 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
+
+	"github.com/hecc/hecc/runtime/hint"
 )
 
 // MaxQuoteSize is several times a real quote's size.
@@ -113,8 +115,8 @@ func ParseQuote(b []byte) (*Quote, error) {
 		return nil, errors.New("the lengths in the quote do not add up to its size")
 	}
 	if certificationType != certifiedByChain {
-		return nil, fmt.Errorf("the quote has certification data of type %d, not a PCK certificate chain (5)"+
-			"\n  hint: the server's host needs Intel's quote provider library, and a PCCS that knows the platform", certificationType)
+		return nil, hint.Add(fmt.Errorf("the quote has certification data of type %d, not a PCK certificate chain (5)", certificationType),
+			"the server's host needs Intel's quote provider library, and a PCCS that knows the platform")
 	}
 	q.Enclave = parseReport(q.signed[headerSize:])
 	var err error

@@ -9,6 +9,8 @@ import (
 	"fmt"
 	"slices"
 	"time"
+
+	"github.com/hecc/hecc/runtime/hint"
 )
 
 // The TCB statuses that need telling apart.
@@ -93,15 +95,15 @@ func (k documentKind) open(file []byte, signer *x509.Certificate, w *window) (*d
 		return nil, fmt.Errorf("%s is not signed JSON", k.name)
 	}
 	if !signedBy(signer.PublicKey, envelope[k.member], signature) {
-		return nil, fmt.Errorf("%s does not match its signature\n  hint: keep it exactly as Intel serves it: reformatting breaks it", k.name)
+		return nil, hint.Add(fmt.Errorf("%s does not match its signature", k.name), "keep it exactly as Intel serves it: reformatting breaks it")
 	}
 	d := new(document)
 	if err := json.Unmarshal(envelope[k.member], d); err != nil {
 		return nil, fmt.Errorf("%s is malformed: %w", k.name, err)
 	}
 	if d.ID != k.id || d.Version != k.version || d.TCBType != 0 {
-		return nil, fmt.Errorf("%s has id %q, version %d and type %d, not %q, %d and 0\n  hint: take it from the SGX routes of Intel's v4 API",
-			k.name, d.ID, d.Version, d.TCBType, k.id, k.version)
+		return nil, hint.Add(fmt.Errorf("%s has id %q, version %d and type %d, not %q, %d and 0", k.name, d.ID, d.Version, d.TCBType, k.id, k.version),
+			"take it from the SGX routes of Intel's v4 API")
 	}
 	w.narrow(k.name, d.IssueDate, d.NextUpdate)
 	return d, nil
@@ -109,8 +111,8 @@ func (k documentKind) open(file []byte, signer *x509.Certificate, w *window) (*d
 
 func (d *document) platformLevel(p *Platform) (*level, error) {
 	if !bytes.Equal(d.FMSPC, p.FMSPC) || !bytes.Equal(d.PCEID, p.pceID) {
-		return nil, fmt.Errorf("the TCB info is for FMSPC %x and PCEID %x, and the platform has %x and %x"+
-			"\n  hint: fetch the collateral for the server's machine", d.FMSPC, d.PCEID, p.FMSPC, p.pceID)
+		return nil, hint.Add(fmt.Errorf("the TCB info is for FMSPC %x and PCEID %x, and the platform has %x and %x", d.FMSPC, d.PCEID, p.FMSPC, p.pceID),
+			"fetch the collateral for the server's machine")
 	}
 	for _, l := range d.TCBLevels {
 		if len(l.TCB.SGXTCBComponents) != components {
@@ -124,7 +126,7 @@ func (d *document) platformLevel(p *Platform) (*level, error) {
 			return &l, nil
 		}
 	}
-	return nil, errors.New("the platform is below every level in the TCB info\n  hint: update the server's BIOS and microcode")
+	return nil, hint.Add(errors.New("the platform is below every level in the TCB info"), "update the server's BIOS and microcode")
 }
 
 func equalUnderMask(got, mask, want []byte) bool {
@@ -146,7 +148,7 @@ func (d *document) qeLevel(qe *Report) (*level, error) {
 			return &l, nil
 		}
 	}
-	return nil, errors.New("the quoting enclave is below every level in the QE identity\n  hint: update the server's SGX platform software")
+	return nil, hint.Add(errors.New("the quoting enclave is below every level in the QE identity"), "update the server's SGX platform software")
 }
 
 func combine(platform, qe *level) (status string, advisories []string, err error) {

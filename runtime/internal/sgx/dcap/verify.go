@@ -11,6 +11,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/hecc/hecc/runtime/hint"
 )
 
 // Collateral is what Intel publishes for judging a quote. Verify trusts none of it unchecked.
@@ -47,12 +49,11 @@ func (w *window) check(at time.Time) error {
 	text := func(t time.Time) string { return t.UTC().Format(time.RFC3339) }
 	switch {
 	case at.After(w.until):
-		return fmt.Errorf("%s expired at %s, and the time of verification is %s"+
-			"\n  hint: fetch fresh collateral, or verify an old receipt at the time that it was made (this collateral begins at %s)",
-			w.closes, text(w.until), text(at), text(w.from))
+		return hint.Add(fmt.Errorf("%s expired at %s, and the time of verification is %s", w.closes, text(w.until), text(at)),
+			"fetch fresh collateral, or verify an old receipt at the time that it was made (this collateral begins at %s)", text(w.from))
 	case at.Before(w.from):
-		return fmt.Errorf("%s is not valid until %s, and the time of verification is %s\n  hint: check the clock",
-			w.opens, text(w.from), text(at))
+		return hint.Add(fmt.Errorf("%s is not valid until %s, and the time of verification is %s", w.opens, text(w.from), text(at)),
+			"check the clock")
 	}
 	return nil
 }

@@ -15,6 +15,7 @@ import (
 	"path/filepath"
 
 	"github.com/hecc/hecc/runtime/attest"
+	"github.com/hecc/hecc/runtime/hint"
 	"github.com/hecc/hecc/runtime/internal/common/cli"
 )
 
@@ -68,10 +69,10 @@ func (c *build) run(s cli.Streams) (err error) {
 		return cli.UsageError("--cores must lie between 1 and 1024")
 	}
 	if _, err := os.Stat(templateFile); err != nil {
-		return fmt.Errorf("%w\n  hint: run this in the folder that hecc compile wrote", err)
+		return hint.Add(err, "run this in the folder that hecc compile wrote")
 	}
 	if _, err := exec.LookPath("gramine-manifest"); err != nil {
-		return errors.New("there is no gramine-manifest on the PATH\n  hint: install Gramine 1.9 or later from https://gramineproject.io")
+		return hint.Add(errors.New("there is no gramine-manifest on the PATH"), "install Gramine 1.9 or later from https://gramineproject.io")
 	}
 	if c.stage, err = os.MkdirTemp(enclaveDir, ".hecc-*.tmp"); err != nil {
 		return err
@@ -181,7 +182,7 @@ func (c *build) gramine(ctx context.Context, tool string, args ...string) error 
 
 func run(command *exec.Cmd) error {
 	if output, err := command.CombinedOutput(); err != nil {
-		return fmt.Errorf("%s: %w\n%s\n  hint: hecc doctor checks Go and Gramine", command.Args[0], err, bytes.TrimSpace(output))
+		return hint.Add(fmt.Errorf("%s: %w\n%s", command.Args[0], err, bytes.TrimSpace(output)), "hecc doctor checks Go and Gramine")
 	}
 	return nil
 }

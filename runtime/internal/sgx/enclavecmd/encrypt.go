@@ -10,6 +10,7 @@ import (
 	"io/fs"
 	"os"
 
+	"github.com/hecc/hecc/runtime/hint"
 	"github.com/hecc/hecc/runtime/internal/common/atomicfile"
 	"github.com/hecc/hecc/runtime/internal/common/cli"
 	"github.com/hecc/hecc/runtime/internal/weights/sealed"
@@ -81,8 +82,8 @@ func (c *encrypt) copy(to io.WriteCloser) error {
 		return err
 	}
 	if hex.EncodeToString(hash.Sum(nil)) != c.weightsSHA256 {
-		return fmt.Errorf("%s does not hold the weights that this program was compiled with"+
-			"\n  hint: use the weights.bin that hecc compile wrote together with this command", c.weights)
+		return hint.Add(fmt.Errorf("%s does not hold the weights that this program was compiled with", c.weights),
+			"use the weights.bin that hecc compile wrote together with this command")
 	}
 	return to.Close()
 }

@@ -11,6 +11,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/hecc/hecc/runtime/hint"
 	"github.com/hecc/hecc/runtime/internal/sgx/dcap"
 )
 
@@ -41,12 +42,12 @@ func Check() error {
 	content, err := read("attestation_type")
 	switch kind := strings.TrimSpace(string(content)); {
 	case errors.Is(err, fs.ErrNotExist):
-		return fmt.Errorf("%w\n  hint: start it with gramine-sgx; for development, ask for a simulated enclave", ErrNoEnclave)
+		return hint.Add(ErrNoEnclave, "start it with gramine-sgx; for development, ask for a simulated enclave")
 	case err != nil:
 		return fmt.Errorf("reading the enclave's attestation type: %w", err)
 	case kind != "dcap":
-		return fmt.Errorf("the enclave's attestation type is %.32q, not \"dcap\""+
-			"\n  hint: set sgx.remote_attestation = \"dcap\" in the manifest", kind)
+		return hint.Add(fmt.Errorf(`the enclave's attestation type is %.32q, not "dcap"`, kind),
+			`set sgx.remote_attestation = "dcap" in the manifest`)
 	}
 	return nil
 }
@@ -70,7 +71,7 @@ func Quote(data [64]byte) ([]byte, error) {
 	}
 	quote, err := read("quote")
 	if err != nil {
-		return nil, fmt.Errorf("asking for a quote: %w\n  hint: check that the host runs aesmd, and that aesmd reaches a PCCS", err)
+		return nil, hint.Add(fmt.Errorf("asking for a quote: %w", err), "check that the host runs aesmd, and that aesmd reaches a PCCS")
 	}
 	parsed, err := dcap.ParseQuote(quote)
 	if err != nil {

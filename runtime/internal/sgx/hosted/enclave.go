@@ -8,6 +8,7 @@ import (
 
 	"github.com/hecc/hecc/runtime/attest"
 	"github.com/hecc/hecc/runtime/enclave"
+	"github.com/hecc/hecc/runtime/hint"
 )
 
 // OpenEnclave opens the kind of enclave that a user named, for the program with some ID.
@@ -18,7 +19,7 @@ func OpenEnclave(kind, program string) (*enclave.Enclave, error) {
 	case "simulated":
 		return enclave.OpenSimulated(program)
 	}
-	return nil, fmt.Errorf("there is no kind of enclave %q\n  hint: choose sgx, or simulated for development", kind)
+	return nil, hint.Add(fmt.Errorf("there is no kind of enclave %q", kind), "choose sgx, or simulated for development")
 }
 
 // RenewCollateral keeps an enclave's collateral fresh until ctx ends.

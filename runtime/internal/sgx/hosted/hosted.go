@@ -16,6 +16,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/hecc/hecc/runtime/hint"
 	"github.com/hecc/hecc/runtime/internal/common/cli"
 )
 
@@ -113,12 +114,12 @@ func (h Server) readSettings(path string) (command string, values map[string]str
 		break
 	}
 	if err != nil || decoder.More() || len(settings) > 1 || h.Flags[command] == nil {
-		return "", nil, fmt.Errorf("the file must hold one JSON object, with the flags of \"%s\""+
-			"\n  hint: write {\"serve\": {\"listen\": \"0.0.0.0:8443\"}}", strings.Join(slices.Sorted(maps.Keys(h.Flags)), `" or of "`))
+		return "", nil, hint.Add(fmt.Errorf(`the file must hold one JSON object, with the flags of "%s"`, strings.Join(slices.Sorted(maps.Keys(h.Flags)), `" or of "`)),
+			`write {"serve": {"listen": "0.0.0.0:8443"}}`)
 	}
 	for name, value := range settings[command] {
 		if !slices.Contains(h.Flags[command], name) {
-			return "", nil, fmt.Errorf("the host cannot set %q\n  hint: %s takes %s", name, command, strings.Join(h.Flags[command], ", "))
+			return "", nil, hint.Add(fmt.Errorf("the host cannot set %q", name), "%s takes %s", command, strings.Join(h.Flags[command], ", "))
 		}
 		if values[name] = fmt.Sprint(value); slices.Contains(h.Paths, name) {
 			// Outside the folder lie the files that make quotes and hold the sealing key.

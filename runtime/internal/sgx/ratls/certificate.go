@@ -9,6 +9,8 @@ import (
 	"errors"
 	"fmt"
 	"time"
+
+	"github.com/hecc/hecc/runtime/hint"
 )
 
 // TCG DICE's extensions.
@@ -51,8 +53,8 @@ func ParseCertificate(der []byte) (*Identity, error) {
 		}
 	}
 	if evidence == nil {
-		return nil, errors.New("the certificate holds no quote, so the server is not an enclave" +
-			"\n  hint: check the address, and that no proxy ends TLS in front of the server; a gateway needs --gateway")
+		return nil, hint.Add(errors.New("the certificate holds no quote, so the server is not an enclave"),
+			"check the address, and that no proxy ends TLS in front of the server; a gateway needs --gateway")
 	}
 	if err := id.readEvidence(evidence); err != nil {
 		return nil, err

@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/hecc/hecc/runtime/hint"
 	"github.com/hecc/hecc/runtime/internal/sgx/dcap"
 )
 
@@ -105,8 +106,8 @@ func Endorsements(c *dcap.Collateral, pckIssuerChain []byte) ([]byte, error) {
 		b = append(b, byteString(part)...)
 	}
 	if len(b) > MaxEndorsementsSize {
-		return nil, fmt.Errorf("the collateral takes %d bytes, and a certificate or a receipt holds at most %d"+
-			"\n  hint: give it to clients as a folder or through a PCCS", len(b), MaxEndorsementsSize)
+		return nil, hint.Add(fmt.Errorf("the collateral takes %d bytes, and a certificate or a receipt holds at most %d", len(b), MaxEndorsementsSize),
+			"give it to clients as a folder or through a PCCS")
 	}
 	return b, nil
 }

@@ -8,6 +8,7 @@ import (
 	"errors"
 	"slices"
 
+	"github.com/hecc/hecc/runtime/hint"
 	"github.com/hecc/hecc/runtime/internal/common/wire"
 )
 
@@ -81,7 +82,7 @@ func ParseReceipt(file []byte) (*Receipt, error) {
 	r.Identity.Endorsements = d.bytes()
 	program, err := Program(r.Program)
 	if !d.done() || len(file) > MaxReceiptSize || err != nil || program != r.Program || r.Identity.readEvidence(evidence) != nil {
-		return nil, errors.New("the receipt is damaged or cut short\n  hint: copy the file again")
+		return nil, hint.Add(errors.New("the receipt is damaged or cut short"), "copy the file again")
 	}
 	return r, nil
 }

@@ -11,6 +11,7 @@ import (
 	"os"
 	"slices"
 
+	"github.com/hecc/hecc/runtime/hint"
 	"github.com/hecc/hecc/runtime/internal/common/atomicfile"
 	"github.com/hecc/hecc/runtime/internal/common/wire"
 )
@@ -57,7 +58,7 @@ func ParseKey(file []byte) (*Key, error) {
 			return k, nil
 		}
 	}
-	return nil, errors.New("the weights key is damaged\n  hint: copy the file again")
+	return nil, hint.Add(errors.New("the weights key is damaged"), "copy the file again")
 }
 
 // LoadKey reads the key at path.
@@ -85,7 +86,7 @@ func (k *Key) Save(path string, overwrite bool) error {
 		return err
 	})
 	if errors.Is(err, fs.ErrExist) {
-		return fmt.Errorf("%w\n  hint: what an old key encrypted is lost with it, so choose another path or ask to overwrite", err)
+		return hint.Add(err, "what an old key encrypted is lost with it, so choose another path or ask to overwrite")
 	}
 	return err
 }

@@ -17,6 +17,7 @@ import (
 	"fmt"
 	"io"
 
+	"github.com/hecc/hecc/runtime/hint"
 	"github.com/hecc/hecc/runtime/internal/common/wire"
 )
 
@@ -41,7 +42,7 @@ var (
 )
 
 func tampered(format string, args ...any) error {
-	return fmt.Errorf("%w: %s\n  hint: copy the file again from its owner", ErrTampered, fmt.Sprintf(format, args...))
+	return hint.Add(fmt.Errorf("%w: %s", ErrTampered, fmt.Sprintf(format, args...)), "copy the file again from its owner")
 }
 
 // Size returns the length of the file that holds n bytes.
@@ -73,8 +74,8 @@ func readHeader(r io.Reader, k *Key) (cipher.AEAD, error) {
 	case n < headerSize:
 		return nil, tampered("it ends after %d bytes", n)
 	case !bytes.Equal(body[:idSize], k.id()):
-		return nil, fmt.Errorf("%w: it names key %x, and this is key %x"+
-			"\n  hint: use the key that was made when the file was encrypted", ErrWrongKey, body[:6], k.id()[:6])
+		return nil, hint.Add(fmt.Errorf("%w: it names key %x, and this is key %x", ErrWrongKey, body[:6], k.id()[:6]),
+			"use the key that was made when the file was encrypted")
 	}
 	return fileCipher(k, header)
 }
