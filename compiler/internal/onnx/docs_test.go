@@ -13,17 +13,12 @@ import (
 
 var update = flag.Bool("update", false, "rewrite docs/operators.md")
 
-// The page is testdata/operators.md.in, with the limits and the operator table filled in.
+// The page is testdata/operators.md.in, with the operator tables filled in.
 func TestOperatorsPageIsCurrent(t *testing.T) {
 	const path = "../../../docs/operators.md"
 	template, err := os.ReadFile("testdata/operators.md.in")
 	must(t, err)
-	want := strings.NewReplacer(
-		"{operators}", operatorTables(), "{obstacles}", obstacleRows(), "{steps}", grouped(maxSteps),
-		"{file}", grouped(maxFileBytes), "{records}", grouped(maxRecords), "{nesting}", grouped(maxNesting),
-		"{nodes}", grouped(maxNodes), "{rank}", grouped(maxRank), "{elements}", grouped(maxElements),
-		"{stored}", grouped(maxStored), "{folding}", grouped(maxFolding),
-	).Replace(string(template))
+	want := strings.NewReplacer("{operators}", operatorTables(), "{obstacles}", obstacleRows()).Replace(string(template))
 	if *update {
 		must(t, os.WriteFile(path, []byte(want), 0o644))
 	}
@@ -31,6 +26,21 @@ func TestOperatorsPageIsCurrent(t *testing.T) {
 	must(t, err)
 	if string(got) != want {
 		t.Error("docs/operators.md is stale: run go generate ./compiler/internal/onnx")
+	}
+}
+
+func TestLimitsPageIsCurrent(t *testing.T) {
+	page, err := os.ReadFile("../../../docs/limits.md")
+	must(t, err)
+	for quantity, limit := range map[string]string{
+		"stored or computed": grouped(maxElements), "recurrent layer": grouped(maxSteps), "Axes of a tensor": grouped(maxRank),
+		"in all": grouped(maxStored), "on constants": grouped(maxFolding), "functions expanded": grouped(maxNodes),
+		"tensors and axes)": grouped(maxRecords), "function calls": grouped(maxNesting), "external data": grouped(maxFileBytes),
+		"Leaves in a tree ensemble": grouped(maxLeaves), "Depth of a tree": grouped(maxTreeDepth),
+	} {
+		if row := quantity + " | " + limit; !strings.Contains(string(page), row+" ") && !strings.Contains(string(page), row+", ") {
+			t.Errorf("docs/limits.md lacks %q", row)
+		}
 	}
 }
 
