@@ -145,7 +145,7 @@ func (g *generator) spec() (*jen.File, error) {
 		return nil, fmt.Errorf("writing the program's description: %w", err)
 	}
 	f := g.newFile(specDir, "Package spec holds what the client and the server both know of "+g.model+".\nIt holds no weight.")
-	requireVersion(f, g.rt("SupportsVersion1"))
+	requireVersion(f, g.rt("SupportsVersion2"))
 	declare(f, "Program returns the checked form of the description.").
 		Var().Id("Program").Op("=").Qual("sync", "OnceValues").Call(
 		jen.Func().Params().Params(jen.Op("*").Add(g.rt("Program")), jen.Error()).

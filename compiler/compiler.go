@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/hecc/hecc/codegen"
 	"github.com/hecc/hecc/compiler/internal/onnx"
@@ -27,6 +28,7 @@ type Program struct {
 	source *tensor.Program
 	result *passes.Result
 	notice func(string)
+	spell  sync.Once
 }
 
 // Compile compiles the ONNX file at a path. Its errors name that file, or the one at fault.
@@ -50,8 +52,15 @@ func (p *Program) Split() *tensor.Program {
 	return p.result.Tensor
 }
 
-// IR returns the program as it runs on ciphertexts. It is nil in the assisted mode.
-func (p *Program) IR() *he.Program { return p.result.HE }
+// IR returns the program as it runs on ciphertexts. It is nil in the assisted mode. Its diagonals have their Values,
+// unless those are over 2^27 in all.
+func (p *Program) IR() *he.Program {
+	p.spell.Do(p.result.Spell)
+	return p.result.HE
+}
+
+// CompactIR is IR without the time and memory that those values take. Its linear maps have only their Terms.
+func (p *Program) CompactIR() *he.Program { return p.result.HE }
 
 // Plaintext returns the model as it was read, before any pass.
 func (p *Program) Plaintext() *tensor.Program { return p.source }
@@ -117,7 +126,7 @@ func compile(ctx context.Context, model string, options Options, stopAfter strin
 	if stopAfter == readStage {
 		return p, nil
 	}
-	settings := passes.Options{Tolerance: options.Tolerance, Memory: options.Memory, StopAfter: stopAfter, Progress: options.Progress}
+	settings := passes.Options{Tolerance: options.Tolerance, Memory: options.Memory, StopAfter: stopAfter, Progress: options.Progress, Compact: true}
 	settings.EncryptedTail, settings.Batch = options.EncryptedTail, options.Batch
 	settings.Mode, settings.SplitAt, settings.EnclaveMemory, settings.Notice = options.Mode, options.SplitAt, options.EnclaveMemory, options.Notice
 	settings.Page, settings.Title = options.HTML, filepath.Base(model)

@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/hecc/hecc/internal/room"
 	"github.com/hecc/hecc/ir/tensor"
 	"github.com/hecc/hecc/passes"
 	"github.com/hecc/hecc/runtime/hint"
@@ -124,7 +125,17 @@ func (o *Options) findInputs(model string, p *tensor.Program, settings *passes.O
 		o.Notice("calibrating with " + path)
 	}
 	want, _ := signature(p, nil)
-	settings.Samples, settings.Columns, err = samples.ReadCalibration(path, want)
+	// Reading a sample takes up to three copies of its numbers, and a few slices.
+	const perNumber, perSample = 24, 64
+	bytes := int64(0)
+	for _, input := range p.Inputs() {
+		bytes += perNumber*int64(input.Shape.Size()) + perSample
+	}
+	most := int(room.Within(o.Memory) / max(bytes, 1))
+	if settings.Samples, settings.Columns, err = samples.ReadCalibration(path, want, most+1); len(settings.Samples) > most {
+		return hint.Add(fmt.Errorf("%s: it has more than the %d samples that --memory %dMiB has room for", path, most, o.Memory>>20),
+			"calibrate on fewer samples, or raise --memory")
+	}
 	return err
 }
 

@@ -55,6 +55,8 @@ type Options struct {
 	EncryptedTail bool
 	// Batch is the number of samples that are evaluated together. 0 means 1.
 	Batch int
+	// Compact leaves the linear maps as stencils alone. Otherwise Run calls Result.Spell.
+	Compact bool
 	// StopAfter, if set, names the last pass to run.
 	StopAfter string
 	// Progress, if set, is told the name of each pass as it starts.
@@ -113,6 +115,9 @@ func Run(ctx context.Context, p *tensor.Program, options Options) (*Result, erro
 		return nil, err
 	}
 	j.warnOfDoubts(&result.Report)
+	if !options.Compact {
+		result.Spell()
+	}
 	return result, writePage(d.page, options.Page, result)
 }
 

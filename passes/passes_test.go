@@ -32,7 +32,7 @@ func must[T any](value T, err error) T {
 }
 
 func optionsFor(b *builder) Options {
-	return Options{Samples: b.samples(120), Tolerance: tolerance, Memory: 12 << 30}
+	return Options{Samples: b.samples(120), Tolerance: tolerance, Memory: 12 << 30, Compact: true}
 }
 
 func compile(t *testing.T, p *tensor.Program, options Options) *Result {

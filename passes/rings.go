@@ -5,10 +5,12 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"slices"
 	"sync"
 
 	"github.com/hecc/hecc/ir"
 	"github.com/hecc/hecc/passes/internal/cost"
+	"github.com/hecc/hecc/passes/internal/footprint"
 	"github.com/hecc/hecc/passes/internal/pack"
 	"github.com/hecc/hecc/passes/internal/plan"
 	"github.com/hecc/hecc/passes/internal/schedule"
@@ -125,6 +127,10 @@ func (r *rings) cheapest(ctx context.Context) (best int, leastNoise float64, err
 			continue
 		}
 		offer, err := r.offer(ctx, logN)
+		if is[footprint.TooLarge](err) && (best != 0 || logN < slices.Max(graph.Rings())) {
+			// A larger ring has fewer diagonals.
+			continue
+		}
 		if err != nil {
 			return 0, 0, err
 		}

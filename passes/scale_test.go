@@ -3,6 +3,7 @@ package passes
 import (
 	"bytes"
 	"errors"
+	"fmt"
 	"math"
 	goruntime "runtime"
 	"slices"
@@ -70,13 +71,36 @@ func TestStencilsGiveTheReferenceUnderEncryption(t *testing.T) {
 
 func TestStencilsSurviveTheTextForms(t *testing.T) {
 	b := newBuilder(1)
-	result := compile(t, b.output(b.dense(b.input(1, 5, 30), 30)), optionsFor(b))
+	result := compile(t, b.output(b.dense(b.square(b.input(1, 5, 30)), 30)), optionsFor(b))
 	var tensorText, heText strings.Builder
 	if err := errors.Join(result.Tensor.Print(&tensorText, true), result.HE.Print(&heText, true)); err != nil || !strings.Contains(tensorText.String(), "stencil{") {
 		t.Fatalf("got %v and\n%.300s", err, &tensorText)
 	}
 	for _, evaluate := range []evaluator{must(tensor.Parse(tensorText.String())).Run, simulated(must(he.Parse(heText.String())))} {
 		if got := relativeError(t, b.program, evaluate, b.samples(20), 3); !(got < tolerance) {
+			t.Errorf("the error is %g", got)
+		}
+	}
+}
+
+func TestCodeThatReadsOnlyListsAndValuesSeesTheWholeProgram(t *testing.T) {
+	b := newBuilder(1)
+	p := b.output(b.dense(b.square(b.input(1, 5, 30)), 30))
+	options := optionsFor(b)
+	options.Compact = false
+	result := compile(t, p, options)
+	if got := relativeError(t, p, encrypted(t, result.HE), b.samples(20), 1); !(got < tolerance) {
+		t.Errorf("with both forms, the error is %g", got)
+	}
+	maps := mapsOf(result.HE)
+	m := maps[len(maps)-1]
+	whole := m.Diagonals
+	if m.Diagonals = whole[1:]; !strings.Contains(fmt.Sprint(result.HE.Verify()), "lies on 0 diagonals") {
+		t.Errorf("without a diagonal, the verifier says %v", result.HE.Verify())
+	}
+	m.Diagonals, m.Terms, result.Tensor.Outputs[0].Value.Op.(*tensor.Affine).Terms[0].Stencil = whole, nil, nil
+	for _, evaluate := range []evaluator{result.Tensor.Run, simulated(result.HE)} {
+		if got := relativeError(t, p, evaluate, b.samples(20), 3); !(got < tolerance) {
 			t.Errorf("the error is %g", got)
 		}
 	}

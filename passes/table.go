@@ -3,6 +3,8 @@ package passes
 import (
 	"context"
 	"fmt"
+
+	"github.com/hecc/hecc/passes/internal/footprint"
 )
 
 // stage is a program after some pass, with all that the passes so far have found. Each holds the one before.
@@ -82,7 +84,7 @@ func apply[In any, Out stage](ctx context.Context, a *attempt, p pass[In, Out], 
 	switch {
 	case ctx.Err() != nil:
 		a.err = ctx.Err()
-	case err != nil && p.mayYield:
+	case err != nil && p.mayYield && !is[footprint.TooLarge](err):
 		a.err = outOfReach{err}
 	case err != nil:
 		a.err = err

@@ -22,8 +22,7 @@ type LinearMap struct {
 	// Radix is how many blocks one round of either sum adds, or 0 for 2. It changes only the keys and the time.
 	Radix     int
 	Diagonals []Diagonal
-	// Terms, if set, give the diagonals their numbers, and the diagonals' own Values are empty. A diagonal
-	// is then the sum of what each term's AddDiagonal adds.
+	// Terms, if set, give the diagonals their numbers. Their own Values are then empty, or a copy that Spell made.
 	Terms []stencil.Term
 	// Bias is empty, or has one vector of Period slots for each ciphertext of the result.
 	Bias []Vector
@@ -80,9 +79,21 @@ func (m *LinearMap) inner() *weights.LinearMap {
 	if m == nil {
 		return nil
 	}
+	diagonals := each(m.Diagonals, Diagonal.inner)
+	for i := 0; i < len(diagonals) && len(m.Terms) > 0; i++ {
+		diagonals[i].Values = weights.Vector{}
+	}
 	return &weights.LinearMap{
 		Level: m.Level, Width: m.Width, Period: m.Period, Count: m.Count, Block: m.Block, Window: m.Window, Radix: m.Radix,
-		Diagonals: each(m.Diagonals, Diagonal.inner), Terms: m.Terms, Bias: each(m.Bias, Vector.inner), Lanes: m.Lanes,
+		Diagonals: diagonals, Terms: m.Terms, Bias: each(m.Bias, Vector.inner), Lanes: m.Lanes,
+	}
+}
+
+// Spell sets the Values of each diagonal to what the Terms give it, if there are any.
+func (m *LinearMap) Spell() {
+	for i, inner := 0, m.inner(); i < len(m.Diagonals) && len(m.Terms) > 0; i++ {
+		m.Diagonals[i].Values = Vector{Values: make([]float64, m.Width)}
+		inner.FillDiagonal(m.Diagonals[i].Values.Values, &inner.Diagonals[i])
 	}
 }
 

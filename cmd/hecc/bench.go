@@ -94,7 +94,7 @@ func measureFHE(ctx context.Context, job job, options latency.Options) (*latency
 	if err != nil {
 		return nil, err
 	}
-	return latency.Measure(ctx, p.IR(), options)
+	return latency.Measure(ctx, p.CompactIR(), options)
 }
 
 func printLatency(w io.Writer, p program, f *latency.Figures) error {

@@ -38,7 +38,7 @@ func programOf(p compiled) program {
 	if split := p.Assisted(); split != nil {
 		return assistedProgram{p, run.Assisted(split)}
 	}
-	return fheProgram{p, run.FHE(p.IR())}
+	return fheProgram{p, run.FHE(p.CompactIR())}
 }
 
 // These let a struct embed both, which would otherwise share the name Program.

@@ -19,7 +19,7 @@ func (p fheProgram) audit(ctx context.Context, o check.Options) (*check.Ledger, 
 }
 
 func (p fheProgram) bench(ctx context.Context, o latency.Options) (*latency.Figures, error) {
-	f, err := latency.Measure(ctx, p.IR(), o)
+	f, err := latency.Measure(ctx, p.CompactIR(), o)
 	if err != nil {
 		return nil, err
 	}

@@ -97,7 +97,7 @@ func (m *simulator) byDiagonals(out []float64, op *runtime.LinearMap, args []*sl
 			source = plain[d.In]
 		}
 		clear(values)
-		for s := range d.Values.Len() {
+		for s := 0; s < d.Values.Len() && len(op.Terms) == 0; s++ {
 			values[s] = d.Values.At(s)
 		}
 		for _, t := range op.Terms {

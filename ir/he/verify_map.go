@@ -39,9 +39,7 @@ func (c *checker) linear(v *Value, m *runtime.LinearMap) error {
 			err = fmt.Errorf("giant step %d is outside the width %d", d.Giant, m.Width)
 		case d.Baby <= -c.slots || d.Baby >= c.slots:
 			err = fmt.Errorf("baby step %d is outside the %d slots", d.Baby, c.slots)
-		case len(m.Terms) > 0:
-			err = c.vector(d.Values, 0)
-		default:
+		case len(m.Terms) == 0 || d.Values.Len() > 0:
 			err = c.vector(d.Values, m.Width)
 		}
 		if err != nil {
@@ -68,11 +66,33 @@ func checkTerm(t stencil.Term, args []*Value, m *runtime.LinearMap) error {
 	first := 0
 	for _, arg := range args {
 		if l := arg.Layout; t.First == first && t.Period == l.Period && t.Period <= foldOf(m).Window && t.Matrix != nil {
-			return t.Matrix.Check(m.Count*m.Period, l.Count*l.Period)
+			if err := t.Matrix.Check(m.Count*m.Period, l.Count*l.Period); err != nil {
+				return err
+			}
+			return checkCover(t, m)
 		}
 		first += arg.Layout.Count
 	}
 	return fmt.Errorf("it is no matrix on an argument that starts at ciphertext %d and has period %d", t.First, t.Period)
+}
+
+// checkCover makes sure that the entries of some rows each lie on one diagonal. The simulator would not
+// miss one that lies on none.
+func checkCover(t stencil.Term, m *runtime.LinearMap) error {
+	const mostRows = 64
+	mask, diagonals := min(t.Period, foldOf(m).Block)-1, map[[3]int]int{}
+	for _, d := range m.Diagonals {
+		diagonals[[3]int{d.Out, d.In, (d.Giant + d.Baby) & mask}]++
+	}
+	// An odd step meets every place in a row of pixels.
+	for row, rows := 0, m.Count*m.Period; row < rows; row += rows/mostRows | 1 {
+		for column := range t.Matrix.Row(row) {
+			if count := diagonals[[3]int{row / m.Period, t.First + int(column)/t.Period, (int(column) - row) & mask}]; count != 1 {
+				return fmt.Errorf("its entry from slot %d to slot %d lies on %d diagonals", column, row, count)
+			}
+		}
+	}
+	return nil
 }
 
 func (c *checker) blockSum(m *runtime.LinearMap) error {

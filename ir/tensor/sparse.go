@@ -17,7 +17,7 @@ type Sparse struct {
 	Start   []int
 	Column  []int32
 	Weight  []float64
-	// Stencil, if set, takes the place of those three lists, and holds each weight once. The methods serve both forms.
+	// Stencil, if set, holds each weight once, and those three lists are empty or only a copy. The methods serve both forms.
 	Stencil *stencil.Matrix
 }
 

@@ -39,8 +39,8 @@ func Read(path string, want []Tensor, limit int) ([][][]float64, error) {
 
 // ReadCalibration reads all the samples in a file, as Read does. It also returns each tensor's
 // Columns, by which later files can be matched to this one. They are nil if the file names none.
-func ReadCalibration(path string, want []Tensor) (rows [][][]float64, columns [][]string, err error) {
-	return inner.ReadCalibration(path, innerTensors(want))
+func ReadCalibration(path string, want []Tensor, limit int) (rows [][][]float64, columns [][]string, err error) {
+	return inner.ReadCalibration(path, innerTensors(want), limit)
 }
 
 // Write saves results in the format that the path's extension names. It leaves either the whole

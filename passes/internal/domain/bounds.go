@@ -4,6 +4,8 @@ import (
 	"math"
 	"slices"
 
+	"gonum.org/v1/gonum/floats"
+
 	"github.com/hecc/hecc/ir/tensor"
 	"github.com/hecc/hecc/passes/internal/sparse"
 )
@@ -108,6 +110,9 @@ func (b Bounds) affine(v *tensor.Value, op *tensor.Affine) tensor.Range {
 	r := tensor.Range{Lo: slices.Clone(op.Bias), Hi: slices.Clone(op.Bias)}
 	for k, m := range op.Terms {
 		x := b.Of(v.Args[k])
+		if m.Stencil != nil && addByCentre(r, m, x) {
+			continue
+		}
 		for row := range m.Rows() {
 			for c, w := range sparse.Row(m, row) {
 				if w > 0 {
@@ -119,6 +124,21 @@ func (b Bounds) affine(v *tensor.Value, op *tensor.Affine) tensor.Range {
 		}
 	}
 	return r
+}
+
+// addByCentre is far quicker than a walk through a stencil's entries, and serves a range that is finite or wholly unknown.
+func addByCentre(r tensor.Range, m *tensor.Sparse, x tensor.Range) bool {
+	sums, widths := floats.AddTo(make([]float64, m.Columns), x.Hi, x.Lo), floats.SubTo(make([]float64, m.Columns), x.Hi, x.Lo)
+	if slices.ContainsFunc(sums, func(sum float64) bool { return math.IsInf(sum, 0) }) {
+		return false
+	}
+	centres, reaches := make([]float64, m.Rows()), make([]float64, m.Rows())
+	m.MulAdd(centres, sums, 1)
+	sparse.Transform(m, math.Abs).MulAdd(reaches, widths, 1)
+	for row, centre := range centres {
+		r.Lo[row], r.Hi[row] = r.Lo[row]+(centre-reaches[row])/2, r.Hi[row]+(centre+reaches[row])/2
+	}
+	return true
 }
 
 // constant returns nil for a value that is no constant.

@@ -31,6 +31,11 @@ type Budget int64
 
 func (b Budget) room() float64 { return float64(room.Within(int64(b))) }
 
+// TooLarge is a refusal that no other samples or precision would mend.
+type TooLarge struct{ error }
+
+func (t TooLarge) Unwrap() error { return t.error }
+
 // CheckAssisted takes a program as it was read, and the number of samples that will be held.
 func (b Budget) CheckAssisted(p *tensor.Program, samples int) error {
 	return b.check(p, samples, func(v *tensor.Value) float64 { return perTraced * float64(v.Shape.Size()) })
@@ -39,7 +44,7 @@ func (b Budget) CheckAssisted(p *tensor.Program, samples int) error {
 // CheckSource takes a program before it is in normal form.
 func (b Budget) CheckSource(p *tensor.Program, samples int) error {
 	if total, own, heaviest := sum(p, calibrate.Multiplications); total > mostMultiplications {
-		return heaviest.Blame(hint.Add(fmt.Errorf("the model is too large: one sample takes %.0f million multiplications, %.0f million of them here, and the limit is %.0f million",
+		return refuse(heaviest, hint.Add(fmt.Errorf("the model is too large: one sample takes %.0f million multiplications, %.0f million of them here, and the limit is %.0f million",
 			total/1e6, own/1e6, mostMultiplications/1e6), "use a smaller input or a narrower model, or pass --mode assisted"))
 	}
 	encrypted := map[*tensor.Value]bool{}
@@ -85,7 +90,7 @@ func (b Budget) CheckNormal(p *tensor.Program, samples int) (diagonals int, err 
 
 // TooManyDiagonals refuses a map that takes a program past the diagonals that CheckNormal left room for.
 func (b Budget) TooManyDiagonals(origin ir.Origin, room int) error {
-	return origin.Blame(hint.Add(fmt.Errorf("compiling needs more memory than --memory %dMiB allows: that leaves room for %d diagonals, and the linear maps pass it here", b>>20, room),
+	return refuse(origin, hint.Add(fmt.Errorf("compiling needs more memory than --memory %dMiB allows: that leaves room for %d diagonals, and the linear maps pass it here", b>>20, room),
 		"raise --memory, or lower --batch"))
 }
 
@@ -95,7 +100,7 @@ func (b Budget) check(p *tensor.Program, samples int, bytes func(*tensor.Value) 
 		return nil
 	}
 	const mebibyte = 1 << 20
-	return heaviest.Blame(hint.Add(
+	return refuse(heaviest, hint.Add(
 		fmt.Errorf("compiling needs at least %.0f MiB of memory, %.0f MiB of it for this node, and --memory %dMiB does not allow that", total/mebibyte, own/mebibyte, b>>20),
 		"raise --memory above %dMiB, or use a smaller input, fewer calibration samples or a narrower model", room.BudgetFor(int64(total))/mebibyte+1))
 }
@@ -127,3 +132,5 @@ func sum(p *tensor.Program, measure func(*tensor.Value) float64) (total, greates
 	}
 	return total, greatest, origin
 }
+
+func refuse(origin ir.Origin, err error) error { return TooLarge{origin.Blame(err)} }

@@ -1,7 +1,6 @@
 package pack
 
 import (
-	"cmp"
 	"slices"
 
 	"github.com/hecc/hecc/passes/internal/sparse"
@@ -30,7 +29,8 @@ func (l *lowering) fill() *runtime.LinearMap {
 		}
 	}
 	if !l.isUnfolded && len(m.Diagonals)*m.Width <= mostSpelled {
-		spell(m)
+		m.Spell()
+		m.Terms = nil
 	}
 	slots := make([]float64, l.to.count*l.to.period)
 	for row, first := range l.to.slot {
@@ -81,17 +81,4 @@ func (l *layout) picking(slots []int32, factor func(item int) float64) *sparse.P
 		}
 	}
 	return p
-}
-
-// spell replaces a map's terms by the values of its diagonals.
-func spell(m *runtime.LinearMap) {
-	fold := stencil.Fold{Period: m.Period, Block: cmp.Or(m.Block, m.Period), Window: cmp.Or(m.Window, m.Width)}
-	for i := range m.Diagonals {
-		d := &m.Diagonals[i]
-		d.Values.Values = make([]float64, m.Width)
-		for _, t := range m.Terms {
-			t.AddDiagonal(d.Values.Values, fold, d.Out, d.In, d.Giant+d.Baby)
-		}
-	}
-	m.Terms = nil
 }

@@ -2,6 +2,7 @@ package simplify
 
 import (
 	"slices"
+	"sync"
 
 	"github.com/hecc/hecc/ir/tensor"
 	"github.com/hecc/hecc/passes/internal/sparse"
@@ -37,8 +38,8 @@ func matrixProduct(a, b, result tensor.Shape) contraction {
 // A tap pairs a place in an input plane with the place in the kernel that weighs it.
 type tap struct{ input, kernel int32 }
 
-func convolution(op *tensor.Conv, x, w, result tensor.Shape) contraction {
-	// taps lists, for each place in a plane of the result, the taps that miss the padding.
+// listTaps lists, for each place in a plane of the result, the taps that miss the padding.
+func listTaps(op *tensor.Conv, x, w, result tensor.Shape) [][]tap {
 	taps := [][]tap{{{}}}
 	for axis, size := range x[2:] {
 		var longer [][]tap
@@ -57,8 +58,15 @@ func convolution(op *tensor.Conv, x, w, result tensor.Shape) contraction {
 		}
 		taps = longer
 	}
+	return taps
+}
+
+func convolution(op *tensor.Conv, x, w, result tensor.Shape) contraction {
+	// Only a product of two encrypted tensors, or one that has no stencil, needs the list.
+	listed := sync.OnceValue(func() [][]tap { return listTaps(op, x, w, result) })
 	filters, channels, plane, kernel := w[0], w[1], x[2:].Size(), w[2:].Size()
 	return contraction{channels * kernel, func(element int, left, right []int32) ([]int32, []int32) {
+		taps := listed()
 		image, filter, place := element/len(taps)/filters, element/len(taps)%filters, element%len(taps)
 		firstChannel := image*x[1] + filter/(filters/op.Groups)*channels
 		for c := range channels {

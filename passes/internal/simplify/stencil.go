@@ -37,7 +37,7 @@ func sideOf(axes ...axis) stencil.Side {
 // convolutionStencil keys an element by its image, its group and its place in the padded plane. It returns
 // nil if most of that plane is padding that no filter stops at.
 func convolutionStencil(op *tensor.Conv, x, w, result tensor.Shape, weights []float64) *stencil.Matrix {
-	padded, room := make(tensor.Shape, len(x)-2), 8*float64(x[2:].Size()+result[2:].Size())+1024
+	padded, room := make(tensor.Shape, len(x)-2), 8*float64(x[2:].Size()+result[2:].Size())+float64(1<<24/(x[0]*op.Groups))
 	for i := range padded {
 		padded[i] = max((result[2+i]-1)*op.Strides[i]+(w[2+i]-1)*op.Dilations[i]+1, op.Pads[i]+x[2+i])
 		if room /= float64(padded[i]); room < 1 {

@@ -177,5 +177,16 @@ func Settle(s *stencil.Matrix) *tensor.Sparse {
 	if m.Entries() > Small && LongestRow(m) > 1 {
 		return m
 	}
-	return Sum(m, New(m.Rows(), m.Columns, 0))
+	return Sorted(m)
+}
+
+// Sorted returns a matrix with all its entries listed.
+func Sorted(m *tensor.Sparse) *tensor.Sparse {
+	listed := New(m.Rows(), m.Columns, m.Entries())
+	for row := range m.Rows() {
+		columns, weights := m.Row(row)
+		listed.Column, listed.Weight = append(listed.Column, columns...), append(listed.Weight, weights...)
+		listed.Start[row+1] = len(listed.Column)
+	}
+	return listed
 }

@@ -110,12 +110,16 @@ func (m *LinearMap) fold() stencil.Fold {
 	return stencil.Fold{Period: m.Period, Block: cmp.Or(m.Block, m.Period), Window: cmp.Or(m.Window, m.Width)}
 }
 
-// fillDiagonal sets dst, which holds zeros, to a diagonal's numbers for all lanes.
-func (m *LinearMap) fillDiagonal(dst []float64, d *Diagonal) {
+// FillDiagonal sets the first Width of dst, which holds zeros, to a diagonal's numbers.
+func (m *LinearMap) FillDiagonal(dst []float64, d *Diagonal) {
 	d.Values.fill(dst)
 	for _, term := range m.Terms {
 		term.AddDiagonal(dst[:m.Width], m.fold(), d.Out, d.In, d.Giant+d.Baby)
 	}
+}
+
+func (m *LinearMap) fillDiagonal(dst []float64, d *Diagonal) {
+	m.FillDiagonal(dst, d)
 	spread(dst, m.repeat())
 }
 

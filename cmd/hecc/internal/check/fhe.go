@@ -47,7 +47,7 @@ func (t *trace) keep(v *he.Value, slots []float64, stride int) {
 }
 
 func (l *Ledger) auditFHE(ctx context.Context, program *compiler.Program, o Options, done answered) error {
-	p := program.IR()
+	p := program.CompactIR()
 	for i, v := range p.Values {
 		l.Layers = append(l.Layers, newLayer(i, v))
 	}

@@ -44,7 +44,7 @@ func (s *site) path(name string) string { return filepath.Join(s.dir, name) }
 
 func build(ctx context.Context, compiled *compiler.Program, dir string, clients int) (_ *site, err error) {
 	s := &site{dir: dir, cores: goruntime.NumCPU(), queue: clients, token: rand.Text()}
-	if s.program, err = runtime.NewProgram(compiled.IR().Spec); err != nil {
+	if s.program, err = runtime.NewProgram(compiled.CompactIR().Spec); err != nil {
 		return nil, err
 	}
 	if err := compiled.Write(ctx, dir); err != nil {

@@ -92,7 +92,7 @@ func TestCalibrationNamesItsColumns(t *testing.T) {
 		{"numbered.json", `{"columns": [0, 1], "data": [[1, 2]]}`, "[[]]"},
 	} {
 		path, want := writeTemp(t, c.name, c.content), tensors(2)
-		rows, columns, err := ReadCalibration(path, want)
+		rows, columns, err := ReadCalibration(path, want, 0)
 		if err != nil || fmt.Sprint(rows) != "[[[1 2]]]" || fmt.Sprintf("%q", columns) != c.want {
 			t.Fatalf("%s: got %v, %q, %v", c.name, rows, columns, err)
 		}
@@ -106,7 +106,7 @@ func TestCalibrationNamesItsColumns(t *testing.T) {
 		"a,caf\xe9\n1,2\n": "save the file as UTF-8",
 		"a,b,y\n1,2,0\n":   "remove the columns that the model does not take",
 	} {
-		_, _, err := ReadCalibration(writeTemp(t, "calibration.csv", content), tensors(2))
+		_, _, err := ReadCalibration(writeTemp(t, "calibration.csv", content), tensors(2), 0)
 		wantError(t, err, message)
 	}
 }

@@ -37,8 +37,8 @@ func Read(path string, want []Tensor, limit int) ([][][]float64, error) {
 
 // ReadCalibration reads all the samples in a file, as Read does. It also returns each tensor's
 // Columns, by which later files can be matched to this one. They are nil if the file names none.
-func ReadCalibration(path string, want []Tensor) (rows [][][]float64, columns [][]string, err error) {
-	rows, found, err := read(path, want, 0)
+func ReadCalibration(path string, want []Tensor, limit int) (rows [][][]float64, columns [][]string, err error) {
+	rows, found, err := read(path, want, limit)
 	for _, c := range found {
 		if err := checkMemorable(c.names); err != nil {
 			return nil, nil, fmt.Errorf("%s: %s: %w", path, c.namedAt, err)
