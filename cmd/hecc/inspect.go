@@ -45,7 +45,9 @@ func newInspect() *cobra.Command {
 			}
 			job.options.HTML = &page
 		}
-		report, err := compiler.Inspect(ctx, &text, job.model, job.options, *after, *weights)
+		report, err := promptly(ctx, func() (*compiler.Report, error) {
+			return compiler.Inspect(ctx, &text, job.model, job.options, *after, *weights)
+		})
 		if err == nil && *html != "" {
 			err = os.WriteFile(*html, []byte(page.String()), 0o666)
 		}

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"io"
 	"runtime/debug"
+	"time"
 
 	"github.com/hecc/hecc/cmd/hecc/internal/progress"
 	"github.com/hecc/hecc/compiler"
@@ -35,8 +36,30 @@ func newJob(model string, flags compileFlags, stdout, stderr io.Writer) (*job, e
 	return &job{model, options, flags.json, stdout, display}, nil
 }
 
+// promptly returns soon after an interrupt, even if work that writes no file is inside one huge operation.
+func promptly[T any](ctx context.Context, work func() (T, error)) (T, error) {
+	const patience = time.Second
+	var result, none T
+	done := make(chan error, 1)
+	go func() {
+		var err error
+		result, err = work()
+		done <- err
+	}()
+	select {
+	case err := <-done:
+		return result, err
+	case <-ctx.Done():
+	}
+	select {
+	case <-done:
+	case <-time.After(patience):
+	}
+	return none, ctx.Err()
+}
+
 func (j *job) compile(ctx context.Context) (program, error) {
-	p, err := compiler.Compile(ctx, j.model, j.options)
+	p, err := promptly(ctx, func() (compiled, error) { return compiler.Compile(ctx, j.model, j.options) })
 	if err != nil {
 		return nil, err
 	}

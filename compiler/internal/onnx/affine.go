@@ -18,6 +18,7 @@ type tap struct {
 // of the result, in order of element. There are entries terms in all.
 func (l *lowering) linearMap(x *value, shape tensor.Shape, entries float64, row func(position []int, terms []tap) []tap) *value {
 	l.check(l.budget.store(shape))
+	l.require(entries <= maxElements, "its %.0f weighted terms are over the limit of %d in one node", entries, maxElements)
 	l.check(l.budget.store(tensor.Shape{toInt(entries)}))
 	m := &tensor.Sparse{
 		Columns: x.Shape.Size(), Start: make([]int, shape.Size()+1),
@@ -53,8 +54,11 @@ func (l *lowering) separable(x *value, shape tensor.Shape, along func(axis, i in
 func (l *lowering) tabulate(shape tensor.Shape, along func(axis, i int) []tap) (taps [][][]tap, products float64) {
 	taps, products = make([][][]tap, len(shape)), 1
 	for axis, size := range shape {
+		// A place takes a slice, and a tap two numbers, with room to grow.
+		const perPlace, perTap = 48, 32
 		count := 0
 		for i := range size {
+			l.check(l.budget.borrow(perPlace*int64(size) + perTap*int64(count)))
 			taps[axis] = append(taps[axis], along(axis, i))
 			count += len(taps[axis][i])
 			l.check(checkShape(tensor.Shape{count}))

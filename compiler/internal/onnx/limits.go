@@ -59,9 +59,14 @@ func (b *budget) store(shape tensor.Shape) error {
 	if b.stored += int64(shape.Size()); b.stored > maxStored {
 		return fmt.Errorf("it takes the model over the limit of %d weights, constants and indices", maxStored)
 	}
+	return b.borrow(0)
+}
+
+// borrow accounts for bytes that are needed only for a while.
+func (b *budget) borrow(bytes int64) error {
 	// A number takes 8 bytes, beside its 4 in the file or in an index.
-	if needed := 12 * b.stored; b.memory > 0 && needed > room.Within(b.memory) {
-		return hint.Add(fmt.Errorf("reading the model this far needs %d MiB of memory, and --memory %dMiB does not allow that", needed>>20, b.memory>>20),
+	if needed := 12*b.stored + bytes; b.memory > 0 && needed > room.Within(b.memory) {
+		return hint.Add(fmt.Errorf("reading the model this far needs %d MiB of memory, and --memory %dMiB leaves it %d MiB", needed>>20, b.memory>>20, room.Within(b.memory)>>20),
 			"raise --memory, or use a smaller input or a narrower model")
 	}
 	return b.interrupted()

@@ -101,8 +101,8 @@ func (b Budget) check(p *tensor.Program, samples int, bytes func(*tensor.Value) 
 	}
 	const mebibyte = 1 << 20
 	return refuse(heaviest, hint.Add(
-		fmt.Errorf("compiling needs at least %.0f MiB of memory, %.0f MiB of it for this node, and --memory %dMiB does not allow that", total/mebibyte, own/mebibyte, b>>20),
-		"raise --memory above %dMiB, or use a smaller input, fewer calibration samples or a narrower model", room.BudgetFor(int64(total))/mebibyte+1))
+		fmt.Errorf("compiling needs at least %.0f MiB of memory, %.0f MiB of it for this node, and --memory %dMiB leaves it %.0f MiB", total/mebibyte, own/mebibyte, b>>20, b.room()/mebibyte),
+		"raise --memory above %dMiB, which later passes may find too little, or use a smaller input or a narrower model", room.BudgetFor(int64(total))/mebibyte+1))
 }
 
 // withData adds the weights and the samples to the bytes of what is computed.
