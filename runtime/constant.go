@@ -81,7 +81,9 @@ func (m *LinearMap) inner() *weights.LinearMap {
 	}
 	diagonals := each(m.Diagonals, Diagonal.inner)
 	for i := 0; i < len(diagonals) && len(m.Terms) > 0; i++ {
-		diagonals[i].Values = weights.Vector{}
+		if diagonals[i].Values.Len() == m.Width {
+			diagonals[i].Values = weights.Vector{} // a copy that Spell made
+		}
 	}
 	return &weights.LinearMap{
 		Level: m.Level, Width: m.Width, Period: m.Period, Count: m.Count, Block: m.Block, Window: m.Window, Radix: m.Radix,

@@ -142,7 +142,7 @@ func TestInvalidTerms(t *testing.T) {
 		"is 2x2, not 4x2":       func(m *LinearMap, _ *stencil.Term) { m.Count, m.Bias = 2, nil },
 		"reach weight 3 of 3":   func(_ *LinearMap, t *stencil.Term) { t.Matrix.Weights = t.Matrix.Weights[1:] },
 		"beyond float32":        func(_ *LinearMap, t *stencil.Term) { t.Matrix.Rows.Factors = []float64{1, 1e40} },
-		"it has 2 numbers":      func(m *LinearMap, _ *stencil.Term) { m.Diagonals[0].Values = m.Bias[0] },
+		"it has 3 numbers":      func(m *LinearMap, _ *stencil.Term) { m.Diagonals[0].Values.Values = []float64{1, 2, 3} },
 	} {
 		constants := tiny(t).withTerms(1).constants
 		m := constants[0].(*LinearMap)
