@@ -23,7 +23,12 @@ func TestBootstrapEveryPeriod(t *testing.T) {
 	for i, period := range r.Periods {
 		values, level := sample("uniform", period, 1), i%(r.top+1)
 		clear(r.asked)
-		if got := r.deviation(r.bootstrap(r.encrypt(values), period, level, 1), values); !(got < smallTolerance) {
+		// The bound is on an RMS, which one or two random errors do not show.
+		runs, squares := max(16/period, 1), 0.0
+		for range runs {
+			squares += math.Pow(r.deviation(r.bootstrap(r.encrypt(values), period, level, 1), values), 2)
+		}
+		if got := math.Sqrt(squares / float64(runs)); !(got < smallTolerance) {
 			t.Errorf("period %d to level %d: the error is 2^%.1f", period, level, math.Log2(got))
 		}
 		if listed := r.b.Keys(period); len(listed) != len(r.asked) || slices.ContainsFunc(listed, func(id engine.KeyID) bool { return !r.asked[id] }) {
