@@ -26,7 +26,8 @@ func TestBootstrapEveryPeriod(t *testing.T) {
 		// The bound is on an RMS, which one or two random errors do not show.
 		runs, squares := max(16/period, 1), 0.0
 		for range runs {
-			squares += math.Pow(r.deviation(r.bootstrap(r.encrypt(values), period, level, 1), values), 2)
+			deviation := r.deviation(r.bootstrap(r.encrypt(values), period, level, 1), values)
+			squares += deviation * deviation
 		}
 		if got := math.Sqrt(squares / float64(runs)); !(got < smallTolerance) {
 			t.Errorf("period %d to level %d: the error is 2^%.1f", period, level, math.Log2(got))
