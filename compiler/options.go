@@ -165,14 +165,14 @@ func calibrationBeside(model string) (string, error) {
 func signature(p *tensor.Program, columns [][]string) (inputs, outputs []samples.Tensor) {
 	for _, v := range p.Inputs() {
 		input := v.Op.(*tensor.Input)
-		inputs = append(inputs, samples.Tensor{Name: input.Name, Shape: v.Shape.Sample(input.Batched), Batched: input.Batched, Integer: input.Integer})
+		inputs = append(inputs, samples.Tensor{Name: input.Name, Shape: v.Shape.Sample(input.Batched), Batched: input.Batched, Integer: input.Integer, Admits: input.Admits})
 	}
 	for i, names := range columns {
 		inputs[i].Columns = names
 	}
 	for _, o := range p.Outputs {
 		outputs = append(outputs, samples.Tensor{
-			Name: o.Name, Shape: o.Value.Shape.Sample(o.Batched), Batched: o.Batched, Integer: o.Integer, Names: o.Names,
+			Name: o.Name, Shape: o.Value.Shape.Sample(o.Batched), Batched: o.Batched, Integer: o.Integer, Names: o.Names, Classes: o.Classes,
 		})
 	}
 	return inputs, outputs

@@ -1,5 +1,7 @@
 package runtime
 
+import "github.com/hecc/hecc/runtime/coding"
+
 // Spec is all that a client knows of a program. It holds no weight.
 type Spec struct {
 	// ID is a hash of the program and its weights, in hexadecimal. Ciphertexts name it.
@@ -64,6 +66,8 @@ type Input struct {
 	Integer bool
 	// Columns, if set, names each element of an input as the calibration file did. Tables are matched to it by name.
 	Columns []string `json:",omitempty"`
+	// Admits, if set, says that it holds text, may be missing, or has few values.
+	Admits *coding.Admitted `json:",omitempty"`
 	// The client encrypts (x - Shift) / Scale, and refuses an x outside [Lo, Hi].
 	Shift, Scale, Lo, Hi Spread
 	// Calibrated says that Lo and Hi come from samples, not from a range that was given or assumed.
@@ -129,9 +133,11 @@ type Output struct {
 	Batched bool
 	Integer bool
 	// Names, if set, are the texts that the integers 0, 1, … stand for.
-	Names  []string
-	Result int
-	Steps  []Step
+	Names []string
+	// Classes, if set, names the class that each place along the last axis is for.
+	Classes []string `json:",omitempty"`
+	Result  int
+	Steps   []Step
 }
 
 // StepKind names a weight-free function that the client applies after decrypting.

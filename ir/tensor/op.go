@@ -1,5 +1,7 @@
 package tensor
 
+import "github.com/hecc/hecc/runtime/coding"
+
 // Op is a pointer to one of the operation types of this package.
 type Op interface{ isOp() }
 
@@ -10,6 +12,8 @@ type Input struct {
 	Batched bool
 	// Integer says that the elements are whole numbers, on which the program relies.
 	Integer bool
+	// Admits, if set, says that it holds text, may be missing, or has few values.
+	Admits *coding.Admitted
 }
 
 // Const is a tensor that is known at compile time.

@@ -30,6 +30,8 @@ type Output struct {
 	Integer bool
 	// Names, if set, are the texts that the integers 0, 1, … stand for.
 	Names []string
+	// Classes, if set, names the class that each place along the last axis is for.
+	Classes []string
 }
 
 // Shape lists the sizes of a tensor's axes. Elements are in row-major order.

@@ -2,6 +2,8 @@
 // holds the secret key and does the non-linear steps. The host multiplies ciphertexts by weights.
 package assisted
 
+import "github.com/hecc/hecc/runtime/coding"
+
 // Spec is all that a client knows of a program.
 type Spec struct {
 	// ID is a hash of the plan and its weights, in hexadecimal.
@@ -21,6 +23,10 @@ type Tensor struct {
 	Names []string
 	// Columns, if set, names each element of an input as the calibration file did. Tables are matched to it by name.
 	Columns []string `json:",omitempty"`
+	// Admits, if set, says that an input holds text, may be missing, or has few values.
+	Admits *coding.Admitted `json:",omitempty"`
+	// Classes, if set, names the class that each place along an output's last axis is for.
+	Classes []string `json:",omitempty"`
 }
 
 // Plan is what the enclave and the host are built with. It holds no weight.

@@ -6,6 +6,7 @@ package samples
 import (
 	"io"
 
+	"github.com/hecc/hecc/runtime/coding"
 	inner "github.com/hecc/hecc/runtime/internal/client/samples"
 )
 
@@ -20,6 +21,10 @@ type Tensor struct {
 	Names []string
 	// Columns, if set, names each element of an input as the calibration file did. Tables are matched to it by name.
 	Columns []string
+	// Admits, if set, says that an input holds text, may be missing, or has few values.
+	Admits *coding.Admitted
+	// Classes, if set, names the class that each place along an output's last axis is for.
+	Classes []string
 }
 
 func innerTensors(tensors []Tensor) []inner.Tensor {

@@ -124,12 +124,12 @@ var sections = []section{
 	}},
 	{"Comparison and logic", "", []operator{
 		{"And", arithmetic("mul"), bilinear, ""},
-		{"Equal", comparison("equal", false), series, "Encrypted values must be whole numbers."},
+		{"Equal", comparison("equal", false), series, equalNote},
 		{"Greater", comparison("less", true), series, discontinuous},
 		{"GreaterOrEqual", comparison("lessequal", true), series, discontinuous},
 		{"If", lowerIf, free, "The condition depends only on weights and shapes. The other branch is not checked."},
 		{"IsInf", lowerIsInf, free, finiteNote},
-		{"IsNaN", lowerIsNaN, free, finiteNote},
+		{"IsNaN", lowerIsNaN, free, missingNote},
 		{"Less", comparison("less", false), series, discontinuous},
 		{"LessOrEqual", comparison("lessequal", false), series, discontinuous},
 		{"Not", lowerNot, linear, ""},
@@ -153,12 +153,12 @@ var sections = []section{
 		{"ReduceSum", reduction(folding("add")), linear, ""},
 		{"ReduceSumSquare", reduction(sumSquare), "1", ""},
 		{"Softmax", softmax(false), softmaxLevels, softmaxNote},
-		{"TopK", lowerTopK, assistedOnly, "`k` is a constant."},
+		{"TopK", lowerTopK, topLevels, topNote},
 	}},
 	{"Shapes, constants and movement", "", []operator{
 		{"Compress", lowerCompress, moves, "The condition is a constant."},
 		{"Concat", lowerConcat, linear, ""},
-		{"Constant", lowerConstant, free, "Sparse values, `value_string` and `value_strings` are refused."},
+		{"Constant", lowerConstant, free, constantNote},
 		{"ConstantOfShape", lowerConstantOfShape, free, ""},
 		{"DepthToSpace", lowerDepthToSpace, moves, ""},
 		{"Expand", lowerExpand, moves, ""},
@@ -194,38 +194,16 @@ var sections = []section{
 		{"QLinearMatMul", lowerQLinearMatMul, series, quantisedNote},
 		{"QuantizeLinear", lowerQuantizeLinear, series, quantisedNote},
 	}},
-	{"Classical models (ai.onnx.ml)", mlDomain, []operator{
-		{"ArrayFeatureExtractor", lowerArrayFeatureExtractor, moves, indicesNote},
-		{"Binarizer", lowerBinarizer, series, beforeTreesNote},
-		{"FeatureVectorizer", lowerFeatureVectorizer, linear, ""},
-		{"Imputer", lowerImputer, free, "The identity, if it replaces NaN, which the client refuses to encrypt. Replacing a number is refused."},
-		{"LinearClassifier", lowerLinearClassifier, "1, and its post_transform", "Integer or text labels and every `post_transform`. As in onnxruntime, two classes with one score z give [1-z, z] untransformed; PROBIT is refused there. SOFTMAX_ZERO leaves out the classes whose weights are all zero."},
-		{"LinearRegressor", lowerLinearRegressor, "1, and its post_transform", "As in onnxruntime, a single target is transformed only by PROBIT."},
-		{"Normalizer", lowerNormalizer, "2 P + 1", "L2 and MAX are undefined for a row whose norm is zero."},
-		{"OneHotEncoder", lowerOneHotEncoder, "2 P", "Integer categories; an unknown one gives zeros. " + beforeTreesNote},
-		{"SVMClassifier", lowerSVMClassifier, "1 if linear, else P + 1", svmNote + " The client counts the votes and couples the probabilities."},
-		{"SVMRegressor", lowerSVMRegressor, "1 if linear, else P + 1", svmNote + " `one_class` is a step function."},
-		{"Scaler", lowerScaler, linear, ""},
-		{"TreeEnsemble", lowerTreeEnsemble, treeLevels, treesNote},
-		{"TreeEnsembleClassifier", lowerTreeEnsembleClassifier, treeLevels, treesNote},
-		{"TreeEnsembleRegressor", lowerTreeEnsembleRegressor, treeLevels, treesNote},
-		{"ZipMap", lowerZipMap, moves, "Gives a matrix of samples by classes, with the classes in ascending order."},
-	}},
+	classicalSection,
 }
 
 const (
-	softmaxNote     = "Along one axis from opset 13. Before that, over all axes from the given one."
-	indicesNote     = "The indices are constants, or the result of an ArgMax that picks from a list of integer or text labels."
-	recurrentNote   = "Unrolled, in either direction or both. The activations are Sigmoid, Tanh or Relu. `input_forget` and sequences of unequal length are refused."
-	finiteNote      = "False for an encrypted value."
-	constantsNote   = "The first input is a constant."
-	oneHotNote      = "The indices are constants."
-	scatterNote     = "With any `reduction`. Each repeat of an index then costs as much as Add, Mul, Max or Min."
-	quantisedNote   = "To integers of at most 16 bits. An encrypted value is saturated but not rounded: see [classical-models.md](classical-models.md)."
-	beforeTreesNote = "Exact in front of trees, and elsewhere a step function."
-	svmNote         = "All four kernels."
-	treesNote       = "Exact comparisons, on features that each follow from one input element: see [classical-models.md](classical-models.md)."
-	batchNote       = "The batch axis has size 1."
+	softmaxNote   = "Along one axis from opset 13. Before that, over all axes from the given one."
+	recurrentNote = "Unrolled, in either direction or both. The activations are Sigmoid, Tanh or Relu. `input_forget` and sequences of unequal length are refused."
+	constantsNote = "The first input is a constant."
+	scatterNote   = "With any `reduction`. Each repeat of an index then costs as much as Add, Mul, Max or Min."
+	quantisedNote = "To integers of at most 16 bits. An encrypted value is saturated but not rounded: see [classical-models.md](classical-models.md)."
+	batchNote     = "The batch axis has size 1."
 )
 
 // operators is filled in init because the table holds If, which looks operators up.

@@ -60,7 +60,7 @@ func (in *input) extents(count, stride int) []extent {
 // coarsely, so that they tell little of the samples and nothing of the weights.
 func (in *input) code(bends []bend, calibrated bool) {
 	op := in.value.Op.(*tensor.Input)
-	in.coding = runtime.Input{Name: op.Name, Shape: in.value.Shape.Sample(op.Batched), Batched: op.Batched, Integer: op.Integer}
+	in.coding = runtime.Input{Name: op.Name, Shape: in.value.Shape.Sample(op.Batched), Batched: op.Batched, Integer: op.Integer, Admits: op.Admits}
 	if in.coding.Bits = in.bits; in.bits != 0 {
 		return
 	}

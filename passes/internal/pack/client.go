@@ -103,7 +103,7 @@ func (g *graph) outputs() []runtime.Output {
 	for _, o := range g.Program.Outputs {
 		value, rest := tail.Split(o.Value)
 		output := runtime.Output{
-			Name: o.Name, Shape: o.Value.Shape.Sample(o.Batched), Batched: o.Batched, Integer: o.Integer, Names: o.Names,
+			Name: o.Name, Shape: o.Value.Shape.Sample(o.Batched), Batched: o.Batched, Integer: o.Integer, Names: o.Names, Classes: o.Classes,
 			Result: slices.IndexFunc(g.results, func(r result) bool { return r.value == value }),
 		}
 		for _, v := range rest {

@@ -58,7 +58,7 @@ func Pack(ctx context.Context, p *tensor.Program, ring Ring, thrift float64) (*P
 	for _, o := range p.Outputs {
 		plan.Results = append(plan.Results, numbers[o.Value])
 		plan.Spec.Outputs = append(plan.Spec.Outputs, assisted.Tensor{
-			Name: o.Name, Shape: o.Value.Shape.Sample(o.Batched), Batched: o.Batched, Integer: o.Integer, Names: o.Names,
+			Name: o.Name, Shape: o.Value.Shape.Sample(o.Batched), Batched: o.Batched, Integer: o.Integer, Names: o.Names, Classes: o.Classes,
 		})
 	}
 	return k, nil
@@ -68,7 +68,7 @@ func (k *Packed) lower(v *tensor.Value) (assisted.Op, error) {
 	switch op := v.Op.(type) {
 	case *tensor.Input:
 		spec := &k.Plan.Spec
-		spec.Inputs = append(spec.Inputs, assisted.Tensor{Name: op.Name, Shape: v.Shape.Sample(op.Batched), Batched: op.Batched, Integer: op.Integer})
+		spec.Inputs = append(spec.Inputs, assisted.Tensor{Name: op.Name, Shape: v.Shape.Sample(op.Batched), Batched: op.Batched, Integer: op.Integer, Admits: op.Admits})
 		return assisted.Op{Kind: "input", Index: len(spec.Inputs) - 1}, nil
 	case *tensor.Host:
 		index := k.product(v, op)

@@ -7,6 +7,8 @@ import (
 	"io/fs"
 	"strconv"
 	"strings"
+
+	"github.com/hecc/hecc/runtime/coding"
 )
 
 // Tensor is samples.Tensor, which explains its fields.
@@ -17,6 +19,8 @@ type Tensor struct {
 	Integer bool
 	Names   []string
 	Columns []string
+	Admits  *coding.Admitted
+	Classes []string
 }
 
 const (
