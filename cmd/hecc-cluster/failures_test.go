@@ -18,8 +18,9 @@ func TestNoJobIsLostToAKilledWorkerNodeOrGateway(t *testing.T) {
 	c := newCluster(t, trained(t, "lola"), 3)
 	gateway := c.gateway("--lease", "5s")
 	doomed := proxied(t, c.generatedServer().address)
-	victim := c.worker(doomed.address)
-	c.worker(c.generatedServer().address)
+	// On a slow machine, leases also run out by themselves, and each costs a try.
+	victim := c.worker(doomed.address, "--tries", "100")
+	c.worker(c.generatedServer().address, "--tries", "100")
 
 	var clients []*client
 	for range clientCount {

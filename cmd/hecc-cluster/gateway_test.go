@@ -74,11 +74,11 @@ func TestARepeatedSubmitIsOneJob(t *testing.T) {
 
 	server := c.server()
 	c.worker(server.address)
-	must(t, alice.verifyFile(1, alice.expect(http.StatusOK, "GET", jobPath(1)+"/result?wait=25", nil).body))
+	must(t, alice.verifyFile(1, alice.awaitResult(http.StatusOK, 1).body))
 	// Once it is forgotten, its id is free.
 	alice.expect(http.StatusNoContent, "DELETE", jobPath(1), nil)
 	alice.expect(http.StatusAccepted, "PUT", submitPath(1, alice.name, other), other)
-	must(t, alice.verifyFile(2, alice.expect(http.StatusOK, "GET", jobPath(1)+"/result?wait=25", nil).body))
+	must(t, alice.verifyFile(2, alice.awaitResult(http.StatusOK, 1).body))
 	alice.expect(http.StatusNoContent, "DELETE", jobPath(1), nil)
 	inside := c.inside()
 	eventually(t, "no message, input or result is left", func() bool { return inside.messages() == 0 && len(inside.objects("data")) == 0 })
@@ -130,7 +130,7 @@ func TestAnUploadGoesOnAtAnyGateway(t *testing.T) {
 	c.worker(server.address)
 	request := here.requestFile(0)
 	here.expect(http.StatusAccepted, "PUT", submitPath(1, name, request), request)
-	if err := here.expect(http.StatusUnprocessableEntity, "GET", jobPath(1)+"/result?wait=25", nil).err; !errors.Is(err, &jobs.Error{Code: "bad_request"}) || !arrived.Load() {
+	if err := here.awaitResult(http.StatusUnprocessableEntity, 1).err; !errors.Is(err, &jobs.Error{Code: "bad_request"}) || !arrived.Load() {
 		t.Errorf("a job with such keys gives %v, and they arrived whole: %t", err, arrived.Load())
 	}
 }
@@ -172,39 +172,69 @@ func TestTheExcessIsRefused(t *testing.T) {
 
 	c.worker(c.server().address)
 	for _, number := range accepted {
-		must(t, alice.verifyFile(3, alice.expect(http.StatusOK, "GET", jobPath(number)+"/result?wait=25", nil).body))
+		must(t, alice.verifyFile(3, alice.awaitResult(http.StatusOK, number).body))
 	}
 }
 
-func TestKeysOutliveTheJobsThatNeedThem(t *testing.T) {
+func TestDeletedKeysOutliveTheJobsThatNeedThem(t *testing.T) {
 	t.Parallel()
 	c := newCluster(t, tiny(t), 1)
-	gateway := c.gateway("--key-retention", "2s")
-	alice, bob, carol := c.client(gateway), c.client(gateway), c.client(gateway)
-	expired, deleted := alice.submit(4), bob.submit(5)
+	gateway := c.gateway()
+	bob, carol := c.client(gateway), c.client(gateway)
+	j := bob.submit(5)
 	must(t, errors.Join(bob.DeleteKeys(bob.ctx), carol.DeleteKeys(carol.ctx)))
 	bob.expect(http.StatusNotFound, "GET", "/v1/keys/"+bob.name, nil)
 	inside := c.inside()
 	eventually(t, "the keys that no job needs are gone", func() bool {
 		return !slices.ContainsFunc(inside.objects("keys"), func(name string) bool { return strings.HasPrefix(name, carol.name) })
 	})
-	eventually(t, "the keys serve no new job", func() bool { return alice.call("GET", "/v1/keys/"+alice.name, nil).status == http.StatusNotFound })
 	c.worker(c.server().address)
-	alice.succeeds(expired, 1)
-	bob.succeeds(deleted, 1)
-	// The client uploads them again by itself.
-	alice.succeeds(alice.submit(6), 1)
+	bob.succeeds(j, 1)
+}
+
+func TestExpiredKeysOutliveTheJobsThatNeedThem(t *testing.T) {
+	t.Parallel()
+	outrun(t, 2*time.Second, func(retention time.Duration) error {
+		c := newCluster(t, tiny(t), 1)
+		alice, j, err := c.firstJob(c.gateway("--key-retention", retention.String()), 4)
+		if err != nil {
+			return err
+		}
+		eventually(t, "the keys serve no new job", func() bool { return alice.call("GET", "/v1/keys/"+alice.name, nil).status == http.StatusNotFound })
+		c.worker(c.server().address)
+		alice.succeeds(j, 1)
+		// The client uploads them again by itself.
+		next, err := alice.Submit(alice.ctx, alice.encrypt(6))
+		if err == nil {
+			alice.succeeds(job{next, 6}, 1)
+		}
+		return err
+	})
 }
 
 func TestAllExpires(t *testing.T) {
 	t.Parallel()
-	c := newCluster(t, tiny(t), 1)
-	alice := c.client(c.gateway("--job-timeout", "1s", "--job-retention", "3s", "--key-retention", "3s"))
-	j := alice.submit(0)
-	alice.fails(j, "timed_out", 0)
-	eventually(t, "the job is forgotten", func() bool { return alice.call("GET", "/v1/jobs/"+j.ID(), nil).status == http.StatusNotFound })
-	inside := c.inside()
-	eventually(t, "NATS holds nothing", func() bool { return inside.bytes() == 0 })
+	outrun(t, time.Second, func(timeout time.Duration) error {
+		c, retention := newCluster(t, tiny(t), 1), (3 * timeout).String()
+		alice, j, err := c.firstJob(c.gateway("--job-timeout", timeout.String(), "--job-retention", retention, "--key-retention", retention), 0)
+		if err != nil {
+			return err
+		}
+		if _, _, err := alice.Fetch(alice.ctx, j.Job); !errors.Is(err, &jobs.Error{Code: "timed_out"}) {
+			return errors.Join(errors.New("the job did not time out"), err)
+		}
+		status, err := alice.Status(alice.ctx, j.Job)
+		if err != nil {
+			return err
+		}
+		if status.State != jobs.Failed || status.Tries != 0 {
+			t.Errorf("the job has the status %+v", status)
+		}
+		eventually(t, "the job is forgotten", func() bool { return alice.call("GET", "/v1/jobs/"+j.ID(), nil).status == http.StatusNotFound })
+		inside := c.inside()
+		eventually(t, "NATS holds nothing", func() bool { return inside.bytes() == 0 })
+		return nil
+	})
 }
 
 func TestAttestationComesWithTheResult(t *testing.T) {

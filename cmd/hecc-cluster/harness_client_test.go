@@ -53,15 +53,23 @@ func (c *cluster) newKeys(p *runtime.Program) *client {
 // connect returns the same client at some address.
 func (c client) connect(address string, changes ...func(*remote.Config)) *client {
 	c.t.Helper()
+	connected, err := c.dial(address, changes...)
+	must(c.t, err)
+	return connected
+}
+
+func (c client) dial(address string, changes ...func(*remote.Config)) (*client, error) {
 	config := remote.Config{Server: address, NotAttested: true, Token: token, Credential: c.secret.Credential(), Patience: patience}
 	for _, change := range changes {
 		change(&config)
 	}
 	connection, err := remote.Connect(c.ctx, c.model.program, config, c.keys)
-	must(c.t, err)
+	if err != nil {
+		return nil, err
+	}
 	c.t.Cleanup(connection.Close)
 	c.Connection, c.address = connection, address
-	return &c
+	return &c, nil
 }
 
 func (c *client) encrypt(sample int) *runtime.Message {
@@ -118,6 +126,16 @@ func (c *client) submit(sample int) job {
 	submitted, err := c.Submit(c.ctx, c.encrypt(sample))
 	must(c.t, err)
 	return job{submitted, sample}
+}
+
+// firstJob is a new client and its job, at a gateway whose keys may expire before they have been used.
+func (c *cluster) firstJob(gateway *part, sample int) (*client, job, error) {
+	client, err := c.newKeys(c.model.program).dial(gateway.address)
+	if err != nil {
+		return nil, job{}, err
+	}
+	submitted, err := client.Submit(client.ctx, client.encrypt(sample))
+	return client, job{submitted, sample}, err
 }
 
 func (c *client) status(j job) jobs.Status {
@@ -182,6 +200,13 @@ func (c *client) expect(status int, method, path string, body []byte) answer {
 		c.t.Fatalf("%s %.60s: status %d (%v), want %d", method, path, a.status, a.err, status)
 	}
 	return a
+}
+
+// awaitResult is expect for the result of a job, however long that takes.
+func (c *client) awaitResult(status, number int) answer {
+	c.t.Helper()
+	eventually(c.t, "the job has ended", func() bool { return c.call("GET", jobPath(number)+"/result?wait=25", nil).status != http.StatusAccepted })
+	return c.expect(status, "GET", jobPath(number)+"/result", nil)
 }
 
 func jobPath(number int) string { return fmt.Sprintf("/v1/jobs/%032x", number) }

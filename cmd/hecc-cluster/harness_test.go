@@ -65,6 +65,23 @@ func eventually(t testing.TB, what string, holds func() bool) {
 	}
 }
 
+// outrun runs a race against a real timer of some span. A slow machine that loses it gets twice the span, and so only
+// takes longer. An error that comes before the span is over is no lost race.
+func outrun(t testing.TB, span time.Duration, race func(span time.Duration) error) {
+	t.Helper()
+	for ; ; span *= 2 {
+		began := time.Now()
+		err := race(span)
+		if err == nil {
+			return
+		}
+		if time.Since(began) < span || 4*span > patience {
+			t.Fatalf("with a span of %v: %v", span, err)
+		}
+		t.Logf("%v was too short: %v", span, err)
+	}
+}
+
 func writeFile(t testing.TB, name, text string) string {
 	path := filepath.Join(t.TempDir(), name)
 	must(t, os.WriteFile(path, []byte(text), 0o600))

@@ -30,32 +30,37 @@ func (s *testServer) awaitEvaluations(t *testing.T, n int32) {
 
 func TestAWorkerHoldsWhatItsServerAdmitsForAsLongAsThatTakes(t *testing.T) {
 	t.Parallel()
-	c := newCluster(t, tiny(t), 1)
-	const lease = 3 * time.Second
-	alice := c.client(c.gateway("--lease", lease.String()))
-	slow := c.server(func(c *serve.Config) { c.Limits.Evaluations = 2 })
-	release := slow.hold()
-	held := []job{alice.submit(0), alice.submit(1)}
-	busy := c.worker(slow.address)
-	slow.awaitEvaluations(t, 2)
-	begun := time.Now()
+	outrun(t, 3*time.Second, func(lease time.Duration) error {
+		c := newCluster(t, tiny(t), 1)
+		alice := c.client(c.gateway("--lease", lease.String()))
+		slow := c.server(func(c *serve.Config) { c.Limits.Evaluations = 2 })
+		release := slow.hold()
+		held := []job{alice.submit(0), alice.submit(1)}
+		busy := c.worker(slow.address)
+		slow.awaitEvaluations(t, 2)
 
-	extra := alice.submit(2)
-	c.worker(c.server().address)
-	alice.succeeds(extra, 1)
-	// An interrupted worker keeps its jobs too.
-	busy.Interrupt()
-	time.Sleep(time.Until(begun.Add(lease + time.Second)))
-	for _, j := range held {
-		if status := alice.status(j); status.State != jobs.Running || slow.evaluations.Load() != 2 {
-			t.Errorf("after the lease a job has the status %+v, and its server was asked %d times", status, slow.evaluations.Load())
+		extra := alice.submit(2)
+		idle := c.worker(c.server().address)
+		alice.succeeds(extra, 1)
+		// An interrupted worker keeps its jobs too. The idle one would get any whose lease NATS saw run out.
+		busy.Interrupt()
+		busy.awaitText("draining")
+		time.Sleep(lease + time.Second)
+		idle.Interrupt()
+		idle.exits(0, "draining")
+		statuses := []jobs.Status{alice.status(held[0]), alice.status(held[1])}
+		release()
+		busy.exits(0, "draining")
+		for _, status := range statuses {
+			if status.State != jobs.Running || status.Tries != 1 || slow.evaluations.Load() != 2 {
+				return fmt.Errorf("after the lease a job has the status %+v, and its server was asked %d times", status, slow.evaluations.Load())
+			}
 		}
-	}
-	release()
-	busy.exits(0, "draining")
-	for _, j := range held {
-		alice.succeeds(j, 1)
-	}
+		for _, j := range held {
+			alice.succeeds(j, 1)
+		}
+		return nil
+	})
 }
 
 func TestACancelledJobStops(t *testing.T) {

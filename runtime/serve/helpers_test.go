@@ -27,6 +27,7 @@ var must, endless = servetest.Must, servetest.Endless
 // running is a server on loopback.
 type running struct {
 	t       testing.TB
+	server  *serve.Server
 	config  serve.Config
 	address string
 	http    *http.Transport
@@ -51,7 +52,7 @@ func start(t testing.TB, m serve.Model, c serve.Config) *running {
 	ctx, drain := context.WithCancel(t.Context())
 	done := make(chan error, 1)
 	go func() { done <- server.Serve(ctx, listener) }()
-	s := &running{t: t, config: c, address: listener.Addr().String(), drain: drain, wait: sync.OnceValue(func() error { return <-done }),
+	s := &running{t: t, server: server, config: c, address: listener.Addr().String(), drain: drain, wait: sync.OnceValue(func() error { return <-done }),
 		http: &http.Transport{TLSClientConfig: &tls.Config{InsecureSkipVerify: true}, DisableKeepAlives: true}}
 	t.Cleanup(func() { _ = s.stop() })
 	return s
@@ -60,6 +61,18 @@ func start(t testing.TB, m serve.Model, c serve.Config) *running {
 func (s *running) stop() error {
 	s.drain()
 	return s.wait()
+}
+
+// drainPatiently returns once a drain has begun that waits for results to be fetched, however slow their clients are.
+// Some work must be under way.
+func (s *running) drainPatiently() {
+	s.t.Helper()
+	s.server.SetGrace(time.Hour)
+	s.drain()
+	await(s.t, func() bool {
+		status, _, _ := s.call("GET", protocol.Ready, nil, 0)
+		return status == 503
+	})
 }
 
 func (s *running) plain() remote.Config { return remote.Config{Server: s.address, NotAttested: true} }

@@ -2,6 +2,7 @@ package serve_test
 
 import (
 	"bytes"
+	"context"
 	"crypto/sha256"
 	"errors"
 	"fmt"
@@ -100,7 +101,11 @@ func TestAnotherClientsJobIsNoJob(t *testing.T) {
 	must(t, theirs.Cancel(t.Context(), job))
 	// A third takes the same id, and gets a job of its own.
 	s.want(202, "queued", "PUT", fmt.Sprintf("/v1/jobs/%s?keys=%s&input=%x", job.ID(), owner.Name, sha256.Sum256([]byte("x"))), []byte("x"))
-	s.want(422, "bad_request", "GET", "/v1/jobs/"+job.ID()+"/result?wait=25", nil)
+	await(t, func() bool {
+		status, _, _ := s.call("GET", "/v1/jobs/"+job.ID()+"/result", nil, 0)
+		return status != 202
+	})
+	s.want(422, "bad_request", "GET", "/v1/jobs/"+job.ID()+"/result", nil)
 	must(t, owner.Fetch(t.Context(), mine, job, 1, 2))
 
 	for _, path := range s.files("jobs", "*") {
@@ -113,14 +118,24 @@ func TestAnotherClientsJobIsNoJob(t *testing.T) {
 
 func TestJobsThatADrainLeavesRunAtTheNextStart(t *testing.T) {
 	m, _ := endless()
+	// No job gets past this gate until the drain has begun, however long they take to submit.
+	gate, open := context.WithCancel(t.Context())
+	defer open()
+	circuit := m.Circuit
+	m.Circuit = func(e *runtime.Evaluator, in []*runtime.Value) []*runtime.Value {
+		<-gate.Done()
+		return circuit(e, in)
+	}
 	s := start(t, m, serve.Config{Limits: serve.Limits{Evaluations: 1, Timeout: 300 * time.Millisecond}})
 	client, connection := connect(t, m, s.plain())
-	// Each runs into the time limit, so the drain's own ends long before the last.
+	// Each then runs into the time limit, so the drain's own ends long before the last.
 	var last remote.Job
 	for range 30 {
 		last = client.Submit(t, connection, 1, 2)
 	}
-	must(t, s.stop())
+	s.drainPatiently()
+	open()
+	must(t, s.wait())
 
 	s.config.Limits.Timeout = 0
 	s = start(t, servetest.Model(servetest.Spec()), s.config)
@@ -134,10 +149,23 @@ func TestADrainLetsAFreshResultBeFetched(t *testing.T) {
 	s := start(t, m, serve.Config{})
 	client, connection := connect(t, m, s.plain())
 	job := client.Submit(t, connection, 1, 2)
-	s.drain()
+	s.drainPatiently()
 	release()
 	awaitState(t, connection, job, jobs.Done)
 	must(t, errors.Join(client.Fetch(t.Context(), connection, job, 1, 2), s.wait()))
+}
+
+func TestADrainEndsThoughAResultIsNeverFetched(t *testing.T) {
+	m := servetest.Model(servetest.Spec())
+	s := start(t, m, serve.Config{Limits: serve.Limits{Timeout: 24 * time.Hour}})
+	client, connection := connect(t, m, s.plain())
+	job := client.Submit(t, connection, 1, 2)
+	s.server.SetGrace(time.Millisecond)
+	must(t, s.stop())
+
+	connection, err := client.Connect(t, start(t, m, s.config).plain())
+	must(t, err)
+	must(t, client.Fetch(t.Context(), connection, job, 1, 2))
 }
 
 func TestMoreJobsWaitThanMemoryHolds(t *testing.T) {

@@ -227,11 +227,7 @@ func TestDrainingFinishesWhatWasAccepted(t *testing.T) {
 		first := later(func() error { return ask(t.Context(), s, client, 1, 2) })
 		second := later(func() error { return ask(t.Context(), s, client, 2, 1) })
 		s.awaitLoad(1, 1)
-		s.drain()
-		await(t, func() bool {
-			status, _, _ := s.call("GET", protocol.Ready, nil, 0)
-			return status == 503
-		})
+		s.drainPatiently()
 		s.want(200, "ok", "GET", protocol.Live, nil)
 		_ = wantRefusal(t, ask(t.Context(), s, client, 0, 0), 503, route.Draining, "shutting down")
 		release()

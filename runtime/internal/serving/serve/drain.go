@@ -9,9 +9,9 @@ import (
 	"github.com/hecc/hecc/runtime/internal/route"
 )
 
-// grace is how long a draining server waits for a client to fetch a fresh result, and then for the
+// defaultGrace is how long a draining server waits for a client to fetch a fresh result, and then for the
 // ends of its last answers to leave their buffers.
-const grace = 2 * time.Second
+const defaultGrace = 2 * time.Second
 
 // drain keeps listening, so that results can be fetched, and so that health checks and new clients
 // are told why there is no service.
@@ -29,7 +29,7 @@ func (s *Server) drain(server *http.Server, stopJobs func()) (err error) {
 	}()
 	select {
 	case <-finished:
-		for s.provisioned() == nil && limit.Err() == nil && !s.jobs.Idle(grace) {
+		for s.provisioned() == nil && limit.Err() == nil && !s.jobs.Idle(s.Grace) {
 			time.Sleep(10 * time.Millisecond)
 		}
 	case <-limit.Done():
@@ -37,7 +37,7 @@ func (s *Server) drain(server *http.Server, stopJobs func()) (err error) {
 	}
 	stopJobs()
 	if err == nil {
-		flush, cancel := context.WithTimeout(context.Background(), grace)
+		flush, cancel := context.WithTimeout(context.Background(), s.Grace)
 		defer cancel()
 		_ = server.Shutdown(flush)
 	}

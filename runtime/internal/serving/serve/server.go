@@ -51,6 +51,9 @@ type Config struct {
 
 // Server serves one model.
 type Server struct {
+	// Grace is defaultGrace, unless a test changes it before the drain.
+	Grace time.Duration
+
 	model   Model
 	config  Config
 	limits  Limits
@@ -86,7 +89,7 @@ func New(ctx context.Context, m Model, c Config) (_ *Server, err error) {
 	case c.Enclave == "" && c.Collateral != nil:
 		return nil, errors.New("only an enclave has a use for collateral")
 	}
-	s := &Server{model: m, config: c, log: cmp.Or(c.Log, slog.New(slog.DiscardHandler)), uploads: make(chan struct{}, mostUploads)}
+	s := &Server{Grace: defaultGrace, model: m, config: c, log: cmp.Or(c.Log, slog.New(slog.DiscardHandler)), uploads: make(chan struct{}, mostUploads)}
 	if s.limits, err = c.Limits.complete(m); err != nil {
 		return nil, err
 	}
