@@ -100,7 +100,7 @@ func (l *lowering) stretchBy(all []stretch, axes []int, scales []float64) {
 
 func (l *lowering) stretchTo(all []stretch, axes, sizes []int, policy string) {
 	l.require(len(sizes) == len(axes), "it has %d sizes for %d axes", len(sizes), len(axes))
-	l.check(checkShape(sizes))
+	l.checkShapeOf("its sizes", sizes)
 	var scales []float32
 	for i, axis := range axes {
 		s := &all[axis]
@@ -125,10 +125,13 @@ func (l *lowering) resize(x *value, r resizing, outside float64) *value {
 	for axis, s := range r.axes {
 		shape[axis] = s.to
 	}
+	l.checkShapeOf("its output", shape)
 	var y *value
 	if r.mode == "nearest" {
 		y = l.remap(x, shape, func(axis, i int) int { return r.nearest(r.axes[axis], i) })
 	} else {
+		l.require(shape.Size() == 0 || l.countTaps(r) <= maxElements, "its %s interpolation, from an input of shape %v to an output of shape %v, is over the limit of %d weighted terms",
+			r.mode, x.Shape, shape, maxElements)
 		y = l.separable(x, shape, func(axis, i int) []tap { return r.interpolate(r.axes[axis], i) })
 	}
 	if outside == 0 || r.transform != "tf_crop_and_resize" {
@@ -144,6 +147,20 @@ func (l *lowering) resize(x *value, r resizing, outside float64) *value {
 		}
 		return 0
 	}))
+}
+
+// countTaps returns the number of terms in all the sums of an interpolation, and holds none of them.
+func (l *lowering) countTaps(r resizing) float64 {
+	product := 1.0
+	for _, s := range r.axes {
+		count := 0
+		for i := range s.to {
+			count += len(r.interpolate(s, i))
+			l.pace(i)
+		}
+		product *= float64(count)
+	}
+	return product
 }
 
 // source returns the point of the input that place i shows, unless that is to be extrapolated.

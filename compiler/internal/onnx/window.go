@@ -108,8 +108,8 @@ func (l *lowering) window(x *value, kernel []int, ceil bool) window {
 		l.require(s.count > 0, "its kernel of shape %v does not fit in an input of shape %v", tensor.Shape(kernel), x.Shape)
 		w[i] = s
 	}
-	l.check(checkShape(w.shape(1, 1)))
-	l.check(checkShape(w.kernel()))
+	l.checkShapeOf("each channel of its output", w.shape(1, 1)[2:])
+	l.checkShapeOf("its kernel", w.kernel())
 	return w
 }
 
@@ -117,8 +117,15 @@ func (l *lowering) poolWindow(x *value) window {
 	kernel := l.ints("kernel_shape")
 	l.require(len(kernel) > 0, "it lacks the attribute \"kernel_shape\"")
 	w := l.window(x, kernel, l.flag("ceil_mode"))
-	l.check(checkShape(w.shape(x.Shape[0], x.Shape[1])))
+	l.checkShapeOf("its output", w.shape(x.Shape[0], x.Shape[1]))
 	return w
+}
+
+// checkShapeOf says whose shape is at fault.
+func (l *lowering) checkShapeOf(what string, shape tensor.Shape) {
+	if err := checkShape(shape); err != nil {
+		l.refuse("%s: %w", what, err)
+	}
 }
 
 const onlyPadding = "one of its windows holds nothing but padding"
@@ -178,6 +185,8 @@ func lowerMaxPool(l *lowering) *value {
 	l.ignore("storage_order") // it orders the second output, which is refused
 	w := l.poolWindow(x)
 	kernel, pooled := w.kernel(), w.shape(x.Shape[0], x.Shape[1])
+	l.require(pooled.Size() <= maxElements/kernel.Size(), "its windows of %v, from an input of shape %v to an output of shape %v, are together over the limit of %d elements",
+		kernel, x.Shape, pooled, maxElements)
 	windows := l.gather(slices.Insert(slices.Clone(pooled), 1, kernel.Size()), func(position []int) int {
 		element, tap, remaining := position[0]*x.Shape[1]+position[2], position[1], kernel.Size()
 		for i, s := range w {
