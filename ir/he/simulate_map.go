@@ -1,7 +1,6 @@
 package he
 
 import (
-	"cmp"
 	"slices"
 
 	"gonum.org/v1/gonum/floats"
@@ -54,7 +53,7 @@ func (m *simulator) Linear(constant int, args ...*slots) *slots {
 }
 
 func foldOf(op *runtime.LinearMap) stencil.Fold {
-	return stencil.Fold{Period: op.Period, Block: cmp.Or(op.Block, op.Period), Window: cmp.Or(op.Window, op.Width)}
+	return stencil.NewFold(op.Width, op.Period, op.Block, op.Window)
 }
 
 // byTerms takes time for each entry, and none for the zeros on the diagonals. It spreads the noise of the
@@ -100,9 +99,7 @@ func (m *simulator) byDiagonals(out []float64, op *runtime.LinearMap, args []*sl
 		for s := 0; s < d.Values.Len() && len(op.Terms) == 0; s++ {
 			values[s] = d.Values.At(s)
 		}
-		for _, t := range op.Terms {
-			t.AddDiagonal(values, fold, d.Out, d.In, d.Giant+d.Baby)
-		}
+		fold.AddDiagonal(values, op.Terms, d.Out, d.In, d.Giant+d.Baby)
 		floats.Mul(values, source[(d.Giant+d.Baby)&(op.Width-1):][:op.Width])
 		floats.Add(sums[d.Out*op.Width:][:op.Width], values)
 	}

@@ -111,7 +111,7 @@ func Multiply(a, b *tensor.Sparse) *tensor.Sparse {
 	case a.Stencil != nil && rearranges(a, b):
 		return FromStencil(Rearrange(a.Stencil, nil, picksOf(b).Inverse(b.Columns)))
 	}
-	m, listed := New(a.Rows(), b.Columns, a.Entries()), list(b)
+	m, listed := New(a.Rows(), b.Columns, a.Entries()), Sorted(b)
 	lastRow, sums := make([]int32, b.Columns), make([]float64, b.Columns)
 	for row := range a.Rows() {
 		for middle, factor := range Row(a, row) {
@@ -124,29 +124,9 @@ func Multiply(a, b *tensor.Sparse) *tensor.Sparse {
 				sums[column] += factor * weights[j]
 			}
 		}
-		found := m.Column[m.Start[row]:]
-		slices.Sort(found)
-		for _, column := range found {
-			m.Weight = append(m.Weight, sums[column])
-		}
-		m.Start[row+1] = len(m.Column)
+		endRow(m, row, sums)
 	}
 	return shareLike(m, a, b)
-}
-
-// list returns a matrix with all its entries listed, in no order within a row.
-func list(m *tensor.Sparse) *tensor.Sparse {
-	if m.Stencil == nil {
-		return m
-	}
-	listed := New(m.Rows(), m.Columns, m.Entries())
-	for row := range m.Rows() {
-		for column, weight := range m.Stencil.Row(row) {
-			listed.Column, listed.Weight = append(listed.Column, column), append(listed.Weight, weight)
-		}
-		listed.Start[row+1] = len(listed.Column)
-	}
-	return listed
 }
 
 // shareLike makes a stencil of a matrix that came from one, if its rows still repeat.

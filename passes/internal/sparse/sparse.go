@@ -5,7 +5,6 @@ package sparse
 import (
 	"iter"
 	"slices"
-	"sync"
 
 	"github.com/hecc/hecc/ir/tensor"
 )
@@ -18,22 +17,14 @@ func New(rows, columns, capacity int) *tensor.Sparse {
 	return &tensor.Sparse{Columns: columns, Start: make([]int, rows+1), Column: make([]int32, 0, capacity), Weight: make([]float64, 0, capacity)}
 }
 
-// counting holds 0, 1, 2 and so on for all diagonal matrices, of which a network has several for each layer.
-var counting struct {
-	sync.Mutex
-	start  []int
-	column []int32
-}
-
-// Diagonal returns the matrix that multiplies each element by its weight. It keeps the slice.
-func Diagonal(weights []float64) *tensor.Sparse {
-	counting.Lock()
-	defer counting.Unlock()
-	n := len(weights)
-	for e := len(counting.start); e <= n; e++ {
-		counting.start, counting.column = append(counting.start, e), append(counting.column, int32(e))
+// endRow sorts the columns that have been appended for a row, and looks up the weight of each.
+func endRow(m *tensor.Sparse, row int, weights []float64) {
+	columns := m.Column[m.Start[row]:]
+	slices.Sort(columns)
+	for _, column := range columns {
+		m.Weight = append(m.Weight, weights[column])
 	}
-	return &tensor.Sparse{Columns: n, Start: counting.start[: n+1 : n+1], Column: counting.column[:n:n], Weight: weights}
+	m.Start[row+1] = len(m.Column)
 }
 
 // Selection returns the matrix whose row i picks column index[i]-first, or is empty if there is none.

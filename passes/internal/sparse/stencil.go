@@ -182,11 +182,15 @@ func Settle(s *stencil.Matrix) *tensor.Sparse {
 
 // Sorted returns a matrix with all its entries listed.
 func Sorted(m *tensor.Sparse) *tensor.Sparse {
-	listed := New(m.Rows(), m.Columns, m.Entries())
+	if m.Stencil == nil {
+		return m
+	}
+	listed, weights := New(m.Rows(), m.Columns, m.Entries()), make([]float64, m.Columns)
 	for row := range m.Rows() {
-		columns, weights := m.Row(row)
-		listed.Column, listed.Weight = append(listed.Column, columns...), append(listed.Weight, weights...)
-		listed.Start[row+1] = len(listed.Column)
+		for column, weight := range m.Stencil.Row(row) {
+			listed.Column, weights[column] = append(listed.Column, column), weight
+		}
+		endRow(listed, row, weights)
 	}
 	return listed
 }

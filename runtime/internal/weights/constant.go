@@ -27,7 +27,7 @@ type LinearMap struct {
 	Radix     int
 	Diagonals []Diagonal
 	// Terms, if set, give the diagonals their numbers, and the diagonals' own Values are empty. A diagonal
-	// is then the sum of what each term's AddDiagonal adds.
+	// is then what stencil.Fold's AddDiagonal adds.
 	Terms []stencil.Term
 	// Bias is empty, or has one vector of Period slots for each ciphertext of the result.
 	Bias []Vector
@@ -106,16 +106,12 @@ func spread(dst []float64, times int) {
 	}
 }
 
-func (m *LinearMap) fold() stencil.Fold {
-	return stencil.Fold{Period: m.Period, Block: cmp.Or(m.Block, m.Period), Window: cmp.Or(m.Window, m.Width)}
-}
+func (m *LinearMap) fold() stencil.Fold { return stencil.NewFold(m.Width, m.Period, m.Block, m.Window) }
 
 // FillDiagonal sets the first Width of dst, which holds zeros, to a diagonal's numbers.
 func (m *LinearMap) FillDiagonal(dst []float64, d *Diagonal) {
 	d.Values.fill(dst)
-	for _, term := range m.Terms {
-		term.AddDiagonal(dst[:m.Width], m.fold(), d.Out, d.In, d.Giant+d.Baby)
-	}
+	m.fold().AddDiagonal(dst[:m.Width], m.Terms, d.Out, d.In, d.Giant+d.Baby)
 }
 
 func (m *LinearMap) fillDiagonal(dst []float64, d *Diagonal) {
