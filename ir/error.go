@@ -15,6 +15,8 @@ type Error struct {
 }
 
 // Blame returns an Error whose message is that of err, after the names of the nodes.
+//
+// Deprecated: Only hecc itself needs this.
 func (o Origin) Blame(err error) error { return &Error{o, fmt.Errorf("node %v: %w", o, err)} }
 
 func (e *Error) Error() string { return e.Err.Error() }

@@ -21,6 +21,8 @@ func (n Node) String() string { return fmt.Sprintf("%q (%s)", n.Name, n.Type) }
 type Origin []Node
 
 // With returns the nodes of o followed by those of other that o lacks.
+//
+// Deprecated: Only hecc itself needs this.
 func (o Origin) With(other Origin) Origin {
 	merged := slices.Clone(o)
 	for _, node := range other {

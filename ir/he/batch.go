@@ -7,6 +7,8 @@ import (
 )
 
 // Period returns that of a value's ciphertexts, which interleave the layouts of a batch's samples.
+//
+// Deprecated: Only hecc itself needs this.
 func (p *Program) Period(v *Value) int { return v.Layout.Period * p.Spec.Lanes() }
 
 // batch leaves the checker with one sample's share of the slots.

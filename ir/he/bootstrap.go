@@ -23,6 +23,8 @@ const (
 // slots in [-1, 1], averaged over the period's repeats. For a greater bound it is relative to that
 // bound. For a smaller one the variance is at most the bound times its square, plus one rounding at
 // the result's level. It is infinite if the parameters do not bootstrap.
+//
+// Deprecated: Only hecc itself needs this.
 func BootstrapDeviation(p runtime.ParametersLiteral, period int) float64 {
 	b := p.Bootstrap
 	if b == nil || p.Top() < b.Reserve {

@@ -11,6 +11,8 @@ import (
 
 // Layers returns a name for each value that begins a run of operations with one origin. The name
 // lists the ONNX nodes, as far as is readable.
+//
+// Deprecated: Only hecc itself needs this.
 func (p *Program) Layers() map[*Value]string {
 	const longest = 128
 	layers := map[*Value]string{}

@@ -14,6 +14,8 @@ const (
 )
 
 // Noise holds the variances that an operation adds to the real part of a slot. Simulate draws them.
+//
+// Deprecated: Only hecc itself needs this.
 type Noise struct {
 	// Result is added to the result. Inner is added on the way: to a map's argument by a baby step,
 	// or to a series' first square.
@@ -24,6 +26,8 @@ type Noise struct {
 
 // NoiseOf returns the noise of an operation that has the given depth, and its result at a level.
 // A bootstrap's is given by BootstrapDeviation.
+//
+// Deprecated: Only hecc itself needs this.
 func NoiseOf(op Op, p runtime.ParametersLiteral, level, depth int) Noise {
 	if noise := infoOf(op).noise; noise != nil {
 		return noise(p, level, depth)

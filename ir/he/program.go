@@ -18,6 +18,8 @@ type Program struct {
 }
 
 // Unplaced is the level of a value before levels are assigned.
+//
+// Deprecated: Only hecc itself needs this.
 const Unplaced = -1
 
 // Value is one operation and its result: a tensor held in one or more ciphertexts. Its scale is
@@ -98,6 +100,8 @@ func (v *Value) constant() (constant runtime.Constant, level *int) {
 }
 
 // SetLevel puts the result at a level, and makes the operation's constant one for that of its arguments.
+//
+// Deprecated: Only hecc itself needs this.
 func (v *Value) SetLevel(level int) {
 	v.Level = level
 	if _, own := v.constant(); own != nil {
@@ -106,6 +110,8 @@ func (v *Value) SetLevel(level int) {
 }
 
 // KeysOf returns the evaluation keys that a placed value uses.
+//
+// Deprecated: Only hecc itself needs this.
 func (p *Program) KeysOf(v *Value, parameters *runtime.Parameters) (keys []runtime.Key) {
 	if constant, _ := v.constant(); constant != nil {
 		keys = parameters.KeysFor(constant)
@@ -130,6 +136,8 @@ func (p *Program) Constants() ([]runtime.Constant, map[*Value]int) {
 }
 
 // Releases returns, for each value, the arguments that nothing needs after it.
+//
+// Deprecated: Only hecc itself needs this.
 func (p *Program) Releases() map[*Value][]*Value {
 	needed := map[*Value]bool{}
 	for _, v := range p.Results {

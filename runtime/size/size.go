@@ -1,4 +1,6 @@
 // Package size reads the sizes that flags take, in hecc's commands and in generated ones.
+//
+// Deprecated: Only hecc itself needs this.
 package size
 
 import (

@@ -1,5 +1,7 @@
 // Package stencil holds a matrix whose entries repeat, as those of a convolution do from pixel to pixel
 // and those of a product from token to token. Each weight is stored once.
+//
+// Deprecated: Only hecc itself needs this.
 package stencil
 
 import (
