@@ -205,7 +205,9 @@ func (c *client) expect(status int, method, path string, body []byte) answer {
 // awaitResult is expect for the result of a job, however long that takes.
 func (c *client) awaitResult(status, number int) answer {
 	c.t.Helper()
-	eventually(c.t, "the job has ended", func() bool { return c.call("GET", jobPath(number)+"/result?wait=25", nil).status != http.StatusAccepted })
+	eventually(c.t, "the job has ended", func() bool {
+		return c.call("GET", jobPath(number)+"/result?wait=25", nil).status != http.StatusAccepted
+	})
 	return c.expect(status, "GET", jobPath(number)+"/result", nil)
 }
 
