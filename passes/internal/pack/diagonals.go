@@ -20,6 +20,10 @@ type census struct {
 	// seen holds, for each ciphertext that is written, a set of distances for each one that it reads.
 	seen  []map[int][]uint64
 	count int
+	// most is the count beyond which the census gives up, as it does once pace has seen an interrupt.
+	most        int
+	pace        *sparse.Pace
+	interrupted bool
 	// words is the set of the pair that was last used.
 	pair  [2]int
 	words []uint64
@@ -28,11 +32,11 @@ type census struct {
 	text   []byte
 }
 
-// findDiagonals gives up, and reports that, once it has found more than most.
+// findDiagonals gives up, and reports that, once it has found more than most or is interrupted.
 func (l *lowering) findDiagonals(most int) bool {
-	c := &census{lowering: l, seen: make([]map[int][]uint64, l.to.count), shapes: map[string]int32{}}
+	c := &census{lowering: l, seen: make([]map[int][]uint64, l.to.count), most: most, pace: sparse.NewPace(l.ctx), shapes: map[string]int32{}}
 	for k := range l.node.terms {
-		if c.addTerm(k, most); c.count > most {
+		if c.addTerm(k); c.givesUp(0) {
 			return false
 		}
 	}
@@ -50,13 +54,22 @@ func (l *lowering) findDiagonals(most int) bool {
 	return true
 }
 
-func (c *census) addTerm(k, most int) {
+// givesUp is told how many entries are about to be read.
+func (c *census) givesUp(entries int) bool {
+	c.interrupted = c.interrupted || c.pace.Spend(entries) != nil
+	return c.interrupted || c.count > c.most
+}
+
+func (c *census) addTerm(k int) {
 	m, slots, mask := c.node.terms[k].matrix, c.columnSlots(k), int32(c.moduli[c.first[k]]-1)
 	// A stencil's columns come in fixed lists, each known by its first.
 	shapeOfColumns, walked := map[int32]int32{}, map[[3]int32]bool{}
 	for rows := range sparse.Blocks(m) {
 		shapeOfRows := int32(-1)
 		for _, columns := range sparse.Reach(m, int(rows[0])) {
+			if c.givesUp(1) {
+				return
+			}
 			if len(rows) > 1 && len(rows)*len(columns) >= worthNaming {
 				if shapeOfRows < 0 {
 					shapeOfRows = c.shape(c.to, c.to.slot, rows, c.from[k].repeat)
@@ -72,9 +85,7 @@ func (c *census) addTerm(k, most int) {
 				}
 				walked[block] = true
 			}
-			if c.walk(k, slots, rows, columns); c.count > most {
-				return
-			}
+			c.walk(k, slots, rows, columns)
 		}
 	}
 }
@@ -103,6 +114,9 @@ func (c *census) walk(k int, slots, rows, columns []int32) {
 		out, _ := c.to.locate(first)
 		// Reading the repeat that matches the slot leaves only multiples of the repeat.
 		for origin := first &^ (from.repeat - 1); origin < first+c.to.repeat; origin += from.repeat {
+			if c.givesUp(len(columns)) {
+				return
+			}
 			for _, column := range columns {
 				read := int(slots[column])
 				if pair := [2]int{out, c.first[k] + read>>shift}; pair != c.pair || c.words == nil {

@@ -21,12 +21,18 @@ func (l *lowering) fill() *runtime.LinearMap {
 		for column := range factors {
 			factors[column], offsets[column] = t.stored(column)
 		}
-		t.matrix.MulAdd(bias, offsets, 1)
+		if sparse.MulAdd(l.ctx, t.matrix, bias, offsets) != nil {
+			return m
+		}
 		if l.isUnfolded {
 			l.fillUnfolded(m.Diagonals, factors)
-		} else {
-			m.Terms = append(m.Terms, stencil.Term{First: l.first[k], Period: l.from[k].period, Matrix: l.onSlots(k, factors)})
+			continue
 		}
+		matrix, err := l.onSlots(k, factors)
+		if err != nil {
+			return m
+		}
+		m.Terms = append(m.Terms, stencil.Term{First: l.first[k], Period: l.from[k].period, Matrix: matrix})
 	}
 	if !l.isUnfolded && len(m.Diagonals)*m.Width <= mostSpelled {
 		m.Spell()
@@ -45,13 +51,16 @@ func (l *lowering) fill() *runtime.LinearMap {
 }
 
 // onSlots returns term k as a matrix from slots to slots, given what each of its columns is times its slot.
-func (l *lowering) onSlots(k int, factors []float64) *stencil.Matrix {
+func (l *lowering) onSlots(k int, factors []float64) (_ *stencil.Matrix, err error) {
 	t, from := l.node.terms[k], l.from[k]
 	matrix, slots := t.matrix, l.columnSlots(k)
 	if !t.picksNoneTwice() {
 		view := sparse.Selection(t.index, 0, t.node.size())
 		view.Weight = factors
-		matrix, slots, factors = sparse.Multiply(matrix, view), from.slot, slices.Repeat([]float64{1}, len(from.slot))
+		if matrix, err = sparse.MultiplyContext(l.ctx, matrix, view); err != nil {
+			return nil, err
+		}
+		slots, factors = from.slot, slices.Repeat([]float64{1}, len(from.slot))
 	}
 	rows := l.to.picking(l.to.slot, func(row int) float64 { return 1 / l.node.scale[row] })
 	s := sparse.Rearrange(sparse.Stencil(matrix), rows, from.picking(slots, func(column int) float64 { return factors[column] }))
@@ -69,7 +78,7 @@ func (l *lowering) onSlots(k int, factors []float64) *stencil.Matrix {
 			s.Taps.Keys[tap] *= repeat
 		}
 	}
-	return s
+	return s, nil
 }
 
 // picking leads from each slot of the layout to the item that starts at one of the given slots.

@@ -148,11 +148,12 @@ func (s *search) priceAll(ctx context.Context, n *node, steps []step) error {
 	for most, fewest := manyDiagonals, math.MaxInt32; ; most = min(outnumbered*most, outnumbered*fewest) {
 		most = min(most, s.room)
 		for _, step := range steps {
+			if !step.isPriced {
+				*step.quote = s.price(ctx, n, step.layout, step.earlier.layoutOf, most)
+			}
+			// An interrupt leaves a quote that means nothing.
 			if err := ctx.Err(); err != nil {
 				return err
-			}
-			if !step.isPriced {
-				*step.quote = s.price(n, step.layout, step.earlier.layoutOf, most)
 			}
 			if step.lowering != nil {
 				fewest = min(fewest, len(step.lowering.diagonals))
@@ -200,7 +201,7 @@ func (p *packing) leavesTheSame(other *packing) bool {
 	return true
 }
 
-func (s *search) price(n *node, l *layout, layoutOf func(*node) *layout, mostDiagonals int) quote {
+func (s *search) price(ctx context.Context, n *node, l *layout, layoutOf func(*node) *layout, mostDiagonals int) quote {
 	op, level := s.ops[n.place], s.levels[n.place]
 	op.Count, op.Period = l.count, l.period
 	if n.kind != cost.Linear {
@@ -217,12 +218,13 @@ func (s *search) price(n *node, l *layout, layoutOf func(*node) *layout, mostDia
 			return s.chain.Price(op.Interleave(s.lanes), level)
 		})}
 	}
-	folded := newLowering(n, l, layoutOf, mostDiagonals)
+	folded := newLowering(ctx, n, l, layoutOf, mostDiagonals)
 	if folded == nil {
 		return quote{}
 	}
 	best := choose(folded)
 	for _, unfolding := range s.unfoldings(n, l) {
+		unfolding.ctx = ctx
 		// The input has been charged for in the layout that this replaces.
 		p, more := choose(unfolding), len(unfolding.diagonals)-layoutOf(n.terms[0].node).count
 		if p.price += s.chain.Price(cost.Op{Kind: cost.Input, Count: more}, level+1); p.price < best.price {

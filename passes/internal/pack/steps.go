@@ -1,11 +1,13 @@
 package pack
 
 import (
+	"context"
 	"math"
 	"slices"
 
 	"github.com/hecc/hecc/ir/he"
 	"github.com/hecc/hecc/passes/internal/cost"
+	"github.com/hecc/hecc/passes/internal/sparse"
 	"github.com/hecc/hecc/runtime"
 )
 
@@ -13,6 +15,8 @@ import (
 // the distance from the slot that it writes to the slot that it reads, modulo the shorter of
 // the period that is read and the block that is written.
 type lowering struct {
+	// ctx is that of the compile. Once it ends, the methods return early, and what they leave means nothing.
+	ctx  context.Context
 	node *node
 	to   *layout
 	// from and first give each term's layout, and the number of its first ciphertext.
@@ -30,9 +34,9 @@ type lowering struct {
 	steps     cost.Steps
 }
 
-// newLowering returns nil if the map would have more than so many diagonals.
-func newLowering(n *node, to *layout, layoutOf func(*node) *layout, mostDiagonals int) *lowering {
-	l := &lowering{node: n, to: to, width: to.period, block: to.period}
+// newLowering returns nil if the map would have more than so many diagonals, or at an interrupt.
+func newLowering(ctx context.Context, n *node, to *layout, layoutOf func(*node) *layout, mostDiagonals int) *lowering {
+	l := &lowering{ctx: ctx, node: n, to: to, width: to.period, block: to.period}
 	if !slices.ContainsFunc(n.sources(), func(source *node) bool { return layoutOf(source).period > to.window }) && to.window > 0 {
 		l.block, l.window = to.block, to.window
 	}
@@ -129,9 +133,12 @@ func (l *lowering) chooseSplit(multiples []int, price func(cost.Steps) float64) 
 			}
 		}
 	}
-	best, least := split{}, math.Inf(1)
+	best, least, pace := split{}, math.Inf(1), sparse.NewPace(l.ctx)
 	for _, stride := range strides {
 		for _, s := range []split{{stride, false}, {stride, true}} {
+			if pace.Spend(len(l.diagonals)) != nil {
+				return
+			}
 			if l.apply(s); price(l.steps) < least {
 				best, least = s, price(l.steps)
 			}

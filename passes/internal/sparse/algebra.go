@@ -1,6 +1,7 @@
 package sparse
 
 import (
+	"context"
 	"slices"
 
 	"github.com/hecc/hecc/ir/tensor"
@@ -105,17 +106,27 @@ func productWork(a, b *tensor.Sparse) (work int) {
 
 // Multiply returns a times b, with an entry wherever their structure gives one.
 func Multiply(a, b *tensor.Sparse) *tensor.Sparse {
+	m, _ := MultiplyContext(context.Background(), a, b) // only an interrupt is an error
+	return m
+}
+
+// MultiplyContext is Multiply for a product that may take long.
+func MultiplyContext(ctx context.Context, a, b *tensor.Sparse) (*tensor.Sparse, error) {
 	switch {
 	case b.Stencil != nil && onlyPicks(a):
-		return FromStencil(Rearrange(b.Stencil, picksOf(a), nil))
+		return FromStencil(Rearrange(b.Stencil, picksOf(a), nil)), nil
 	case a.Stencil != nil && rearranges(a, b):
-		return FromStencil(Rearrange(a.Stencil, nil, picksOf(b).Inverse(b.Columns)))
+		return FromStencil(Rearrange(a.Stencil, nil, picksOf(b).Inverse(b.Columns))), nil
 	}
 	m, listed := New(a.Rows(), b.Columns, a.Entries()), Sorted(b)
 	lastRow, sums := make([]int32, b.Columns), make([]float64, b.Columns)
+	pace := NewPace(ctx)
 	for row := range a.Rows() {
 		for middle, factor := range Row(a, row) {
 			columns, weights := listed.Row(int(middle))
+			if err := pace.Spend(1 + len(columns)); err != nil {
+				return nil, err
+			}
 			for j, column := range columns {
 				if lastRow[column] != int32(row+1) {
 					lastRow[column], sums[column] = int32(row+1), 0
@@ -126,7 +137,24 @@ func Multiply(a, b *tensor.Sparse) *tensor.Sparse {
 		}
 		endRow(m, row, sums)
 	}
-	return shareLike(m, a, b)
+	return shareLike(m, a, b), nil
+}
+
+// MulAdd adds m times one vector to dst. Only a stencil can have so many entries that an interrupt must cut that short.
+func MulAdd(ctx context.Context, m *tensor.Sparse, dst, x []float64) error {
+	const entriesAtOnce = 1 << 28
+	parts := m.Entries()/entriesAtOnce + 1
+	if m.Stencil == nil || parts == 1 {
+		m.MulAdd(dst, x, 1)
+		return ctx.Err()
+	}
+	for part := range parts {
+		if err := ctx.Err(); err != nil {
+			return err
+		}
+		m.Stencil.MulAdd(dst, x, 1, part, parts)
+	}
+	return nil
 }
 
 // shareLike makes a stencil of a matrix that came from one, if its rows still repeat.
