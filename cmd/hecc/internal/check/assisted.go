@@ -20,20 +20,21 @@ type splitAudit struct {
 	simulator *local.Simulator
 	// layers holds, for the last operation of each layer, that layer.
 	layers map[int]*Layer
+	kept   *spool
 }
 
 // passage is what a run leaves of each layer.
 type passage struct {
-	elements map[*Layer][]float64
+	elements map[*Layer]spooled
 	seconds  map[*Layer]float64
 }
 
-func (l *Ledger) auditAssisted(ctx context.Context, program *compiler.Program, o Options, done answered) error {
+func (l *Ledger) auditAssisted(ctx context.Context, program *compiler.Program, o Options, kept *spool, done answered) error {
 	simulator, err := local.NewSimulator(program.Assisted())
 	if err != nil {
 		return err
 	}
-	a := splitAudit{program.Split(), simulator, map[int]*Layer{}}
+	a := splitAudit{program.Split(), simulator, map[int]*Layer{}, kept}
 	l.Layers = append(l.Layers, splitLayers(a.split)...)
 	for _, layer := range l.Layers {
 		a.layers[layer.Value] = layer
@@ -55,6 +56,9 @@ func (l *Ledger) auditAssisted(ctx context.Context, program *compiler.Program, o
 		batch, err := evaluate(s, observe)
 		if err == nil && batch.Rows[0] != nil {
 			err = a.add(ctx, sample, p)
+		}
+		if err == nil {
+			err = kept.empty()
 		}
 		if err == nil {
 			err = done(s, batch.Rows[0])
@@ -88,13 +92,13 @@ func splitLayers(p *tensor.Program) (layers []*Layer) {
 
 // follow returns an observer for a run that is about to begin, and what it fills in.
 func (a splitAudit) follow(timed bool) (passage, local.Observer) {
-	p, began := passage{map[*Layer][]float64{}, map[*Layer]float64{}}, time.Now()
+	p, began := passage{map[*Layer]spooled{}, map[*Layer]float64{}}, time.Now()
 	return p, func(op int, elements []float64) {
 		if layer := a.layers[op]; layer != nil {
 			if timed {
 				p.seconds[layer] = time.Since(began).Seconds()
 			}
-			p.elements[layer] = slices.Clone(elements)
+			p.elements[layer] = a.kept.put(elements)
 			began = time.Now()
 		}
 	}
@@ -112,7 +116,7 @@ func (a splitAudit) add(ctx context.Context, sample [][]float64, p passage) erro
 	_, err = a.simulator.Infer(ctx, sample, nil, func(op int, clean []float64) {
 		_, exact, _ := next()
 		if layer := a.layers[op]; layer != nil {
-			layer.compare(exact, clean, p.elements[layer])
+			layer.compare(exact, clean, a.kept.get(p.elements[layer]))
 			layer.Seconds += p.seconds[layer]
 		}
 	})

@@ -22,21 +22,22 @@ type Options struct {
 
 // FHE evaluates the samples in that mode, and draws up the ledger.
 func FHE(ctx context.Context, program *compiler.Program, o Options) (*Ledger, error) {
-	return draw(ctx, program, o, (*Ledger).auditFHE)
+	return draw(ctx, program, o, (*Ledger).auditFHE, &spool{room: mostHeld})
 }
 
 // Assisted is FHE for the other mode.
 func Assisted(ctx context.Context, program *compiler.Program, o Options) (*Ledger, error) {
-	return draw(ctx, program, o, (*Ledger).auditAssisted)
+	return draw(ctx, program, o, (*Ledger).auditAssisted, &spool{room: mostHeld})
 }
 
 // auditor follows the samples through a program of one mode, and fills in a ledger's layers.
-type auditor func(*Ledger, context.Context, *compiler.Program, Options, answered) error
+type auditor func(*Ledger, context.Context, *compiler.Program, Options, *spool, answered) error
 
-func draw(ctx context.Context, program *compiler.Program, o Options, audit auditor) (*Ledger, error) {
+func draw(ctx context.Context, program *compiler.Program, o Options, audit auditor, kept *spool) (*Ledger, error) {
+	defer kept.close()
 	ledger := &Ledger{Simulated: o.Simulate, Samples: len(o.Inputs), Flagged: []int{}, Layers: []*Layer{}}
 	var got, want [][][]float64
-	err := audit(ledger, ctx, program, o, func(sample int, outputs [][]float64) error {
+	err := audit(ledger, ctx, program, o, kept, func(sample int, outputs [][]float64) error {
 		if outputs == nil {
 			ledger.Flagged = append(ledger.Flagged, sample+1)
 			return nil

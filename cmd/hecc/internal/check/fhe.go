@@ -3,8 +3,6 @@ package check
 import (
 	"context"
 	"maps"
-	"math/rand/v2"
-	"slices"
 	"time"
 
 	"github.com/hecc/hecc/compiler"
@@ -18,42 +16,49 @@ type evaluation struct {
 	seconds map[*he.Value]float64
 	stages  map[*he.Value]map[string]float64
 	usage   runtime.Usage
+	kept    *spool
 }
 
 // trace is one sample's way through the program. A flagged sample has no outputs.
 type trace struct {
 	*evaluation
-	elements map[*he.Value][]float64
+	elements map[*he.Value]spooled
 	outputs  [][]float64
 }
 
-func newTraces(samples int) []*trace {
-	whole := &evaluation{seconds: map[*he.Value]float64{}, stages: map[*he.Value]map[string]float64{}}
+func newTraces(samples int, kept *spool) []*trace {
+	whole := &evaluation{seconds: map[*he.Value]float64{}, stages: map[*he.Value]map[string]float64{}, kept: kept}
 	traces := make([]*trace, samples)
 	for s := range traces {
-		traces[s] = &trace{evaluation: whole, elements: map[*he.Value][]float64{}}
+		traces[s] = &trace{evaluation: whole, elements: map[*he.Value]spooled{}}
 	}
 	return traces
 }
 
-// keep picks a value's elements out of its slots, which lie stride apart.
-func (t *trace) keep(v *he.Value, slots []float64, stride int) {
-	var elements []float64
+// elementsOf picks a value's elements out of its slots, which lie stride apart.
+func elementsOf(v *he.Value, slots []float64, stride int) (elements []float64) {
 	for element, slot := range v.Layout.Places {
 		elements = append(elements, make([]float64, max(element+1-len(elements), 0))...)
 		elements[element] = slots[slot*stride]
 	}
-	t.elements[v] = elements
+	return elements
 }
 
-func (l *Ledger) auditFHE(ctx context.Context, program *compiler.Program, o Options, done answered) error {
+func (t *trace) keep(v *he.Value, slots []float64, stride int) {
+	// The values of the fuse are compared with nothing.
+	if !v.Fuse {
+		t.elements[v] = t.kept.put(elementsOf(v, slots, stride))
+	}
+}
+
+func (l *Ledger) auditFHE(ctx context.Context, program *compiler.Program, o Options, kept *spool, done answered) error {
 	p := program.CompactIR()
 	for i, v := range p.Values {
 		l.Layers = append(l.Layers, newLayer(i, v))
 	}
 	evaluate := func(first int, samples [][][]float64) ([]*trace, error) {
 		defer o.Progress.Add(int64(len(samples) * len(p.Values)))
-		return simulate(ctx, p, samples, func(s int) *rand.Rand { return run.Noise(first + s) })
+		return simulate(ctx, p, first, samples, kept)
 	}
 	if !o.Simulate {
 		parties, err := run.NewParties(ctx, p, o.Progress)
@@ -61,7 +66,9 @@ func (l *Ledger) auditFHE(ctx context.Context, program *compiler.Program, o Opti
 			return err
 		}
 		defer parties.Close()
-		evaluate = func(_ int, samples [][][]float64) ([]*trace, error) { return encrypt(ctx, p, parties, samples, o) }
+		evaluate = func(_ int, samples [][][]float64) ([]*trace, error) {
+			return encrypt(ctx, p, parties, samples, o, kept)
+		}
 	}
 	o.Progress.Step("checking", int64(len(o.Inputs)*len(p.Values)))
 	for first, samples := range run.Batches(o.Inputs, p.Spec.BatchSize()) {
@@ -71,25 +78,25 @@ func (l *Ledger) auditFHE(ctx context.Context, program *compiler.Program, o Opti
 		}
 		for b, t := range traces {
 			if t.outputs != nil {
-				// Only the slots matter here, and they are there even if the result is flagged.
-				clean, err := simulate(ctx, p, samples[b:b+1], func(int) *rand.Rand { return nil })
-				if err != nil {
+				if err := l.add(ctx, program, samples[b], t); err != nil {
 					return err
 				}
-				l.add(p, program.Exact(samples[b]), clean[0], t)
 			}
 			if err := done(first+b, t.outputs); err != nil {
 				return err
 			}
 		}
+		if err := kept.empty(); err != nil {
+			return err
+		}
 	}
 	return nil
 }
 
-func simulate(ctx context.Context, p *he.Program, samples [][][]float64, noise func(sample int) *rand.Rand) ([]*trace, error) {
-	traces := newTraces(len(samples))
+func simulate(ctx context.Context, p *he.Program, first int, samples [][][]float64, kept *spool) ([]*trace, error) {
+	traces := newTraces(len(samples), kept)
 	batch, err := run.Simulate(ctx, p, samples, func(s int) he.Simulation {
-		return he.Simulation{Noise: noise(s), Observe: func(v *he.Value, slots []float64) { traces[s].keep(v, slots, 1) }}
+		return he.Simulation{Noise: run.Noise(first + s), Observe: func(v *he.Value, slots []float64) { traces[s].keep(v, slots, 1) }}
 	})
 	for s, row := range batch.Rows {
 		traces[s].outputs = row
@@ -97,8 +104,8 @@ func simulate(ctx context.Context, p *he.Program, samples [][][]float64, noise f
 	return traces, err
 }
 
-func encrypt(ctx context.Context, p *he.Program, parties *run.Parties, samples [][][]float64, o Options) ([]*trace, error) {
-	traces, stages := newTraces(len(samples)), map[string]float64{}
+func encrypt(ctx context.Context, p *he.Program, parties *run.Parties, samples [][][]float64, o Options, kept *spool) ([]*trace, error) {
+	traces, stages := newTraces(len(samples), kept), map[string]float64{}
 	whole := traces[0].evaluation
 	var began time.Time
 	circuit := p.Circuit(func(v *he.Value, ciphertexts *runtime.Value) {
@@ -126,13 +133,20 @@ func encrypt(ctx context.Context, p *he.Program, parties *run.Parties, samples [
 	return traces, err
 }
 
-func (l *Ledger) add(p *he.Program, exact map[*he.Value][]float64, clean, t *trace) {
+// add compares a trace with the exact values, and with a run without noise. It does so as that run goes, and keeps none of it.
+func (l *Ledger) add(ctx context.Context, program *compiler.Program, sample [][]float64, t *trace) error {
+	p, exact := program.CompactIR(), program.Exact(sample)
+	layers := map[*he.Value]*Layer{}
 	for i, v := range p.Values {
-		layer := l.Layers[i]
-		layer.compare(exact[v], clean.elements[v], t.elements[v])
+		layers[v] = l.Layers[i]
+	}
+	compare := func(v *he.Value, clean []float64) {
+		layer := layers[v]
+		layer.compare(exact[v], elementsOf(v, clean, 1), t.kept.get(t.elements[v]))
+		delete(exact, v)
 		layer.Seconds += t.seconds[v]
 		if b := layer.Bootstrap; b != nil {
-			before := l.Layers[slices.Index(p.Values, v.Args[0])]
+			before := layers[v.Args[0]]
 			b.ErrorBefore, b.NoiseBefore = before.Error, before.Noise
 			for stage, seconds := range t.stages[v] {
 				b.StageSeconds[stage] += seconds
@@ -140,4 +154,7 @@ func (l *Ledger) add(p *he.Program, exact map[*he.Value][]float64, clean, t *tra
 		}
 	}
 	l.KeyBytesRead, l.WeightBytesRead = t.usage.KeyBytes, t.usage.WeightBytes
+	// Only the slots matter here, and they are there even if the result is flagged.
+	_, err := run.Simulate(ctx, p, [][][]float64{sample}, func(int) he.Simulation { return he.Simulation{Observe: compare} })
+	return err
 }
