@@ -44,6 +44,8 @@ var (
 	int64Kind  = &kind{class: classSigned, bits: 64}
 	boolKind   = &kind{class: classBool, bits: 8}
 	stringKind = &kind{class: classString}
+	// sequenceKind marks a list of tensors, and describes no element.
+	sequenceKind = &kind{}
 )
 
 var kinds = map[onnxpb.TensorProto_DataType]*kind{

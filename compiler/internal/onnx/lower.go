@@ -115,11 +115,20 @@ func (l *lowering) also(results ...*value) { l.further = append(l.further, resul
 // has says whether the node has input i.
 func (l *lowering) has(i int) bool { return i < len(l.args) && l.args[i] != nil }
 
-// anyInput returns input i, which may hold text labels.
-func (l *lowering) anyInput(i int) *value {
+// argument returns input i, which may be a sequence.
+func (l *lowering) argument(i int) *value {
 	l.require(l.has(i), "it lacks input %d", i+1)
 	l.readArgs[i] = true
 	return l.args[i]
+}
+
+// anyInput returns input i, which may hold text labels.
+func (l *lowering) anyInput(i int) *value {
+	v := l.argument(i)
+	if v.kind == sequenceKind {
+		l.refuse("its input %q is a sequence, not a tensor", l.inputs[i].name)
+	}
+	return v
 }
 
 // input returns input i, which holds numbers.

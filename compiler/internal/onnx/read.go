@@ -148,6 +148,9 @@ func (r *reader) declareOutputs(graph *onnxpb.GraphProto) error {
 		if err != nil {
 			return err
 		}
+		if v.kind == sequenceKind {
+			return hint.Add(fmt.Errorf("output %q is a sequence, not a tensor", name), "join its tensors with ConcatFromSequence")
+		}
 		if v.Shape.Size() == 0 {
 			return fmt.Errorf("output %q is empty: its shape is %v", name, v.Shape)
 		}

@@ -8,7 +8,7 @@ import (
 	"github.com/hecc/hecc/ir/tensor"
 )
 
-func lowerIdentity(l *lowering) *value { return l.anyInput(0) }
+func lowerIdentity(l *lowering) *value { return l.argument(0) }
 
 func lowerConstant(l *lowering) *value {
 	if a := l.attribute("value", onnxpb.AttributeProto_TENSOR); a != nil {

@@ -22,6 +22,8 @@ type value struct {
 	whole bool
 	// infinite names the weight from which a constant may have an infinity.
 	infinite string
+	// items are the tensors of a sequence, which is no tensor itself.
+	items []*value
 }
 
 func constant(data []float64, shape ...int) *value {
