@@ -1,6 +1,6 @@
 // Package unround drops the rounding of a quantised model's encrypted values, and keeps their
 // saturation as cheaply as is sound. The client saturates an input or an output. A bound that no
-// input can pass goes. The rest stay, to be approximated.
+// input can pass goes. The rest stay, to be approximated. A dynamic quantiser never saturates, and goes whole.
 package unround
 
 import (
@@ -62,15 +62,31 @@ func (q quantiser) ends() []float64 {
 // Run leaves p intact, and returns it if it has no quantiser.
 func Run(ctx context.Context, p *tensor.Program) (*Result, error) {
 	r := &Result{Program: p, Clips: inputClips(p)}
-	if !slices.ContainsFunc(p.Values, func(v *tensor.Value) bool { _, ok := asQuantiser(v); return ok }) {
+	dynamics, err := findDynamic(p)
+	if err != nil {
+		return nil, err
+	}
+	if len(dynamics) == 0 && !slices.ContainsFunc(p.Values, func(v *tensor.Value) bool { _, ok := asQuantiser(v); return ok }) {
 		return r, nil
 	}
 	r.Program = &tensor.Program{}
 	copies, known := map[*tensor.Value]*tensor.Value{}, domain.Bounds{}
 	inputs, final := p.Inputs(), finalValues(p)
+	unquantised, fixed := map[*tensor.Value]*tensor.Value{}, map[*tensor.Value]float64{}
+	for _, d := range dynamics {
+		unquantised[d.q], fixed[d.step], fixed[d.zero] = d.x, 1, 0
+	}
 	for _, v := range p.Values {
 		if err := ctx.Err(); err != nil {
 			return nil, err
+		}
+		if x := unquantised[v]; x != nil {
+			copies[v], r.Nodes = copies[x], r.Nodes.With(v.Origin)
+			continue
+		}
+		if number, ok := fixed[v]; ok {
+			copies[v] = r.Program.Add(&tensor.Const{Data: slices.Repeat([]float64{number}, v.Shape.Size())}, v.Shape, v.Origin)
+			continue
 		}
 		args := make([]*tensor.Value, len(v.Args))
 		for i, arg := range v.Args {
