@@ -36,6 +36,7 @@ func TestLimitsPageIsCurrent(t *testing.T) {
 		"stored or computed": grouped(maxElements), "recurrent layer": grouped(maxSteps), "Axes of a tensor": grouped(maxRank),
 		"in all": grouped(maxStored), "on constants": grouped(maxFolding), "functions expanded": grouped(maxNodes),
 		"tensors and axes)": grouped(maxRecords), "function calls": grouped(maxNesting), "external data": grouped(maxFileBytes),
+		"for each step":             grouped(maxUnrolled),
 		"Leaves in a tree ensemble": grouped(maxLeaves), "Depth of a tree": grouped(maxTreeDepth),
 	} {
 		if row := quantity + " | " + limit; !strings.Contains(string(page), row+" ") && !strings.Contains(string(page), row+", ") {

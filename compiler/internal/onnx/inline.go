@@ -26,8 +26,9 @@ type node struct {
 	opset           int
 	inputs, outputs []edge
 	attributes      map[string]*onnxpb.AttributeProto
-	// branches are those of an If, for false and for true.
-	branches []*branch
+	// subgraphs go by their attributes' names. The last inputs are those that they have captured from outside.
+	subgraphs map[string]*subgraph
+	captured  int
 }
 
 func (n *node) errorf(format string, args ...any) error {
@@ -36,7 +37,7 @@ func (n *node) errorf(format string, args ...any) error {
 
 type functionID struct{ domain, name, overload string }
 
-// scope is the graph, the body of a function in one call, or a branch.
+// scope is the graph, the body of a function in one call, or a subgraph.
 type scope struct {
 	id, depth int
 	prefix    string
@@ -44,7 +45,7 @@ type scope struct {
 	// arguments and attributes are what the caller passes.
 	arguments  map[string]edge
 	attributes map[string]*onnxpb.AttributeProto
-	// A branch finds in the outer scope any name that is not among its locals.
+	// A subgraph finds in the outer scope any name that is not among its locals.
 	outer  *scope
 	locals map[string]bool
 }
@@ -94,8 +95,8 @@ func (in *inliner) expand(body []*onnxpb.NodeProto, s *scope) error {
 		if len(in.nodes)+in.scopes >= maxNodes || in.edges > maxRecords {
 			return fmt.Errorf("the model is over the limit of %d nodes, or of %d inputs, outputs and attributes", maxNodes, maxRecords)
 		}
-		if n.domain == "" && n.operator == "If" {
-			if err := in.openBranches(n, s); err != nil {
+		if n.domain == "" && graphAttributes[n.operator] != nil {
+			if err := in.openSubgraphs(n, s); err != nil {
 				return err
 			}
 		}

@@ -16,6 +16,7 @@ const (
 	maxRecords   = 1 << 20
 	maxNesting   = 64
 	maxNodes     = 1 << 17
+	maxUnrolled  = 1 << 18
 	maxSteps     = 1 << 10
 	maxRank      = 16
 	maxElements  = 1 << 26
@@ -47,6 +48,7 @@ func checkShape(shape tensor.Shape) error {
 type budget struct {
 	interrupted     func() error
 	stored, folding int64
+	unrolled        int
 	// memory is the budget for the compiler, or 0 if there is none.
 	memory int64
 }
@@ -76,6 +78,15 @@ func (b *budget) borrow(bytes int64) error {
 func (b *budget) spend(operations int64) error {
 	if b.folding += operations; b.folding > maxFolding {
 		return fmt.Errorf("it takes the model over the limit of %d operations on constants", int64(maxFolding))
+	}
+	return b.interrupted()
+}
+
+// unroll accounts for one run of a subgraph's nodes.
+func (b *budget) unroll(nodes int) error {
+	if b.unrolled += nodes; b.unrolled > maxUnrolled {
+		return hint.Add(fmt.Errorf("it takes the model over the limit of %d nodes in unrolled loops", maxUnrolled),
+			"take fewer steps, or write the loop as operations on whole tensors")
 	}
 	return b.interrupted()
 }

@@ -27,6 +27,7 @@ const (
 	series        = "P"
 	softmaxLevels = "0 on the client, else 2 P + 1 or more"
 	treeLevels    = "2 P, exact"
+	loopLevels    = "Those of the body, for each step that needs the one before"
 	assistedOnly  = "Assisted mode only"
 )
 
@@ -34,6 +35,7 @@ const discontinuous = "A step function: a polynomial meets the tolerance only on
 
 var sections = []section{
 	{"Layers", "", []operator{
+		{"Attention", lowerAttention, "2 P + 3 or more", attentionNote},
 		{"AveragePool", lowerAveragePool, linear, "Any rank, with strides, pads, `auto_pad`, dilations, `ceil_mode` and `count_include_pad`. What `ceil_mode` adds beyond the pads is never counted."},
 		{"BatchNormalization", lowerBatchNormalization, linear, "Training mode is refused."},
 		{"Col2Im", lowerCol2Im, linear, ""},
@@ -54,6 +56,7 @@ var sections = []section{
 		{"MaxPool", lowerMaxPool, "⌈log₂ n⌉ P", "Any rank, with strides, pads, `auto_pad`, dilations and `ceil_mode`. Use of the indices is refused."},
 		{"RNN", recurrent(plainCell), "P a step", recurrentNote},
 		{"Resize", lowerResize, linear, "Every mode, with `antialias`, `axes` and `keep_aspect_ratio_policy`. With `align_corners`, a scale must give a whole size."},
+		{"RotaryEmbedding", lowerRotaryEmbedding, "1, linear if the angles are constant", "With 3 or 4 axes, interleaved or in halves, on all or part of a head. `position_ids` are as the indices of Gather."},
 		{"Upsample", lowerUpsample, linear, ""},
 	}},
 	{"Normalisation", "", []operator{
@@ -127,7 +130,6 @@ var sections = []section{
 		{"Equal", comparison("equal", false), series, equalNote},
 		{"Greater", comparison("less", true), series, discontinuous},
 		{"GreaterOrEqual", comparison("lessequal", true), series, discontinuous},
-		{"If", lowerIf, free, "The condition depends only on weights and shapes. The other branch is not checked."},
 		{"IsInf", lowerIsInf, free, finiteNote},
 		{"IsNaN", lowerIsNaN, free, missingNote},
 		{"Less", comparison("less", false), series, discontinuous},
@@ -188,8 +190,24 @@ var sections = []section{
 		{"Trilu", lowerTrilu, linear, ""},
 		{"Unsqueeze", lowerUnsqueeze, free, ""},
 	}},
+	{"Branches, loops and sequences", "", []operator{
+		{"ConcatFromSequence", lowerConcatFromSequence, linear, ""},
+		{"If", lowerIf, "Those of the branch", "The condition is known at compile time. The other branch is not checked."},
+		{"Loop", lowerLoop, loopLevels, "[Unrolled](#loops). The count and the condition are known at compile time."},
+		{"Scan", lowerScan, loopLevels, "[Unrolled](#loops), along any axes and in either direction. The form of opset 8 is refused."},
+		{"SequenceAt", lowerSequenceAt, free, sequenceNote},
+		{"SequenceConstruct", lowerSequenceConstruct, free, sequenceNote},
+		{"SequenceEmpty", lowerSequenceEmpty, free, sequenceNote},
+		{"SequenceErase", lowerSequenceErase, free, sequenceNote},
+		{"SequenceInsert", lowerSequenceInsert, free, sequenceNote},
+		{"SequenceLength", lowerSequenceLength, free, sequenceNote},
+		{"SplitToSequence", lowerSplitToSequence, moves, ""},
+	}},
 	{"Quantisation", "", []operator{
+		{"ConvInteger", lowerConvInteger, bilinear, ""},
 		{"DequantizeLinear", lowerDequantizeLinear, linear, "For a whole tensor, along an axis or in blocks. Constants are folded exactly."},
+		{"DynamicQuantizeLinear", lowerDynamicQuantizeLinear, "0, as it is dropped", "The scale is that of one sample: see [quantised-models.md](quantised-models.md#dynamic-quantisation)."},
+		{"MatMulInteger", lowerMatMulInteger, bilinear, ""},
 		{"QLinearConv", lowerQLinearConv, series, quantisedNote},
 		{"QLinearMatMul", lowerQLinearMatMul, series, quantisedNote},
 		{"QuantizeLinear", lowerQuantizeLinear, series, quantisedNote},
@@ -199,10 +217,12 @@ var sections = []section{
 
 const (
 	softmaxNote   = "Along one axis from opset 13. Before that, over all axes from the given one."
+	attentionNote = "With 3 or 4 axes, grouped keys, `is_causal`, `scale`, `softcap`, past keys and values, and every output. An encrypted boolean mask takes 3 levels more. `nonpad_kv_seqlen` is refused, and so are masked scores as an output."
 	recurrentNote = "Unrolled, in either direction or both. The activations are Sigmoid, Tanh or Relu. `input_forget` and sequences of unequal length are refused."
 	constantsNote = "The first input is a constant."
 	scatterNote   = "With any `reduction`. Each repeat of an index then costs as much as Add, Mul, Max or Min."
-	quantisedNote = "To integers of at most 16 bits. An encrypted value is saturated but not rounded: see [classical-models.md](classical-models.md)."
+	quantisedNote = "To integers of at most 16 bits. An encrypted value is saturated but not rounded: see [quantised-models.md](quantised-models.md)."
+	sequenceNote  = "Positions are constants. A sequence is no input or output of the model."
 	batchNote     = "The batch axis has size 1."
 )
 

@@ -19,12 +19,14 @@ type quantised struct {
 
 // grid reads a scale and its zero point, at input i and the next, and shapes them to broadcast over x.
 func (l *lowering) grid(i int, x *value, axis, block int) grid {
-	steps := l.known(i, "scale")
-	l.require(len(steps) > 0 && slices.Min(steps) > 0, "its scale is not positive")
 	g := grid{l.input(i), scalar(0)}
+	if g.step.isConstant() {
+		steps := l.known(i, "scale")
+		l.require(len(steps) > 0 && slices.Min(steps) > 0, "its scale is not positive")
+	}
 	if l.has(i + 1) {
-		l.require(len(l.known(i+1, "zero point")) == len(steps), "its scale and its zero point differ in size")
 		g.zero = l.input(i + 1)
+		l.require(g.zero.Shape.Size() == g.step.Shape.Size(), "its scale and its zero point differ in size")
 	}
 	spread := func(v *value) *value {
 		if v.Shape.Size() == 1 {
@@ -43,6 +45,10 @@ func (l *lowering) grid(i int, x *value, axis, block int) grid {
 	return grid{spread(g.step), spread(g.zero)}
 }
 
+// isConstant is false for the grid of a dynamic quantiser.
+func (g grid) isConstant() bool { return g.step.isConstant() && g.zero.isConstant() }
+
+// equal takes constant grids.
 func (g grid) equal(other grid) bool {
 	same := func(a, b *value) bool { return slices.Equal(a.Shape, b.Shape) && slices.Equal(a.data(), b.data()) }
 	return same(g.step, other.step) && same(g.zero, other.zero)
@@ -51,6 +57,7 @@ func (g grid) equal(other grid) bool {
 // quantize rounds and saturates x to the integers of a type.
 func (l *lowering) quantize(x *value, g grid, to *kind) *value {
 	l.require((to.class == classSigned || to.class == classUnsigned) && to.bits <= 16, "it quantises to a type other than an integer of at most 16 bits")
+	l.require(g.isConstant(), "encrypted values decide its scale or its zero point, which must be known at compile time")
 	least, greatest := 0.0, math.Ldexp(1, to.bits)-1
 	if to.class == classSigned {
 		least, greatest = -(greatest+1)/2, (greatest-1)/2
@@ -70,7 +77,7 @@ func (l *lowering) quantize(x *value, g grid, to *kind) *value {
 }
 
 func (l *lowering) dequantize(q *value, g grid) *value {
-	if known, ok := l.quantised[q.Value]; ok && known.equal(g) {
+	if known, ok := l.quantised[q.Value]; ok && g.isConstant() && known.equal(g) {
 		return known.real
 	}
 	return l.mul(l.sub(q, g.zero), g.step)

@@ -27,7 +27,7 @@ type sweepCase struct {
 
 func readSweep(t testing.TB) []sweepCase {
 	t.Helper()
-	return append(readCases(t, "testdata/sweep.json.gz"), readCases(t, "testdata/classical.json.gz")...)
+	return slices.Concat(readCases(t, "testdata/sweep.json.gz"), readCases(t, "testdata/classical.json.gz"), readCompositeCases(t))
 }
 
 func readCases(t testing.TB, path string) []sweepCase {

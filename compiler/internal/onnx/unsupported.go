@@ -27,11 +27,6 @@ var obstacles = []obstacle{
 		"end the model before this node and select from the decrypted values",
 	},
 	{
-		[]string{"Loop", "Scan"},
-		"an encrypted program cannot loop",
-		"export the model with fixed shapes and its loops unrolled",
-	},
-	{
 		[]string{"RandomNormal", "RandomNormalLike", "RandomUniform", "RandomUniformLike", "Bernoulli", "Multinomial"},
 		"its output is random",
 		"export the model in evaluation mode, and pass any noise as an input",
