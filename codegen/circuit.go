@@ -69,8 +69,8 @@ func circuitBody(p *he.Program) ([]jen.Code, error) {
 			return nil, err
 		}
 		remark := "level " + strconv.Itoa(v.Level)
-		if input, ok := v.Op.(*he.Input); ok && input.Index < len(p.Spec.Inputs) {
-			remark = commentText(p.Spec.Inputs[input.Index].Name) + ", " + remark
+		if input, ok := v.Op.(*he.Input); ok && input.Index < len(p.Spec.Encrypted()) {
+			remark = commentText(p.Spec.Encrypted()[input.Index].Name) + ", " + remark
 		} else if name, begins := layers[v]; begins {
 			body = append(body, originComment(v.Origin)...)
 			body = append(body, jen.Id("e").Dot("Layer").Call(jen.Lit(name)))

@@ -113,7 +113,10 @@ func compile(ctx context.Context, model string, options Options, stopAfter strin
 		return nil, err
 	}
 	options.Progress(readStage)
-	source, err := onnx.Read(ctx, model, onnx.Options{Shapes: options.Shapes, Exact: options.Mode == Assisted, Memory: options.Memory})
+	source, err := onnx.Read(ctx, model, onnx.Options{
+		Shapes: options.Shapes, Fixed: options.Fixed, Exact: options.Mode == Assisted, Memory: options.Memory,
+		Warn: func(doubt error) { options.Notice("warning: " + doubt.Error()) },
+	})
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", model, err)
 	}

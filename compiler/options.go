@@ -50,6 +50,8 @@ type Options struct {
 	InputRange *Range
 	// Shapes fixes the dynamic axes of inputs, by name. A dynamic leading axis is the batch.
 	Shapes map[string][]int
+	// Fixed makes inputs constants, by name. A value is a text, one number, or a number for each element between commas.
+	Fixed map[string]string
 	// Tolerance is the RMS error allowed, over how much the plaintext output varies between ordinary samples.
 	Tolerance float64
 	// Memory bounds the server's peak resident memory, in bytes.

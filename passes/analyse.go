@@ -5,9 +5,19 @@ import (
 
 	"github.com/hecc/hecc/passes/internal/calibrate"
 	"github.com/hecc/hecc/passes/internal/domain"
+	"github.com/hecc/hecc/passes/internal/encode"
 	"github.com/hecc/hecc/passes/internal/expand"
+	"github.com/hecc/hecc/passes/internal/finish"
 	"github.com/hecc/hecc/passes/internal/simplify"
 )
+
+// encodeInputs leaves to the client what takes no weight: the codes of its inputs, and the model's last steps.
+func encodeInputs(ctx context.Context, w rewritten) (_ rewritten, err error) {
+	if w.program, err = finish.Run(w.program, w.options.EncryptedTail); err == nil {
+		w.program, err = encode.Run(ctx, w.program, w.samples.all(w.program), w.options.Batch)
+	}
+	return w, err
+}
 
 func simplifyProgram(ctx context.Context, w rewritten) (_ rewritten, err error) {
 	if w.program, err = expand.Run(ctx, w.program, w.samples.all(w.program), w.options.EncryptedTail); err != nil {
@@ -63,6 +73,7 @@ func calibrateProgram(ctx context.Context, in bounded) (_ *calibrated, err error
 	if err != nil {
 		return nil, err
 	}
+	in.domains.Bound()
 	in.forest.Bound()
 	return &calibrated{in, data}, nil
 }

@@ -37,9 +37,9 @@ func TestFunctionsOnFiniteDomainsAreExactWhateverTheSamples(t *testing.T) {
 		seen, answered, flagged []float64
 		f                       func(*builder, *tensor.Value) *tensor.Value
 	}{
-		"a flag that was never set": {true, []float64{0}, []float64{0, 1}, []float64{2}, oneHot(0, 1)},
-		"categories among floats":   {false, []float64{2, 3}, []float64{1, 2, 3, 4, 5, 8}, []float64{2.5, 9}, oneHot(1, 2, 3, 5, 8)},
-		"sparse codes":              {true, []float64{200}, []float64{200, 301, 404, 500}, []float64{403}, oneHot(200, 301, 404, 500)},
+		"a flag that was never set": {true, []float64{0}, []float64{0, 1, 2}, nil, oneHot(0, 1)},
+		"categories among floats":   {false, []float64{2, 3}, []float64{1, 2, 2.5, 3, 4, 5, 8, 9}, nil, oneHot(1, 2, 3, 5, 8)},
+		"sparse codes":              {true, []float64{200}, []float64{200, 301, 403, 404, 94110}, nil, oneHot(200, 301, 404, 94110)},
 		"a threshold between samples": {true, []float64{20, 90}, []float64{20, 64, 65, 66, 100}, []float64{500},
 			func(b *builder, x *tensor.Value) *tensor.Value { return b.binary("lessequal", b.number(65), x) }},
 		"a remainder": {true, []float64{0, 7, 14, 21}, []float64{1, 6, 7, 8, 20}, nil,
@@ -124,7 +124,7 @@ func TestStepsThatCannotBeFollowedAreRefusedWithTheirCause(t *testing.T) {
 	if err == nil || !strings.Contains(err.Error(), "a tie that rounding decides") {
 		t.Errorf("a tie gives %v", err)
 	}
-	_, _, err = column(t, true, []float64{10001, 10002, 94110}, oneHot(10001, 10002, 94110))
+	_, _, err = column(t, true, []float64{10001, 50001, 50002, 94110}, func(b *builder, x *tensor.Value) *tensor.Value { return b.binary("less", x, b.number(50001.5)) })
 	if err == nil || !strings.Contains(err.Error(), "fewer values that lie closer together") || strings.Contains(err.Error(), "GELU") {
 		t.Errorf("postcodes give %v", err)
 	}

@@ -99,6 +99,7 @@ func (a *attempt) compile(ctx context.Context, s *screened) (result *Result, c *
 		return result, nil
 	}
 	w := apply(ctx, a, unroundPass, s)
+	w = apply(ctx, a, encodePass, w)
 	w = apply(ctx, a, simplifyPass, w)
 	w = apply(ctx, a, treesPass, w)
 	b := apply(ctx, a, domainsPass, w)

@@ -127,7 +127,7 @@ func (s settings) runOnTensors(ctx context.Context, out io.Writer, source string
 		// It leaves the program alone, and says what the client admits.
 		screened := must(screenSamples(ctx, given{job: &job{p, s.Options}}))
 		bounded := must(inferDomains(ctx, must(dropRounding(ctx, screened))))
-		return (&he.Program{Spec: runtime.Spec{Inputs: bounded.domains.Inputs}}).Print(out, false)
+		return (&he.Program{Spec: runtime.Spec{Inputs: bounded.domains.Encrypted}}).Print(out, false)
 	}
 	result, err := Run(ctx, p, s.Options)
 	if err != nil {

@@ -2,6 +2,7 @@ package passes
 
 import (
 	"math"
+	"slices"
 
 	"github.com/hecc/hecc/ir/he"
 	"github.com/hecc/hecc/ir/tensor"
@@ -54,6 +55,8 @@ type Report struct {
 	Approximations  []Approximation `json:"approximations"`
 	// ClientSteps names the final, weight-free nodes that the client applies after decrypting.
 	ClientSteps []string `json:"client_steps"`
+	// ClientSeesScores says that some of those only pick among scores, all of which the client so learns.
+	ClientSeesScores bool `json:"client_sees_scores"`
 	// Trees lists the tree ensembles, and Rounding is nil unless the model is quantised.
 	Trees    []Trees   `json:"trees,omitempty"`
 	Rounding *Rounding `json:"rounding,omitempty"`
@@ -109,13 +112,18 @@ func (s scheduled) describe(r *Report) {
 			r.RotationKeys++
 		}
 	}
-	for _, input := range spec.Inputs {
+	for _, input := range spec.Encrypted() {
 		r.RequestBytes += int64(input.Layout.Count) * s.ring.CiphertextBytes(input.Level, true)
 	}
 	for _, result := range spec.Results {
 		r.ResponseBytes += int64(result.Layout.Count) * s.ring.CiphertextBytes(result.Level, false)
 	}
 	r.Approximations, r.ClientSteps = approximations(s.series), s.clientSteps(s.series.Program)
+	r.ClientSeesScores = !s.options.EncryptedTail && slices.ContainsFunc(spec.Outputs, func(o runtime.Output) bool {
+		return slices.ContainsFunc(o.Steps, func(step runtime.Step) bool {
+			return slices.Contains([]runtime.StepKind{runtime.ArgMax, runtime.Positive, runtime.Top, runtime.TopPlaces, runtime.Vote}, step.Kind)
+		})
+	})
 }
 
 func approximations(series *approximate.Result) []Approximation {

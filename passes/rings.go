@@ -77,7 +77,7 @@ type rings struct {
 }
 
 func newRings(ctx context.Context, a *approximated, tight *tightRings) *rings {
-	options := pack.Options{Inputs: a.domains.Inputs, Judge: a.judge, MaxPeriod: a.options.maxPeriod, Batch: a.options.Batch}
+	options := pack.Options{Inputs: a.domains.Inputs, Encrypted: a.domains.Encrypted, Judge: a.judge, MaxPeriod: a.options.maxPeriod, Batch: a.options.Batch}
 	options.Budget, options.MostDiagonals = a.budget(), a.mostDiagonals
 	graph := sync.OnceValues(func() (pack.Graph, error) { return pack.NewGraph(ctx, a.series, options) })
 	return &rings{approximated: a, tight: tight, graph: graph, hopes: map[hopeKey]offer{}, offers: map[int]offer{}}

@@ -5,6 +5,7 @@ import (
 
 	"github.com/hecc/hecc/ir/tensor"
 	"github.com/hecc/hecc/passes/internal/calibrate"
+	"github.com/hecc/hecc/passes/internal/encode"
 	"github.com/hecc/hecc/passes/internal/trees"
 	"github.com/hecc/hecc/passes/internal/unround"
 )
@@ -17,7 +18,8 @@ type samples struct {
 	// few holds the real samples, if they are too few and ordinary holds made-up ones too.
 	few []calibrate.Sample
 	// apart holds the outliers that are many enough to be a kind of their own, and are answered if they can be.
-	apart []calibrate.Sample
+	apart      []calibrate.Sample
+	categories encode.Columns
 	// Once their passes have run, these shape the samples that are made up.
 	clips  *unround.Result
 	forest *trees.Result
@@ -47,6 +49,8 @@ func (s samples) draw(p *tensor.Program) (typical, extreme []calibrate.Sample) {
 		return s.ordinary, nil
 	}
 	typical, extreme = calibrate.Synthetic(p, s.lo, s.hi)
+	s.categories.Populate(p, slices.Concat(typical, extreme))
+	encode.Perforate(p, typical)
 	if s.forest != nil {
 		typical = s.forest.Scatter(typical)
 	}
@@ -59,15 +63,14 @@ func (s samples) all(p *tensor.Program) []calibrate.Sample {
 	return slices.Concat(typical, extreme, s.apart)
 }
 
-// onlyTreesRead reports whether nothing but trees, which take any number, reads the inputs.
+// onlyTreesRead reports whether the inputs reach the outputs through nothing but trees, which take any number.
 func onlyTreesRead(p *tensor.Program) bool {
+	bypasses := map[*tensor.Value]bool{}
 	for _, v := range p.Values {
-		_, isTrees := v.Op.(*tensor.Leaves)
-		for _, arg := range v.Args {
-			if _, isInput := arg.Op.(*tensor.Input); isInput && !isTrees {
-				return false
-			}
+		_, bypasses[v] = v.Op.(*tensor.Input)
+		if _, isTrees := v.Op.(*tensor.Leaves); !isTrees {
+			bypasses[v] = bypasses[v] || slices.ContainsFunc(v.Args, func(arg *tensor.Value) bool { return bypasses[arg] })
 		}
 	}
-	return true
+	return !slices.ContainsFunc(p.Outputs, func(o tensor.Output) bool { return bypasses[o.Value] })
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/hecc/hecc/ir/tensor"
 	"github.com/hecc/hecc/passes/internal/calibrate"
+	"github.com/hecc/hecc/passes/internal/encode"
 	"github.com/hecc/hecc/passes/internal/screen"
 	"github.com/hecc/hecc/runtime/hint"
 )
@@ -59,11 +60,11 @@ func (s *screened) result() Result {
 
 func screenSamples(ctx context.Context, in given) (_ *screened, err error) {
 	all := in.options.Samples
-	s := &screened{given: in, samples: samples{lo: in.options.Lo, hi: in.options.Hi}, care: 1}
+	s := &screened{given: in, samples: samples{lo: in.options.Lo, hi: in.options.Hi, categories: encode.ColumnsOf(in.source)}, care: 1}
 	if all == nil {
 		return s, nil
 	}
-	if s.found, err = screen.Run(ctx, in.source, all, in.aside.tail); err != nil {
+	if s.found, err = screen.Run(ctx, in.source, all, in.aside.tail, s.samples.categories); err != nil {
 		return nil, err
 	}
 	for _, o := range s.outliers(true) {
@@ -74,7 +75,7 @@ func screenSamples(ctx context.Context, in given) (_ *screened, err error) {
 		return s, nil
 	}
 	s.samples.few = pick(all, s.found.Distinct)
-	varied, err := screen.Vary(ctx, in.source, s.samples.few)
+	varied, err := screen.Vary(ctx, in.source, s.samples.few, s.samples.categories)
 	s.samples.ordinary = slices.Concat(varied, calibrate.Thin(s.samples.ordinary, max(len(varied), screen.Few)))
 	if s.care = fewCare; len(s.samples.few) < leastToTell {
 		s.care = blindCare

@@ -29,6 +29,7 @@ func yielding[In any, Out stage](name string, run func(context.Context, In) (Out
 var (
 	screenPass      = firm("screen", screenSamples)
 	unroundPass     = firm("unround", dropRounding)
+	encodePass      = firm("encode", encodeInputs)
 	simplifyPass    = yielding("simplify", simplifyProgram)
 	treesPass       = firm("trees", spellTrees)
 	domainsPass     = firm("domains", inferDomains)
@@ -42,7 +43,7 @@ var (
 	schedulePass    = firm("schedule", scheduleServer)
 
 	fhePasses = []string{
-		screenPass.name, unroundPass.name, simplifyPass.name, treesPass.name, domainsPass.name, calibratePass.name, approximatePass.name,
+		screenPass.name, unroundPass.name, encodePass.name, simplifyPass.name, treesPass.name, domainsPass.name, calibratePass.name, approximatePass.name,
 		packPass.name, placePass.name, parametersPass.name, keysPass.name, rehearsePass.name, schedulePass.name,
 	}
 )

@@ -1,21 +1,12 @@
 package runtime
 
-import "math"
+import "github.com/hecc/hecc/runtime/internal/common/ordinal"
 
 // Ordinal numbers the floats of a width, 32 or 64, in increasing order, and returns the number of
 // the finite one nearest to x. Both zeros have the same number.
 //
 // Deprecated: Only hecc itself needs this.
-func Ordinal(x float64, width int) uint64 {
-	magnitude := math.Float64bits(math.Abs(x))
-	if width == 32 {
-		magnitude = uint64(math.Float32bits(float32(min(math.Abs(x), math.MaxFloat32))))
-	}
-	if x < 0 {
-		return 1<<(width-1) - magnitude
-	}
-	return 1<<(width-1) + magnitude
-}
+func Ordinal(x float64, width int) uint64 { return ordinal.Of(x, width) }
 
 // packBits lays out the bits of each element's ordinal, the most significant first.
 func (in *Input) packBits(values []float64) []float64 {

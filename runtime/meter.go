@@ -3,6 +3,7 @@ package runtime
 import (
 	"context"
 
+	"github.com/hecc/hecc/runtime/internal/common/program"
 	"github.com/hecc/hecc/runtime/internal/evaluator"
 	"github.com/hecc/hecc/runtime/internal/evaluator/engine"
 	"github.com/hecc/hecc/runtime/internal/weights"
@@ -50,7 +51,7 @@ type Matrix struct {
 //
 // Deprecated: Only hecc itself needs this.
 func (p *Parameters) NewMeter(inputs []Input, constants []Constant, c Circuit) (*Meter, error) {
-	m, err := evaluator.NewMeter(p.inner, each(inputs, Input.tensor), each(constants, innerConstant), c.inner())
+	m, err := evaluator.NewMeter(p.inner, each(inputs, func(in Input) program.Tensor { return in.tensor() }), each(constants, innerConstant), c.inner())
 	return (*Meter)(m), err
 }
 

@@ -22,7 +22,7 @@ func outOfRange(format string, args ...any) error {
 }
 
 // Pack does the part of Encrypt that needs no key. It checks one sample, shifts and scales it, and
-// returns the Count·Period slots of each input's layout.
+// returns the Count·Period slots of each tensor that is encrypted.
 func (s *Spec) Pack(inputs [][]float64) ([][]float64, error) {
 	if err := s.checkInputs(); err != nil {
 		return nil, err
@@ -31,22 +31,23 @@ func (s *Spec) Pack(inputs [][]float64) ([][]float64, error) {
 }
 
 func (s *Spec) pack(inputs [][]float64) ([][]float64, error) {
-	if err := s.checkSample(inputs, [][][]float64{inputs}); err != nil {
+	sent, err := s.checkSample(inputs, [][][]float64{inputs})
+	if err != nil {
 		return nil, err
 	}
-	slots := make([][]float64, len(s.Inputs))
-	for i := range s.Inputs {
-		in, values := &s.Inputs[i], s.Inputs[i].clipped(inputs[i])
+	slots := make([][]float64, len(sent))
+	for i, in := range s.Encrypted() {
+		values := sent[i]
 		if in.Bits != 0 {
 			slots[i] = in.packBits(values)
 			continue
 		}
-		if err := in.checkChoices(values); err != nil {
+		if err := s.checkChoices(in, values); err != nil {
 			return nil, err
 		}
 		if e := in.firstOutside(values); e >= 0 {
 			return nil, outOfRange("%s is %s, outside the calibrated range %s",
-				in.element(e), number(values[e]), span(in.Lo.At(e), in.Hi.At(e)))
+				s.source(in, e), number(values[e]), span(in.Lo.At(e), in.Hi.At(e)))
 		}
 		slots[i] = make([]float64, in.Layout.slots())
 		for e, slot := range in.Layout.Places {
@@ -63,47 +64,53 @@ func (s *Spec) CheckSamples(samples [][][]float64) error {
 		return err
 	}
 	for i, inputs := range samples {
-		if err := s.checkSample(inputs, samples); err != nil {
+		if _, err := s.checkSample(inputs, samples); err != nil {
 			return fmt.Errorf("sample %d: %w", i+1, err)
 		}
 	}
 	return nil
 }
 
-func (s *Spec) checkSample(inputs [][]float64, all [][][]float64) error {
-	if len(inputs) != len(s.Inputs) {
-		return fmt.Errorf("the model takes %d inputs, not %d", len(s.Inputs), len(inputs))
+// checkSample returns what encode does, unless that leaves a range that was given or assumed.
+func (s *Spec) checkSample(inputs [][]float64, all [][][]float64) ([][]float64, error) {
+	sent, err := s.encode(inputs)
+	if err != nil {
+		return nil, err
 	}
-	for i := range s.Inputs {
-		in, values := &s.Inputs[i], inputs[i]
-		if size := program.Elements(in.Shape); len(values) != size {
-			return fmt.Errorf("input %q has %d elements, and its shape %v takes %d", in.Name, len(values), in.Shape, size)
-		}
-		for e, x := range values {
-			if !finite(x) {
-				return fmt.Errorf("%s is %v, and only finite numbers can be encrypted", in.element(e), x)
-			}
-			if in.Integer && x != math.Trunc(x) {
-				return fmt.Errorf("%s is %v, and the model takes whole numbers there", in.element(e), x)
-			}
-		}
+	for i, in := range s.Encrypted() {
 		if in.Calibrated || in.Bits != 0 {
 			continue
 		}
-		if e := in.firstOutside(in.clipped(values)); e >= 0 {
-			return hint.Add(fmt.Errorf("%s is %s, outside the range %s that the model was compiled for",
-				in.element(e), number(values[e]), span(in.Lo.At(e), in.Hi.At(e))),
+		if e := in.firstOutside(sent[i]); e >= 0 {
+			return nil, hint.Add(fmt.Errorf("%s is %s, outside the range %s that the model was compiled for",
+				s.source(in, e), number(sent[i][e]), span(in.Lo.At(e), in.Hi.At(e))),
 				"compile it again with --input-range=%s, or with --calibration and a file of sample inputs", s.rangeFor(all))
+		}
+	}
+	return sent, nil
+}
+
+// admit refuses elements that the model is not defined on.
+func (in *Input) admit(values []float64) error {
+	if size := program.Elements(in.Shape); len(values) != size {
+		return fmt.Errorf("input %q has %d elements, and its shape %v takes %d", in.Name, len(values), in.Shape, size)
+	}
+	for e, x := range values {
+		if in.Integer && finite(x) && x != math.Trunc(x) {
+			return fmt.Errorf("%s is %v, and the model takes whole numbers there", in.element(e), x)
+		}
+		if err := in.Admits.Check(e, x); err != nil {
+			return fmt.Errorf("%s is %w", in.element(e), err)
 		}
 	}
 	return nil
 }
 
-func (in *Input) checkChoices(values []float64) error {
+func (s *Spec) checkChoices(in *Input, values []float64) error {
 	for _, choice := range in.Choices {
 		for _, e := range choice.Elements {
 			if _, found := slices.BinarySearch(choice.Values, values[e]); !found {
-				return outOfRange("%s is %s, which is none of the %d values from %s to %s that the model was compiled for", in.element(e),
+				return outOfRange("%s is %s, which is none of the %d values from %s to %s that the model was compiled for", s.source(in, e),
 					number(values[e]), len(choice.Values), number(choice.Values[0]), number(choice.Values[len(choice.Values)-1]))
 			}
 		}
@@ -133,15 +140,12 @@ func (s *Spec) rangeFor(samples [][][]float64) string {
 			}
 		}
 	}
-	for i, in := range s.Inputs {
-		if in.Calibrated || in.Bits != 0 {
-			continue
-		}
-		widen(in.Lo.Values)
-		widen(in.Hi.Values)
-		for _, inputs := range samples {
-			if i < len(inputs) {
-				widen(inputs[i])
+	encrypted := s.Encrypted()
+	for _, inputs := range samples {
+		sent, _ := s.encode(inputs) // a sample that is refused has no say
+		for i, values := range sent {
+			if in := encrypted[i]; !in.Calibrated && in.Bits == 0 {
+				widen(slices.Concat(in.Lo.Values, in.Hi.Values, values))
 			}
 		}
 	}

@@ -46,7 +46,7 @@ func (p *Program) Parameters() *Parameters { return p.params }
 // under returns the part of a spec that concerns ciphertexts and keys.
 func (s *Spec) under(params *Parameters) *program.Program {
 	p := &program.Program{
-		ID: s.ID, Params: params.inner, Keys: each(s.Keys, Key.inner), Inputs: each(s.Inputs, Input.tensor),
+		ID: s.ID, Params: params.inner, Keys: each(s.Keys, Key.inner), Inputs: each(s.Encrypted(), (*Input).tensor),
 		Batch: s.Batch, Memory: s.Memory.inner(),
 	}
 	for i, result := range s.Results {
@@ -55,7 +55,7 @@ func (s *Spec) under(params *Parameters) *program.Program {
 	return p
 }
 
-func (in Input) tensor() program.Tensor {
+func (in *Input) tensor() program.Tensor {
 	return in.Layout.tensor(fmt.Sprintf("input %q", in.Name), in.Level)
 }
 

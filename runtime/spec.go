@@ -8,8 +8,11 @@ type Spec struct {
 	ID         string
 	Parameters ParametersLiteral
 	// Keys lists the evaluation keys, in the order of the key file.
-	Keys    []Key
-	Inputs  []Input
+	Keys   []Key
+	Inputs []Input
+	// Codes lists tensors that the client makes from the inputs, by their recipes. If there are any, an input
+	// without a layout is sent only through them.
+	Codes   []Input `json:",omitempty"`
 	Results []Result
 	Outputs []Output
 	// Batch is the most samples that are evaluated together, or 0 for one at a time.
@@ -68,6 +71,8 @@ type Input struct {
 	Columns []string `json:",omitempty"`
 	// Admits, if set, says that it holds text, may be missing, or has few values.
 	Admits *coding.Admitted `json:",omitempty"`
+	// Recipe is set for a code.
+	Recipe *coding.Recipe `json:",omitempty"`
 	// The client encrypts (x - Shift) / Scale, and refuses an x outside [Lo, Hi].
 	Shift, Scale, Lo, Hi Spread
 	// Calibrated says that Lo and Hi come from samples, not from a range that was given or assumed.
@@ -77,7 +82,7 @@ type Input struct {
 	// Clip is empty, or holds two bounds at which the client first saturates x, as the model does.
 	Clip []float64
 	// Bits, if not 0, is 32 or 64. The client then encrypts that many bits of each element's Ordinal,
-	// which are the elements of Layout, and there is no shift, scale or range.
+	// which are the elements of Layout, and there is no shift, scale or range. Only older programs have it.
 	Bits   int
 	Level  int
 	Layout Layout
@@ -152,7 +157,7 @@ const (
 	ArgMax
 	// Normalize divides by the sum of magnitudes along an axis.
 	Normalize
-	// Lookup replaces each index i by Table[i].
+	// Lookup replaces each index i by Table[i], or by Values[i] if those are set.
 	Lookup
 	// Vote takes a score for each pair i < j of Size classes, positive if i wins, and counts the wins.
 	Vote
@@ -162,6 +167,11 @@ const (
 	Couple
 	// Clip moves each element to between Lo and Hi.
 	Clip
+	// Positive gives 1 for an element over 0, and else 0.
+	Positive
+	// Top shortens an axis to its Count greatest elements, or Least, in order. TopPlaces gives their indices.
+	Top
+	TopPlaces
 )
 
 // Step is one final step. Those that work along an axis take Size elements that lie Stride apart.
@@ -170,6 +180,9 @@ type Step struct {
 	Size, Stride int
 	Table        []int64
 	Lo, Hi       float64
+	Values       []float64 `json:",omitempty"`
+	Count        int       `json:",omitempty"`
+	Least        bool      `json:",omitempty"`
 }
 
 // Layout maps the elements of a tensor to the slots of Count ciphertexts. The slots of each repeat

@@ -32,11 +32,11 @@ func (s *Spec) checkComplete() error {
 // checkInputs checks what Pack relies on, which is independent of the parameters.
 func (s *Spec) checkInputs() error {
 	for i := range s.Inputs {
-		if err := s.Inputs[i].check(); err != nil {
+		if err := s.Inputs[i].check(s.sends(i)); err != nil {
 			return fmt.Errorf("invalid program: input %q: %w", s.Inputs[i].Name, err)
 		}
 	}
-	return nil
+	return s.checkCodes()
 }
 
 // checkOutputs checks what Unpack relies on, which is independent of the parameters.
@@ -54,13 +54,16 @@ func (s *Spec) checkOutputs() error {
 	return nil
 }
 
-func (in *Input) check() error {
+func (in *Input) check(isSent bool) error {
 	size := program.Elements(in.Shape)
 	if size == 0 {
 		return fmt.Errorf("shape %v is empty or too large", in.Shape)
 	}
 	if len(in.Clip) > 0 && (len(in.Clip) != 2 || !steps.IsInterval(in.Clip[0], in.Clip[1])) {
 		return fmt.Errorf("its clip %v is no interval", in.Clip)
+	}
+	if err := in.Admits.Verify(size); err != nil || !isSent {
+		return err
 	}
 	if in.Bits != 0 {
 		if in.Bits != 32 && in.Bits != 64 || size > program.MaxElements/in.Bits {

@@ -125,5 +125,5 @@ func (s Step) apply(x []float64) ([]float64, error) {
 }
 
 func (s Step) inner() steps.Step {
-	return steps.Step{Kind: steps.Kind(s.Kind), Size: s.Size, Stride: s.Stride, Table: s.Table, Lo: s.Lo, Hi: s.Hi}
+	return steps.Step{Kind: steps.Kind(s.Kind), Size: s.Size, Stride: s.Stride, Table: s.Table, Lo: s.Lo, Hi: s.Hi, Values: s.Values, Count: s.Count, Least: s.Least}
 }

@@ -17,7 +17,7 @@ import (
 type compileFlags struct {
 	calibration, inputRange, memory string
 	mode, splitAt, enclaveMemory    string
-	shapes                          []string
+	shapes, fixed                   []string
 	encryptedTail                   bool
 	tolerance                       float64
 	batch                           int
@@ -32,15 +32,16 @@ func (f *compileFlags) register(command *cobra.Command) {
 	flags.StringVar(&f.calibration, "calibration", "", "`FILE` of sample inputs (default calibration.* beside the model)")
 	flags.StringVar(&f.inputRange, "input-range", "", "`LO:HI` that bounds the inputs when there are no samples (default -1:1)")
 	flags.StringArrayVar(&f.shapes, "shape", nil, "fix an input's dynamic axes, as `NAME=1x3x32x32`")
+	flags.StringArrayVar(&f.fixed, "fix", nil, "make an input a constant, as `NAME=VALUE`")
 	flags.Float64Var(&f.tolerance, "tolerance", compiler.DefaultTolerance, "RMS error allowed, over the standard deviation of the output")
 	flags.IntVar(&f.batch, "batch", 1, "evaluate up to `N` samples together, for throughput")
 	flags.StringVar(&f.memory, "memory", "12GiB", "`SIZE` of the peak memory of the server, or in assisted mode of the host")
-	flags.BoolVar(&f.encryptedTail, "encrypted-tail", false, "keep a final Softmax, Sigmoid or ArgMax on the server")
+	flags.BoolVar(&f.encryptedTail, "encrypted-tail", false, "keep a final Softmax, Sigmoid, ArgMax or threshold on the server")
 	flags.BoolVar(&f.json, "json", false, "print one JSON object on standard output")
 }
 
 func (f *compileFlags) options() (o compiler.Options, err error) {
-	o = compiler.Options{Calibration: f.calibration, Tolerance: f.tolerance, EncryptedTail: f.encryptedTail, Shapes: map[string][]int{}}
+	o = compiler.Options{Calibration: f.calibration, Tolerance: f.tolerance, EncryptedTail: f.encryptedTail, Shapes: map[string][]int{}, Fixed: map[string]string{}}
 	if !(f.tolerance > 0 && f.tolerance < 1) {
 		return o, fmt.Errorf("--tolerance %v: it must lie between 0 and 1", f.tolerance)
 	}
@@ -67,6 +68,13 @@ func (f *compileFlags) options() (o compiler.Options, err error) {
 			return o, fmt.Errorf("--shape %s: %w", text, err)
 		}
 		o.Shapes[name] = shape
+	}
+	for _, text := range f.fixed {
+		name, value, found := strings.Cut(text, "=")
+		if _, isTwice := o.Fixed[name]; !found || isTwice {
+			return o, fmt.Errorf("--fix %s: write an input's name, once, and its value, such as rate=16000", text)
+		}
+		o.Fixed[name] = value
 	}
 	return o, nil
 }

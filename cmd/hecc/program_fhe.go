@@ -69,6 +69,9 @@ func (p fheProgram) summarise(s summary) {
 		s.row(label, "%s", step)
 		label = ""
 	}
+	if r.ClientSeesScores {
+		s.row(label, "so the client sees the scores behind these, not only the outcome")
+	}
 }
 
 func (fheProgram) nextSteps(dir string) string {

@@ -25,9 +25,11 @@ var style = func() text.Style {
 		runtime.Sigmoid: "sigmoid", runtime.Softmax: "softmax", runtime.LogSoftmax: "logsoftmax",
 		runtime.ArgMax: "argmax", runtime.Normalize: "normalize", runtime.Lookup: "lookup",
 		runtime.Vote: "vote", runtime.Rank: "rank", runtime.Couple: "couple", runtime.Clip: "clip",
+		runtime.Positive: "positive", runtime.Top: "top", runtime.TopPlaces: "topplaces",
 	})
 	text.Define(style, printRun, parseRun)
 	text.Summarize(style, summarizeRuns)
+	text.SummarizeRecipes(style)
 	text.Summarize(style, summarizeDiagonals)
 	text.Summarize(style, func(m *stencil.Matrix) string { return fmt.Sprintf("stencil of %d weights", len(m.Weights)) })
 	text.Summarize(style, func(vectors []runtime.Vector) string {

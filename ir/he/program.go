@@ -11,7 +11,7 @@ type Program struct {
 	// Spec is what the client knows. The passes fill it in turn: packing sets Parameters.LogN and
 	// the tensors, and later passes set the levels, the primes, the keys and the ID.
 	Spec runtime.Spec
-	// Values begins with one Input for each of Spec.Inputs.
+	// Values begins with one Input for each of Spec.Encrypted.
 	Values []*Value
 	// Results holds the value behind each of Spec.Results.
 	Results []*Value
@@ -45,7 +45,7 @@ type Op interface {
 	Depth() int
 }
 
-// Input is the ciphertexts of Spec.Inputs[Index].
+// Input is the ciphertexts of Spec.Encrypted()[Index].
 type Input struct{ Index int }
 
 // Linear applies an affine map to the slots of its arguments.

@@ -27,7 +27,7 @@ func (p *Program) Simulate(inputs [][]float64, how Simulation) [][]float64 {
 	shares := p.noiseShares()
 	m.share = shares[0]
 	given := make([]*slots, len(inputs))
-	for i, input := range p.Spec.Inputs {
+	for i, input := range p.Spec.Encrypted() {
 		given[i] = &slots{append([]float64(nil), inputs[i]...), input.Layout.Period, input.Level}
 		m.disturb(given[i].data, m.noise(&Input{}, input.Level, 0).Result)
 	}

@@ -34,8 +34,8 @@ func (p *Program) VerifyContext(ctx context.Context) error {
 	if logN < 1 || logN > greatestLogN {
 		return fmt.Errorf("log N is %d, not between 1 and %d", logN, greatestLogN)
 	}
-	if len(p.Values) < len(p.Spec.Inputs) {
-		return fmt.Errorf("there are %d inputs, but only %d values", len(p.Spec.Inputs), len(p.Values))
+	if len(p.Values) < len(p.Spec.Encrypted()) {
+		return fmt.Errorf("there are %d inputs, but only %d values", len(p.Spec.Encrypted()), len(p.Values))
 	}
 	c := &checker{
 		Program: p, slots: 1 << (logN - 1), defined: map[*Value]bool{}, reach: map[indexKey]int{},
@@ -82,8 +82,8 @@ func (c *checker) value(i int, v *Value) error {
 			return fmt.Errorf("argument %d does not come before it", k)
 		}
 	}
-	if input, ok := v.Op.(*Input); ok != (i < len(c.Spec.Inputs)) || ok && input.Index != i {
-		return fmt.Errorf("the values must begin with the %d inputs, in order", len(c.Spec.Inputs))
+	if input, ok := v.Op.(*Input); ok != (i < len(c.Spec.Encrypted())) || ok && input.Index != i {
+		return fmt.Errorf("the values must begin with the %d inputs, in order", len(c.Spec.Encrypted()))
 	}
 	if !finite(v.Range, v.Gain) || v.Range < 0 || v.Gain < 0 {
 		return fmt.Errorf("range %v and gain %v must be finite and not negative", v.Range, v.Gain)
@@ -204,8 +204,8 @@ func (c *checker) spec() error {
 	if len(c.Results) != len(c.Spec.Results) {
 		return fmt.Errorf("%d values are returned for %d results", len(c.Results), len(c.Spec.Results))
 	}
-	for i, input := range c.Spec.Inputs {
-		if err := c.input(input, c.Values[i]); err != nil {
+	for i, input := range c.Spec.Encrypted() {
+		if err := c.input(*input, c.Values[i]); err != nil {
 			return fmt.Errorf("input %q: %w", input.Name, err)
 		}
 	}

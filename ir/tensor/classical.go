@@ -3,20 +3,28 @@ package tensor
 import (
 	"errors"
 	"fmt"
+	"math"
 	"slices"
 
 	"github.com/hecc/hecc/runtime"
 )
 
 // Leaves walks decision trees: its element i is 1 if path i takes no wrong turn, and otherwise 0.
-// Its arguments are inputs of the model, which count as floats of Width bits.
+// Its arguments are inputs of the model or values with few classes, which count as floats of Width bits.
 type Leaves struct {
 	Width int
 	// Comparison k holds if element Element[k] of the arguments, laid end to end, is greater than
 	// Threshold[k].
 	Element   []int32
 	Threshold []float64
-	Paths     []Path
+	// Further, if set, holds more thresholds for each comparison, in increasing order. Each turns its answer round.
+	Further [][]float64
+	// Missing, if set, says whether each comparison holds for NaN. The elements in Needed must not be NaN.
+	Missing []bool
+	Needed  []int32
+	Paths   []Path
+	// Trees, if set, counts the paths of each tree. A sample takes exactly one of those.
+	Trees []int32
 	// Depth is the most wrong turns that a path can take.
 	Depth int
 }
@@ -28,7 +36,9 @@ type Path struct {
 }
 
 // Bits adds a last axis with the Width bits of each element's runtime.Ordinal, the most significant
-// first. Its argument is an input, and the client computes it.
+// first.
+//
+// Deprecated: No pass makes or takes it. Trees read a Code.
 type Bits struct{ Width int }
 
 // Pairwise turns a last axis with a figure for each pair of classes into one with a figure for each
@@ -64,6 +74,14 @@ func (op *Leaves) infer(args []Shape) (Shape, error) {
 	if len(op.Element) != len(op.Threshold) || outside(op.Element, available) {
 		return nil, errors.New("each comparison needs a threshold and an element of the arguments")
 	}
+	trees := 0
+	for _, paths := range op.Trees {
+		trees += max(int(paths), 1)
+	}
+	if len(op.Trees) > 0 && (trees != len(op.Paths) || slices.Min(op.Trees) < 1) || outside(op.Needed, available) ||
+		op.Further != nil && len(op.Further) != len(op.Element) || op.Missing != nil && len(op.Missing) != len(op.Element) {
+		return nil, errors.New("its lists of trees, further thresholds or missing values do not fit its paths and comparisons")
+	}
 	for i, path := range op.Paths {
 		if outside(path.Plus, len(op.Element)) || outside(path.Minus, len(op.Element)) {
 			return nil, fmt.Errorf("path %d names a comparison that does not exist", i)
@@ -75,6 +93,25 @@ func (op *Leaves) infer(args []Shape) (Shape, error) {
 	return Shape{len(op.Paths)}, errors.Join(checkWidth(op.Width), checkFinite("a threshold", op.Threshold))
 }
 
+// Thresholds returns all those of a comparison.
+func (op *Leaves) Thresholds(k int) []float64 {
+	if op.Further == nil || len(op.Further[k]) == 0 {
+		return op.Threshold[k : k+1]
+	}
+	return append([]float64{op.Threshold[k]}, op.Further[k]...)
+}
+
+// Holds returns the answer of a comparison for an element.
+func (op *Leaves) Holds(k int, x float64) (holds bool) {
+	if math.IsNaN(x) {
+		return op.Missing != nil && op.Missing[k]
+	}
+	for _, threshold := range op.Thresholds(k) {
+		holds = holds != (runtime.Ordinal(x, op.Width) > runtime.Ordinal(threshold, op.Width))
+	}
+	return holds
+}
+
 func (op *Leaves) eval(out batch, in []batch) {
 	var joined []float64
 	for _, arg := range in {
@@ -83,8 +120,7 @@ func (op *Leaves) eval(out batch, in []batch) {
 	holds := make([]int, len(op.Element))
 	for s := range out.samples {
 		for k, element := range op.Element {
-			x := joined[int(element)*out.samples+s]
-			holds[k] = int(indicator(runtime.Ordinal(x, op.Width) > runtime.Ordinal(op.Threshold[k], op.Width)))
+			holds[k] = int(indicator(op.Holds(k, joined[int(element)*out.samples+s])))
 		}
 		for i, path := range op.Paths {
 			wrong := path.Base
@@ -124,19 +160,4 @@ func (op *Pairwise) infer(args []Shape) (Shape, error) {
 		return nil, fmt.Errorf("shape %v does not end in the pairs of %d classes", arg, op.Classes)
 	}
 	return append(slices.Clone(arg[:last]), op.Classes), nil
-}
-
-func (op *Pairwise) eval(out batch, args []batch) {
-	in := args[0]
-	pairs := make([]float64, in.shape.Size())
-	for s := range in.samples {
-		for e := range pairs {
-			pairs[e] = in.at(e)[s]
-		}
-		// A verified shape suits the step.
-		classes, _ := op.Step().Apply(pairs)
-		for e, x := range classes {
-			out.at(e)[s] = x
-		}
-	}
 }

@@ -105,6 +105,9 @@ func (op *Gather) eval(out batch, in []batch) {
 
 // at returns NaN for an index that the table lacks.
 func (l *Lookup) at(index float64) float64 {
+	if index >= 0 && index < float64(len(l.Values)) {
+		return l.Values[int(index)]
+	}
 	if index >= 0 && index < float64(len(l.Table)) {
 		return float64(l.Table[int(index)])
 	}

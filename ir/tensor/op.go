@@ -63,8 +63,11 @@ type ArgMax struct {
 	Slack float64
 }
 
-// Lookup replaces each index i by Table[i].
-type Lookup struct{ Table []int64 }
+// Lookup replaces each index i by Table[i], or by Values[i] if those are set.
+type Lookup struct {
+	Table  []int64
+	Values []float64
+}
 
 // Affine is Bias plus the sum of Terms[k] times argument k, on flattened tensors.
 type Affine struct {

@@ -28,6 +28,7 @@ var style = func() text.Style {
 		}
 		return fmt.Sprintf("%d paths", len(paths))
 	})
+	text.SummarizeRecipes(style)
 	text.Summarize(style, func(r *Range) string {
 		if min(len(r.Lo), len(r.Hi)) <= text.Small {
 			return ""

@@ -40,6 +40,7 @@ var unaryFunctions = map[string]func(float64) float64{
 	"ceil":       math.Ceil,
 	"round":      math.RoundToEven,
 	"trunc":      math.Trunc,
+	"isnan":      func(x float64) float64 { return indicator(math.IsNaN(x)) },
 }
 
 var binaryFunctions = map[string]func(a, b float64) float64{
@@ -54,6 +55,8 @@ var binaryFunctions = map[string]func(a, b float64) float64{
 	"quantize":  func(a, step float64) float64 { return math.RoundToEven(a/step) * step },
 	"fmod":      math.Mod,
 	"gate":      gate,
+	"blank":     blank,
+	"fill":      fillIn,
 	"equal":     func(a, b float64) float64 { return indicator(a == b) },
 	"less":      func(a, b float64) float64 { return indicator(a < b) },
 	"lessequal": func(a, b float64) float64 { return indicator(a <= b) },

@@ -12,8 +12,10 @@ import (
 // ops describes every operation.
 var ops = []descriptor{
 	row[*Input]{
-		word:  "input",
-		check: func(op *Input, v *Value) error { return checkBatched(op.Batched, v.Shape) },
+		word: "input",
+		check: func(op *Input, v *Value) error {
+			return errors.Join(checkBatched(op.Batched, v.Shape), op.Admits.Verify(v.Shape.Size()))
+		},
 	},
 	row[*Const]{
 		word: "const",
@@ -63,8 +65,10 @@ var ops = []descriptor{
 	},
 	row[*Binary]{
 		args: 2, takesConstants: true, infer: (*Binary).infer,
-		eval:   func(op *Binary, out batch, in []batch) { evalBinary(op, out, in[0], in[1]) },
-		traits: func(op *Binary, _ *Value) Traits { return Traits{IsCurved: op.Name != "add" && op.Name != "sub"} },
+		eval: func(op *Binary, out batch, in []batch) { evalBinary(op, out, in[0], in[1]) },
+		traits: func(op *Binary, _ *Value) Traits {
+			return Traits{IsCurved: !slices.Contains([]string{"add", "sub", "blank", "fill"}, op.Name)}
+		},
 	},
 	row[*Reduce]{
 		word: "reduce", args: 1,
@@ -113,7 +117,7 @@ var ops = []descriptor{
 		word: "lookup", args: 1, infer: sameShape[*Lookup],
 		eval: func(op *Lookup, out batch, in []batch) { apply(out.data, in[0].data, op.at) },
 		traits: func(op *Lookup, _ *Value) Traits {
-			return Traits{IsDiscrete: true, Step: runtime.Step{Kind: runtime.Lookup, Table: op.Table}, Role: "table", Holds: Shape{len(op.Table)}}
+			return Traits{IsDiscrete: true, Step: runtime.Step{Kind: runtime.Lookup, Table: op.Table, Values: op.Values}, Role: "table", Holds: Shape{len(op.Table) + len(op.Values)}}
 		},
 	},
 	row[*Affine]{
@@ -157,7 +161,8 @@ var ops = []descriptor{
 		traits: always[*Bits](Traits{IsDiscrete: true}),
 	},
 	row[*Pairwise]{
-		word: "pairwise", args: 1, infer: (*Pairwise).infer, eval: (*Pairwise).eval,
+		word: "pairwise", args: 1, infer: (*Pairwise).infer,
+		eval:   func(op *Pairwise, out batch, in []batch) { applyStep(op.Step(), out, in[0]) },
 		traits: func(op *Pairwise, _ *Value) Traits { return Traits{Step: op.Step()} },
 	},
 	row[*Clip]{
@@ -183,6 +188,25 @@ var ops = []descriptor{
 		traits: func(op *Embed, _ *Value) Traits {
 			return Traits{IsDiscrete: true, Role: "embedding", Holds: Shape{op.Rows, len(op.Table) / op.Rows}}
 		},
+	},
+	row[*Recode]{
+		word: "recode", args: 1, infer: sameShape[*Recode], check: (*Recode).check,
+		eval: func(op *Recode, out batch, in []batch) { apply(out.data, in[0].data, op.at) },
+		traits: func(op *Recode, _ *Value) Traits {
+			return Traits{IsDiscrete: true, Role: "table", Holds: Shape{len(op.Values)}}
+		},
+	},
+	row[*OneHot]{word: "onehot", args: 1, infer: (*OneHot).infer, eval: (*OneHot).eval, traits: always[*OneHot](Traits{IsDiscrete: true})},
+	row[*Code]{word: "code", args: anyNumber, check: (*Code).check, eval: (*Code).eval},
+	row[*Positive]{
+		word: "positive", args: 1, infer: sameShape[*Positive],
+		eval:   func(_ *Positive, out batch, in []batch) { applyStep(runtime.Step{Kind: runtime.Positive}, out, in[0]) },
+		traits: always[*Positive](Traits{IsDiscrete: true, Step: runtime.Step{Kind: runtime.Positive}}),
+	},
+	row[*Top]{
+		word: "top", args: 1, infer: (*Top).infer,
+		eval:   func(op *Top, out batch, in []batch) { applyStep(op.step(in[0].shape), out, in[0]) },
+		traits: func(op *Top, v *Value) Traits { return Traits{IsDiscrete: op.Places, Step: op.step(v.Args[0].Shape)} },
 	},
 	row[*Host]{
 		word: "host", args: 1, infer: (*Host).infer, eval: (*Host).eval,

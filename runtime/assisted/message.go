@@ -55,10 +55,10 @@ func (s *Spec) Request(inputs [][]float64) ([]byte, error) {
 			return nil, fmt.Errorf("input %q has %d elements, but its shape is %v", input.Name, len(inputs[i]), input.Shape)
 		}
 		for e, x := range inputs[i] {
-			switch {
-			case math.IsNaN(x) || math.IsInf(x, 0):
-				return nil, fmt.Errorf("input %q: element %d is %v", input.Name, e, x)
-			case input.Integer && x != math.Trunc(x):
+			if err := input.Admits.Check(e, x); err != nil {
+				return nil, fmt.Errorf("input %q: element %d is %w", input.Name, e, err)
+			}
+			if input.Integer && x != math.Trunc(x) {
 				return nil, fmt.Errorf("input %q takes whole numbers, and element %d is %v", input.Name, e, x)
 			}
 			request = binary.LittleEndian.AppendUint64(request, math.Float64bits(x))

@@ -36,10 +36,12 @@ func (s Set) At(place int) float64 {
 	return math.NaN()
 }
 
-// Place returns where a number is, if the set has it.
+// Place returns where a number is, if the set has it. A fraction also counts as the float32 nearest to it, which
+// is what a model holds and a text file does not.
 func (s Set) Place(x float64) (place int, found bool) {
 	for _, run := range s {
-		if step := math.Round(x - run.First); step >= 0 && step < float64(run.Count) && run.First+step == x {
+		step := math.Round(x - run.First)
+		if near := run.First + step; step >= 0 && step < float64(run.Count) && (near == x || near == float64(float32(x)) && near != math.Trunc(near)) {
 			return place + int(step), true
 		}
 		place += run.Count

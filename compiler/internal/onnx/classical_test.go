@@ -63,9 +63,6 @@ func TestFaultyClassicalModelsAreRefused(t *testing.T) {
 		"prob_a and prob_b":             machine(attributes{"prob_a": []float64{1}}),
 		"scale is not positive":         func(m *builder, x *wire) *wire { return x.Then("QuantizeLinear", m.Scalar(0)) },
 		"scale has 3 entries":           func(m *builder, x *wire) *wire { return x.Then("QuantizeLinear", m.Uniform(1, 2, 3)) },
-		"replaces a number": func(_ *builder, x *wire) *wire {
-			return x.Then("ai.onnx.ml.Imputer").With("replaced_value_float", -1.0).With("imputed_value_floats", []float64{0})
-		},
 	} {
 		t.Run(want, func(t *testing.T) {
 			m := testmodels.New(1)

@@ -15,12 +15,19 @@ func unary(name string) lowerFunc {
 func arithmetic(name string) lowerFunc {
 	return func(l *lowering) *value {
 		a, b := l.operands()
+		if name == "mul" && b.isConstant() && slices.Equal(b.data(), []float64{0}) && !a.isConstant() && l.lineage.FollowsInputs(a.Value) {
+			// Exporters make a constant with as many rows as a column so, and put it beside other columns.
+			return l.filled(l.broadcastShape(a.Shape, b.Shape), func(int) float64 { return 0 })
+		}
 		return l.binary(name, a, b)
 	}
 }
 
 func comparison(name string, swapped bool) lowerFunc {
 	return func(l *lowering) *value {
+		if name == "equal" && l.anyInput(0).kind == stringKind {
+			return l.equalTexts(l.anyInput(0), l.anyInput(1))
+		}
 		a, b := l.operands()
 		if swapped {
 			a, b = b, a
@@ -30,8 +37,8 @@ func comparison(name string, swapped bool) lowerFunc {
 }
 
 func lowerIsNaN(l *lowering) *value {
-	if x := l.input(0); l.exact && !x.isConstant() {
-		return l.typed(l.sub(scalar(1), l.binary("equal", x, x)), boolKind)
+	if x := l.input(0); l.mayMiss(x) {
+		return l.typed(l.unary("isnan", x), boolKind)
 	}
 	return l.test(math.IsNaN)
 }
@@ -132,17 +139,26 @@ func lowerXor(l *lowering) *value {
 }
 
 func lowerWhere(l *lowering) *value {
-	condition, a, b := l.input(0), l.input(1), l.input(2)
+	branches := l.alike(l.anyInput(1), l.anyInput(2))
+	condition, a, b := l.input(0), branches[0], branches[1]
+	if x, isNegated := gapsOf(condition.Value); x != nil {
+		if isNegated {
+			slices.Reverse(branches)
+		}
+		if filler, kept := branches[0], branches[1]; filler.isConstant() && kept.Value == x {
+			return l.like(l.fill(kept, filler), a)
+		}
+	}
 	if !condition.isConstant() {
-		return l.typed(l.choose(condition, a, b), a.kind)
+		return l.like(l.choose(condition, a, b), a)
 	}
 	shape := l.broadcastShape(l.broadcastShape(a.Shape, b.Shape), condition.Shape)
-	return l.typed(l.gather(shape, func(position []int) int {
+	return l.like(l.gather(shape, func(position []int) int {
 		if condition.data()[broadcastElement(condition.Shape, position)] != 0 {
 			return broadcastElement(a.Shape, position)
 		}
 		return a.Shape.Size() + broadcastElement(b.Shape, position)
-	}, a, b), a.kind)
+	}, a, b), a)
 }
 
 func (l *lowering) broadcastShape(a, b tensor.Shape) tensor.Shape {

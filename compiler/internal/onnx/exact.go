@@ -15,9 +15,9 @@ func (l *lowering) choose(condition, a, b *value) *value {
 	return l.add(l.gate(condition, a), l.gate(l.sub(scalar(1), condition), b))
 }
 
-// gate is x where the condition holds, and zero elsewhere. Only the exact form stops an infinity or NaN.
+// gate is x where the condition holds, and zero elsewhere. A product would not stop an infinity or NaN.
 func (l *lowering) gate(condition, x *value) *value {
-	if l.exact {
+	if l.exact || !condition.isConstant() && l.isFollowed(condition) && l.isFollowed(x) {
 		return l.binary("gate", condition, x)
 	}
 	return l.mul(condition, x)
@@ -59,10 +59,7 @@ func (l *lowering) checkedPlace(index *value, size int) *value {
 
 // indicators adds a last axis that is 1 at each index and 0 elsewhere, or NaN for an index outside it.
 func (l *lowering) indicators(index *value, size int) *value {
-	place := l.withAxis(l.checkedPlace(index, size), index.rank())
-	hot := l.add(l.binary("equal", place, l.places(size, 0, 1)), l.sub(place, place))
-	hot.whole = true
-	return hot
+	return l.apply(&tensor.OneHot{Depth: size}, l.checkedPlace(index, size))
 }
 
 // lookUpElements is GatherElements by an encrypted index.
@@ -96,13 +93,15 @@ func lookUpTuples(l *lowering, x, index *value) *value {
 // encryptedOneHot is OneHot of encrypted indices. One outside the depth makes nothing hot.
 func (l *lowering) encryptedOneHot(indices, values *value, axis, depth int) *value {
 	l.require(depth > 0, "its depth is not positive")
-	index, places := l.withAxis(l.typed(indices, int64Kind), axis), l.places(depth, axis, indices.rank()+1)
-	hot := l.add(l.binary("equal", index, places), l.binary("equal", l.shift(index, float64(depth)), places))
+	hot := l.apply(&tensor.OneHot{Depth: depth}, l.typed(indices, int64Kind))
+	hot = l.transpose(hot, slices.Insert(sequence(0, indices.rank()), axis, indices.rank())...)
 	values = l.reshape(values, 2)
-	return l.choose(hot, l.take(values, 0, []int{1}), l.take(values, 0, []int{0}))
+	off := l.take(values, 0, []int{0})
+	return l.add(l.mul(hot, l.sub(l.take(values, 0, []int{1}), off)), off)
 }
 
-// lowerTopK finds the greatest element that is left, k times. Of equal ones the first comes first.
+// lowerTopK leaves the ranking to the client. An enclave finds the greatest element that is left, k times. Of equal
+// ones the first comes first.
 func lowerTopK(l *lowering) *value {
 	l.ignore("sorted") // the results always are
 	x, k := l.input(0), l.int("k", 0)
@@ -112,6 +111,10 @@ func lowerTopK(l *lowering) *value {
 	axis := l.axis(l.int("axis", -1), x.rank())
 	size := x.Shape[axis]
 	l.require(0 < k && k <= min(size, maxSteps), "its k is %d, and must lie between 1 and %d", k, min(size, maxSteps))
+	if least := l.int("largest", 1) == 0; !l.exact {
+		l.also(l.typed(l.apply(&tensor.Top{Axis: axis, Count: k, Least: least, Places: true}, x), int64Kind))
+		return l.apply(&tensor.Top{Axis: axis, Count: k, Least: least}, x)
+	}
 	lines := l.reshape(x, x.Shape[:axis].Size(), size, x.Shape[axis+1:].Size())
 	left := lines
 	if l.int("largest", 1) == 0 {

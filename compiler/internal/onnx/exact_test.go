@@ -1,7 +1,6 @@
 package onnx
 
 import (
-	"fmt"
 	"math"
 	"slices"
 	"strconv"
@@ -21,11 +20,11 @@ func TestRefusalsPointToAssistedMode(t *testing.T) {
 	for _, c := range readExactCases(t) {
 		model, err := parse(c.Model)
 		must(t, err)
-		// A finite mask is read in either mode, and so is a test or a cast of the input itself.
-		isRead := slices.ContainsFunc([]string{"mask of -3.4", "Equal [(4, 5), (5,)]", "Cast [(30,)] {'to': 9}", "Cast [(30,)] {'to': 7}"},
-			func(prefix string) bool { return strings.HasPrefix(c.Name, prefix) })
-		_, err = translate(t.Context(), model, "", Options{})
-		if !strings.Contains(fmt.Sprint(err), "--mode assisted") && !isRead {
+		// What the reader takes for fhe mode too must come out right, or be refused by a pass.
+		if _, err = translate(t.Context(), model, "", Options{}); err == nil {
+			err = c.compareEncoded(t)
+		}
+		if err != nil && !strings.Contains(err.Error(), "--mode assisted") && !strings.HasPrefix(c.Name, "mask of -3.4") {
 			t.Errorf("%s: got %v", c.Name, err)
 		}
 	}

@@ -1,11 +1,9 @@
 package onnx
 
 import (
-	"errors"
 	"slices"
 
 	"github.com/hecc/hecc/ir/tensor"
-	"github.com/hecc/hecc/runtime/hint"
 )
 
 // placeOn checks an index on an axis of x, and counts a negative one from the end.
@@ -42,14 +40,10 @@ func (l *lowering) tupleAxes(x *value, shape tensor.Shape) (batch, length int) {
 	return batch, shape[last]
 }
 
-// encryptedIndex reports whether input i, an index, is encrypted. It refuses that unless an enclave looks it up.
+// encryptedIndex reports whether input i, an index, is encrypted.
 func (l *lowering) encryptedIndex(i int) bool {
-	encrypted := !l.input(i).isConstant()
-	if !l.exact && encrypted {
-		l.check(hint.Add(errors.New("encrypted values decide its indices, which must be known at compile time"),
-			"look the values up before encrypting"+orAssisted))
-	}
-	return encrypted
+	l.requireFollowed(l.input(i), "it picks elements")
+	return !l.input(i).isConstant()
 }
 
 // byElement reads indices that each replace one coordinate of their own position.

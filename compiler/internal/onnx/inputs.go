@@ -11,12 +11,14 @@ import (
 
 	"github.com/hecc/hecc/internal/onnxpb"
 	"github.com/hecc/hecc/ir/tensor"
+	"github.com/hecc/hecc/runtime/coding"
 	"github.com/hecc/hecc/runtime/hint"
 )
 
 type axes = []*onnxpb.TensorShapeProto_Dimension
 
-func (r *reader) declareInputs(graph *onnxpb.GraphProto, given map[string][]int) error {
+func (r *reader) declareInputs(graph *onnxpb.GraphProto, o Options) error {
+	given := o.Shapes
 	var inputs []*onnxpb.ValueInfoProto
 	var names []string
 	// A size given for a named axis of one input holds for that axis of the others.
@@ -37,20 +39,25 @@ func (r *reader) declareInputs(graph *onnxpb.GraphProto, given map[string][]int)
 	if len(inputs) == 0 {
 		return errors.New("the model has no input")
 	}
-	for _, name := range slices.Sorted(maps.Keys(given)) {
-		if !slices.Contains(names, name) {
-			return hint.Add(fmt.Errorf("--shape names %q, which is no input of the model", name), "its inputs are %q", names)
+	for i, named := range [][]string{slices.Sorted(maps.Keys(given)), slices.Sorted(maps.Keys(o.Fixed))} {
+		for _, name := range named {
+			if !slices.Contains(names, name) {
+				return hint.Add(fmt.Errorf("%s names %q, which is no input of the model", []string{"--shape", "--fix"}[i], name), "its inputs are %q", names)
+			}
 		}
 	}
+	if len(o.Fixed) == len(inputs) {
+		return errors.New("--fix leaves the model no input")
+	}
 	for _, input := range inputs {
-		if err := r.declareInput(input, given, symbols); err != nil {
+		if err := r.declareInput(input, o, symbols); err != nil {
 			return fmt.Errorf("input %q: %w", input.GetName(), err)
 		}
 	}
 	return nil
 }
 
-func (r *reader) declareInput(input *onnxpb.ValueInfoProto, given map[string][]int, symbols map[string]int) error {
+func (r *reader) declareInput(input *onnxpb.ValueInfoProto, o Options, symbols map[string]int) error {
 	name, declaration := input.GetName(), input.GetType().GetTensorType()
 	if r.values[edge{name: name}] != nil {
 		return errors.New("it is listed twice")
@@ -62,12 +69,8 @@ func (r *reader) declareInput(input *onnxpb.ValueInfoProto, given map[string][]i
 	if err != nil {
 		return err
 	}
-	if k == stringKind {
-		return hint.Add(errors.New("it holds text, and only numbers can be encrypted"),
-			"export the model without the step that turns text into numbers")
-	}
 	declared := axesOf(input)
-	shape, isGiven := given[name]
+	shape, isGiven := o.Shapes[name]
 	switch {
 	case isGiven && declaration.GetShape() != nil && !fits(shape, declared):
 		return fmt.Errorf("--shape gives it the shape %v, but the model says %s", tensor.Shape(shape), describe(declared))
@@ -84,12 +87,21 @@ func (r *reader) declareInput(input *onnxpb.ValueInfoProto, given map[string][]i
 	if slices.Contains(shape, 0) {
 		return fmt.Errorf("shape %v is empty", tensor.Shape(shape))
 	}
-	batched := len(shape) > 0 && shape[0] == 1 && (len(shape) > 1 || len(declared) == 1 && isDynamic(declared[0]))
-	r.values[edge{name: name}] = &value{
-		Value: r.program.Add(&tensor.Input{Name: name, Batched: batched, Integer: k.class != classFloat}, slices.Clone(shape), nil),
-		kind:  k,
-		whole: k.class != classFloat,
+	if given, isFixed := o.Fixed[name]; isFixed {
+		r.values[edge{name: name}], err = r.fixed(given, k, shape)
+		return err
 	}
+	batched := len(shape) > 0 && shape[0] == 1 && (len(shape) > 1 || len(declared) == 1 && isDynamic(declared[0]))
+	op := &tensor.Input{Name: name, Batched: batched, Integer: k.class != classFloat}
+	v := &value{Value: r.program.Add(op, slices.Clone(shape), nil), kind: k, whole: op.Integer}
+	if k == stringKind {
+		if r.vocabulary[name] == nil {
+			r.vocabulary[name] = map[string]bool{}
+		}
+		v.texts = texts{r.vocabulary.of(name), []string{name}}
+		op.Admits = &coding.Admitted{Text: true, Categories: v.names}
+	}
+	r.values[edge{name: name}] = v
 	return nil
 }
 

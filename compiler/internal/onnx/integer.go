@@ -29,8 +29,12 @@ func isRawInput(v *tensor.Value) bool {
 func givesWhole(v *tensor.Value, wholeArgs bool) bool {
 	var function string
 	switch op := v.Op.(type) {
-	case *tensor.ArgMax, *tensor.Lookup:
+	case *tensor.ArgMax, *tensor.Lookup, *tensor.OneHot, *tensor.Leaves:
 		return true
+	case *tensor.Top:
+		return wholeArgs || op.Places
+	case *tensor.Recode:
+		return isWhole(op.Values) && isWhole([]float64{op.Default})
 	case *tensor.Reshape, *tensor.Gather, *tensor.MatMul, *tensor.Conv, *tensor.Reduce:
 		return wholeArgs
 	case *tensor.Embed:
@@ -43,9 +47,9 @@ func givesWhole(v *tensor.Value, wholeArgs bool) bool {
 		function = op.Name
 	}
 	switch function {
-	case "sign", "floor", "ceil", "round", "trunc", "equal", "less", "lessequal":
+	case "sign", "floor", "ceil", "round", "trunc", "equal", "less", "lessequal", "isnan":
 		return true
-	case "neg", "abs", "relu", "add", "sub", "mul", "max", "min", "mod", "fmod", "gate":
+	case "neg", "abs", "relu", "add", "sub", "mul", "max", "min", "mod", "fmod", "gate", "fill":
 		return wholeArgs
 	case "pow":
 		exponent, known := v.Args[1].Op.(*tensor.Const)
@@ -57,7 +61,11 @@ func givesWhole(v *tensor.Value, wholeArgs bool) bool {
 // compare applies equal, less or lessequal. Whole numbers often tie, and no polynomial is right on
 // its step, so for them the step is put half way to the next number.
 func (l *lowering) compare(name string, a, b *value) *value {
-	if l.exact || a.isConstant() && b.isConstant() {
+	// A test of a column for a number makes that number a category, and one of a category is a table.
+	isTable := func(x, other *value) bool {
+		return other.isConstant() && (x.isConstant() || name == "equal" && l.lineage.IsColumns(x.Value) || l.lineage.IsFinite(x.Value))
+	}
+	if l.exact || isTable(a, b) || isTable(b, a) {
 		return l.binary(name, a, b)
 	}
 	if !a.holdsWhole() || !b.holdsWhole() {
@@ -67,14 +75,19 @@ func (l *lowering) compare(name string, a, b *value) *value {
 		}
 		return l.binary(name, a, b)
 	}
-	difference, step := l.sub(a, b), 0.5
-	switch name {
-	case "equal":
-		difference = l.unary("abs", difference)
-	case "less":
+	step := 0.5
+	if name == "less" {
 		step = -0.5
 	}
-	return l.binary("less", difference, scalar(step))
+	switch {
+	case name == "equal":
+		return l.binary("less", l.unary("abs", l.sub(a, b)), scalar(step))
+	case a.isConstant():
+		return l.binary("less", l.shift(a, -step), b)
+	case b.isConstant():
+		return l.binary("less", a, l.shift(b, step))
+	}
+	return l.binary("less", l.sub(a, b), scalar(step))
 }
 
 // wrapped returns the whole numbers of x as an integer type holds them. They never wrap around by

@@ -103,7 +103,7 @@ func (l *lowering) define(results []*value, needed map[edge]bool) {
 				result = l.wrapped(result, result.kind, fmt.Errorf("its integers of %d bits may wrap around, which encrypted numbers do not", result.kind.bits),
 					"cast them to int32, int64 or float before this node")
 			}
-			result.names = l.args[0].names
+			result.texts = l.args[0].texts
 		}
 		l.values[output] = result
 	}

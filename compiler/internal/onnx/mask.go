@@ -11,12 +11,6 @@ import (
 	"github.com/hecc/hecc/runtime/hint"
 )
 
-// couldBeMask reports whether the only numbers that are not finite are infinities that can mask:
-// without an enclave, the negative ones.
-func (r *reader) couldBeMask(data []float64) bool {
-	return !slices.ContainsFunc(data, func(x float64) bool { return math.IsNaN(x) || math.IsInf(x, 1) && !r.exact })
-}
-
 // placeMask adds such a constant to the program, and keeps the refusal for checkMasks.
 func (l *lowering) placeMask(v *value, refused error) *value {
 	placed := l.program.Add(v.Op, v.Shape, l.origin)
@@ -42,6 +36,9 @@ func (r *reader) strayInfinity(exact bool) error {
 		for i, arg := range v.Args {
 			err := masks[arg]
 			switch softmax, ok := v.Op.(*tensor.Softmax); {
+			case err != nil && !exact && (&value{Value: arg}).isConstant() && math.IsInf(slices.Max(arg.Op.(*tensor.Const).Data), 1):
+				// Without an enclave, only the negative infinity can mask.
+				return err
 			case err == nil || ok && !softmax.Log:
 			case carriesMask(v, i) || exact && scales(v):
 				masks[v] = err

@@ -156,9 +156,7 @@ func (l *lowering) classLabels(integers string) *value {
 	if len(texts) == 0 {
 		return l.integers(numbers)
 	}
-	labels := l.integers(sequence(0, len(texts)))
-	labels.kind, labels.names = stringKind, toStrings(texts)
-	return labels
+	return l.textConstant(toStrings(texts))
 }
 
 // lowerZipMap stands a matrix in for the maps, with its columns in the order of their keys.
@@ -172,7 +170,9 @@ func lowerZipMap(l *lowering) *value {
 		}
 		return cmp.Compare(labels.data()[a], labels.data()[b])
 	})
-	return l.take(x, 1, columns)
+	scores := l.take(x, 1, columns)
+	l.nameClasses(scores.Value, l.like(l.take(labels, 0, columns), labels))
+	return scores
 }
 
 func lowerArrayFeatureExtractor(l *lowering) *value {

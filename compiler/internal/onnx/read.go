@@ -3,11 +3,14 @@
 package onnx
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 
+	"github.com/hecc/hecc/internal/lineage"
 	"github.com/hecc/hecc/internal/onnxpb"
 	"github.com/hecc/hecc/ir"
 	"github.com/hecc/hecc/ir/tensor"
@@ -18,6 +21,10 @@ import (
 type Options struct {
 	// Shapes gives inputs their whole shapes, by name.
 	Shapes map[string][]int
+	// Fixed makes inputs constants, by name.
+	Fixed map[string]string
+	// Warn, if set, is told of doubts.
+	Warn func(error)
 	// Exact says that an enclave will do every operation but the products with weights. That admits
 	// what no polynomial can follow, such as rounding and look-ups by an encrypted index.
 	Exact bool
@@ -52,25 +59,51 @@ type reader struct {
 	// masks holds, for a value with infinities, the error to give if they are no mask.
 	masks map[*tensor.Value]error
 	// doubles marks the operations of nodes that compute in float64, which trees must follow exactly.
-	doubles   map[*tensor.Value]bool
-	quantised map[*tensor.Value]quantised
-	budget    budget
+	doubles    map[*tensor.Value]bool
+	quantised  map[*tensor.Value]quantised
+	budget     budget
+	lineage    *lineage.Lineage
+	vocabulary vocabulary
+	// classes holds the label that each place along a value's last axis is for.
+	classes map[*tensor.Value][]string
 }
 
+// newestOpsets holds, for each domain, the last version whose operators hecc was written to.
+var newestOpsets = map[string]int{"": 25, mlDomain: 5}
+
 func translate(ctx context.Context, model *onnxpb.ModelProto, path string, o Options) (*tensor.Program, error) {
+	imported := opsets(model.GetOpsetImport())
+	for _, name := range slices.Sorted(maps.Keys(newestOpsets)) {
+		if newest := newestOpsets[name]; imported[name] > newest && o.Warn != nil {
+			o.Warn(hint.Add(fmt.Errorf("the model has opset %d of %s, and hecc reads it as opset %d, the newest that it knows", imported[name], cmp.Or(name, "ai.onnx"), newest),
+				"export it with that opset, or compare the answers by hecc check --expected"))
+		}
+	}
+	known := vocabulary{}
+	p, err := translateWith(ctx, model, path, o, known)
+	if err == nil && len(known) > 0 {
+		return translateWith(ctx, model, path, o, known)
+	}
+	return p, err
+}
+
+func translateWith(ctx context.Context, model *onnxpb.ModelProto, path string, o Options, known vocabulary) (*tensor.Program, error) {
 	graph := model.GetGraph()
 	r := &reader{
-		path:      path,
-		exact:     o.Exact,
-		program:   &tensor.Program{},
-		weights:   map[edge]*onnxpb.TensorProto{},
-		values:    map[edge]*value{},
-		placed:    map[*tensor.Value]*value{},
-		doubles:   map[*tensor.Value]bool{},
-		quantised: map[*tensor.Value]quantised{},
-		masks:     map[*tensor.Value]error{},
-		budget:    budget{interrupted: ctx.Err, memory: o.Memory},
+		path:       path,
+		exact:      o.Exact,
+		program:    &tensor.Program{},
+		weights:    map[edge]*onnxpb.TensorProto{},
+		values:     map[edge]*value{},
+		placed:     map[*tensor.Value]*value{},
+		doubles:    map[*tensor.Value]bool{},
+		quantised:  map[*tensor.Value]quantised{},
+		masks:      map[*tensor.Value]error{},
+		budget:     budget{interrupted: ctx.Err, memory: o.Memory},
+		vocabulary: known,
+		classes:    map[*tensor.Value][]string{},
 	}
+	r.lineage = lineage.New(r.program)
 	if err := r.declareWeights(graph); err != nil {
 		return nil, err
 	}
@@ -82,11 +115,11 @@ func translate(ctx context.Context, model *onnxpb.ModelProto, path string, o Opt
 	if err != nil {
 		return nil, err
 	}
-	inputs := slices.DeleteFunc(namesOf(graph.GetInput()), func(e edge) bool { return r.weights[e] != nil })
+	inputs := slices.DeleteFunc(namesOf(graph.GetInput()), func(e edge) bool { _, isFixed := o.Fixed[e.name]; return isFixed || r.weights[e] != nil })
 	if err := r.checkSupported(nodes, inputs); err != nil {
 		return nil, err
 	}
-	if err := r.declareInputs(graph, o.Shapes); err != nil {
+	if err := r.declareInputs(graph, o); err != nil {
 		return nil, err
 	}
 	for _, n := range nodes {
@@ -102,6 +135,10 @@ func translate(ctx context.Context, model *onnxpb.ModelProto, path string, o Opt
 	}
 	r.findRankings()
 	r.program.Prune()
+	if !r.exact {
+		r.binColumns()
+	}
+	r.admit()
 	if err := r.checkMasks(); err != nil {
 		return nil, err
 	}
@@ -154,6 +191,10 @@ func (r *reader) declareOutputs(graph *onnxpb.GraphProto) error {
 		if v.Shape.Size() == 0 {
 			return fmt.Errorf("output %q is empty: its shape is %v", name, v.Shape)
 		}
+		if v.inputs != nil {
+			return hint.Add(fmt.Errorf("output %q repeats the text of input %q, of which only the category is encrypted", name, v.inputs[0]),
+				"export the model without that output")
+		}
 		origin := v.Origin
 		if origin == nil {
 			origin = ir.Origin{{Name: name, Type: "Constant"}}
@@ -168,6 +209,7 @@ func (r *reader) declareOutputs(graph *onnxpb.GraphProto) error {
 			Batched: batched && len(v.Shape) > 0 && v.Shape[0] == 1,
 			Integer: v.kind.class != classFloat,
 			Names:   v.names,
+			Classes: r.classesOf(placed.Value),
 		})
 	}
 	if len(seen) == 0 {

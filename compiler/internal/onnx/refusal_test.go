@@ -137,9 +137,11 @@ var faults = []struct {
 	}},
 	{"training", "training mode", func(m *builder, x *wire) *wire { return x.Then("Dropout", nil, m.Ints(1)) }},
 	{"rounding Cast", "rounds encrypted values", func(_ *builder, x *wire) *wire {
-		return x.Then("Tanh").Then("Cast").With("to", int(onnxpb.TensorProto_INT64))
+		return x.Then("Softmax").Then("Cast").With("to", int(onnxpb.TensorProto_INT64))
 	}},
-	{"integer Div", "rounds encrypted values", func(m *builder, x *wire) *wire { return x.Then("ArgMax").Then("Div", m.Ints(2)) }},
+	{"integer Div", "rounds encrypted values", func(m *builder, x *wire) *wire {
+		return x.Then("ArgMax").With("axis", 1).Then("ReduceSum").Then("Div", m.Ints(2))
+	}},
 	{"narrowing Cast", "narrows encrypted values", func(_ *builder, x *wire) *wire {
 		return x.Then("ArgMax").Then("Cast").With("to", int(onnxpb.TensorProto_INT8))
 	}},
@@ -163,7 +165,9 @@ var faults = []struct {
 	{"Einsum terms", "does not fit an input", func(_ *builder, x *wire) *wire { return x.Then("Einsum").With("equation", "ij->j") }},
 	{"If without branches", "else_branch does not name", func(_ *builder, x *wire) *wire { return x.Then("If") }},
 	{"encrypted shape", "encrypted values decide its shape", func(_ *builder, x *wire) *wire { return x.Then("Reshape", x.Then("ArgMax")) }},
-	{"encrypted indices", "encrypted values decide its indices", func(_ *builder, x *wire) *wire { return x.Then("Gather", x.Then("ArgMax")) }},
+	{"encrypted indices", "computes from several encrypted ones", func(_ *builder, x *wire) *wire {
+		return x.Then("Gather", x.Then("ArgMax").With("axis", 1).Then("ReduceSum"))
+	}},
 }
 
 func faulty(build func(*builder, *wire) *wire) *builder {
@@ -180,12 +184,12 @@ func TestFaultyModels(t *testing.T) {
 func TestUnsupportedOperatorsAreListedTogether(t *testing.T) {
 	m := faulty(func(m *builder, x *wire) *wire {
 		x.Then("Unique").Named("unused")
-		return x.Then("TopK", m.Ints(1)).Named("/pool/TopK").Then("Add", m.Weights(7)).
+		return x.Then("Unique").Named("/pool/Unique").Then("Add", m.Weights(7)).
 			Then("Det").Named("first").Then("\x1b[2J").Named("second").Then("com.example.Relu").Named("third")
 	})
 	const want = `4 nodes have unsupported operators:
-node "/pool/TopK" (TopK): its output depends on the order of encrypted values
-  hint: end the model before this node and rank the decrypted scores, or pass --mode assisted, in which an enclave does this exactly
+node "/pool/Unique" (Unique): the shape of its output depends on encrypted values
+  hint: end the model before this node and select from the decrypted values
 node "first" (Det): this operator is not supported
   hint: docs/operators.md in hecc's repository lists the supported operators
 node "second" ("\x1b[2J"): this operator is not supported

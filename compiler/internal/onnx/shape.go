@@ -23,6 +23,13 @@ func lowerConstant(l *lowering) *value {
 	if a := l.attribute("value_ints", onnxpb.AttributeProto_INTS); a != nil {
 		return l.integers(toInts(a.GetInts()))
 	}
+	if a := l.attribute("value_string", onnxpb.AttributeProto_STRING); a != nil {
+		text := l.textConstant([]string{string(a.GetS())})
+		return l.like(l.reshape(text), text)
+	}
+	if a := l.attribute("value_strings", onnxpb.AttributeProto_STRINGS); a != nil {
+		return l.textConstant(toStrings(a.GetStrings()))
+	}
 	if l.attributes["value_floats"] == nil {
 		l.checkAllRead()
 		l.need("value")

@@ -8,7 +8,7 @@ import (
 )
 
 func lowerTranspose(l *lowering) *value {
-	x := l.input(0)
+	x := l.anyInput(0)
 	perm := l.axes(l.short("perm", l.ints("perm")), x.rank())
 	if len(perm) == 0 {
 		perm = sequence(0, x.rank())
@@ -56,8 +56,12 @@ func (l *lowering) along(x *value, axis, size int, from func(i int) int) *value 
 
 func lowerConcat(l *lowering) *value {
 	l.need("axis")
-	inputs := l.allInputs()
-	return l.concat(inputs, l.axis(l.int("axis", 0), inputs[0].rank()))
+	inputs := []*value{l.anyInput(0)}
+	for i := 1; i < len(l.args); i++ {
+		inputs = append(inputs, l.anyInput(i))
+	}
+	inputs = l.alike(inputs...)
+	return l.like(l.concat(inputs, l.axis(l.int("axis", 0), inputs[0].rank())), inputs[0])
 }
 
 func (l *lowering) concat(inputs []*value, axis int) *value {
@@ -89,7 +93,7 @@ func (l *lowering) concat(inputs []*value, axis int) *value {
 }
 
 func lowerSplit(l *lowering) *value {
-	x := l.input(0)
+	x := l.anyInput(0)
 	axis := l.axis(l.int("axis", 0), x.rank())
 	size, count := x.Shape[axis], l.int("num_outputs", len(l.outputs))
 	l.require(count == len(l.outputs), "its num_outputs is %d, but it has %d outputs", count, len(l.outputs))
@@ -120,7 +124,7 @@ func lowerSplit(l *lowering) *value {
 }
 
 func lowerSlice(l *lowering) *value {
-	x := l.input(0)
+	x := l.anyInput(0)
 	starts, ends, list, steps := l.list(1, "starts"), l.list(2, "ends"), l.list(3, "axes"), l.list(4, "steps")
 	l.require(starts != nil, "it has no starts")
 	if list == nil {
@@ -160,6 +164,11 @@ func (l *lowering) selected(x *value, axis int) *value {
 	index := l.input(1)
 	if count := choices(index.Value); count > 0 && x.isConstant() && x.rank() == 1 && x.kind.class != classFloat {
 		l.require(count <= size, "it picks one of %d classes from a list of %d", count, size)
+		for chosen := index.Value; len(chosen.Args) > 0 && choices(chosen) > 0; chosen = chosen.Args[0] {
+			if op, ok := chosen.Op.(*tensor.ArgMax); ok && op.Axis == len(chosen.Shape)-1 {
+				l.nameClasses(chosen.Args[0], x)
+			}
+		}
 		return l.label(index, x.data()[:count])
 	}
 	if l.encryptedIndex(1) {
@@ -170,13 +179,13 @@ func (l *lowering) selected(x *value, axis int) *value {
 }
 
 func lowerExpand(l *lowering) *value {
-	x, given := l.input(0), l.givenShape(1)
+	x, given := l.anyInput(0), l.givenShape(1)
 	l.check(checkShape(given))
 	return l.gather(l.broadcastShape(x.Shape, given), func(position []int) int { return broadcastElement(x.Shape, position) }, x)
 }
 
 func lowerTile(l *lowering) *value {
-	x, shape := l.input(0), tensor.Shape(l.list(1, "repeats"))
+	x, shape := l.anyInput(0), tensor.Shape(l.list(1, "repeats"))
 	l.require(len(shape) == x.rank(), "it has %d repeats for an input of shape %v", len(shape), x.Shape)
 	l.check(checkShape(shape))
 	for axis, size := range x.Shape {

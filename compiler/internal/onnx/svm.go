@@ -70,13 +70,17 @@ func lowerSVMClassifier(l *lowering) *value {
 	classes, transform := labels.Shape.Size(), l.choice("post_transform", "NONE", "SOFTMAX", "LOGISTIC", "PROBIT")
 	l.require(classes >= 2, "it has only one class")
 	finish := func(scores *value) { l.also(l.transformed(linearModel{scores: scores, transform: transform})) }
+	finishByClass := func(scores *value) {
+		finish(scores)
+		l.nameClasses(l.further[0].Value, labels)
+	}
 	if len(counts) == 0 {
 		if classes <= 2 {
 			l.check(hint.Add(errors.New("it has two classes and no support vectors, for which onnxruntime's label is not the greater score"),
 				"export the model as a LinearClassifier"))
 		}
 		scores := l.shift(l.withoutVectors(classes), l.rho(1)[0])
-		finish(scores)
+		finishByClass(scores)
 		return l.winner(scores, labels, labels.data())
 	}
 	l.require(len(counts) == classes, "it has %d labels for %d classes", classes, len(counts))
@@ -86,7 +90,7 @@ func lowerSVMClassifier(l *lowering) *value {
 	case slopes.Shape.Size() > 0:
 		l.require(slopes.Shape.Size() == pairs && offsets.Shape.Size() == pairs, "its prob_a and prob_b need an entry for each of %d pairs of classes", pairs)
 		wins := l.unary("sigmoid", l.scale(l.add(l.mul(contests, slopes), offsets), -1))
-		finish(l.apply(&tensor.Pairwise{Classes: classes, Rule: "couple"}, wins))
+		finishByClass(l.apply(&tensor.Pairwise{Classes: classes, Rule: "couple"}, wins))
 	case classes > 2:
 		finish(contests)
 	case transform == "NONE":

@@ -14,9 +14,11 @@ import (
 
 // sweepCase is a model, its inputs and onnxruntime's answers, as testdata/sweep.py writes them.
 type sweepCase struct {
-	Name    string
-	Model   []byte
-	Inputs  [][]float64
+	Name   string
+	Model  []byte
+	Inputs [][]float64
+	// Cells stands for the inputs of a case that has text or gaps.
+	Cells   [][]any
 	Outputs []struct {
 		Shape   []int
 		Integer bool
@@ -49,7 +51,7 @@ func readCases(t testing.TB, path string) []sweepCase {
 
 func TestSweepMatchesOnnxruntime(t *testing.T) {
 	covered := map[string]bool{}
-	for exact, cases := range map[bool][]sweepCase{false: readSweep(t), true: append(readSweep(t), readExactCases(t)...)} {
+	for exact, cases := range map[bool][]sweepCase{false: append(readSweep(t), readTableCases(t)...), true: append(readSweep(t), readExactCases(t)...)} {
 		for _, c := range cases {
 			model, err := parse(c.Model)
 			if err != nil {

@@ -116,7 +116,7 @@ func checkProgram(t *testing.T, p *tensor.Program, o Options) {
 		case *tensor.Input:
 			continue
 		case *tensor.Const:
-			if !(&reader{exact: o.Exact}).couldBeMask(op.Data) {
+			if slices.ContainsFunc(op.Data, func(x float64) bool { return math.IsNaN(x) || math.IsInf(x, 1) && !o.Exact }) {
 				t.Errorf("constant %d is neither finite nor a mask", i)
 			}
 		default:

@@ -35,17 +35,17 @@ func (l *lowering) sameLengths(prefix string, lengths ...int) {
 // numberedTrees reads the trees of TreeEnsembleClassifier or TreeEnsembleRegressor, whose votes have
 // attributes with the given prefix.
 func (l *lowering) numberedTrees(prefix string, targets int) (roots []*treeNode) {
-	// No input is missing, since NaN cannot be encrypted.
-	l.ignore("nodes_hitrates", "nodes_hitrates_as_tensor", "nodes_missing_value_tracks_true")
+	l.ignore("nodes_hitrates", "nodes_hitrates_as_tensor")
 	trees, ids, features := l.ints("nodes_treeids"), l.ints("nodes_nodeids"), l.ints("nodes_featureids")
 	yes, no, thresholds := l.ints("nodes_truenodeids"), l.ints("nodes_falsenodeids"), l.numbers("nodes_values")
 	modes := toStrings(l.attribute("nodes_modes", onnxpb.AttributeProto_STRINGS).GetStrings())
 	l.sameLengths("nodes", len(trees), len(ids), len(features), len(yes), len(no), len(thresholds), len(modes))
+	gaps := l.defaultDirections(len(trees))
 	nodes, rooted := map[[2]int]*treeNode{}, map[int]bool{}
 	for i, tree := range trees {
 		l.require(nodes[[2]int{tree, ids[i]}] == nil, "its tree %d has two nodes numbered %d", tree, ids[i])
 		l.require(modes[i] == "LEAF" || slices.Contains(branchModes[:6], modes[i]), "its node mode %q is not supported", shorten(modes[i]))
-		n := &treeNode{mode: modes[i], feature: features[i], levels: thresholds[i : i+1]}
+		n := &treeNode{mode: modes[i], feature: features[i], levels: thresholds[i : i+1], gapHolds: gaps[i] != 0}
 		if nodes[[2]int{tree, ids[i]}] = n; i == 0 || tree != trees[i-1] {
 			l.require(!rooted[tree], "the nodes of its tree %d are not listed together", tree)
 			roots, rooted[tree] = append(roots, n), true
@@ -71,6 +71,16 @@ func (l *lowering) numberedTrees(prefix string, targets int) (roots []*treeNode)
 	return roots
 }
 
+// defaultDirections says for each node whether NaN takes its true branch.
+func (l *lowering) defaultDirections(nodes int) []int {
+	given := l.ints("nodes_missing_value_tracks_true")
+	if len(given) == 0 {
+		return make([]int, nodes)
+	}
+	l.sameLengths("nodes", nodes, len(given))
+	return given
+}
+
 func (l *lowering) vote(target, targets int, weight float64) vote {
 	l.require(0 <= target && target < targets, "a leaf has a weight for output %d, but there are %d", target, targets)
 	l.require(isFinite([]float64{weight}), "a leaf has the weight %v", weight)
@@ -79,7 +89,7 @@ func (l *lowering) vote(target, targets int, weight float64) vote {
 
 // indexedTrees reads the trees of TreeEnsemble.
 func (l *lowering) indexedTrees(targets int) (roots []*treeNode) {
-	l.ignore("nodes_hitrates", "nodes_missing_value_tracks_true")
+	l.ignore("nodes_hitrates")
 	voted, weights := l.ints("leaf_targetids"), l.tensorAttribute("leaf_weights")
 	l.sameLengths("leaf", len(voted), len(weights))
 	leaves := make([]treeNode, len(voted))
@@ -98,10 +108,10 @@ func (l *lowering) indexedTrees(targets int) (roots []*treeNode) {
 		l.require(0 <= i && i < len(list), "it has no %s %d", what, i)
 		return &list[i]
 	}
-	for i := range nodes {
+	for i, gap := range l.defaultDirections(len(nodes)) {
 		l.require(0 <= modes[i] && modes[i] < float64(len(branchModes)), "its node mode %v is not supported", modes[i])
 		n := &nodes[i]
-		n.mode, n.feature, n.levels = branchModes[int(modes[i])], features[i], thresholds[i:i+1]
+		n.mode, n.feature, n.levels, n.gapHolds = branchModes[int(modes[i])], features[i], thresholds[i:i+1], gap != 0
 		n.yes, n.no = find(yes[i], yesLeaf[i]), find(no[i], noLeaf[i])
 		if n.mode == "BRANCH_MEMBER" {
 			end := slices.IndexFunc(members, math.IsNaN)

@@ -9,7 +9,7 @@ import (
 	"github.com/hecc/hecc/runtime/hint"
 )
 
-// feature is a number that trees compare, as a function of one element of one of the model's inputs.
+// feature is a number that trees compare, as a function of one element of an input or of a table of categories.
 type feature struct {
 	// input is nil for a constant.
 	input    *tensor.Value
@@ -26,24 +26,35 @@ type featureStep struct {
 }
 
 var (
-	monotonicUnary  = []string{"neg", "relu", "floor", "ceil", "round", "trunc", "sign"}
-	traceableBinary = []string{"add", "sub", "mul", "div", "max", "min", "less", "lessequal", "equal"}
+	monotonicUnary  = []string{"neg", "relu", "floor", "ceil", "round", "trunc", "sign", "isnan"}
+	traceableBinary = []string{"add", "sub", "mul", "div", "max", "min", "less", "lessequal", "equal", "blank", "fill"}
 )
 
 // trace follows an element back to an input. The client knows nothing of the steps between, so each
 // threshold is carried back through them instead.
 func (l *lowering) trace(v *tensor.Value, element int) feature {
+	l.check(l.budget.spend(int64(len(l.program.Values))))
+	f, stuck := l.traceBack(v, element)
+	if stuck != nil {
+		l.check(hint.Add(fmt.Errorf("its trees compare values that node %v computes, and exact comparisons need features that each follow from one input by scaling",
+			stuck.Origin),
+			"export the model without that step, and apply it before encrypting"))
+	}
+	return f
+}
+
+// traceBack returns the value that it cannot pass, if there is one.
+func (r *reader) traceBack(v *tensor.Value, element int) (_ feature, stuck *tensor.Value) {
 	var steps []featureStep
 	for {
-		l.check(l.budget.spend(int64(len(v.Args))))
 		x, from := tensor.Term{Name: "x"}, v
 		switch op := v.Op.(type) {
 		case *tensor.Input:
 			slices.Reverse(steps)
-			return feature{input: v, element: element, steps: steps}
+			return feature{input: v, element: element, steps: steps}, nil
 		case *tensor.Const:
 			slices.Reverse(steps)
-			return feature{constant: op.Data[element], steps: steps}
+			return feature{constant: op.Data[element], steps: steps}, nil
 		case *tensor.Reshape:
 			v = v.Args[0]
 		case *tensor.Gather:
@@ -59,11 +70,11 @@ func (l *lowering) trace(v *tensor.Value, element int) feature {
 		case *tensor.Unary:
 			if slices.Contains(monotonicUnary, op.Name) {
 				function := &tensor.Expr{Terms: []tensor.Term{x, {Name: op.Name, Args: []int{0}}}}
-				steps, v = append(steps, featureStep{function: function, double: l.doubles[v]}), v.Args[0]
+				steps, v = append(steps, featureStep{function: function, double: r.doubles[v]}), v.Args[0]
 			}
 		case *tensor.Binary:
 			side := slices.IndexFunc(v.Args, func(arg *tensor.Value) bool { return (&value{Value: arg}).isConstant() })
-			if side < 0 || !slices.Contains(traceableBinary, op.Name) || op.Name == "div" && side == 0 {
+			if side < 0 || !slices.Contains(traceableBinary, op.Name) || side == 0 && slices.Contains([]string{"div", "blank", "fill"}, op.Name) {
 				break
 			}
 			position := make([]int, len(v.Shape))
@@ -71,21 +82,44 @@ func (l *lowering) trace(v *tensor.Value, element int) feature {
 				position[axis], element = element%size, element/size
 			}
 			operand := v.Args[side].Op.(*tensor.Const).Data[broadcastElement(v.Args[side].Shape, position)]
-			step := featureStep{double: l.doubles[v], function: &tensor.Expr{Terms: []tensor.Term{
+			step := featureStep{double: r.doubles[v], function: &tensor.Expr{Terms: []tensor.Term{
 				x, {Name: "const", Value: operand}, {Name: op.Name, Args: []int{1 - side, side}},
 			}}}
-			if op.Name == "equal" {
+			if op.Name == "equal" || op.Name == "blank" {
 				step.equals = []float64{operand}
 			}
 			steps, v = append(steps, step), v.Args[1-side]
 			element = broadcastElement(v.Shape, position)
+		case *tensor.OneHot:
+			place := float64(element % op.Depth)
+			ends := []float64{place, place - float64(op.Depth)}
+			steps = append(steps, featureStep{equals: ends, function: &tensor.Expr{Terms: []tensor.Term{
+				x, {Name: "const", Value: ends[0]}, {Name: "const", Value: ends[1]},
+				{Name: "equal", Args: []int{0, 1}}, {Name: "equal", Args: []int{0, 2}}, {Name: "add", Args: []int{3, 4}},
+			}}})
+			v, element = v.Args[0], element/op.Depth
+		}
+		if v == from && r.lineage.IsFinite(v) && r.lineage.FollowsInputs(v) {
+			slices.Reverse(steps)
+			return feature{input: v, element: element, steps: steps}, nil
 		}
 		if v == from {
-			l.check(hint.Add(fmt.Errorf("its trees compare values that node %v computes, and exact comparisons need features that each follow from one input by scaling",
-				v.Origin),
-				"export the model without that step, and apply it before encrypting"))
+			return feature{}, v
 		}
 	}
+}
+
+// takesGap reports whether a feature means something if its element is NaN.
+func (f feature) takesGap(hasDirections bool) bool {
+	for _, step := range f.steps {
+		switch terms := step.function.Terms; terms[len(terms)-1].Name {
+		case "fill", "isnan":
+			return true
+		case "less", "lessequal", "equal", "sign", "trunc", "blank":
+			return false
+		}
+	}
+	return hasDirections
 }
 
 // noteDoubles marks the node's operations if it computes in float64.

@@ -2,6 +2,7 @@ package onnx
 
 import (
 	"fmt"
+	"math"
 	"slices"
 
 	"github.com/hecc/hecc/ir/tensor"
@@ -22,9 +23,11 @@ type treeNode struct {
 	mode    string
 	feature int
 	// levels holds the threshold, or the members.
-	levels  []float64
-	yes, no *treeNode
-	votes   []vote
+	levels []float64
+	// gapHolds sends NaN to yes.
+	gapHolds bool
+	yes, no  *treeNode
+	votes    []vote
 }
 
 // vote is what a leaf adds to a target or a class.
@@ -34,6 +37,9 @@ type vote struct {
 }
 
 func (n *treeNode) holds(x float64) bool {
+	if math.IsNaN(x) && n.gapHolds {
+		return true
+	}
 	switch n.mode {
 	case "BRANCH_LEQ":
 		return x <= n.levels[0]
@@ -47,6 +53,24 @@ func (n *treeNode) holds(x float64) bool {
 		return x != n.levels[0]
 	}
 	return slices.Contains(n.levels, x)
+}
+
+// joinMembers makes one split of a chain that tests a feature for one category after another, and leads to equal
+// branches. That is how LightGBM's sets are written, and a walk would visit that branch once for each.
+func (n *treeNode) joinMembers() {
+	isSet := func(n *treeNode) bool { return n.yes != nil && (n.mode == "BRANCH_EQ" || n.mode == "BRANCH_MEMBER") }
+	for joined := 0; joined < maxLeaves && isSet(n) && isSet(n.no) && n.no != n && n.no.feature == n.feature && n.yes.equals(n.no.yes, 0); joined++ {
+		n.mode, n.levels, n.gapHolds = "BRANCH_MEMBER", append(slices.Clip(n.levels), n.no.levels...), n.gapHolds || n.no.gapHolds
+		n.no = n.no.no
+	}
+}
+
+func (n *treeNode) equals(other *treeNode, depth int) bool {
+	if n == other || n.yes == nil || other.yes == nil {
+		return n == other || n.yes == other.yes && slices.Equal(n.votes, other.votes)
+	}
+	return depth < maxTreeDepth && n.mode == other.mode && n.feature == other.feature && n.gapHolds == other.gapHolds &&
+		slices.Equal(n.levels, other.levels) && n.yes.equals(other.yes, depth+1) && n.no.equals(other.no, depth+1)
 }
 
 // forest is an ensemble once its paths are in the program.
@@ -66,6 +90,9 @@ type walker struct {
 	// starts holds the place of each input among the elements of all.
 	starts map[*tensor.Value]int
 	leaves []*treeNode
+	// hasDirections says that the trees know where NaN goes. Exporters of trees that do not write only "at most"
+	// splits, and send NaN down none.
+	hasDirections bool
 }
 
 func (l *lowering) walkTrees(roots []*treeNode) forest {
@@ -86,7 +113,7 @@ func (l *lowering) walkTrees(roots []*treeNode) forest {
 		}
 		// A double that is first cast to a float needs only the float's bits.
 		readAsDouble := len(f.steps) == 0 && w.double || len(f.steps) > 0 && f.steps[0].double
-		if readAsDouble && l.values[edge{name: f.input.Op.(*tensor.Input).Name}].kind != floatKind {
+		if input, isInput := f.input.Op.(*tensor.Input); readAsDouble && (!isInput || l.values[edge{name: input.Name}].kind != floatKind) {
 			w.op.Width = 64
 		}
 	}
@@ -97,11 +124,33 @@ func (l *lowering) walkTrees(roots []*treeNode) forest {
 		for _, root := range roots {
 			w.leaves = nil
 			w.walk(root, tensor.Path{}, 0)
-			result.trees = append(result.trees, w.leaves)
+			result.trees, w.op.Trees = append(result.trees, w.leaves), append(w.op.Trees, int32(len(w.leaves)))
 		}
 	}
+	w.noteGaps(features)
 	result.reached = l.reshape(l.apply(w.op, inputs...), x.Shape[0], len(w.op.Paths)/x.Shape[0])
 	return result
+}
+
+// noteGaps lists the elements that must not be NaN, and leaves out what the trees have no use for.
+func (w *walker) noteGaps(features []feature) {
+	takesGaps := false
+	for _, f := range features {
+		if f.input == nil {
+			continue
+		}
+		if f.takesGap(w.hasDirections) {
+			takesGaps = true
+		} else {
+			w.op.Needed = append(w.op.Needed, int32(w.starts[f.input]+f.element))
+		}
+	}
+	if !takesGaps && !slices.ContainsFunc(features, func(f feature) bool { return f.input != nil && len(f.input.Args) > 0 }) {
+		w.op.Missing = nil
+	}
+	if !slices.ContainsFunc(w.op.Further, func(thresholds []float64) bool { return len(thresholds) > 0 }) {
+		w.op.Further = nil
+	}
 }
 
 func (w *walker) walk(n *treeNode, path tensor.Path, depth int) {
@@ -115,27 +164,28 @@ func (w *walker) walk(n *treeNode, path tensor.Path, depth int) {
 		return
 	}
 	w.require(0 <= n.feature && n.feature < len(w.features), "it splits on feature %d, but its input has %d", n.feature, len(w.features))
+	n.joinMembers()
 	f := w.features[n.feature]
+	w.hasDirections = w.hasDirections || n.gapHolds || n.mode != "BRANCH_LEQ"
 	w.check(w.budget.spend(int64(w.op.Width) * int64(len(n.levels)) * int64(1+len(f.steps)) * int64(1+len(f.steps))))
 	answer, after := f.flips(floatLine(w.op.Width), n, w.double)
-	// The split's answer is its first, plus the comparisons that turn it on, less those that turn it off.
-	yes, no := path, path
-	if answer {
-		no.Base++
-	} else {
-		yes.Base++
-	}
-	var on, off []int32
-	for _, threshold := range after {
-		if answer = !answer; answer {
-			on = append(on, int32(len(w.op.Element)))
-		} else {
-			off = append(off, int32(len(w.op.Element)))
+	// The comparison holds where the split does not give its first answer.
+	first, second := path, path
+	second.Base++
+	if f.input != nil {
+		k := int32(len(w.op.Element))
+		if len(after) == 0 {
+			// It stays, so that the program's shape does not follow the thresholds.
+			after = []float64{math.MaxFloat64}
 		}
-		w.op.Element, w.op.Threshold = append(w.op.Element, int32(w.starts[f.input]+f.element)), append(w.op.Threshold, threshold)
+		w.op.Element, w.op.Threshold = append(w.op.Element, int32(w.starts[f.input]+f.element)), append(w.op.Threshold, after[0])
+		w.op.Further, w.op.Missing = append(w.op.Further, after[1:]), append(w.op.Missing, n.holds(roundUnless(w.double, through(f.steps, math.NaN()))) != answer)
+		first.Plus, second.Minus = append(slices.Clip(path.Plus), k), append(slices.Clip(path.Minus), k)
 	}
-	yes.Plus, yes.Minus = slices.Concat(path.Plus, off), slices.Concat(path.Minus, on)
-	no.Plus, no.Minus = slices.Concat(path.Plus, on), slices.Concat(path.Minus, off)
+	yes, no := second, first
+	if answer {
+		yes, no = first, second
+	}
 	w.walk(n.yes, yes, depth+1)
 	w.walk(n.no, no, depth+1)
 }

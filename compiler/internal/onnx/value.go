@@ -16,8 +16,7 @@ type value struct {
 	*tensor.Value
 	// kind is nil for a step inside a node, which keeps full precision.
 	kind *kind
-	// names are the texts that the elements of a string tensor index.
-	names []string
+	texts
 	// whole says that a value of the program holds only whole numbers.
 	whole bool
 	// infinite names the weight from which a constant may have an infinity.
@@ -84,7 +83,7 @@ func (l *lowering) emit(op tensor.Op, shape tensor.Shape, args ...*value) *value
 	placed, whole := make([]*tensor.Value, len(args)), true
 	for i, arg := range args {
 		arg, err := l.place(arg, l.origin)
-		if err != nil && l.couldBeMask(args[i].data()) {
+		if err != nil && !slices.ContainsFunc(args[i].data(), math.IsNaN) {
 			arg, err = l.placeMask(args[i], err), nil
 		}
 		l.check(err)
@@ -125,7 +124,7 @@ func (l *lowering) fold(op tensor.Op, shape tensor.Shape, args []*value) *value 
 // to a whole number.
 func (l *lowering) typed(v *value, k *kind) *value {
 	if !v.isConstant() && k.class != classFloat && !v.whole {
-		if !l.exact && !isRawInput(v.Value) {
+		if !l.exact && !isRawInput(v.Value) && !l.isFollowed(v) {
 			l.check(hint.Add(errors.New("it rounds encrypted values to integers, which encrypted arithmetic cannot do exactly"),
 				"keep these values as floats, or end the model before this node and round the decrypted values"+orAssisted))
 		}

@@ -202,7 +202,7 @@ func Defined(ctx context.Context, p *tensor.Program, samples []Sample) (defined 
 		undefined := make([]bool, batch.Size)
 		for _, v := range p.Values {
 			switch v.Op.(type) {
-			case *tensor.Func, *tensor.Unary, *tensor.Binary:
+			case *tensor.Func, *tensor.Unary, *tensor.Binary, *tensor.Code, *tensor.Embed:
 				// A sum may be minus infinity by a mask.
 				_, mayMask := v.Op.(*tensor.Binary)
 				for i, x := range batch.Values[v] {
@@ -226,6 +226,15 @@ func widenRanges(p *tensor.Program, batch *Batch) error {
 		v.Range = batch.Widen(v.Range, v)
 		for e, lo := range v.Range.Lo {
 			hi := v.Range.Hi[e]
+			if input, isInput := v.Op.(*tensor.Input); isInput && input.Admits != nil && math.IsNaN(hi-lo) {
+				// Only codes read an input with gaps.
+				v.Range.Lo[e], v.Range.Hi[e] = 0, 0
+				continue
+			}
+			if _, isCode := v.Op.(*tensor.Code); isCode && math.IsNaN(hi-lo) {
+				return v.Origin.Blame(hint.Add(errors.New("some calibration inputs give it a category or an index that it has no answer for"),
+					"give --calibration samples on which the model is defined"))
+			}
 			if math.IsNaN(hi-lo) || math.IsInf(hi-lo, 0) {
 				return v.Origin.Blame(hint.Add(errors.New("its result is not finite for some calibration inputs"),
 					"give --calibration samples or an --input-range on which the model is defined"))

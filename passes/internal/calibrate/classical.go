@@ -34,3 +34,13 @@ func carryThroughPairs(op *tensor.Pairwise, samples int, gradient, dst []float64
 		}
 	}
 }
+
+// carryThroughTop gives each gradient to the element that was picked.
+func carryThroughTop(v *tensor.Value, samples int, x, gradient, dst []float64) {
+	op, from := *v.Op.(*tensor.Top), v.Args[0].Shape
+	op.Places = true
+	line := from[op.Axis+1:].Size() * samples
+	for i, place := range tensor.Eval(&tensor.Value{Op: &op, Args: v.Args, Shape: v.Shape}, [][]float64{x}, samples) {
+		dst[(i/line/op.Count*from[op.Axis]+int(place))*line+i%line] += gradient[i]
+	}
+}

@@ -43,8 +43,7 @@ func newJudge(p *tensor.Program, pooled []bool) *Judge {
 		j.pooled[output.Value] = j.pooled[result] || len(steps) > 0
 		discrete := output.Integer
 		for _, step := range steps {
-			_, isIndex := step.Op.(*tensor.ArgMax)
-			discrete = discrete || isIndex
+			discrete = discrete || step.Traits().IsDiscrete
 		}
 		j.ignored = append(j.ignored, discrete || len(steps) == 0)
 	}

@@ -116,7 +116,9 @@ func (g gradients) carryBack(v *tensor.Value, gradient []float64) {
 				first[i] += gradient[i] * slope
 			}
 		}
-	case *tensor.Bits:
+	case *tensor.Code:
+	case *tensor.Top:
+		carryThroughTop(v, n, args[0], gradient, first)
 	case *tensor.Chebyshev:
 		carryThroughSeries(v, n, args[0], gradient, first)
 	case *tensor.Pairwise:

@@ -14,48 +14,47 @@ import (
 
 // Domains describes the values of one simplified program.
 type Domains struct {
-	// Inputs says how the client codes and checks each input. It has no layouts or levels yet.
-	Inputs []runtime.Input
+	// Inputs describes the model's inputs, and Encrypted how the client scales and checks each value that Sent lists.
+	// Neither has layouts or levels yet.
+	Inputs, Encrypted []runtime.Input
 
 	program *tensor.Program
 	inputs  []*input
 	sets    *sets
 }
 
-// input is what is known of one of the program's inputs.
+// input is what is known of a tensor that the client encrypts.
 type input struct {
 	value *tensor.Value
-	// rows holds its elements in each sample.
+	// rows holds its elements in each sample, unless they are marks, which need no range.
 	rows   [][]float64
 	coding runtime.Input
-	// bits is 0 unless the client sends that many bits of each element, which needs no range.
-	bits int
-	// categories holds, for each element, the numbers that the model tests it for.
-	categories [][]float64
 }
 
 // Infer admits inputs like the samples. Unless those are calibrated, they only span a range that was given.
 func Infer(p *tensor.Program, samples []calibrate.Sample, calibrated bool) *Domains {
-	d, bends, named := &Domains{program: p}, bendsOf(p), categories(p)
-	for i, v := range p.Inputs() {
-		in := &input{value: v, categories: make([][]float64, v.Shape.Size())}
-		for _, sample := range samples {
-			in.rows = append(in.rows, sample[i])
+	d, bends := &Domains{program: p}, bendsOf(p)
+	for _, v := range p.Inputs() {
+		d.Inputs = append(d.Inputs, describe(v))
+	}
+	for _, v := range Sent(p) {
+		in := &input{value: v, coding: describe(v)}
+		if d.inputs = append(d.inputs, in); isMarks(v) {
+			continue
 		}
-		for _, reader := range p.Values {
-			if op, ok := reader.Op.(*tensor.Bits); ok && reader.Args[0] == v {
-				in.bits = op.Width
+		i := slices.Index(p.Inputs(), v)
+		for _, sample := range samples {
+			if i >= 0 {
+				in.rows = append(in.rows, sample[i])
+			} else {
+				in.rows = append(in.rows, tensor.Eval(v, sample, 1))
 			}
 		}
-		if calibrated && named[v] != nil {
-			in.categories = named[v]
-		}
 		in.code(bends[v], calibrated)
-		d.inputs = append(d.inputs, in)
 	}
 	d.choose(p)
 	for _, in := range d.inputs {
-		d.Inputs = append(d.Inputs, in.coding)
+		d.Encrypted = append(d.Encrypted, in.coding)
 	}
 	return d
 }
@@ -68,8 +67,8 @@ func (d *Domains) choose(p *tensor.Program) {
 	for _, in := range d.inputs {
 		places := map[*set]int{}
 		for e, chosen := range feeds[in.value] {
-			// An integer with no categories is held to its set by its range.
-			if !chosen || in.coding.Integer && in.categories[e] == nil {
+			// An integer is held to its set by its range.
+			if !chosen || in.coding.Integer {
 				continue
 			}
 			values := d.sets.element(in.value, e)
@@ -105,9 +104,6 @@ func (d *Domains) IsDiscrete(v *tensor.Value) bool {
 func (d *Domains) Bounds() Bounds {
 	bounds := Bounds{}
 	for _, in := range d.inputs {
-		if in.coding.Bits != 0 {
-			continue
-		}
 		r := Between(0, 0, in.value.Shape)
 		for e := range r.Lo {
 			r.Lo[e], r.Hi[e] = in.coding.Lo.At(e), in.coding.Hi.At(e)
@@ -136,7 +132,7 @@ func bendsOf(p *tensor.Program) map[*tensor.Value][]bend {
 		return false
 	})
 	fitted := upstream(p, func(v *tensor.Value) bool { op, ok := v.Op.(*tensor.Func); return ok && Degree(op.Expr) < 0 })
-	for _, v := range p.Inputs() {
+	for _, v := range Sent(p) {
 		bends[v] = make([]bend, v.Shape.Size())
 		for e := range bends[v] {
 			if fitted[v][e] {

@@ -4,7 +4,6 @@ import (
 	"math"
 	"slices"
 
-	"github.com/hecc/hecc/ir/tensor"
 	"github.com/hecc/hecc/passes/internal/calibrate"
 	"github.com/hecc/hecc/runtime"
 )
@@ -59,11 +58,6 @@ func (in *input) extents(count, stride int) []extent {
 // code says how the client shifts, scales and checks the input. The constants are rounded
 // coarsely, so that they tell little of the samples and nothing of the weights.
 func (in *input) code(bends []bend, calibrated bool) {
-	op := in.value.Op.(*tensor.Input)
-	in.coding = runtime.Input{Name: op.Name, Shape: in.value.Shape.Sample(op.Batched), Batched: op.Batched, Integer: op.Integer, Admits: op.Admits}
-	if in.coding.Bits = in.bits; in.bits != 0 {
-		return
-	}
 	in.coding.Calibrated = calibrated
 	groups, stride := in.extents(1, 1), 1
 	if calibrated {
@@ -73,26 +67,20 @@ func (in *input) code(bends []bend, calibrated bool) {
 	for _, spread := range []*runtime.Spread{&c.Shift, &c.Scale, &c.Lo, &c.Hi} {
 		*spread = runtime.Spread{Values: make([]float64, len(groups)), Stride: stride}
 	}
-	worst, named := make([]bend, len(groups)), make([][]float64, len(groups))
+	worst := make([]bend, len(groups))
 	for e, b := range bends {
-		g := e / stride % len(groups)
-		worst[g], named[g] = max(worst[g], b), append(named[g], in.categories[e]...)
+		worst[e/stride%len(groups)] = max(worst[e/stride%len(groups)], b)
 	}
 	for g, x := range groups {
 		lo, hi := x.ends()
-		from, to := slices.Min(append(named[g], lo)), slices.Max(append(named[g], hi))
 		span := x.span()
-		if lo == hi && named[g] != nil {
-			// A category's number says nothing of how far it varies.
-			span = 1
-		}
-		scale := calibrate.PowerOfTwoAbove(max(span, to-from) / 2)
-		c.Scale.Values[g], c.Shift.Values[g] = scale, math.Round((from+to)/scale)*scale/2
+		scale := calibrate.PowerOfTwoAbove(span / 2)
+		c.Scale.Values[g], c.Shift.Values[g] = scale, math.Round((lo+hi)/scale)*scale/2
 		if calibrated {
 			margin, step := span*(inputMargin*(1+32/float64(len(x.lows)))+furtherMargin[worst[g]]), calibrate.PowerOfTwoAbove(span/2)/8
 			common := len(x.lows) / 10
-			lo = min(math.Floor((lo-margin-tailReach*(x.lows[common]-lo))/step)*step, from)
-			hi = max(math.Ceil((hi+margin+tailReach*(hi-x.highs[len(x.highs)-1-common]))/step)*step, to)
+			lo = math.Floor((lo-margin-tailReach*(x.lows[common]-lo))/step) * step
+			hi = math.Ceil((hi+margin+tailReach*(hi-x.highs[len(x.highs)-1-common]))/step) * step
 		}
 		c.Lo.Values[g], c.Hi.Values[g] = lo, hi
 	}

@@ -4,7 +4,10 @@ import (
 	"math/rand/v2"
 	"slices"
 
+	"github.com/hecc/hecc/internal/lineage"
+	"github.com/hecc/hecc/ir/tensor"
 	"github.com/hecc/hecc/passes/internal/calibrate"
+	"github.com/hecc/hecc/runtime"
 )
 
 const (
@@ -19,14 +22,14 @@ const (
 // Probes returns copies of some samples with values that the client admits and the samples lack. The program
 // must answer those too.
 func (d *Domains) Probes(samples []calibrate.Sample) []calibrate.Sample {
-	return slices.Concat(d.rareCategories(samples), d.fractions(samples))
+	return slices.DeleteFunc(slices.Concat(d.rareCategories(samples), d.fractions(samples)), d.refuses)
 }
 
 // fractions moves floats that were always whole off those numbers, to which a fit could cling.
 func (d *Domains) fractions(samples []calibrate.Sample) (probes []calibrate.Sample) {
 	random := rand.New(rand.NewPCG(8, 8))
-	for i, in := range d.inputs {
-		for e := range in.categories {
+	for _, in := range d.inputs {
+		for e := range in.value.Shape.Size() {
 			if !in.coding.Calibrated || in.coding.Integer || d.sets.element(in.value, e) != nil || !in.seemsWhole(e) {
 				continue
 			}
@@ -40,50 +43,70 @@ func (d *Domains) fractions(samples []calibrate.Sample) (probes []calibrate.Samp
 					probes = append(probes, calibrate.Clone(sample))
 				}
 			}
+			at := d.placeOf(in, e)
 			for _, probe := range probes {
-				probe[i][e] = min(max(probe[i][e]+random.Float64()-0.5, lo), hi)
+				x := &probe[at.Input][at.Element]
+				*x = min(max(*x+random.Float64()-0.5, lo), hi)
 			}
 		}
 	}
 	return probes
 }
 
+// placeOf returns the element of the model's inputs behind one that is encrypted as a number.
+func (d *Domains) placeOf(in *input, e int) lineage.Place {
+	if recipe := recipeOf(in.value); recipe != nil {
+		first := recipe.Keys[recipe.Parts[e].Key].Formula[0]
+		return lineage.Place{Input: first.Input, Element: first.Element}
+	}
+	return lineage.Place{Input: slices.Index(d.program.Inputs(), in.value), Element: e}
+}
+
+// refuses reports whether a column that is both a category and a number has a value that only one of them admits.
+func (d *Domains) refuses(sample calibrate.Sample) bool {
+	for i, in := range d.Inputs {
+		for e := 0; e < len(sample[i]) && in.Admits != nil; e++ {
+			if in.Admits.Check(e, sample[i][e]) != nil {
+				return true
+			}
+		}
+	}
+	return slices.ContainsFunc(d.inputs, func(in *input) bool {
+		elements := tensor.Eval(in.value, sample, 1)
+		if elements == nil {
+			elements = sample[slices.Index(d.program.Inputs(), in.value)]
+		}
+		for e, x := range elements {
+			if !(in.coding.Lo.At(e) <= x && x <= in.coding.Hi.At(e)) {
+				return true
+			}
+		}
+		return slices.ContainsFunc(in.coding.Choices, func(choice runtime.Choice) bool {
+			return slices.ContainsFunc(choice.Elements, func(e int) bool { return !slices.Contains(choice.Values, elements[e]) })
+		})
+	})
+}
+
 func (d *Domains) rareCategories(samples []calibrate.Sample) (probes []calibrate.Sample) {
-	made, most := 0, calibrate.Affordable(d.program, maxProbes)
-	for i, in := range d.inputs {
-		for e := range in.categories {
-			for _, x := range d.rareValues(in, e) {
-				for range probesEach {
-					if made < most {
-						// A large prime takes the samples in no order that a file could have.
-						probes = append(probes, calibrate.Clone(samples[made*7919%len(samples)]))
-					}
-					probes[made%most][i][e] = x
-					made++
+	changes, most := slices.Concat(d.rareClasses(samples), d.rareFlags(samples)), calibrate.Affordable(d.program, maxProbes)
+	for _, c := range calibrate.Thin(slices.Repeat(changes, min(probesEach, most/max(len(changes), 1)+1)), most) {
+		// A large prime takes the samples in no order that a file could have.
+		probe := calibrate.Clone(samples[len(probes)*7919%len(samples)])
+		probe[c.Input][c.Element], probes = c.x, append(probes, probe)
+	}
+	return probes
+}
+
+// rareFlags sets the integer columns that look like flags, which may never have been set.
+func (d *Domains) rareFlags(samples []calibrate.Sample) (changes []change) {
+	for _, in := range d.inputs {
+		if size := in.value.Shape.Size(); in.rows != nil && in.coding.Calibrated && in.coding.Integer && size <= fewColumns {
+			for e := range size {
+				if column := in.column(e); slices.Min(column) == 0 && slices.Max(column) <= 1 {
+					changes = append(changes, rareAmong(samples, d.placeOf(in, e), []float64{1})...)
 				}
 			}
 		}
 	}
-	return probes
-}
-
-func (d *Domains) rareValues(in *input, e int) []float64 {
-	if !in.coding.Calibrated || in.coding.Bits != 0 {
-		return nil
-	}
-	values, column := slices.Clone(in.categories[e]), in.column(e)
-	if in.coding.Integer && in.value.Shape.Size() <= fewColumns && slices.Min(column) == 0 && slices.Max(column) <= 1 {
-		// A flag, which may never have been set.
-		values = append(values, 1)
-	}
-	admitted := d.sets.element(in.value, e)
-	return slices.DeleteFunc(values, func(x float64) bool {
-		count := 0
-		for _, seen := range column {
-			if seen == x {
-				count++
-			}
-		}
-		return count >= probesEach || admitted == nil || !slices.Contains(*admitted, x)
-	})
+	return changes
 }

@@ -13,8 +13,6 @@ const (
 	MaxPoints = 1024
 	// maxPairs bounds the work of one sum or product of two sets, and maxWork that of all.
 	maxPairs, maxWork = 1 << 18, 1 << 25
-	// Categories within this distance of each other are admitted with all the whole numbers between them.
-	denseCategories = 32
 )
 
 // A set lists numbers in increasing order. The nil set is not finite.
@@ -24,7 +22,7 @@ type set []float64
 // a set may hold numbers that no input gives.
 type sets struct {
 	inputs map[*tensor.Value]*input
-	// held says whether the client holds an element to its categories, or a float to whole numbers.
+	// held says whether the client holds a float to whole numbers.
 	held  func(in *input, e int) bool
 	known map[place]*set
 	// made lets the many elements that are alike share their sets.
@@ -93,7 +91,7 @@ func (s *sets) element(v *tensor.Value, e int) *set {
 
 func (s *sets) derive(v *tensor.Value, e int) (result *set) {
 	switch op := v.Op.(type) {
-	case *tensor.Input:
+	case *tensor.Input, *tensor.Code:
 		if numbers := s.inputs[v].wholeNumbers(e, s.held(s.inputs[v], e)); len(numbers) > 0 {
 			return s.make(recipe{operation: fmt.Sprint(numbers)}, func() []float64 { return numbers })
 		}
@@ -147,17 +145,10 @@ func (s *sets) make(r recipe, list func() []float64) *set {
 
 // wholeNumbers lists what the client admits for an element, if that is a few whole numbers.
 func (in *input) wholeNumbers(e int, held bool) []float64 {
-	if isWhole := in.coding.Integer || held && in.coding.Calibrated && in.seemsWhole(e); !isWhole || in.coding.Bits != 0 {
+	if isWhole := in.coding.Integer || held && in.coding.Calibrated && in.seemsWhole(e); !isWhole {
 		return nil
 	}
 	lo, hi := in.coding.Lo.At(e), in.coding.Hi.At(e)
-	named := in.categories[e]
-	if held && in.isCategorical(e) {
-		named = slices.Compact(slices.Sorted(slices.Values(slices.Concat(named, in.column(e)))))
-		if lo, hi = named[0], named[len(named)-1]; hi-lo > denseCategories {
-			return named
-		}
-	}
 	if !(hi-lo < MaxPoints) {
 		return nil
 	}
@@ -178,14 +169,4 @@ func (in *input) column(e int) []float64 {
 
 func (in *input) seemsWhole(e int) bool {
 	return !slices.ContainsFunc(in.rows, func(row []float64) bool { return row[e] != math.Trunc(row[e]) })
-}
-
-// isCategorical tells a column of categories from one of counts that the model tests for a value or two.
-func (in *input) isCategorical(e int) bool {
-	if in.categories[e] == nil {
-		return false
-	}
-	seen := slices.Compact(slices.Sorted(slices.Values(in.column(e))))
-	unnamed := slices.DeleteFunc(seen, func(x float64) bool { return slices.Contains(in.categories[e], x) })
-	return len(unnamed) <= len(in.categories[e])
 }

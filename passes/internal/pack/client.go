@@ -46,7 +46,7 @@ func (g *graph) isExact() bool {
 // The constants are rounded coarsely, so that they tell little of the samples.
 func (g *graph) resultCoding(v *tensor.Value, spreads []float64) runtime.Result {
 	room := 1.0
-	if g.isExact() && !slices.ContainsFunc(g.options.Inputs, func(in runtime.Input) bool { return in.Calibrated || in.Bits != 0 }) {
+	if g.isExact() && !slices.ContainsFunc(g.options.Encrypted, func(in runtime.Input) bool { return in.Calibrated }) {
 		room = uncalibratedReach
 	}
 	halves := make([]float64, len(spreads))

@@ -72,6 +72,10 @@ func holds(v view, scale []float64) bool {
 // next weights. It varies only by channel, so that a convolution's diagonals keep few values.
 func (g *graph) naturalScale(v *tensor.Value) []float64 {
 	const largestSlot, floor = 4, 1.0 / 1024
+	if slices.Min(v.Range.Hi) == 1 && slices.Max(v.Range.Hi) == 1 && slices.Min(v.Range.Lo) == 0 {
+		// Zeros and ones stay so through any number of products.
+		return slices.Repeat([]float64{1}, v.Shape.Size())
+	}
 	scale := expand(calibrate.ByChannel(v.Shape, calibrate.Magnitudes(v.Range), floor), v.Shape.Size())
 	for e := range scale {
 		scale[e] /= largestSlot

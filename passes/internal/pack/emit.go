@@ -3,6 +3,7 @@ package pack
 import (
 	"context"
 	"math"
+	"slices"
 
 	"github.com/hecc/hecc/ir/he"
 	"github.com/hecc/hecc/passes/internal/cost"
@@ -60,7 +61,7 @@ func (g *graph) gain(n *node) float64 {
 
 // emit returns the program, and the value of each node.
 func (g *graph) emit(ctx context.Context, logN int, packings []*packing) (p *he.Program, values []*he.Value, err error) {
-	p = &he.Program{Spec: runtime.Spec{Parameters: runtime.ParametersLiteral{LogN: logN}, Outputs: g.outputs(), Batch: g.batch()}}
+	p = &he.Program{Spec: runtime.Spec{Parameters: runtime.ParametersLiteral{LogN: logN}, Inputs: slices.Clone(g.options.Inputs), Outputs: g.outputs(), Batch: g.batch()}}
 	fuse, exported := g.newFuse(logN, packings), map[*layout]runtime.Layout{}
 	for i, n := range g.nodes {
 		if err := ctx.Err(); err != nil {
@@ -76,15 +77,19 @@ func (g *graph) emit(ctx context.Context, logN int, packings []*packing) (p *he.
 		}
 		switch n.kind {
 		case cost.Input:
-			input := g.options.Inputs[i]
-			input.Layout, input.Level = v.Layout, he.Unplaced
-			v.Op, p.Spec.Inputs = &he.Input{Index: i}, append(p.Spec.Inputs, input)
+			input := g.options.Encrypted[i]
+			input.Layout, input.Level, v.Op = v.Layout, he.Unplaced, &he.Input{Index: i}
+			if plain := slices.Index(g.Program.Inputs(), n.value); plain >= 0 {
+				p.Spec.Inputs[plain] = input
+			} else {
+				p.Spec.Codes = append(p.Spec.Codes, input)
+			}
 		case cost.Linear:
 			lowering := packings[i].lowering
 			v.Op = &he.Linear{Map: g.interleaved(lowering.fill())}
 			if lowering.isUnfolded {
 				v.Args[0].Layout = lowering.unfoldedInput()
-				p.Spec.Inputs[n.terms[0].node.place].Layout = v.Args[0].Layout
+				p.Spec.Encrypted()[n.terms[0].node.place].Layout = v.Args[0].Layout
 			}
 		case cost.Series:
 			v.Op = &he.Polynomial{Series: &runtime.Polynomial{Level: he.Unplaced, Coefficients: n.coefficients()}, SquareGain: g.squareGain(n)}

@@ -10,6 +10,7 @@ import (
 	"github.com/hecc/hecc/ir/tensor"
 	"github.com/hecc/hecc/passes/internal/approximate"
 	"github.com/hecc/hecc/passes/internal/cost"
+	"github.com/hecc/hecc/passes/internal/domain"
 	"github.com/hecc/hecc/passes/internal/sparse"
 	"github.com/hecc/hecc/passes/internal/tail"
 	"github.com/hecc/hecc/runtime"
@@ -83,12 +84,9 @@ type result struct {
 
 func buildGraph(ctx context.Context, approximated *approximate.Result, options Options) (*graph, error) {
 	g := &graph{Result: approximated, options: options, views: map[*tensor.Value]view{}}
-	for i, input := range g.Program.Inputs() {
-		if g.addBits(input) {
-			continue
-		}
+	for i, input := range domain.Sent(g.Program) {
 		n := g.add(&node{kind: cost.Input, value: input})
-		n.scale, n.shift = expand(options.Inputs[i].Scale, n.size()), expand(options.Inputs[i].Shift, n.size())
+		n.scale, n.shift = expand(options.Encrypted[i].Scale, n.size()), expand(options.Encrypted[i].Shift, n.size())
 		g.views[input] = view{node: n}
 	}
 	results := tail.Results(g.Program)
@@ -131,7 +129,7 @@ func (g *graph) add(n *node) *node {
 
 func (g *graph) lower(v *tensor.Value) error {
 	switch op := v.Op.(type) {
-	case *tensor.Input, *tensor.Bits:
+	case *tensor.Input, *tensor.Code:
 	case *tensor.Reshape:
 		g.views[v] = g.views[v.Args[0]]
 	case *tensor.Gather:

@@ -27,9 +27,9 @@ const (
 
 // Options says what to pack for.
 type Options struct {
-	// Inputs says how the client codes each input, and Judge how much each result varies.
-	Inputs []runtime.Input
-	Judge  *calibrate.Judge
+	// Inputs and Encrypted are as the domains give them, and Judge says how much each result varies.
+	Inputs, Encrypted []runtime.Input
+	Judge             *calibrate.Judge
 	// MaxPeriod, if set, keeps layouts to so many slots, so that tests can split small tensors.
 	MaxPeriod int
 	// Batch is the number of samples that share the ciphertexts, up to MaxBatch.
@@ -77,7 +77,7 @@ func (g Graph) IdealOutline() []cost.Op { return g.graph.idealOutline() }
 
 // Noisiest names the operation whose noise matters most at the outputs.
 func (g Graph) Noisiest() ir.Origin {
-	computed := g.graph.nodes[len(g.graph.Program.Inputs()):]
+	computed := g.graph.nodes[len(g.graph.options.Encrypted):]
 	return slices.MaxFunc(computed, func(a, b *node) int { return cmp.Compare(g.graph.gain(a), g.graph.gain(b)) }).origin
 }
 

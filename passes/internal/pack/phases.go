@@ -15,7 +15,7 @@ import (
 func (g *graph) stepsThrough(input *node) tensor.Shape {
 	shape := input.value.Shape
 	steps, inOrder := slices.Repeat(tensor.Shape{1}, len(shape)), &layout{slot: rowMajor(shape, 0), repeat: 1}
-	if !input.isPlainInput() {
+	if !input.followsReaders() {
 		return steps
 	}
 	for _, n := range g.nodes {

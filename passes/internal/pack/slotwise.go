@@ -143,5 +143,5 @@ func (v view) matchScale(other view) bool {
 			return false
 		}
 	}
-	return v.claim(scale) || v.recode(scale)
+	return v.claim(scale) || holds(v, scale) || v.recode(scale)
 }

@@ -3,9 +3,11 @@ package pack
 import (
 	"slices"
 
+	"github.com/hecc/hecc/ir/tensor"
 	"github.com/hecc/hecc/passes/internal/cost"
 	"github.com/hecc/hecc/passes/internal/sparse"
 	"github.com/hecc/hecc/runtime"
+	"github.com/hecc/hecc/runtime/coding"
 )
 
 // The client can unfold an input that only one map reads: it puts a copy of an element under each
@@ -28,7 +30,7 @@ func (g *graph) unfoldable() map[*node]int {
 			continue
 		}
 		t := n.terms[0]
-		if !t.node.isPlainInput() || readers[t.node] > 1 {
+		if !t.node.followsReaders() || readers[t.node] > 1 {
 			continue
 		}
 		columns, read := make([]bool, t.matrix.Columns), make([]bool, t.node.size())
@@ -41,6 +43,13 @@ func (g *graph) unfoldable() map[*node]int {
 		}
 	}
 	return longest
+}
+
+// followsReaders reports whether the node is an input whose layout may follow the map that reads it. How trees read their
+// digits depends on their splits, which the client must not learn.
+func (n *node) followsReaders() bool {
+	code, isCode := n.value.Op.(*tensor.Code)
+	return n.kind == cost.Input && (!isCode || !slices.ContainsFunc(code.Recipe.Parts, func(part coding.Part) bool { return part.Stride > 0 }))
 }
 
 // unfoldings lists the ways to lower a map with its input unfolded. The entries of a row go to the

@@ -128,7 +128,7 @@ func (p *Placed) apply(program *he.Program) {
 			v.Args = append(v.Args, values[arg])
 		}
 		if input, isInput := v.Op.(*he.Input); isInput {
-			program.Spec.Inputs[input.Index].Level = v.Level
+			program.Spec.Encrypted()[input.Index].Level = v.Level
 		}
 		values[i] = v
 	}

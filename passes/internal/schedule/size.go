@@ -68,7 +68,11 @@ type sizer struct {
 
 func newSizer(ctx context.Context, p *he.Program, parameters *runtime.Parameters) (*sizer, error) {
 	constants, _ := p.Constants()
-	meter, err := parameters.NewMeter(p.Spec.Inputs, constants, p.Circuit(nil))
+	var inputs []runtime.Input
+	for _, input := range p.Spec.Encrypted() {
+		inputs = append(inputs, *input)
+	}
+	meter, err := parameters.NewMeter(inputs, constants, p.Circuit(nil))
 	if err != nil {
 		return nil, err
 	}

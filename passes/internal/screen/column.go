@@ -26,6 +26,12 @@ func newColumn(samples []calibrate.Sample, input, element int) *column {
 		c.distances[s] = math.Abs(x - middle)
 	}
 	c.usual = median(c.distances)
+	// A gap is as ordinary as can be.
+	for s, distance := range c.distances {
+		if math.IsNaN(distance) {
+			c.distances[s] = c.usual
+		}
+	}
 	return c
 }
 
@@ -55,7 +61,11 @@ func sparseUnit(ctx context.Context, samples []calibrate.Sample, input int) (flo
 	return median(sizes), nil
 }
 
-func median(numbers []float64) float64 { return slices.Sorted(slices.Values(numbers))[len(numbers)/2] }
+// median passes over NaN, and is 0 if that is all there is.
+func median(numbers []float64) float64 {
+	sorted := slices.DeleteFunc(slices.Sorted(slices.Values(numbers)), math.IsNaN)
+	return append(sorted, 0)[len(sorted)/2]
+}
 
 func (c *column) outlier(s int) Outlier {
 	return Outlier{Input: c.input, Element: c.element, Value: c.values[s]}

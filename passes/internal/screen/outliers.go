@@ -9,6 +9,7 @@ import (
 	"github.com/hecc/hecc/ir"
 	"github.com/hecc/hecc/ir/tensor"
 	"github.com/hecc/hecc/passes/internal/calibrate"
+	"github.com/hecc/hecc/passes/internal/encode"
 	"github.com/hecc/hecc/passes/internal/tail"
 )
 
@@ -50,7 +51,7 @@ func gapAmong(samples int) float64 {
 
 // findOutliers adds, by their places, the samples that have a wild number which also drives a value of the
 // model wild. A number that the model takes in its stride does no harm.
-func findOutliers(ctx context.Context, p *tensor.Program, samples []calibrate.Sample, wild map[int]Outlier) error {
+func findOutliers(ctx context.Context, p *tensor.Program, samples []calibrate.Sample, wild map[int]Outlier, categories encode.Columns) error {
 	if len(samples) < leastSamples {
 		return nil
 	}
@@ -65,6 +66,9 @@ func findOutliers(ctx context.Context, p *tensor.Program, samples []calibrate.Sa
 		for e := range input.Shape.Size() {
 			if err := ctx.Err(); err != nil {
 				return err
+			}
+			if categories.Has(i, e) {
+				continue
 			}
 			c := newColumn(samples, i, e)
 			c.excuse(tested, sparse)
@@ -104,7 +108,9 @@ func findOutliers(ctx context.Context, p *tensor.Program, samples []calibrate.Sa
 		}
 		o.Lo, o.Hi = math.Inf(1), math.Inf(-1)
 		for _, sample := range sorted[:cleared] {
-			o.Lo, o.Hi = min(o.Lo, sample[o.Input][o.Element]), max(o.Hi, sample[o.Input][o.Element])
+			if x := sample[o.Input][o.Element]; !math.IsNaN(x) {
+				o.Lo, o.Hi = min(o.Lo, x), max(o.Hi, x)
+			}
 		}
 		wild[s] = o
 	}
@@ -115,7 +121,7 @@ func findOutliers(ctx context.Context, p *tensor.Program, samples []calibrate.Sa
 func testedFor(p *tensor.Program) map[float64]bool {
 	tested := map[float64]bool{}
 	for _, v := range p.Values {
-		if op, ok := v.Op.(*tensor.Binary); ok && (op.Name == "equal" || op.Name == "sub") {
+		if op, ok := v.Op.(*tensor.Binary); ok && slices.Contains([]string{"equal", "sub", "blank"}, op.Name) {
 			for _, arg := range v.Args {
 				if c, ok := arg.Op.(*tensor.Const); ok {
 					for _, x := range c.Data {

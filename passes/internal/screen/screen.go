@@ -5,10 +5,12 @@ package screen
 import (
 	"context"
 	"hash/maphash"
+	"math"
 	"slices"
 
 	"github.com/hecc/hecc/ir/tensor"
 	"github.com/hecc/hecc/passes/internal/calibrate"
+	"github.com/hecc/hecc/passes/internal/encode"
 )
 
 // Few is the least number of distinct samples that show a model's ranges.
@@ -23,7 +25,7 @@ type Result struct {
 }
 
 // Run takes a program as it was read, and the outliers that are already known.
-func Run(ctx context.Context, p *tensor.Program, samples []calibrate.Sample, known []Outlier) (*Result, error) {
+func Run(ctx context.Context, p *tensor.Program, samples []calibrate.Sample, known []Outlier, categories encode.Columns) (*Result, error) {
 	first, err := firstCopies(ctx, samples)
 	if err != nil {
 		return nil, err
@@ -39,7 +41,7 @@ func Run(ctx context.Context, p *tensor.Program, samples []calibrate.Sample, kno
 	for _, o := range known {
 		wild[places[first[o.Sample]]] = o
 	}
-	if err := findOutliers(ctx, p, distinct, wild); err != nil {
+	if err := findOutliers(ctx, p, distinct, wild, categories); err != nil {
 		return nil, err
 	}
 	r, copies := &Result{}, make([]int, len(samples))
@@ -69,10 +71,10 @@ func firstCopies(ctx context.Context, samples []calibrate.Sample) ([]int, error)
 		var hash maphash.Hash
 		hash.SetSeed(seed)
 		for _, x := range slices.Concat(sample...) {
-			maphash.WriteComparable(&hash, x)
+			maphash.WriteComparable(&hash, math.Float64bits(x+0))
 		}
 		earlier := byHash[hash.Sum64()]
-		if at := slices.IndexFunc(earlier, func(other int) bool { return slices.EqualFunc(samples[other], sample, slices.Equal) }); at >= 0 {
+		if at := slices.IndexFunc(earlier, func(other int) bool { return slices.CompareFunc(samples[other], sample, slices.Compare) == 0 }); at >= 0 {
 			first[s] = earlier[at]
 		} else {
 			first[s], byHash[hash.Sum64()] = s, append(earlier, s)

@@ -8,6 +8,7 @@ import (
 
 	"github.com/hecc/hecc/ir/tensor"
 	"github.com/hecc/hecc/passes/internal/calibrate"
+	"github.com/hecc/hecc/passes/internal/encode"
 )
 
 const (
@@ -20,7 +21,7 @@ const (
 // Vary returns samples that stand in for those that a short file lacks. Each is a real one in which
 // some of the elements are drawn anew, from a range that is the wider the fewer the samples are. Those on
 // which the model is undefined are left out.
-func Vary(ctx context.Context, p *tensor.Program, samples []calibrate.Sample) ([]calibrate.Sample, error) {
+func Vary(ctx context.Context, p *tensor.Program, samples []calibrate.Sample, categories encode.Columns) ([]calibrate.Sample, error) {
 	random := rand.New(rand.NewPCG(7, 7))
 	varied := make([]calibrate.Sample, calibrate.MadeUp(p))
 	for s := range varied {
@@ -29,7 +30,6 @@ func Vary(ctx context.Context, p *tensor.Program, samples []calibrate.Sample) ([
 		}
 		varied[s] = calibrate.Clone(samples[s%len(samples)])
 	}
-	tested := testedFor(p)
 	for i, input := range p.Inputs() {
 		seen, whole := seenIn(samples, i)
 		guess := guessRange(seen, len(samples))
@@ -39,31 +39,40 @@ func Vary(ctx context.Context, p *tensor.Program, samples []calibrate.Sample) ([
 			}
 			share := math.Sqrt(random.Float64())
 			for e := range sample[i] {
-				if random.Float64() >= share {
+				if random.Float64() >= share && !math.IsNaN(sample[i][e]) {
 					continue
 				}
 				x := guess.Lo[e] + random.Float64()*(guess.Hi[e]-guess.Lo[e])
 				if input.Op.(*tensor.Input).Integer || whole[e] && seen.Hi[e] > seen.Lo[e] {
 					x = math.Round(x)
 				}
-				if whole[e] && tested[seen.Lo[e]] && tested[seen.Hi[e]] && seen.Hi[e] != 0 {
-					// It seems to be a category, and the numbers between categories mean nothing.
+				if categories.Has(i, e) {
+					// The numbers between categories mean nothing.
 					x = samples[random.IntN(len(samples))][i][e]
 				}
 				sample[i][e] = x
 			}
 		}
 	}
-	return calibrate.Defined(ctx, p, varied)
+	categories.Populate(p, varied)
+	varied, err := calibrate.Defined(ctx, p, varied)
+	encode.Perforate(p, varied)
+	return varied, err
 }
 
 // seenIn returns the range of each element of an input, and whether it was always whole.
 func seenIn(samples []calibrate.Sample, input int) (seen tensor.Range, whole []bool) {
-	seen = tensor.Range{Lo: slices.Clone(samples[0][input]), Hi: slices.Clone(samples[0][input])}
+	seen = tensor.Range{Lo: make([]float64, len(samples[0][input]))}
+	for e := range seen.Lo {
+		seen.Lo[e] = median(newColumn(samples, input, e).values)
+	}
+	seen.Hi = slices.Clone(seen.Lo)
 	whole = slices.Repeat([]bool{true}, len(seen.Lo))
 	for _, sample := range samples {
 		for e, x := range sample[input] {
-			seen.Lo[e], seen.Hi[e], whole[e] = min(seen.Lo[e], x), max(seen.Hi[e], x), whole[e] && x == math.Trunc(x)
+			if !math.IsNaN(x) {
+				seen.Lo[e], seen.Hi[e], whole[e] = min(seen.Lo[e], x), max(seen.Hi[e], x), whole[e] && x == math.Trunc(x)
+			}
 		}
 	}
 	return seen, whole

@@ -71,15 +71,29 @@ func (l *lowerer) lowerAll(ctx context.Context, body *tensor.Program) ([]operand
 // result returns an operand that the server can send: computed, and holding no other elements.
 func (l *lowerer) result(o operand) operand {
 	if o = l.settle(o); o.isConstant() {
-		input := l.nodes[0]
+		input := l.anySent()
 		empty := &tensor.Sparse{Columns: input.shape.Size(), Start: make([]int, o.shape.Size()+1)}
 		op := &tensor.Affine{Terms: []*tensor.Sparse{empty}, Bias: slices.Clone(o.data)}
 		return l.merge(&node{op: op, shape: o.shape, args: []operand{input.whole()}, trail: l.current}).whole()
 	}
-	if _, isInput := o.base.op.(*tensor.Input); isInput || !o.covers() {
+	if isOp[*tensor.Input](o.base) || isOp[*tensor.Code](o.base) || !o.covers() {
 		return l.copyOf(o, l.current)
 	}
 	return o
+}
+
+func isOp[Op tensor.Op](n *node) bool {
+	_, ok := n.op.(Op)
+	return ok
+}
+
+// anySent returns a node that is encrypted anyway. An input that has codes may not be fit to be.
+func (l *lowerer) anySent() *node {
+	first := max(slices.IndexFunc(l.nodes, isOp[*tensor.Code]), 0)
+	if trees := slices.IndexFunc(l.nodes, isOp[*tensor.Leaves]); trees >= 0 {
+		first = trees
+	}
+	return l.nodes[first]
 }
 
 func (l *lowerer) lower(op tensor.Op, shape tensor.Shape, args ...operand) operand {
@@ -107,8 +121,8 @@ func (l *lowerer) lower(op tensor.Op, shape tensor.Shape, args ...operand) opera
 		return l.lowerBinary(op.Name, shape, args[0], args[1])
 	case *tensor.Clip:
 		return l.binary("min", shape, l.binary("max", shape, args[0], scalar(op.Lo)), scalar(op.Hi))
-	case *tensor.Leaves:
-		// It reads whole inputs, and a later pass spells it out.
+	case *tensor.Leaves, *tensor.Code:
+		// These read whole inputs. A later pass spells out the first, and the client makes the second.
 		return l.add(&node{op: op, shape: shape, args: args, trail: l.current}).whole()
 	case *tensor.Reduce:
 		return l.reduce(op, shape, args[0])
@@ -118,10 +132,10 @@ func (l *lowerer) lower(op tensor.Op, shape tensor.Shape, args ...operand) opera
 			summands[k] = summand{sparse.Share(op.Terms[k]), arg}
 		}
 		return l.affine(shape, slices.Clone(op.Bias), summands, l.current)
-	case *tensor.Softmax, *tensor.Normalize, *tensor.ArgMax, *tensor.Pairwise, *tensor.Lookup, *tensor.Chebyshev:
+	case *tensor.Softmax, *tensor.Normalize, *tensor.ArgMax, *tensor.Pairwise, *tensor.Lookup, *tensor.Chebyshev, *tensor.Top, *tensor.Positive:
 	// The survey has refused these.
-	case *tensor.Input, *tensor.Const, *tensor.Bits, *tensor.Embed, *tensor.Host:
-		// These have no arguments, or come only from a later pass or the other mode.
+	case *tensor.Input, *tensor.Const, *tensor.Bits, *tensor.Embed, *tensor.Recode, *tensor.OneHot, *tensor.Host:
+		// These have no arguments, have been encoded, or come only from the other mode.
 	}
 	return l.placeholder(shape)
 }

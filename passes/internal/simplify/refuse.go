@@ -19,7 +19,7 @@ var (
 	}
 	innerArgMax = reason{
 		"its output depends on the order of encrypted values, and the model computes on it",
-		"end the model at this node, and do what follows on the decrypted result",
+		"end the model at this node and do what follows on the decrypted result, or pass --mode assisted",
 	}
 	innerLookup = reason{
 		"it looks up a table at an encrypted index, and the model computes on the result",
@@ -85,7 +85,7 @@ func unsupported(op tensor.Op) (reason, bool) {
 	switch op.(type) {
 	case *tensor.Softmax, *tensor.Normalize:
 		return innerSoftmax, true
-	case *tensor.ArgMax, *tensor.Pairwise:
+	case *tensor.ArgMax, *tensor.Pairwise, *tensor.Top, *tensor.Positive:
 		return innerArgMax, true
 	case *tensor.Lookup:
 		return innerLookup, true

@@ -53,7 +53,7 @@ func lowerInEnclave(v *tensor.Value, keep func(assisted.Constant) int) (assisted
 	case *tensor.Clip:
 		return assisted.Op{Kind: "clip", Floats: []float64{op.Lo, op.Hi}}, nil
 	case *tensor.Lookup:
-		return assisted.Op{Kind: "lookup", Constants: []int{floats(converted[float64](op.Table))}}, nil
+		return assisted.Op{Kind: "lookup", Constants: []int{floats(append(converted[float64](op.Table), op.Values...))}}, nil
 	case *tensor.Embed:
 		if slices.ContainsFunc(op.Table, func(x float64) bool { return math.IsInf(x, 0) || math.IsNaN(x) }) {
 			return assisted.Op{}, hint.Add(errors.New("its table has a number that is infinite or NaN"), "use a large finite number in its place")
@@ -80,7 +80,9 @@ func lowerInEnclave(v *tensor.Value, keep func(assisted.Constant) int) (assisted
 		return assisted.Op{Kind: "pairwise", Ints: []int{slices.Index(pairwiseRules, op.Rule)}}, nil
 	case *tensor.Input, *tensor.Host:
 		// The plan has these as steps of their own.
-	case *tensor.Func, *tensor.Chebyshev, *tensor.Bits:
+	case *tensor.Recode, *tensor.OneHot:
+		// These have been spelled out.
+	case *tensor.Func, *tensor.Chebyshev, *tensor.Bits, *tensor.Code, *tensor.Positive, *tensor.Top:
 		// Only the passes of the other mode make these.
 	}
 	return assisted.Op{}, fmt.Errorf("the enclave cannot evaluate a %T", v.Op)

@@ -31,7 +31,9 @@ func Run(ctx context.Context, p *tensor.Program, from string) (*tensor.Program, 
 			args[k] = s.copies[arg]
 		}
 		s.origin = v.Origin
-		if weights := weightsOf(v); i < first || weights == nil {
+		if spelled := s.spell(v, args); spelled != nil {
+			s.copies[v] = spelled
+		} else if weights := weightsOf(v); i < first || weights == nil {
 			s.copies[v] = s.Add(v.Op, v.Shape, v.Origin, args...)
 		} else if slices.ContainsFunc(weights, func(w float64) bool { return math.IsInf(w, 0) }) {
 			return nil, v.Origin.Blame(errors.New("a weight that it uses is infinite"))

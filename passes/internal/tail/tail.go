@@ -48,5 +48,6 @@ func Name(v *tensor.Value) string {
 		runtime.Normalize: "Normalizer", runtime.ArgMax: "ArgMax", runtime.Lookup: "label look-up",
 		runtime.Vote: "one-against-one vote", runtime.Rank: "one-against-the-rest scores",
 		runtime.Couple: "pairwise coupling", runtime.Clip: "saturation",
+		runtime.Positive: "threshold", runtime.Top: "TopK", runtime.TopPlaces: "TopK",
 	}[step.Kind]
 }

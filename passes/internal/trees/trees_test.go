@@ -4,14 +4,15 @@ import (
 	"context"
 	"errors"
 	"math"
+	"math/bits"
 	"math/rand/v2"
 	"slices"
-	"strings"
 	"testing"
 
 	"github.com/hecc/hecc/internal/polltest"
 	"github.com/hecc/hecc/ir"
 	"github.com/hecc/hecc/ir/tensor"
+	"github.com/hecc/hecc/runtime/coding"
 )
 
 func TestZeroTestIsExactOnWholeNumbers(t *testing.T) {
@@ -36,14 +37,19 @@ func randomTrees(random *rand.Rand, width, trees int, levels []float64) *tensor.
 		}
 		k := int32(len(op.Element))
 		op.Element, op.Threshold = append(op.Element, random.Int32N(5)), append(op.Threshold, levels[random.IntN(len(levels))])
+		var further []float64
+		if random.IntN(8) == 0 {
+			further = []float64{math.Abs(op.Threshold[k])*1.01 + 1}
+		}
+		op.Further, op.Missing = append(op.Further, further), append(op.Missing, random.IntN(2) == 0)
 		grow(tensor.Path{Base: path.Base, Plus: append(slices.Clone(path.Plus), k), Minus: path.Minus}, depth+1)
 		grow(tensor.Path{Base: path.Base + 1, Plus: path.Plus, Minus: append(slices.Clone(path.Minus), k)}, depth+1)
 	}
 	for range trees {
 		grow(tensor.Path{}, 0)
 	}
-	p := &tensor.Program{}
-	a, b := p.Add(&tensor.Input{Name: "a"}, tensor.Shape{3}, nil), p.Add(&tensor.Input{Name: "b"}, tensor.Shape{1, 2}, nil)
+	p, gaps := &tensor.Program{}, &coding.Admitted{Rules: []coding.Rule{{Missing: true}}}
+	a, b := p.Add(&tensor.Input{Name: "a", Admits: gaps}, tensor.Shape{3}, nil), p.Add(&tensor.Input{Name: "b", Admits: gaps}, tensor.Shape{1, 2}, nil)
 	p.Outputs = []tensor.Output{{Value: p.Add(op, tensor.Shape{len(op.Paths)}, ir.Origin{{Name: "forest"}}, b, a)}}
 	return p
 }
@@ -55,13 +61,14 @@ func TestPolynomialsFindTheSameLeaves(t *testing.T) {
 	for _, x := range slices.Clone(levels) {
 		levels = append(levels, -x)
 	}
-	for trees := 1; trees <= 24; trees++ {
+	// These have lanes or a tensor for each digit, and are routed or not.
+	for i, trees := range []int{1, 2, 3, 4, 9, 24, 90, 91, 400, 1400} {
 		p := randomTrees(random, 32<<(trees%2), trees, levels)
-		r, err := Run(t.Context(), p)
+		r, err := Run(t.Context(), p, 1+i%3*8)
 		if err != nil {
 			t.Fatal(err)
 		}
-		pick := func() float64 { return levels[random.IntN(len(levels))] }
+		pick := func() float64 { return append(levels, math.NaN())[random.IntN(len(levels)+1)] }
 		for range 10 {
 			sample := [][]float64{{pick(), pick(), pick()}, {pick(), pick()}}
 			want, _ := p.Run(sample)
@@ -73,19 +80,34 @@ func TestPolynomialsFindTheSameLeaves(t *testing.T) {
 	}
 }
 
-func TestAnInputCannotBeBothBitsAndANumber(t *testing.T) {
-	p := randomTrees(rand.New(rand.NewPCG(2, 2)), 32, 2, []float64{1})
-	a := p.Inputs()[0]
-	p.Outputs = append(p.Outputs, tensor.Output{Value: p.Add(&tensor.Binary{Name: "mul"}, a.Shape, ir.Origin{{Name: "square"}}, a, a)})
-	if _, err := Run(t.Context(), p); err == nil || !strings.Contains(err.Error(), `computes on input "a"`) {
-		t.Errorf("got %v", err)
+// Without routing, nearly every distance between a cell and a leaf would be a diagonal of its own.
+func TestRoutingKeepsTheDiagonalsFew(t *testing.T) {
+	p := randomTrees(rand.New(rand.NewPCG(3, 3)), 32, 1500, []float64{0, 1})
+	r, err := Run(t.Context(), p, 1)
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, v := range r.Program.Values {
+		op, isMap := v.Op.(*tensor.Affine)
+		if !isMap {
+			continue
+		}
+		distances, period := map[int]bool{}, 1<<bits.Len(uint(op.Terms[0].Columns-1))
+		for row := range v.Shape.Size() {
+			columns, _ := op.Terms[0].Row(row)
+			for _, column := range columns {
+				distances[(int(column)-row)&(period-1)] = true
+			}
+		}
+		if len(distances) > 400 {
+			t.Errorf("a map of %d rows has %d diagonals", v.Shape.Size(), len(distances))
+		}
 	}
 }
 
 func TestAnInterruptEndsOneLargeEnsemble(t *testing.T) {
 	p := randomTrees(rand.New(rand.NewPCG(1, 1)), 32, 20, []float64{0, 1})
-	comparisons := len(p.Outputs[0].Value.Op.(*tensor.Leaves).Element)
-	if _, err := Run(polltest.CancelAt(t.Context(), comparisons), p); !errors.Is(err, context.Canceled) {
-		t.Errorf("an interrupt at poll %d gives %v", comparisons, err)
+	if _, err := Run(polltest.CancelAt(t.Context(), 4), p, 1<<14); !errors.Is(err, context.Canceled) {
+		t.Errorf("an interrupt between digits gives %v", err)
 	}
 }

@@ -41,7 +41,7 @@ type Traffic struct {
 func MeasureAssisted(ctx context.Context, p *assisted.Program, o Options) (*Figures, error) {
 	var sample [][]float64
 	for _, input := range p.Plan.Spec.Inputs {
-		sample = append(sample, make([]float64, input.Size()))
+		sample = append(sample, run.AnyElements(input.Admits, input.Size()))
 	}
 	f, err := measureConnection(ctx, p, sample, o)
 	if err != nil {

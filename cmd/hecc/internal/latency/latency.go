@@ -72,7 +72,7 @@ func Measure(ctx context.Context, p *he.Program, o Options) (*Figures, error) {
 		Kernels: runtime.Kernels(), Threads: run.Threads(o.Threads), SecondsByOperation: map[string]float64{},
 		KeySeconds: parties.KeyTime.Seconds(), WeightSeconds: parties.WeightTime.Seconds(),
 	}
-	request, _, err := parties.Program.EncryptBatch(parties.Secret, slices.Repeat([][][]float64{anySample(p.Spec)}, p.Spec.BatchSize()))
+	request, _, err := parties.Program.EncryptBatch(parties.Secret, slices.Repeat([][][]float64{run.AnySample(p.Spec)}, p.Spec.BatchSize()))
 	if err != nil {
 		return nil, err
 	}
@@ -138,22 +138,6 @@ func (o Options) wantsMore(done int, spent time.Duration) bool {
 		return done < o.Runs
 	}
 	return done < minRuns || done < maxRuns && spent < duration
-}
-
-// anySample returns inputs that the client accepts: zeros, or as near as their ranges allow.
-func anySample(spec runtime.Spec) [][]float64 {
-	sample := make([][]float64, len(spec.Inputs))
-	for i, input := range spec.Inputs {
-		size := 1
-		for _, n := range input.Shape {
-			size *= n
-		}
-		sample[i] = make([]float64, size)
-		for e := range size * min(len(input.Lo.Values), 1) {
-			sample[i][e] = min(max(0, input.Lo.At(e)), input.Hi.At(e))
-		}
-	}
-	return sample
 }
 
 // forgetPeak leaves the compiler's memory out of the peak. Only Linux can, and only Linux reports one.

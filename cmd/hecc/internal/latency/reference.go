@@ -28,7 +28,7 @@ func Slowness(ctx context.Context, display *progress.Display) (float64, error) {
 		return 0, err
 	}
 	defer parties.Close()
-	request, err := parties.Program.Encrypt(parties.Secret, anySample(compiled.HE.Spec))
+	request, err := parties.Program.Encrypt(parties.Secret, run.AnySample(compiled.HE.Spec))
 	if err != nil {
 		return 0, err
 	}

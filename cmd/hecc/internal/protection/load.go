@@ -13,6 +13,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/hecc/hecc/internal/run"
 	"github.com/hecc/hecc/runtime"
 	"github.com/hecc/hecc/runtime/remote"
 )
@@ -35,7 +36,7 @@ func (s *site) newClient(ctx context.Context, number int) (*client, error) {
 		return nil, err
 	}
 	c := &client{}
-	if c.request, err = s.program.Encrypt(secret, anySample(s.program.Spec())); err != nil {
+	if c.request, err = s.program.Encrypt(secret, run.AnySample(s.program.Spec())); err != nil {
 		return nil, err
 	}
 	if c.keys, err = os.Create(s.path(fmt.Sprint("keys-", number))); err != nil {
@@ -49,19 +50,6 @@ func (s *site) newClient(ctx context.Context, number int) (*client, error) {
 }
 
 func (c *client) close() { _ = c.keys.Close() }
-
-// anySample returns an input that the client accepts. An evaluation's time does not depend on it.
-func anySample(spec runtime.Spec) (sample [][]float64) {
-	for _, in := range spec.Inputs {
-		values := make([]float64, elements(in.Shape))
-		for i := 0; i < len(values) && len(in.Lo.Values) > 0; i++ {
-			lo, hi := in.Lo.At(i), in.Hi.At(i)
-			values[i] = min(max(math.Round((lo+hi)/2), lo), hi)
-		}
-		sample = append(sample, values)
-	}
-	return sample
-}
 
 func elements(shape []int) int {
 	n := 1

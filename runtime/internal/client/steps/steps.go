@@ -25,6 +25,9 @@ const (
 	Rank
 	Couple
 	Clip
+	Positive
+	Top
+	TopPlaces
 )
 
 // Step is one step. Those that work along an axis take Size elements that lie Stride apart.
@@ -33,6 +36,9 @@ type Step struct {
 	Size, Stride int
 	Table        []int64
 	Lo, Hi       float64
+	Values       []float64
+	Count        int
+	Least        bool
 }
 
 // IsInterval reports whether two numbers are finite and in order.
@@ -46,7 +52,7 @@ func Indexes(whole float64, length int) bool { return whole >= 0 && whole < floa
 // Check returns the size of the step's result, given that of its argument.
 func (s Step) Check(size int) (int, error) {
 	switch s.Kind {
-	case Sigmoid:
+	case Sigmoid, Positive:
 		return size, nil
 	case Clip:
 		if !IsInterval(s.Lo, s.Hi) {
@@ -59,16 +65,22 @@ func (s Step) Check(size int) (int, error) {
 		}
 		return size / s.pairs() * s.Size, nil
 	case Lookup:
-		if len(s.Table) == 0 {
+		if len(s.Table)+len(s.Values) == 0 {
 			return 0, errors.New("its table is empty")
 		}
 		return size, nil
-	case Softmax, LogSoftmax, Normalize, ArgMax:
+	case Softmax, LogSoftmax, Normalize, ArgMax, Top, TopPlaces:
 		if block := program.Elements([]int{s.Size, s.Stride}); block == 0 || size%block != 0 {
 			return 0, fmt.Errorf("%d elements have no axis of size %d and stride %d", size, s.Size, s.Stride)
 		}
 		if s.Kind == ArgMax {
 			size /= s.Size
+		}
+		if s.Kind == Top || s.Kind == TopPlaces {
+			if s.Count < 1 || s.Count > s.Size {
+				return 0, fmt.Errorf("an axis of size %d has no %d elements to take", s.Size, s.Count)
+			}
+			size = size / s.Size * s.Count
 		}
 		return size, nil
 	}
@@ -91,11 +103,21 @@ func (s Step) Apply(x []float64) (result []float64, ok bool) {
 	case Lookup:
 		for i := range x {
 			index := math.Round(x[i])
-			if !Indexes(index, len(s.Table)) {
+			switch {
+			case Indexes(index, len(s.Values)):
+				x[i] = s.Values[int(index)]
+			case Indexes(index, len(s.Table)):
+				x[i] = float64(s.Table[int(index)])
+			default:
 				return nil, false
 			}
-			x[i] = float64(s.Table[int(index)])
 		}
+	case Positive:
+		for i := range x {
+			x[i] = math.Ceil(min(max(x[i], 0), 1))
+		}
+	case Top, TopPlaces:
+		return s.top(x), true
 	case ArgMax:
 		indices := make([]float64, 0, len(x)/s.Size)
 		s.alongAxis(x, func(line []float64) {

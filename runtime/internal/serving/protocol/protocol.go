@@ -78,7 +78,7 @@ const framing = 4 << 10
 // RequestBytes bounds the file of one request.
 func RequestBytes(p *runtime.Program) int64 {
 	size := int64(p.Spec().Batch)
-	for _, in := range p.Spec().Inputs {
+	for _, in := range new(p.Spec()).Encrypted() {
 		size += 8 + int64(in.Layout.Count)*p.Parameters().CiphertextBytes(in.Level, true)
 	}
 	return framing + wire.RecordSize(size)

@@ -1,0 +1,72 @@
+package onnx
+
+import (
+	"errors"
+	"reflect"
+	"slices"
+
+	"github.com/hecc/hecc/internal/lineage"
+	"github.com/hecc/hecc/ir/tensor"
+	"github.com/hecc/hecc/runtime/coding"
+	"github.com/hecc/hecc/runtime/hint"
+)
+
+// isFollowed reports whether a value may be a table of the classes of a column, a tree or a label.
+func (l *lowering) isFollowed(v *value) bool {
+	return v.isConstant() || l.lineage.Roots(v.Value) != nil
+}
+
+// requireFollowed refuses to do with a computed value what only the client or an enclave can.
+func (l *lowering) requireFollowed(v *value, what string) {
+	if !l.exact && !l.isFollowed(v) {
+		l.check(hint.Add(errors.New(what+" by values that it computes from several encrypted ones"),
+			"make those an input of the model"+orAssisted))
+	}
+}
+
+// isTabular reports whether an operation gives a meaning to categories or gaps.
+func isTabular(v *tensor.Value) bool {
+	switch op := v.Op.(type) {
+	case *tensor.Recode, *tensor.Embed, *tensor.OneHot:
+		return true
+	case *tensor.Leaves:
+		return op.Missing != nil
+	}
+	return slices.Contains([]string{"fill", "isnan"}, lineage.Function(v))
+}
+
+// admit tells each element of the inputs whether it may be missing, and which categories the model fails without.
+func (r *reader) admit() {
+	if !slices.ContainsFunc(r.program.Values, isTabular) {
+		return
+	}
+	inputs, spoiling := r.program.Inputs(), r.lineage.Spoiling()
+	rules := make([][]coding.Rule, len(inputs))
+	for i, v := range inputs {
+		if op := v.Op.(*tensor.Input); r.lineage.IsPublic(v) {
+			rules[i] = make([]coding.Rule, v.Shape.Size())
+			for e := range rules[i] {
+				rules[i][e].Missing = !op.Integer && !spoiling[lineage.Place{Input: i, Element: e}]
+			}
+		}
+	}
+	_, defined := r.lineage.Classify()
+	for root, only := range defined {
+		// Of a column and its rounding, the column counts, whatever the order of the map.
+		if at, ok := root.Column(); ok && (len(root.Formula) == 1 || rules[at.Input][at.Element].Only == nil) {
+			rules[at.Input][at.Element].Only = only
+		}
+	}
+	for i, v := range inputs {
+		if !slices.ContainsFunc(rules[i], func(rule coding.Rule) bool { return rule.Missing || rule.Only != nil }) {
+			continue
+		}
+		op := v.Op.(*tensor.Input)
+		if op.Admits == nil {
+			op.Admits = &coding.Admitted{}
+		}
+		if op.Admits.Rules = rules[i]; !slices.ContainsFunc(rules[i], func(rule coding.Rule) bool { return !reflect.DeepEqual(rule, rules[i][0]) }) {
+			op.Admits.Rules = rules[i][:1]
+		}
+	}
+}

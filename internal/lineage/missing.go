@@ -1,0 +1,118 @@
+package lineage
+
+import (
+	"math"
+	"slices"
+
+	"github.com/hecc/hecc/ir/tensor"
+)
+
+// Place is an element of an input.
+type Place struct{ Input, Element int }
+
+// Spoiling returns the elements of the inputs whose NaN the model gives no meaning: it would reach an output, or be
+// computed with, before anything fills it in, tests for it, or sends it down a default branch.
+func (l *Lineage) Spoiling() map[Place]bool {
+	s := spoiler{l, map[*tensor.Value][]bool{}, map[Place]bool{}, l.Cases(1, func(*Root, int) float64 { return math.NaN() })}
+	for _, v := range l.program.Values {
+		s.visit(v)
+	}
+	for _, output := range l.program.Outputs {
+		s.spoilAll(output.Value)
+	}
+	return s.spoiling
+}
+
+type spoiler struct {
+	*Lineage
+	// gaps marks the elements that are NaN if their roots are.
+	gaps     map[*tensor.Value][]bool
+	spoiling map[Place]bool
+	missing  *Cases
+}
+
+func (s spoiler) visit(v *tensor.Value) {
+	if op, ok := v.Op.(*tensor.Input); ok {
+		if s.IsPublic(v) && !op.Integer {
+			s.gaps[v] = slices.Repeat([]bool{true}, v.Shape.Size())
+		}
+		return
+	}
+	if !slices.ContainsFunc(v.Args, func(arg *tensor.Value) bool { return s.gaps[arg] != nil }) {
+		return
+	}
+	if op, ok := v.Op.(*tensor.Leaves); ok {
+		needed := gathering(&tensor.Gather{Index: op.Needed}, v.Args)
+		for e := range op.Needed {
+			for arg, element := range needed(e) {
+				s.spoil(v.Args[arg], element)
+			}
+		}
+		return
+	}
+	roots, reads := s.follow(v), readsOf(v)
+	if roots == nil || reads == nil {
+		s.spoilAll(v.Args...)
+		return
+	}
+	gaps := make([]bool, len(roots))
+	for e, root := range roots {
+		for arg, element := range reads(e) {
+			from := v.Args[arg]
+			switch {
+			case s.gaps[from] == nil || !s.gaps[from][element] || s.absorbs(v, e, arg, root == s.rootOf(from, element)):
+			case root == s.rootOf(from, element):
+				gaps[e] = true
+			default:
+				s.spoil(from, element)
+			}
+		}
+	}
+	if slices.Contains(gaps, true) {
+		s.gaps[v] = gaps
+	}
+}
+
+// absorbs reports whether an element is a number although one of its arguments is NaN.
+func (s spoiler) absorbs(v *tensor.Value, e, arg int, isOnlyRoot bool) bool {
+	if op, ok := v.Op.(*tensor.Recode); ok {
+		return len(op.Keys) > 0 && math.IsNaN(op.Keys[0])
+	}
+	switch Function(v) {
+	case "isnan":
+		return true
+	case "fill":
+		return arg == 0
+	case "gate":
+		return arg == 1 && isOnlyRoot && s.missing.Of(v)[e] == 0
+	}
+	return false
+}
+
+func (s spoiler) spoil(v *tensor.Value, e int) {
+	if s.gaps[v] != nil && s.gaps[v][e] {
+		for _, t := range s.rootOf(v, e).Formula {
+			if isInput(t) {
+				s.spoiling[Place{t.Input, t.Element}] = true
+			}
+		}
+	}
+}
+
+func (s spoiler) spoilAll(values ...*tensor.Value) {
+	for _, v := range values {
+		for e := range s.gaps[v] {
+			s.spoil(v, e)
+		}
+	}
+}
+
+// MayMiss reports whether a root can be NaN.
+func (l *Lineage) MayMiss(r *Root) bool {
+	if r == nil || r.Formula == nil {
+		return false
+	}
+	first := r.Formula[0]
+	return r.Formula[len(r.Formula)-1].Op == "blank" ||
+		len(r.Formula) == 1 && l.program.Inputs()[first.Input].Op.(*tensor.Input).Admits.Rule(first.Element).Missing
+}
