@@ -20,6 +20,8 @@ type sampleFlags struct {
 	input          string
 	limit, threads int
 	simulate       bool
+	// ids names their column, and load fills it.
+	ids samples.IDs
 }
 
 func (f *sampleFlags) register(command *cobra.Command) {
@@ -52,10 +54,15 @@ func (f *sampleFlags) load(ctx context.Context, job *job, vet func(outputs []sam
 		outputs = out
 		return nil
 	}
-	job.options.Inputs = func(in []samples.Tensor) (err error) {
-		if inputs, err = samples.Read(f.input, in, f.limit); err != nil {
+	job.options.Inputs = func(in []samples.Tensor) error {
+		read, err := samples.ReadInputs(f.input, in, f.limit, f.ids.Column)
+		if err != nil {
 			return err
 		}
+		for _, warning := range read.Warnings {
+			job.progress.Say("warning: " + warning)
+		}
+		inputs, f.ids = read.Rows, read.IDs
 		return vet(outputs, len(inputs))
 	}
 	program, err := job.compileToRun(ctx)
@@ -80,6 +87,9 @@ type runFigures struct {
 	SetupSeconds float64 `json:"setup_seconds,omitempty"`
 	// Outputs holds each output's rows by name, if there is no file for them. A flagged row is null.
 	Outputs map[string][][]float64 `json:"outputs,omitempty"`
+	// IDs has one for each of those rows, and Classes names the places along an output's last axis.
+	IDs     []string            `json:"ids,omitempty"`
+	Classes map[string][]string `json:"classes,omitempty"`
 }
 
 func (f runFigures) timing(p runner) string {
@@ -96,6 +106,7 @@ func newRun() *cobra.Command {
 	var flags sampleFlags
 	flags.register(command)
 	output := command.Flags().String("output", "", "`FILE` for the results: .npy, .npz, .csv or .json (default print them)")
+	command.Flags().StringVar(&flags.ids.Column, "id", "", "carry the input's `COLUMN` through to the results")
 	return modelCommand(command, func(ctx context.Context, job *job) error {
 		var tensors []samples.Tensor
 		program, inputs, err := flags.load(ctx, job, func(outputs []samples.Tensor, _ int) error {
@@ -105,7 +116,7 @@ func newRun() *cobra.Command {
 			if isAnyOf(*output, flags.input, job.model, job.options.Calibration) {
 				return fmt.Errorf("%s: --output would overwrite a file that this command reads", *output)
 			}
-			return samples.CheckWritable(*output, outputs)
+			return samples.Results{Tensors: outputs, IDs: flags.ids}.CheckWritable(*output)
 		})
 		if err != nil {
 			return err
@@ -119,9 +130,10 @@ func newRun() *cobra.Command {
 		if figures.Flagged, figures.Threads = outcome.Flagged(), outcome.Threads; !flags.simulate {
 			figures.Kernels = runtime.Kernels()
 		}
-		if *output == "" {
-			figures.Outputs = byName(tensors, outcome.Rows)
-		} else if err := samples.Write(*output, tensors, outcome.Rows); err != nil {
+		results := samples.Results{Tensors: tensors, Rows: outcome.Rows, IDs: flags.ids}
+		if figures.Classes = classesByName(tensors); *output == "" {
+			figures.Outputs, figures.IDs = byName(tensors, outcome.Rows), flags.ids.Texts
+		} else if err := results.Write(*output); err != nil {
 			return err
 		}
 		if figures.EvalSeconds > 0 && !job.json {
@@ -131,7 +143,7 @@ func newRun() *cobra.Command {
 			if *output != "" {
 				return nil
 			}
-			return samples.Print(w, tensors, outcome.Rows)
+			return results.Print(w)
 		})
 		if err == nil && outcome.Err() != nil {
 			return statusError{outcome.Err(), exitFlagged}
@@ -151,6 +163,16 @@ func byName(tensors []samples.Tensor, rows [][][]float64) map[string][][]float64
 		}
 	}
 	return named
+}
+
+func classesByName(tensors []samples.Tensor) map[string][]string {
+	classes := map[string][]string{}
+	for _, tensor := range tensors {
+		if len(tensor.Classes) > 0 {
+			classes[tensor.Name] = tensor.Classes
+		}
+	}
+	return classes
 }
 
 func isAnyOf(path string, others ...string) bool {

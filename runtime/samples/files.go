@@ -37,9 +37,31 @@ func innerTensors(tensors []Tensor) []inner.Tensor {
 
 // Read returns the first limit samples in a file, or all of them if limit is 0. The file is .npy,
 // .npz, CSV, TSV, JSON or an ONNX .pb tensor, and its leading axis counts samples. Read refuses a
-// shape that does not fit, a number that is not finite, and whatever could be read in two ways.
+// shape that does not fit, a value that the model does not admit, and whatever could be read in two ways.
+// A text becomes the number that its tensor's Admits gives it, and a missing number NaN.
 func Read(path string, want []Tensor, limit int) ([][][]float64, error) {
 	return inner.Read(path, innerTensors(want), limit)
+}
+
+// IDs tell samples apart, and are no part of them. Without a Column there are none.
+type IDs struct {
+	// Column is their name in files, and Texts has one for each sample.
+	Column string
+	Texts  []string
+}
+
+// Inputs is what ReadInputs finds in a file.
+type Inputs struct {
+	Rows [][][]float64
+	IDs  IDs
+	// Warnings tell the user what was accepted but may not be meant, such as an unknown category.
+	Warnings []string
+}
+
+// ReadInputs is Read with warnings, and with the ids in the column or array idColumn, unless that is "".
+func ReadInputs(path string, want []Tensor, limit int, idColumn string) (Inputs, error) {
+	in, err := inner.ReadInputs(path, innerTensors(want), limit, idColumn)
+	return Inputs{in.Rows, IDs(in.IDs), in.Warnings}, err
 }
 
 // ReadCalibration reads all the samples in a file, as Read does. It also returns each tensor's
@@ -51,15 +73,35 @@ func ReadCalibration(path string, want []Tensor, limit int) (rows [][][]float64,
 // Write saves results in the format that the path's extension names. It leaves either the whole
 // file or no change. A nil row is a flagged sample: its floats are NaN, and its integers -1.
 func Write(path string, tensors []Tensor, rows [][][]float64) error {
-	return inner.Write(path, innerTensors(tensors), rows)
+	return Results{Tensors: tensors, Rows: rows}.Write(path)
 }
 
 // CheckWritable returns the error that Write would give for this path, before there are results.
 func CheckWritable(path string, tensors []Tensor) error {
-	return inner.CheckWritable(path, innerTensors(tensors))
+	return Results{Tensors: tensors}.CheckWritable(path)
 }
 
 // Print shows results to a person, one sample a line. A nil row is a flagged sample.
 func Print(w io.Writer, tensors []Tensor, rows [][][]float64) error {
-	return inner.Print(w, innerTensors(tensors), rows)
+	return Results{Tensors: tensors, Rows: rows}.Print(w)
 }
+
+// Results is a model's outputs, each row under its sample's id. A nil row is a flagged sample, and keeps its id.
+type Results struct {
+	Tensors []Tensor
+	Rows    [][][]float64
+	IDs     IDs
+}
+
+func (r Results) inner() inner.Results {
+	return inner.Results{Tensors: innerTensors(r.Tensors), Rows: r.Rows, IDs: inner.IDs(r.IDs)}
+}
+
+// Write is the function Write, with the ids first.
+func (r Results) Write(path string) error { return r.inner().Write(path) }
+
+// CheckWritable returns the error that Write would give for this path. It needs no Rows and no Texts.
+func (r Results) CheckWritable(path string) error { return r.inner().CheckWritable(path) }
+
+// Print is the function Print, with the ids first.
+func (r Results) Print(w io.Writer) error { return r.inner().Print(w) }

@@ -25,32 +25,28 @@ func Main(spec *assisted.Spec) {
 }
 
 type infer struct {
-	spec                     *assisted.Spec
-	input, output, tokenFile string
-	limit                    int
-	config                   client.Config
-	trust                    trust.Flags
+	spec              *assisted.Spec
+	input             results.Source
+	output, tokenFile string
+	config            client.Config
+	trust             trust.Flags
 }
 
 func inferCommand(spec *assisted.Spec) cli.Command {
 	about := "Verifies the enclave, and only then sends it the samples. It looks at the replies after hanging up,\n" +
 		"so the host learns nothing of them. A sample that was out of range is flagged: its floats are NaN,\n" +
 		"its integers are -1, and the exit status is 3. If the host's work was wrong, nothing is written.\n" +
-		"Do not tell the host of either, or send the same samples again.\n\nThe model's inputs, for one sample:"
-	for _, in := range spec.Inputs {
-		about += fmt.Sprintf("\n  %q, of shape %v", in.Name, in.Shape)
-	}
+		"Do not tell the host of either, or send the same samples again." + results.DescribeInputs(tensors(spec.Inputs))
 	return cli.Command{
 		Name:     "infer",
 		Summary:  "have the enclave evaluate samples",
-		Usage:    "--server HOST:PORT (--policy FILE | --simulated-enclave) --input FILE [--limit N] [--output FILE]",
+		Usage:    "--server HOST:PORT (--policy FILE | --simulated-enclave) --input FILE [--limit N] [--id COLUMN] [--output FILE]",
 		About:    about,
 		Required: []string{"server", "input"},
 		Declare: func(flags *flag.FlagSet) func(cli.Streams) error {
 			c := &infer{spec: spec}
 			flags.StringVar(&c.config.Server, "server", "", "call the enclave at `HOST:PORT`")
-			flags.StringVar(&c.input, "input", "", "read the samples from `FILE`: .npy, or .npz keyed by input name")
-			flags.IntVar(&c.limit, "limit", 0, "use only the first `N` samples")
+			c.input.Declare(flags)
 			flags.StringVar(&c.output, "output", "", results.Usage)
 			c.trust.Declare(flags)
 			flags.StringVar(&c.tokenFile, "token-file", "", "show the enclave the token in `FILE`")
@@ -64,12 +60,16 @@ func (c *infer) run(s cli.Streams) error {
 	if err := c.configure(s); err != nil {
 		return err
 	}
-	out, err := results.Prepare(c.output, tensors(c.spec.Outputs), cli.Path{Flag: "input", Name: c.input},
+	out, err := results.Prepare(c.output, tensors(c.spec.Outputs), c.input.IDColumn, cli.Path{Flag: "input", Name: c.input.Path},
 		cli.Path{Flag: "policy", Name: c.trust.Policy}, cli.Path{Flag: "token-file", Name: c.tokenFile})
 	if err != nil {
 		return err
 	}
-	requests, err := c.readRequests()
+	in, err := c.input.Read(s, tensors(c.spec.Inputs))
+	if err != nil {
+		return err
+	}
+	requests, err := c.requests(in.Rows)
 	if err != nil {
 		return err
 	}
@@ -83,12 +83,12 @@ func (c *infer) run(s cli.Streams) error {
 			return fmt.Errorf("sample %d: %w", i+1, err)
 		}
 	}
-	return out.Deliver(s, "wrote", rows)
+	return out.Deliver(s, "wrote", rows, in.IDs)
 }
 
 func (c *infer) configure(s cli.Streams) error {
 	switch {
-	case c.limit < 0 || c.config.Timeout < 0:
+	case c.input.Limit < 0 || c.config.Timeout < 0:
 		return cli.UsageError("--limit and --timeout must not be negative")
 	case !c.trust.Given():
 		return cli.UsageError("missing --policy: inputs are sent only to an enclave that meets one")
@@ -110,16 +110,12 @@ func tensors(list []assisted.Tensor) []samples.Tensor {
 	return converted
 }
 
-// readRequests makes every request before the first is sent, so a bad sample cuts no connection short.
-func (c *infer) readRequests() ([][]byte, error) {
-	rows, err := samples.Read(c.input, tensors(c.spec.Inputs), c.limit)
-	if err != nil {
-		return nil, err
-	}
+// requests makes every request before the first is sent, so a bad sample cuts no connection short.
+func (c *infer) requests(rows [][][]float64) (_ [][]byte, err error) {
 	requests := make([][]byte, len(rows))
 	for i, row := range rows {
 		if requests[i], err = c.spec.Request(row); err != nil {
-			return nil, fmt.Errorf("%s: sample %d: %w", c.input, i+1, err)
+			return nil, fmt.Errorf("%s: sample %d: %w", c.input.Path, i+1, err)
 		}
 	}
 	return requests, nil

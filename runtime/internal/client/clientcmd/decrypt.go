@@ -3,6 +3,7 @@ package clientcmd
 import (
 	"cmp"
 	"flag"
+	"fmt"
 	"io"
 	"os"
 	"time"
@@ -18,6 +19,7 @@ import (
 type decrypt struct {
 	program               *runtime.Program
 	secret, input, output string
+	ids                   string
 
 	trust                       trust.Flags
 	request, receipts, keys, at string
@@ -27,7 +29,7 @@ func decryptCommand(p *runtime.Program) cli.Command {
 	return cli.Command{
 		Name:    "decrypt",
 		Summary: "decrypt the server's responses into the model's outputs",
-		Usage:   "--secret FILE --input FILE [--output FILE] [--policy FILE --request FILE [--at TIME]]",
+		Usage:   "--secret FILE --input FILE [--ids FILE] [--output FILE] [--policy FILE --request FILE [--at TIME]]",
 		About: "Decrypts responses into one row for each sample. A sample that was out of range is flagged: its\n" +
 			"floats are NaN, its integers are -1, and the exit status is 3. With a policy, a response is\n" +
 			"decrypted only if an enclave's receipt ties it to its request.",
@@ -37,6 +39,7 @@ func decryptCommand(p *runtime.Program) cli.Command {
 			flags.StringVar(&c.secret, "secret", "", "read the secret key from `FILE`")
 			flags.StringVar(&c.input, "input", "", "read the responses from `FILE`")
 			flags.StringVar(&c.output, "output", "", outputUsage)
+			flags.StringVar(&c.ids, "ids", "", "give each row its id from `FILE`, which encrypt wrote")
 			c.trust.Declare(flags)
 			flags.StringVar(&c.request, "request", "", "check the receipts against the requests in `FILE`")
 			flags.StringVar(&c.receipts, "receipts", "", "read the receipts from `FILE` (default the input's name and "+receipts.Suffix+")")
@@ -53,9 +56,13 @@ func (c *decrypt) run(s cli.Streams) error {
 		return err
 	}
 	c.receipts = cmp.Or(c.receipts, c.input+receipts.Suffix)
-	out, err := newOutputs(c.program, c.output, cli.Path{Flag: "secret", Name: c.secret}, cli.Path{Flag: "input", Name: c.input},
+	ids, err := readIDs(c.ids)
+	if err != nil {
+		return err
+	}
+	out, err := newOutputs(c.program, c.output, ids.Column, cli.Path{Flag: "secret", Name: c.secret}, cli.Path{Flag: "input", Name: c.input},
 		cli.Path{Flag: "request", Name: c.request}, cli.Path{Flag: "receipts", Name: c.receipts},
-		cli.Path{Flag: "keys", Name: c.keys}, cli.Path{Flag: "policy", Name: c.trust.Policy})
+		cli.Path{Flag: "keys", Name: c.keys}, cli.Path{Flag: "policy", Name: c.trust.Policy}, cli.Path{Flag: "ids", Name: c.ids})
 	if err != nil {
 		return err
 	}
@@ -67,7 +74,11 @@ func (c *decrypt) run(s cli.Streams) error {
 	if err != nil {
 		return err
 	}
-	return out.Deliver(s, "decrypted", rows)
+	if c.ids != "" && len(ids.Texts) != len(rows) {
+		return hint.Add(fmt.Errorf("%s has the ids of %s, but %s holds %d", c.ids, cli.Samples(len(ids.Texts)), c.input, len(rows)),
+			"name the ids that encrypt wrote with these requests")
+	}
+	return out.Deliver(s, "decrypted", rows, ids)
 }
 
 func (c *decrypt) verifier(s cli.Streams) (attest.Verifier, error) {

@@ -6,36 +6,34 @@ import (
 	"io"
 
 	"github.com/hecc/hecc/runtime"
+	"github.com/hecc/hecc/runtime/internal/client/results"
 	"github.com/hecc/hecc/runtime/internal/common/atomicfile"
 	"github.com/hecc/hecc/runtime/internal/common/cli"
 	"github.com/hecc/hecc/runtime/samples"
 )
 
 type encrypt struct {
-	program               *runtime.Program
-	secret, input, output string
-	limit                 int
+	program             *runtime.Program
+	secret, output, ids string
+	input               results.Source
 
 	refusals refusals
 }
 
 func encryptCommand(p *runtime.Program) cli.Command {
-	about := "Encrypts samples into a file of requests for the server. A sample outside the calibrated range\n" +
-		"keeps its row but is not encrypted, and the exit status is then 3.\n\nThe model's inputs, for one sample:"
-	for _, in := range p.Spec().Inputs {
-		about += fmt.Sprintf("\n  %q, of shape %v", in.Name, in.Shape)
-	}
+	inputs, _ := signature(p)
 	return cli.Command{
-		Name:     "encrypt",
-		Summary:  "encrypt samples into requests",
-		Usage:    "--secret FILE --input FILE [--limit N] --output FILE",
-		About:    about,
+		Name:    "encrypt",
+		Summary: "encrypt samples into requests",
+		Usage:   "--secret FILE --input FILE [--limit N] [--id COLUMN --ids FILE] --output FILE",
+		About: "Encrypts samples into a file of requests for the server. A sample outside the calibrated range\n" +
+			"keeps its row but is not encrypted, and the exit status is then 3." + results.DescribeInputs(inputs),
 		Required: []string{"secret", "input", "output"},
 		Declare: func(flags *flag.FlagSet) func(cli.Streams) error {
 			c := &encrypt{program: p}
 			flags.StringVar(&c.secret, "secret", "", "read the secret key from `FILE`")
-			flags.StringVar(&c.input, "input", "", "read the samples from `FILE`: .npy, or .npz keyed by input name")
-			flags.IntVar(&c.limit, "limit", 0, "encrypt only the first `N` samples")
+			c.input.Declare(flags)
+			flags.StringVar(&c.ids, "ids", "", "with --id, write the ids to `FILE`, which stays with you for decrypt")
 			flags.StringVar(&c.output, "output", "", "write the requests to `FILE`")
 			return c.run
 		},
@@ -43,45 +41,73 @@ func encryptCommand(p *runtime.Program) cli.Command {
 }
 
 func (c *encrypt) run(s cli.Streams) error {
-	if c.limit < 0 {
-		return cli.UsageError("--limit must not be negative")
-	}
-	err := cli.CheckOutput(cli.Path{Flag: "output", Name: c.output},
-		cli.Path{Flag: "secret", Name: c.secret}, cli.Path{Flag: "input", Name: c.input})
-	if err != nil {
+	if err := c.checkFlags(); err != nil {
 		return err
 	}
 	sk, err := readSecret(c.program, c.secret)
 	if err != nil {
 		return err
 	}
-	rows, err := readSamples(c.program, c.input, c.limit)
+	in, err := readSamples(s, c.program, c.input)
 	if err != nil {
 		return err
 	}
-	err = atomicfile.Write(c.output, atomicfile.Options{}, func(w io.Writer) error {
-		progress := cli.StartProgress(s.Stderr, "encrypting", int64(len(rows)))
-		defer progress.Stop()
-		return c.writeRequests(w, sk, rows, progress)
-	})
-	if err != nil {
+	if err := c.writeFiles(s, sk, in); err != nil {
 		return err
 	}
-	fmt.Fprintf(s.Stderr, "encrypted %s to %s\n", cli.Samples(len(rows)-c.refusals.count), c.output)
+	fmt.Fprintf(s.Stderr, "encrypted %s to %s\n", cli.Samples(len(in.Rows)-c.refusals.count), c.output)
 	return c.refusals.report()
 }
 
-func readSamples(p *runtime.Program, path string, limit int) ([][][]float64, error) {
-	spec := p.Spec()
-	var tensors []samples.Tensor
-	for _, in := range spec.Inputs {
-		tensors = append(tensors, samples.Tensor{Name: in.Name, Shape: in.Shape, Batched: in.Batched, Integer: in.Integer, Columns: in.Columns})
+func (c *encrypt) checkFlags() error {
+	switch {
+	case c.input.Limit < 0:
+		return cli.UsageError("--limit must not be negative")
+	case (c.input.IDColumn == "") != (c.ids == ""):
+		return cli.UsageError("--id COLUMN and --ids FILE go together: the ids stay in that file, for decrypt")
 	}
-	rows, err := samples.Read(path, tensors, limit)
+	output, secret, input := cli.Path{Flag: "output", Name: c.output}, cli.Path{Flag: "secret", Name: c.secret}, cli.Path{Flag: "input", Name: c.input.Path}
+	if err := cli.CheckOutput(output, secret, input); err != nil || c.ids == "" {
+		return err
+	}
+	return cli.CheckOutput(cli.Path{Flag: "ids", Name: c.ids}, output, secret, input)
+}
+
+// writeFiles puts the requests and their ids in place together.
+func (c *encrypt) writeFiles(s cli.Streams, sk *runtime.SecretKey, in samples.Inputs) error {
+	requests, err := atomicfile.Create(c.output, atomicfile.Options{})
 	if err != nil {
-		return nil, err
+		return err
 	}
-	return rows, cli.InFile(path, spec.CheckSamples(rows))
+	defer requests.Discard()
+	files := []*atomicfile.File{requests}
+	if c.ids != "" {
+		ids, err := atomicfile.Create(c.ids, atomicfile.Options{})
+		if err != nil {
+			return err
+		}
+		defer ids.Discard()
+		if err := writeIDs(ids, in.IDs); err != nil {
+			return err
+		}
+		files = append(files, ids)
+	}
+	progress := cli.StartProgress(s.Stderr, "encrypting", int64(len(in.Rows)))
+	defer progress.Stop()
+	if err := c.writeRequests(requests, sk, in.Rows, progress); err != nil {
+		return err
+	}
+	return atomicfile.Commit(files...)
+}
+
+func readSamples(s cli.Streams, p *runtime.Program, source results.Source) (samples.Inputs, error) {
+	inputs, _ := signature(p)
+	in, err := source.Read(s, inputs)
+	if err != nil {
+		return in, err
+	}
+	spec := p.Spec()
+	return in, cli.InFile(source.Path, spec.CheckSamples(in.Rows))
 }
 
 func (c *encrypt) writeRequests(w io.Writer, sk *runtime.SecretKey, rows [][][]float64, progress *cli.Progress) error {

@@ -42,8 +42,12 @@ func (c *fetch) run(s cli.Streams) error {
 	if err != nil {
 		return err
 	}
+	list, ids, err := c.readList(sk)
+	if err != nil {
+		return err
+	}
 	read := c.files(cli.Path{Flag: "jobs", Name: c.jobs})
-	out, err := newOutputs(c.program, c.output, read...)
+	out, err := newOutputs(c.program, c.output, ids.Column, read...)
 	if err != nil {
 		return err
 	}
@@ -53,7 +57,7 @@ func (c *fetch) run(s cli.Streams) error {
 	}
 	defer record.discard()
 	// This decrypts nothing, so neither what it asks nor when can depend on a result.
-	err = c.visit(s, "fetching", sk, func(connection *remote.Connection, l listed) (err error) {
+	err = c.visitList(s, "fetching", list, func(connection *remote.Connection, l listed) (err error) {
 		var x exchanged
 		if l.job != nil {
 			if x, err = c.fetchOne(connection, l); err != nil {
@@ -65,7 +69,7 @@ func (c *fetch) run(s cli.Streams) error {
 	if err != nil {
 		return err
 	}
-	return record.deliver(s, sk, out)
+	return record.deliver(s, sk, out, ids)
 }
 
 func (c *fetch) fetchOne(connection *remote.Connection, l listed) (x exchanged, err error) {

@@ -18,7 +18,7 @@ func inferCommand(p *runtime.Program) cli.Command {
 	return cli.Command{
 		Name:    "infer",
 		Summary: "encrypt samples, have a server evaluate them, and decrypt",
-		Usage:   callingUsage + " --keys FILE --input FILE [--output FILE]",
+		Usage:   callingUsage + " --keys FILE --input FILE [--id COLUMN] [--output FILE]",
 		About: "Verifies the server, uploads what it lacks of the evaluation keys, and sends each sample as a job,\n" +
 			"which outlives a dropped connection or a restart of the server. It decrypts only after hanging\n" +
 			"up, so the server learns nothing of the results. A sample that was out of range is flagged as\n" +
@@ -39,11 +39,11 @@ func (c *infer) run(s cli.Streams) error {
 	if err != nil {
 		return err
 	}
-	out, err := newOutputs(c.program, c.output, c.files()...)
+	out, err := newOutputs(c.program, c.output, c.input.IDColumn, c.files()...)
 	if err != nil {
 		return err
 	}
-	inputs, err := readSamples(c.program, c.input, c.limit)
+	inputs, err := readSamples(s, c.program, c.input)
 	if err != nil {
 		return err
 	}
@@ -54,9 +54,9 @@ func (c *infer) run(s cli.Streams) error {
 	defer record.discard()
 	// This decrypts nothing, so neither what it sends nor when can depend on a result.
 	err = c.connected(s, func(ctx context.Context, connection *remote.Connection) error {
-		progress := cli.StartProgress(s.Stderr, "evaluating", int64(len(inputs)))
+		progress := cli.StartProgress(s.Stderr, "evaluating", int64(len(inputs.Rows)))
 		defer progress.Stop()
-		return encryptAll(c.program, sk, inputs, func(request *runtime.Message, flags []error) (err error) {
+		return encryptAll(c.program, sk, inputs.Rows, func(request *runtime.Message, flags []error) (err error) {
 			x := exchanged{request: request}
 			if request != nil {
 				if x.response, x.receipt, err = connection.Evaluate(ctx, request); err != nil {
@@ -70,5 +70,5 @@ func (c *infer) run(s cli.Streams) error {
 	if err != nil {
 		return err
 	}
-	return record.deliver(s, sk, out)
+	return record.deliver(s, sk, out, inputs.IDs)
 }

@@ -16,17 +16,17 @@ func TestAListOfJobsOfVersion1(t *testing.T) {
 	file, err := os.ReadFile("testdata/v1/jobs")
 	sk, secretErr := readSecret(p, "testdata/v1/secret")
 	servetest.Must(t, errors.Join(err, secretErr))
-	list, err := readJobList(bytes.NewReader(file), p, sk)
+	list, ids, err := readJobList(bytes.NewReader(file), p, sk)
 	servetest.Must(t, err)
 	if fmt.Sprint(list) != "[sample 1 sample 2]" || list[0].job != nil || list[1].job.ID() != "0123456789abcdef0123456789abcdef" {
 		t.Errorf("the list is %v", list)
 	}
 	var again bytes.Buffer
-	if servetest.Must(t, writeJobList(&again, p, sk, list)); !bytes.Equal(again.Bytes(), file) {
+	if servetest.Must(t, writeJobList(&again, p, sk, list, ids)); !bytes.Equal(again.Bytes(), file) {
 		t.Error("the list is written differently now")
 	}
 	for i := range file {
-		if _, err := readJobList(bytes.NewReader(file[:i]), p, sk); err == nil {
+		if _, _, err := readJobList(bytes.NewReader(file[:i]), p, sk); err == nil {
 			t.Errorf("the first %d bytes pass for a list", i)
 		}
 	}

@@ -7,17 +7,13 @@ import (
 	"github.com/hecc/hecc/runtime"
 	"github.com/hecc/hecc/runtime/internal/client/results"
 	"github.com/hecc/hecc/runtime/internal/common/cli"
-	"github.com/hecc/hecc/runtime/samples"
 )
 
 const outputUsage = results.Usage
 
-func newOutputs(p *runtime.Program, path string, others ...cli.Path) (*results.Outputs, error) {
-	var tensors []samples.Tensor
-	for _, out := range p.Spec().Outputs {
-		tensors = append(tensors, samples.Tensor{Name: out.Name, Shape: out.Shape, Batched: out.Batched, Integer: out.Integer, Names: out.Names})
-	}
-	return results.Prepare(path, tensors, others...)
+func newOutputs(p *runtime.Program, path, idColumn string, others ...cli.Path) (*results.Outputs, error) {
+	_, outputs := signature(p)
+	return results.Prepare(path, outputs, idColumn, others...)
 }
 
 // decryptAll decrypts one response at a time. A flagged sample's row is nil.

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/hecc/hecc/runtime"
+	"github.com/hecc/hecc/runtime/internal/client/results"
 	"github.com/hecc/hecc/runtime/internal/client/trust"
 	"github.com/hecc/hecc/runtime/internal/common/cli"
 	"github.com/hecc/hecc/runtime/internal/serving/protocol"
@@ -112,23 +113,22 @@ func readCertificates(path string) (certificates []*x509.Certificate, err error)
 // sending is what the commands that send samples share.
 type sending struct {
 	calling
-	keys, input string
-	limit       int
+	keys  string
+	input results.Source
 }
 
 func (c *sending) declare(p *runtime.Program, flags *flag.FlagSet) {
 	c.calling.declare(p, flags)
 	flags.StringVar(&c.keys, "keys", "", "read the evaluation keys from `FILE`")
-	flags.StringVar(&c.input, "input", "", "read the samples from `FILE`: .npy, or .npz keyed by input name")
-	flags.IntVar(&c.limit, "limit", 0, "use only the first `N` samples")
+	c.input.Declare(flags)
 }
 
 func (c *sending) files(others ...cli.Path) []cli.Path {
-	return c.calling.files(append(others, cli.Path{Flag: "keys", Name: c.keys}, cli.Path{Flag: "input", Name: c.input})...)
+	return c.calling.files(append(others, cli.Path{Flag: "keys", Name: c.keys}, cli.Path{Flag: "input", Name: c.input.Path})...)
 }
 
 func (c *sending) configure(s cli.Streams) (*runtime.SecretKey, error) {
-	if c.limit < 0 {
+	if c.input.Limit < 0 {
 		return nil, cli.UsageError("--limit must not be negative")
 	}
 	return c.calling.configure(s)

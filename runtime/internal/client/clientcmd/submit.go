@@ -29,7 +29,7 @@ func submitCommand(p *runtime.Program) cli.Command {
 	return cli.Command{
 		Name:    "submit",
 		Summary: "encrypt samples, and leave them with a server as jobs",
-		Usage:   callingUsage + " --keys FILE --input FILE --jobs FILE",
+		Usage:   callingUsage + " --keys FILE --input FILE [--id COLUMN] --jobs FILE",
 		About: "Submits a job for each sample or batch, and writes their list for status, fetch and cancel. It\n" +
 			"returns once the server has stored them all. If it fails, it cancels those that it has submitted.\n" +
 			"A sample outside the calibrated range keeps its row but is not sent, and the exit status is then 3.",
@@ -54,7 +54,7 @@ func (c *submit) run(s cli.Streams) error {
 	if err := cli.CheckOutput(path, c.files()...); err != nil {
 		return err
 	}
-	inputs, err := readSamples(c.program, c.input, c.limit)
+	inputs, err := readSamples(s, c.program, c.input)
 	if err != nil {
 		return err
 	}
@@ -71,9 +71,9 @@ func (c *submit) run(s cli.Streams) error {
 	}
 	defer record.discard()
 	err = c.connected(s, func(ctx context.Context, connection *remote.Connection) error {
-		err := c.submitAll(ctx, s, connection, sk, inputs, record)
+		err := c.submitAll(ctx, s, connection, sk, inputs.Rows, record)
 		if err == nil {
-			err = writeJobList(file, c.program, sk, c.list)
+			err = writeJobList(file, c.program, sk, c.list, inputs.IDs)
 		}
 		if err == nil {
 			err = record.commit(file)
@@ -86,7 +86,7 @@ func (c *submit) run(s cli.Streams) error {
 	if err != nil {
 		return err
 	}
-	fmt.Fprintf(s.Stderr, "submitted %s as %s, listed in %s\n", cli.Samples(len(inputs)-c.refusals.count), countJobs(len(c.submitted())), c.jobs)
+	fmt.Fprintf(s.Stderr, "submitted %s as %s, listed in %s\n", cli.Samples(len(inputs.Rows)-c.refusals.count), countJobs(len(c.submitted())), c.jobs)
 	return c.refusals.report()
 }
 

@@ -12,6 +12,7 @@ import (
 	"github.com/hecc/hecc/runtime/internal/common/atomicfile"
 	"github.com/hecc/hecc/runtime/internal/common/cli"
 	"github.com/hecc/hecc/runtime/internal/serving/receipts"
+	"github.com/hecc/hecc/runtime/samples"
 )
 
 // exchanged is what passed for one sample or batch: nothing, if the client refused it.
@@ -87,7 +88,7 @@ func (t *transcript) commit(others ...*atomicfile.File) error {
 }
 
 // deliver commits what is saved, and decrypts the responses.
-func (t *transcript) deliver(s cli.Streams, sk *runtime.SecretKey, out *results.Outputs) error {
+func (t *transcript) deliver(s cli.Streams, sk *runtime.SecretKey, out *results.Outputs, ids samples.IDs) error {
 	if err := t.commit(); err != nil {
 		return err
 	}
@@ -102,7 +103,7 @@ func (t *transcript) deliver(s cli.Streams, sk *runtime.SecretKey, out *results.
 	if err != nil {
 		return err
 	}
-	return out.Deliver(s, "decrypted", rows)
+	return out.Deliver(s, "decrypted", rows, ids)
 }
 
 func (t *transcript) discard() {

@@ -1,4 +1,4 @@
-// Package results writes or prints what a client command was answered.
+// Package results reads the samples of a client command, and writes or prints what it was answered.
 package results
 
 import (
@@ -11,7 +11,7 @@ import (
 )
 
 // Usage describes the flag --output.
-const Usage = "write the outputs to `FILE` (.npy for one, .npz for several) instead of printing them"
+const Usage = "write the outputs to `FILE` (.npy for one, .npz, .csv, .tsv or .json) instead of printing them"
 
 // CalibrateHint is the remedy for samples that are out of range.
 const CalibrateHint = "add such inputs to the --calibration file and compile the model again"
@@ -23,7 +23,7 @@ type Outputs struct {
 }
 
 // Prepare fails now if the file could not be written later, or is one of the command's others.
-func Prepare(path string, tensors []samples.Tensor, others ...cli.Path) (*Outputs, error) {
+func Prepare(path string, tensors []samples.Tensor, idColumn string, others ...cli.Path) (*Outputs, error) {
 	o := &Outputs{path, tensors}
 	if path == "" {
 		return o, nil
@@ -31,14 +31,15 @@ func Prepare(path string, tensors []samples.Tensor, others ...cli.Path) (*Output
 	if err := cli.CheckOutput(cli.Path{Flag: "output", Name: path}, others...); err != nil {
 		return nil, err
 	}
-	return o, samples.CheckWritable(path, tensors)
+	return o, samples.Results{Tensors: tensors, IDs: samples.IDs{Column: idColumn}}.CheckWritable(path)
 }
 
 // Deliver writes the rows, and reports that with a verb. A nil row is a flagged sample's.
-func (o *Outputs) Deliver(s cli.Streams, verb string, rows [][][]float64) (err error) {
+func (o *Outputs) Deliver(s cli.Streams, verb string, rows [][][]float64, ids samples.IDs) (err error) {
+	answers := samples.Results{Tensors: o.tensors, Rows: rows, IDs: ids}
 	if o.path == "" {
-		err = samples.Print(s.Stdout, o.tensors, rows)
-	} else if err = samples.Write(o.path, o.tensors, rows); err == nil {
+		err = answers.Print(s.Stdout)
+	} else if err = answers.Write(o.path); err == nil {
 		fmt.Fprintf(s.Stderr, "%s %s to %s\n", verb, cli.Samples(len(rows)), o.path)
 	}
 	if err != nil {

@@ -11,6 +11,9 @@ import (
 // chooseColumns settles where each tensor's numbers are in a row.
 func (t *table) chooseColumns() (err error) {
 	rows, want := t.filledAhead(), t.names.want
+	if len(rows) == 0 && t.empty.areSamples {
+		rows = slices.DeleteFunc(slices.Clone(t.ahead), func(row tableRow) bool { return row.cells == nil })
+	}
 	if len(rows) == 0 {
 		return errNoSamples
 	}
@@ -26,38 +29,55 @@ func (t *table) chooseColumns() (err error) {
 	if t.pattern = t.header; t.header.cells == nil {
 		t.pattern = rows[0]
 	}
+	id := -1
+	if t.names.id != nil {
+		if id, err = findID(t.names.id, t.header.cells); err != nil {
+			return err
+		}
+	}
 	named := !countsFrom(0, t.header.filled())
 	switch {
 	case len(want) == 1 && (!named || len(want[0].Columns) == 0 && t.namesIn(t.header) == 0):
-		err = cmp.Or(t.checkLayout(rows[0]), t.takeColumnsInOrder(rows, want[0], counted))
+		err = cmp.Or(t.checkLayout(rows[0]), t.takeColumnsInOrder(rows, want[0], counted, id))
 	case !named:
-		return hint.Add(fmt.Errorf("no column is named %q", columnName(want[0], 0)),
+		return hint.Add(fmt.Errorf("no column is named %q", columnName(want[0].Tensor, 0)),
 			"begin the file with a row of names, as in a,b[0],b[1] for a tensor a of one number and b of two")
 	default:
 		if t.places, err = t.names.places(t.header.cells); err != nil {
 			return fmt.Errorf("row %d: %w", t.header.line, err)
 		}
 	}
+	if err != nil {
+		return err
+	}
+	if id >= 0 {
+		t.places = append(t.places, []int{id})
+	}
+	t.cells = slices.Max(slices.Concat(t.places...)) + 1
 	// Headers such as x[0] need no remembering.
 	if c := &t.columns[0]; named && len(want) == 1 && t.misshapen == nil && (want[0].size() == 1 || t.namesIn(t.header) == 0) {
 		for _, column := range t.places[0] {
 			c.names, c.namedAt = append(c.names, t.header.cell(column)), fmt.Sprintf("row %d", t.header.line)
 		}
 	}
-	return err
+	return nil
 }
 
-// takeColumnsInOrder gives a tensor all the columns that have a name or a value, but for an index.
-func (t *table) takeColumnsInOrder(rows []tableRow, tensor Tensor, counted bool) error {
+// takeColumnsInOrder gives a tensor all the columns that have a name or a value, but for an index and the ids.
+func (t *table) takeColumnsInOrder(rows []tableRow, tensor *field, counted bool, id int) error {
 	var used []int
+	besides, isExact := "", len(t.pattern.cells) == tensor.size()
 	for column := range t.pattern.cells {
-		if t.header.cell(column) != "" || slices.ContainsFunc(rows, func(row tableRow) bool { return row.cell(column) != "" }) {
+		switch {
+		case column == id:
+			besides = " besides the ids"
+		case t.header.cell(column) != "", isExact && tensor.takesGap(column),
+			slices.ContainsFunc(rows, func(row tableRow) bool { return row.cell(column) != "" }):
 			used = append(used, column)
-		} else {
+		default:
 			t.margins = append(t.margins, column)
 		}
 	}
-	besides := ""
 	for t.header.cells != nil && len(used) > 1 && indexHeader.MatchString(t.header.cell(used[0])) &&
 		(t.header.cell(used[0]) == "" || len(used) > tensor.size() || counted && used[0] == 0) {
 		used, besides = used[1:], " besides the index"
@@ -79,7 +99,7 @@ func (t *table) takeColumnsInOrder(rows []tableRow, tensor Tensor, counted bool)
 		rows[0].line, plural(len(used), "column"), besides, tensor.Name, formatShape("", tensor.Shape), tensor.size()),
 		"%s", remedy)
 	// One sample may also be written down a column, or as a matrix.
-	if len(used) == 1 || len(tensor.Shape) == 2 && tensor.Shape[1] == len(used) {
+	if id < 0 && (len(used) == 1 || len(tensor.Shape) == 2 && tensor.Shape[1] == len(used)) {
 		return nil
 	}
 	return t.misshapen

@@ -42,10 +42,33 @@ func (t *table) findHeader() error {
 		}
 		last = rank
 	}
+	if want := t.names.want; len(want) == 1 && want[0].takesText() && t.namesIn(t.header) == 0 {
+		start = t.findHeaderOverText(want[0], width, max(width, cells))
+	}
 	if t.ahead = t.ahead[start:]; t.rows.delimiter == ' ' && t.header.cell(0) == "#" {
 		t.header.cells = t.header.cells[1:]
 	}
 	return t.takeNumberedHeader()
+}
+
+// findHeaderOverText returns where the data begins in a table that is all text, and has no known name.
+// Any words may be a sample there, so no row is a title, and only the first can be the header.
+func (t *table) findHeaderOverText(f *field, width, cells int) int {
+	t.header = tableRow{}
+	at := slices.IndexFunc(t.ahead, func(row tableRow) bool { return row.width() > 0 })
+	if at < 0 {
+		return 0
+	}
+	first := t.ahead[at]
+	isNumbered := countsFrom(0, first.filled())
+	if slices.ContainsFunc(first.cells, t.names.isCategory) || !isNumbered && (t.holdsData(first) || headerRank(first, width, cells) < 3) {
+		return 0
+	}
+	// Ids, and names that are remembered, must be found in the header.
+	if t.header = first; t.names.id == nil && (len(f.Columns) == 0 || isNumbered) {
+		t.names.warn("row %d holds no category, and was taken for the header; to be sure, name the columns as in %q", first.line, columnName(f.Tensor, 0))
+	}
+	return at + 1
 }
 
 // holdsData is also true of a row of damaged numbers, which must not pass for a title or a header.
@@ -53,7 +76,7 @@ func (t *table) holdsData(row tableRow) bool {
 	values, damaged, words := 0, 0, 0
 	for _, cell := range row.filled() {
 		switch {
-		case isNumber(trimCell(strings.TrimPrefix(cell, "#"))) || t.isLabel(cell):
+		case isNumber(trimCell(strings.TrimPrefix(cell, "#"))) || t.isLabel(cell) || t.names.isCategory(cell):
 			values++
 		case isMissing(cell) || numberStart.MatchString(cell) && !strings.HasPrefix(cell, "# "):
 			damaged++
@@ -65,7 +88,7 @@ func (t *table) holdsData(row tableRow) bool {
 }
 
 func (t *table) isLabel(cell string) bool {
-	return slices.ContainsFunc(t.names.want, func(tensor Tensor) bool { return findLabel(cell, tensor) >= 0 })
+	return slices.ContainsFunc(t.names.want, func(f *field) bool { return findLabel(cell, f.Tensor) >= 0 })
 }
 
 // namesIn counts the cells that are known names and could not be values.

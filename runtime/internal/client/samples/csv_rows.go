@@ -21,6 +21,19 @@ type tableRow struct {
 	line   int
 	cells  []string
 	quoted bool
+	// text is the row as the file has it, and delimiter what parts it.
+	text      string
+	delimiter rune
+}
+
+// verbatim returns a cell with the spaces around it.
+func (r tableRow) verbatim(column int) string {
+	records := newCSVReader(strings.NewReader(r.text), r.delimiter)
+	records.TrimLeadingSpace = false
+	if cells, err := records.Read(); err == nil && len(cells) == len(r.cells) && column < len(cells) && trimCell(cells[column]) == r.cells[column] {
+		return cells[column]
+	}
+	return r.cell(column)
 }
 
 func (r tableRow) cell(column int) string {
@@ -63,14 +76,17 @@ func chooseDelimiter(head string, names *nameIndex) (best rune) {
 		score := 0
 		for _, line := range lines[:min(len(lines), 200)] {
 			cells := splitLine(line, delimiter)
-			if len(cells) < 2 && (delimiter != ',' || strings.Contains(line, " ")) {
+			// A lone text may hold any delimiter but the file's.
+			isLoneText := len(cells) == 1 && names.wantsText() && (names.isCategory(cells[0]) || names.knows(cells[0]))
+			if len(cells) < 2 && !isLoneText && (delimiter != ',' || strings.Contains(line, " ")) {
 				continue
 			}
 			for _, cell := range cells {
-				if score++; isNumber(trimCell(cell)) {
-					score += 10 * len(trimCell(cell))
-				} else if names.knows(cell) {
+				switch score++; {
+				case !isNumber(trimCell(cell)) && names.knows(cell):
 					score += 1000
+				case isNumber(trimCell(cell)) || names.isCategory(cell):
+					score += 10 * len(trimCell(cell))
 				}
 			}
 		}
@@ -108,6 +124,8 @@ type rowReader struct {
 	// line counts the lines read, and rowBytes their bytes since the row began.
 	line, rowBytes int
 	unread         string
+	// rowLines holds the row's lines so far, with their spaces.
+	rowLines []string
 }
 
 func newRowReader(text io.Reader, delimiter rune) *rowReader {
@@ -139,6 +157,7 @@ func (r *rowReader) advance() error {
 		}
 		// Joined files have byte-order marks inside, and old tools end a file with control-Z.
 		r.unread = strings.Trim(text, " \ufeff\x1a") + "\n"
+		r.rowLines = append(r.rowLines, text)
 		if r.rowBytes += len(r.unread); r.rowBytes > maxRowBytes {
 			return bufio.ErrTooLong
 		}
@@ -160,7 +179,7 @@ func (r *rowReader) Read(p []byte) (int, error) {
 
 // next returns the next row, or io.EOF.
 func (r *rowReader) next() (tableRow, error) {
-	r.rowBytes = 0
+	r.rowBytes, r.rowLines = 0, r.rowLines[:0]
 	err := r.advance()
 	text := strings.TrimSuffix(r.unread, "\n")
 	row := tableRow{line: r.line, quoted: strings.HasPrefix(text, `"`)}
@@ -177,6 +196,7 @@ func (r *rowReader) next() (tableRow, error) {
 		err = hint.Add(fmt.Errorf("row %d is over %d MiB", row.line, maxRowBytes>>20),
 			"close its quotation if it has one, or save the samples as .npy")
 	}
+	row.text, row.delimiter = strings.Join(r.rowLines, "\n"), r.delimiter
 	for i, cell := range row.cells {
 		row.cells[i] = trimCell(cell)
 	}

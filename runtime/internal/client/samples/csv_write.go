@@ -12,20 +12,21 @@ import (
 
 // tableWriter returns the encoder of a table with a header and one row for each sample.
 func tableWriter(delimiter string) encoder {
-	return func(w io.Writer, tensors []Tensor, rows [][][]float64) error {
-		out := bufio.NewWriter(w)
-		writeRow := func(cell func(tensor, element int) string) {
-			var cells []string
-			for i, t := range tensors {
-				for element := range t.size() {
-					cells = append(cells, cell(i, element))
-				}
+	return func(w io.Writer, r Results) error {
+		out, columns := bufio.NewWriter(w), tableColumns(r.Tensors)
+		var cells []string
+		writeRow := func(id string, cell func(resultColumn) string) {
+			if cells = cells[:0]; r.IDs.Column != "" {
+				cells = append(cells, textCell(id))
+			}
+			for _, c := range columns {
+				cells = append(cells, cell(c))
 			}
 			fmt.Fprintln(out, strings.Join(cells, delimiter))
 		}
-		writeRow(func(i, element int) string { return textCell(columnName(tensors[i], element)) })
-		for _, row := range rows {
-			writeRow(func(i, element int) string { return valueCell(tensors[i], valueOf(row, i, element)) })
+		writeRow(r.IDs.Column, func(c resultColumn) string { return textCell(c.name) })
+		for s, row := range r.Rows {
+			writeRow(r.id(s), func(c resultColumn) string { return valueCell(r.Tensors[c.tensor], valueOf(row, c.tensor, c.element)) })
 		}
 		return out.Flush()
 	}

@@ -2,18 +2,19 @@ package samples
 
 import (
 	"errors"
-	"fmt"
 	"io"
 	"math"
 	"slices"
+	"strconv"
 	"strings"
 	"unicode/utf8"
 )
 
 // elementType says how a binary file stores one element.
 type elementType struct {
-	size   int
-	decode func([]byte) (float64, error)
+	size int
+	// decode is also told the element's place in the file.
+	decode func(b []byte, place int) (float64, error)
 }
 
 // numberKinds gives the value of the bits of each type that NumPy names by a kind and a size in bytes.
@@ -52,7 +53,7 @@ func loadBits(b []byte, bigEndian bool) (bits uint64) {
 
 // numericType returns the type of a number of so many bytes, which an imaginary part may follow.
 func numericType(convert func(uint64) float64, size, imaginary int, bigEndian bool) elementType {
-	return elementType{size + imaginary, func(b []byte) (float64, error) {
+	return elementType{size + imaginary, func(b []byte, _ int) (float64, error) {
 		if imaginary > 0 && convert(loadBits(b[size:], bigEndian)) != 0 {
 			return 0, errors.New("the array holds a complex number, and the model takes real ones")
 		}
@@ -60,9 +61,9 @@ func numericType(convert func(uint64) float64, size, imaginary int, bigEndian bo
 	}}
 }
 
-// labelType returns the type of NumPy's fixed-width texts, which are read as the labels of t.
-func labelType(width, runeSize int, bigEndian bool, t Tensor) elementType {
-	return elementType{width * runeSize, func(b []byte) (float64, error) {
+// textType returns the type of NumPy's fixed-width texts.
+func textType(width, runeSize int, bigEndian bool, read func(text string, place int) (float64, error)) elementType {
+	return elementType{width * runeSize, func(b []byte, place int) (float64, error) {
 		text := b
 		if runeSize == 4 {
 			text = nil
@@ -70,15 +71,19 @@ func labelType(width, runeSize int, bigEndian bool, t Tensor) elementType {
 				text = utf8.AppendRune(text, rune(loadBits(character, bigEndian)))
 			}
 		}
-		return labelIndex(strings.TrimRight(string(text), "\x00"), t)
+		return read(strings.TrimRight(string(text), "\x00"), place)
 	}}
 }
 
-func labelIndex(text string, t Tensor) (float64, error) {
-	if index := slices.Index(t.Names, text); index >= 0 {
-		return float64(index), nil
-	}
-	return 0, fmt.Errorf("%s is not one of the labels of %q: %s", quote(text), t.Name, quotedList(t.Names))
+// integerIDs returns the type of integers that are read as ids, with all their digits.
+func integerIDs(size int, signed, bigEndian bool, id *field) elementType {
+	return elementType{size, func(b []byte, _ int) (float64, error) {
+		bits, unused := loadBits(b, bigEndian), 64-8*size
+		if signed {
+			return id.readID(strconv.FormatInt(int64(bits<<unused)>>unused, 10))
+		}
+		return id.readID(strconv.FormatUint(bits, 10))
+	}}
 }
 
 // readElements reads count elements. Its memory grows with the bytes that arrive, not with count.
@@ -94,7 +99,7 @@ func readElements(r io.Reader, element elementType, count int) (data []float64, 
 			data = append(make([]float64, 0, min(count, 4*len(data)+n)), data...)
 		}
 		for b := range slices.Chunk(chunk[:n*element.size], element.size) {
-			value, err := element.decode(b)
+			value, err := element.decode(b, len(data))
 			if err != nil {
 				return nil, err
 			}

@@ -1,8 +1,10 @@
 package samples
 
 import (
+	"encoding/json"
 	"errors"
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 
@@ -27,7 +29,8 @@ func readJSON(n jsonNode, names *nameIndex) ([]column, error) {
 }
 
 func readJSONRecords(records []jsonNode, names *nameIndex) ([]column, error) {
-	all := make([]column, len(names.want))
+	fields := names.fields()
+	all := make([]column, len(fields))
 	for s, record := range records {
 		if record.kind != '{' {
 			return nil, fmt.Errorf("sample %d is not an object, as other samples are", s+1)
@@ -36,8 +39,11 @@ func readJSONRecords(records []jsonNode, names *nameIndex) ([]column, error) {
 		if err != nil {
 			return nil, fmt.Errorf("sample %d: %w", s+1, err)
 		}
+		if len(columns) < len(fields) {
+			return nil, fmt.Errorf("sample %d: %w", s+1, noIDs(names.id, record.keys))
+		}
 		for i, c := range columns {
-			if t := names.want[i]; c.count != 1 {
+			if t := fields[i]; c.count != 1 {
 				return nil, fmt.Errorf("sample %d: %q has %s, and needs %d", s+1, t.Name, plural(c.count*t.size(), "number"), t.size())
 			}
 			all[i].data, all[i].count = append(all[i].data, c.data...), s+1
@@ -68,7 +74,7 @@ func readJSONObject(o jsonNode, names *nameIndex) ([]column, error) {
 		case places[i] != nil:
 			columns[i] = column{data: make([]float64, t.size()), count: 1}
 			for element, place := range places[i] {
-				if columns[i].data[element], err = jsonNumber(o.items[place], t); err != nil {
+				if columns[i].data[element], err = jsonNumber(o.items[place], t, element); err != nil {
 					return nil, fmt.Errorf("%s %w", quote(o.keys[place]), err)
 				}
 			}
@@ -87,7 +93,15 @@ func readJSONObject(o jsonNode, names *nameIndex) ([]column, error) {
 			return nil, err
 		}
 	}
-	return columns, nil
+	if names.id == nil {
+		return columns, nil
+	}
+	place, err := findID(names.id, o.keys)
+	if err != nil {
+		return nil, err
+	}
+	ids, err := readJSONArray(o.items[place], names.id)
+	return append(columns, ids), err
 }
 
 // readJSONTable reads what pandas writes with orient="split".
@@ -97,12 +111,18 @@ func readJSONTable(header, rows jsonNode, names *nameIndex) ([]column, error) {
 		keys[i] = fmt.Sprint(item.value)
 	}
 	t, numbered := names.want[0], countsFrom(0, keys)
-	if len(names.want) == 1 && (numbered || len(t.Columns) == 0 && !slices.ContainsFunc(keys, names.knows)) {
+	inOrder := len(names.want) == 1 && (numbered || len(t.Columns) == 0 && !slices.ContainsFunc(keys, names.knows) && !slices.Contains(keys, t.Name))
+	if inOrder && names.id == nil {
 		columns, err := readJSON(rows, names)
 		if err == nil && !numbered && len(keys) == t.size() {
 			columns[0].names, columns[0].namedAt = keys, `"columns"`
 		}
 		return columns, err
+	}
+	if inOrder {
+		if err := nameInOrder(keys, t, names.id); err != nil {
+			return nil, err
+		}
 	}
 	for s, row := range rows.items {
 		if row.kind != '[' || row.length != len(keys) {
@@ -113,7 +133,26 @@ func readJSONTable(header, rows jsonNode, names *nameIndex) ([]column, error) {
 	return readJSON(rows, names)
 }
 
-func readJSONArray(n jsonNode, t Tensor) (c column, err error) {
+// nameInOrder renames all keys but that of the ids after the elements of a tensor.
+func nameInOrder(keys []string, t, id *field) error {
+	place, err := findID(id, keys)
+	if err != nil {
+		return err
+	}
+	if len(keys)-1 != t.size() {
+		return fmt.Errorf("there are %s besides the ids, but %q needs %d", plural(len(keys)-1, "column"), t.Name, t.size())
+	}
+	for element := range t.size() {
+		if element < place {
+			keys[element] = columnName(t.Tensor, element)
+		} else {
+			keys[element+1] = columnName(t.Tensor, element)
+		}
+	}
+	return nil
+}
+
+func readJSONArray(n jsonNode, t *field) (c column, err error) {
 	var shape []int
 	for list := n; list.kind == '['; list = list.items[0] {
 		if shape = append(shape, list.length); list.length == 0 {
@@ -121,17 +160,17 @@ func readJSONArray(n jsonNode, t Tensor) (c column, err error) {
 		}
 	}
 	if c.data, err = flatten(nil, n, t, shape, make([]int, 0, len(shape))); err == nil {
-		c.count, err = countSamples(shape, t)
+		c.count, err = countSamples(shape, t.Tensor)
 	}
 	return c, err
 }
 
 // flatten appends the numbers of the value at some indices in an array, whose shape is that of its first items.
-func flatten(data []float64, n jsonNode, t Tensor, shape, at []int) (_ []float64, err error) {
+func flatten(data []float64, n jsonNode, t *field, shape, at []int) (_ []float64, err error) {
 	switch {
 	case len(at) == len(shape):
 		var number float64
-		if number, err = jsonNumber(n, t); err == nil {
+		if number, err = jsonNumber(n, t, len(data)%t.size()); err == nil {
 			return append(data, number), nil
 		}
 	case n.kind != '[':
@@ -148,15 +187,25 @@ func flatten(data []float64, n jsonNode, t Tensor, shape, at []int) (_ []float64
 }
 
 // jsonNumber returns an error that completes a sentence about the value.
-func jsonNumber(n jsonNode, t Tensor) (float64, error) {
+func jsonNumber(n jsonNode, t *field, element int) (float64, error) {
+	switch {
+	case n.kind != 0:
+		return 0, hint.Add(errors.New("is a list or an object, where a single value belongs"),
+			`give all samples one shape; save a DataFrame with orient="records" or "split"`)
+	case t.takesText() && n.value == nil:
+		return t.readText(element, t.gapText())
+	case t.takesText():
+		return t.readText(element, fmt.Sprint(n.value))
+	}
 	switch value := n.value.(type) {
-	case float64:
+	case json.Number:
+		number, _ := value.Float64() // one that is too large becomes infinite, and is refused as that
 		if len(t.Names) > 0 {
-			return readCell(formatFloat(value), t, decimalPoint)
+			return t.readCell(element, formatFloat(number), decimalPoint)
 		}
-		return value, nil
+		return number, nil
 	case bool:
-		return readCell(fmt.Sprint(value), t, decimalPoint)
+		return t.readCell(element, fmt.Sprint(value), decimalPoint)
 	case string:
 		if index := slices.Index(t.Names, value); index >= 0 {
 			return float64(index), nil
@@ -165,11 +214,10 @@ func jsonNumber(n jsonNode, t Tensor) (float64, error) {
 			return 0, hint.Add(fmt.Errorf("is %s, where the comma may begin the decimals or group thousands", quote(value)),
 				"write it as a JSON number, as in -1234.5")
 		}
-		return readCell(trimCell(value), t, decimalPoint)
+		return t.readCell(element, trimCell(value), decimalPoint)
 	}
-	if n.kind != 0 {
-		return 0, hint.Add(errors.New("is a list or an object, where a number belongs"),
-			`give all samples one shape; save a DataFrame with orient="records" or "split"`)
+	if t.takesGap(element) {
+		return math.NaN(), nil
 	}
 	return 0, whyNoNumber("null")
 }

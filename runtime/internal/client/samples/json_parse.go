@@ -10,10 +10,12 @@ import (
 	"regexp"
 	"slices"
 
+	"golang.org/x/text/transform"
+
 	"github.com/hecc/hecc/runtime/hint"
 )
 
-// maxJSONValues bounds the values that are held of a JSON file, at 32 bytes each.
+// maxJSONValues bounds the values that are held of a JSON file, at about 48 bytes each.
 const maxJSONValues = 1 << 27
 
 // jsonNode is a plain value, or else a list or an object with its members in the file's order.
@@ -56,22 +58,24 @@ func (c *lineCounter) Write(p []byte) (int, error) {
 	return len(p), nil
 }
 
-var notFinite = regexp.MustCompile(`^-?(NaN|Infinity)`)
+var notFinite = regexp.MustCompile(`^-?Infinity`)
 
 // readJSONText reads the value at the top level, or the list of those in JSON Lines.
-func readJSONText(text io.Reader, want []Tensor, limit int) ([]column, error) {
+func (r *reading) readJSONText(text io.Reader) ([]column, error) {
 	var lines lineCounter
+	text = transform.NewReader(text, &nanQuoter{})
 	// The start leaves room for members that the model does not take.
-	p := &jsonParser{Decoder: json.NewDecoder(io.TeeReader(text, &lines)), limit: limit, oneSample: 1 << 16}
-	for _, t := range want {
+	p := &jsonParser{Decoder: json.NewDecoder(io.TeeReader(text, &lines)), limit: r.limit, oneSample: 1 << 16}
+	p.UseNumber() // an id or a category keeps its digits
+	for _, t := range r.want {
 		p.oneSample += t.size()
 	}
 	top, err := p.parseItems('[', 0)
 	switch err = orTruncated(err); {
 	case err == nil && top.length == 1:
-		return readJSON(top.items[0], newNameIndex(want))
+		return readJSON(top.items[0], newNameIndex(r))
 	case err == nil:
-		return readJSON(top, newNameIndex(want))
+		return readJSON(top, newNameIndex(r))
 	case errors.Is(err, errTruncated):
 		return nil, err
 	}

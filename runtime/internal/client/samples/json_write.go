@@ -12,15 +12,23 @@ import (
 
 // writeJSON writes a list with one object for each sample. JSON has no NaN, so a flagged sample's
 // tensors are null.
-func writeJSON(w io.Writer, tensors []Tensor, rows [][][]float64) error {
-	out, separator := bufio.NewWriter(w), ""
+func writeJSON(w io.Writer, r Results) error {
+	out, separator, added := bufio.NewWriter(w), "", addedColumns(r.Tensors)
 	fmt.Fprint(out, "[")
-	for _, row := range rows {
-		members := make([]string, len(tensors))
-		for i, t := range tensors {
-			if members[i] = jsonString(t.Name) + ": null"; row != nil {
-				members[i] = jsonString(t.Name) + ": " + formatJSON(t, t.Shape, row[i])
+	for s, row := range r.Rows {
+		var members []string
+		if r.IDs.Column != "" {
+			members = append(members, jsonString(r.IDs.Column)+": "+jsonString(r.id(s)))
+		}
+		for i, t := range r.Tensors {
+			value := "null"
+			if row != nil {
+				value = formatJSON(t, t.Shape, row[i])
 			}
+			members = append(members, jsonString(t.Name)+": "+value)
+		}
+		for _, c := range added {
+			members = append(members, jsonString(c.name)+": "+formatJSON(r.Tensors[c.tensor], nil, []float64{valueOf(row, c.tensor, c.element)}))
 		}
 		fmt.Fprintf(out, "%s\n  {%s}", separator, strings.Join(members, ", "))
 		separator = ","

@@ -18,12 +18,12 @@ type slot struct{ tensor, element int }
 
 // nameIndex finds the slot that a header or a key stands for.
 type nameIndex struct {
-	want          []Tensor
-	exact, folded map[string]slot
+	*reading
+	exact, folded, byClass map[string]slot
 }
 
-func newNameIndex(want []Tensor) *nameIndex {
-	x := &nameIndex{want, map[string]slot{}, map[string]slot{}}
+func newNameIndex(r *reading) *nameIndex {
+	x := &nameIndex{r, map[string]slot{}, map[string]slot{}, map[string]slot{}}
 	add := func(name string, s slot) {
 		x.exact[trimCell(name)] = s
 		// Names that differ only in case must be spelled exactly.
@@ -32,7 +32,11 @@ func newNameIndex(want []Tensor) *nameIndex {
 		}
 		x.folded[fold(name)] = s
 	}
-	for i, t := range want {
+	for i, f := range r.want {
+		t := f.Tensor
+		for _, c := range classColumns([]Tensor{t}) {
+			x.byClass[c.name] = slot{i, c.element}
+		}
 		add(t.Name+"[", slot{i, 0})
 		for element, name := range t.Columns {
 			add(name, slot{i, element})
@@ -67,6 +71,9 @@ func (x *nameIndex) find(name string) (slot, bool) {
 	if ok {
 		return s, s.tensor >= 0
 	}
+	if s, ok = x.byClass[name]; ok {
+		return s, true
+	}
 	s, ok = x.folded[fold(name)]
 	if !ok {
 		s, ok = x.folded[punctuation.ReplaceAllString(fold(name), "_")]
@@ -83,6 +90,11 @@ func (x *nameIndex) knows(name string) bool {
 	return ok
 }
 
+func (x *nameIndex) namesClass(name string) bool {
+	_, ok := x.byClass[fromSpreadsheetText(trimCell(name))]
+	return ok
+}
+
 // places returns where each tensor's elements are among names. A tensor that lacks one has nil, and an error.
 func (x *nameIndex) places(names []string) (places [][]int, missing error) {
 	found := map[slot]int{}
@@ -92,6 +104,10 @@ func (x *nameIndex) places(names []string) (places [][]int, missing error) {
 		case !ok:
 		case s.element >= x.want[s.tensor].size():
 			return nil, fmt.Errorf("a column is named %s, but %q has %s, counted from 0", quote(name), x.want[s.tensor].Name, plural(x.want[s.tensor].size(), "number"))
+		case twice && x.namesClass(name) != x.namesClass(names[other]): // results give a score under both its names
+			if x.namesClass(name) {
+				found[s] = place
+			}
 		case twice:
 			return nil, hint.Add(fmt.Errorf("two columns have one name: %s and %s", quote(names[other]), quote(name)), "remove or rename one")
 		default:
@@ -103,7 +119,7 @@ func (x *nameIndex) places(names []string) (places [][]int, missing error) {
 		for element := range t.size() {
 			place, ok := found[slot{i, element}]
 			if places[i] = append(places[i], place); !ok {
-				places[i], missing = nil, cmp.Or(missing, x.missing(columnName(t, element), names))
+				places[i], missing = nil, cmp.Or(missing, x.missing(columnName(t.Tensor, element), names))
 				break
 			}
 		}

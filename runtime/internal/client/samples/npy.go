@@ -20,8 +20,8 @@ const (
 	npyMagic = "\x93NUMPY"
 	// maxNPYHeader is far above the header of any array of plain numbers.
 	maxNPYHeader = 1 << 16
-	// maxLabelWidth bounds the characters of a text in an array.
-	maxLabelWidth = 1 << 9
+	// maxTextWidth bounds the characters of a text in an array.
+	maxTextWidth = 1 << 16
 )
 
 // The header is a Python dictionary with these three entries, in any order.
@@ -39,17 +39,17 @@ type npyHeader struct {
 	shape   []int
 }
 
-func readNPY(r io.Reader, t Tensor, limit int) (column, error) {
+func readNPY(r io.Reader, t *field, limit int) (column, error) {
 	header, err := readNPYHeader(r)
 	if err != nil {
 		return column{}, err
 	}
-	element, typeErr := npyElement(header.descr, t)
-	count, shapeErr := countSamples(header.shape, t)
+	element, typeErr := npyElement(header, t)
+	count, shapeErr := countSamples(header.shape, t.Tensor)
 	if header.fortran {
 		limit = 0 // every sample is spread over the whole file
 	}
-	kept, err := samplesToKeep(count, limit, t)
+	kept, err := samplesToKeep(count, limit, t.Tensor)
 	if err := cmp.Or(typeErr, shapeErr, err); err != nil {
 		return column{}, err
 	}
@@ -68,7 +68,7 @@ func readNPY(r io.Reader, t Tensor, limit int) (column, error) {
 		return column{}, hint.Add(errors.New("more data follows the array"), "stack the samples, and save them with one call of numpy.save")
 	}
 	if header.fortran {
-		data = fromColumnMajor(data, header.shape)
+		data = header.inRowMajorOrder(data)
 	}
 	return column{data: data, count: count}, nil
 }
@@ -119,45 +119,65 @@ func parseNPYHeader(text string) (npyHeader, error) {
 	return header, nil
 }
 
-func npyElement(descr string, t Tensor) (elementType, error) {
-	holds := "elements of type " + quote(descr)
+func npyElement(header npyHeader, t *field) (elementType, error) {
+	holds := "elements of type " + quote(header.descr)
 	switch {
-	case descr == "":
+	case header.descr == "":
 		holds = "records"
-	case strings.Contains(descr, "O"):
+	case strings.Contains(header.descr, "O"):
 		holds = "pickled Python objects"
 	}
-	if match := npyType.FindStringSubmatch(descr); match != nil {
+	if match := npyType.FindStringSubmatch(header.descr); match != nil {
 		kind, bigEndian := match[2], match[1] == ">"
 		size, _ := strconv.Atoi(match[3])
 		number, part := numberKinds[kind+match[3]], numberKinds["f"+strconv.Itoa(size/2)]
 		switch runeSize := map[string]int{"S": 1, "U": 4}[kind]; {
+		case runeSize > 0 && (t.takesText() || len(t.Names) > 0) && size > 0 && size <= maxTextWidth:
+			return textType(size, runeSize, bigEndian, func(text string, place int) (float64, error) {
+				place = header.rowMajor(place)
+				value, err := t.readText(place%t.size(), text)
+				return value, t.atPlace(place, err)
+			}), nil
+		case number != nil && t.isID && (kind == "i" || kind == "u"):
+			return integerIDs(size, kind == "i", bigEndian, t), nil
+		case number != nil && t.takesText():
+			holds = "numbers"
+		case t.takesText():
 		case number != nil:
 			return numericType(number, size, 0, bigEndian), nil
 		case kind == "c" && part != nil && size%2 == 0:
 			return numericType(part, size/2, size/2, bigEndian), nil
-		case runeSize > 0 && len(t.Names) > 0 && size > 0 && size <= maxLabelWidth:
-			return labelType(size, runeSize, bigEndian, t), nil
 		case runeSize > 0:
 			holds = "text"
 		case kind == "f" && size > 8, kind == "c" && size > 16:
 			holds = "long doubles, whose layout depends on the machine that wrote them"
 		}
 	}
+	if t.takesText() {
+		return elementType{}, hint.Add(fmt.Errorf("the array holds %s, and %q needs text of a fixed width", holds, t.Name),
+			`convert it with astype(str) before saving, or a DataFrame's column with to_numpy(dtype=str)`)
+	}
 	return elementType{}, hint.Add(fmt.Errorf("the array holds %s, and %q needs plain numbers", holds, t.Name),
 		`convert it with astype("float32") before saving`)
 }
 
-func fromColumnMajor(data []float64, shape []int) []float64 {
-	rowMajor := make([]float64, len(data))
-	for i, value := range data {
-		place := 0
-		for _, size := range shape {
-			place, i = place*size+i%size, i/size
-		}
-		rowMajor[place] = value
+// rowMajor returns the place in row-major order of the element at a place in the file.
+func (h npyHeader) rowMajor(inFile int) (place int) {
+	if !h.fortran {
+		return inFile
 	}
-	return rowMajor
+	for _, size := range h.shape {
+		place, inFile = place*size+inFile%size, inFile/size
+	}
+	return place
+}
+
+func (h npyHeader) inRowMajorOrder(data []float64) []float64 {
+	ordered := make([]float64, len(data))
+	for i, value := range data {
+		ordered[h.rowMajor(i)] = value
+	}
+	return ordered
 }
 
 // writeNPY writes tensor number index of every row as one array.

@@ -13,7 +13,7 @@ import (
 	"github.com/hecc/hecc/runtime/hint"
 )
 
-func readNPZ(file *os.File, want []Tensor, limit int) ([]column, error) {
+func (r *reading) readNPZ(file *os.File) ([]column, error) {
 	info, err := file.Stat()
 	if err != nil {
 		return nil, err
@@ -36,13 +36,13 @@ func readNPZ(file *os.File, want []Tensor, limit int) ([]column, error) {
 	if len(members) == 0 {
 		return nil, hint.Add(errors.New("the archive holds no NumPy array"), "save a spreadsheet as CSV, and arrays with numpy.savez")
 	}
-	return readByName(names, want, func(i int, t Tensor) (column, error) {
-		r, err := members[i].Open()
+	return r.readByName(names, func(i int, t *field) (column, error) {
+		member, err := members[i].Open()
 		if err != nil {
 			return column{}, err
 		}
-		defer func() { _ = r.Close() }()
-		c, err := readNPY(r, t, limit)
+		defer func() { _ = member.Close() }()
+		c, err := readNPY(member, t, r.limit)
 		if errors.Is(err, zip.ErrChecksum) {
 			err = errors.New("the data is damaged: its checksum is wrong")
 		}
@@ -51,16 +51,21 @@ func readNPZ(file *os.File, want []Tensor, limit int) ([]column, error) {
 }
 
 // readByName reads each wanted tensor from its place in names. A lone array may have any name.
-func readByName(names []string, want []Tensor, readArray func(place int, t Tensor) (column, error)) (_ []column, err error) {
-	columns := make([]column, len(want))
-	for i, t := range want {
+func (r *reading) readByName(names []string, readArray func(place int, t *field) (column, error)) (_ []column, err error) {
+	fields := r.fields()
+	columns := make([]column, len(fields))
+	for i, t := range fields {
 		place := slices.Index(names, t.Name)
 		switch {
-		case len(names) == 1 && len(want) == 1:
+		case t.isID:
+			if place, err = findID(t, names); err != nil {
+				return nil, err
+			}
+		case len(names) == 1 && len(r.want) == 1:
 			place = 0
 		case place < 0:
 			return nil, hint.Add(fmt.Errorf("no array is named %q; the file has %s", t.Name, quotedList(names)),
-				"name the arrays as the model does: %s", quotedNames(want))
+				"name the arrays as the model does: %s", quotedNames(r.want))
 		case slices.Contains(names[place+1:], t.Name):
 			return nil, fmt.Errorf("two arrays are named %q", t.Name)
 		}
@@ -71,16 +76,25 @@ func readByName(names []string, want []Tensor, readArray func(place int, t Tenso
 	return columns, nil
 }
 
-func writeNPZ(w io.Writer, tensors []Tensor, rows [][][]float64) error {
+func writeNPZ(w io.Writer, r Results) error {
 	archive := zip.NewWriter(w)
 	// A fixed date makes equal results equal files.
 	date := time.Date(1980, time.January, 1, 0, 0, 0, 0, time.UTC)
-	for i, t := range tensors {
+	add := func(t Tensor, index int, rows [][][]float64) error {
 		member, err := archive.CreateHeader(&zip.FileHeader{Name: t.Name + ".npy", Method: zip.Store, Modified: date})
 		if err != nil {
 			return err
 		}
-		if err := writeNPY(member, t, i, rows); err != nil {
+		return writeNPY(member, t, index, rows)
+	}
+	if r.IDs.Column != "" {
+		ids, rows := r.IDs.asTensor()
+		if err := add(ids, 0, rows); err != nil {
+			return err
+		}
+	}
+	for i, t := range r.Tensors {
+		if err := add(t, i, r.Rows); err != nil {
 			return err
 		}
 	}

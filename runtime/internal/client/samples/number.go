@@ -2,7 +2,6 @@ package samples
 
 import (
 	"errors"
-	"fmt"
 	"regexp"
 	"slices"
 	"strconv"
@@ -42,14 +41,20 @@ func (n notation) parse(text string) (float64, bool) {
 		return float64(truth), true
 	}
 	// Spreadsheets mark a number that is stored as text in these two ways.
-	if inner, ok := strings.CutPrefix(text, `="`); ok {
-		text = strings.TrimSuffix(inner, `"`)
-	}
+	text, _ = cutTextFormula(text)
 	text = numberSpellings.Replace(strings.TrimPrefix(text, "'"))
 	if groupedNumbers[n].MatchString(text) {
 		text = strings.Join(strings.FieldsFunc(text, func(r rune) bool { return r != rune(n) && strings.ContainsRune("., ", r) }), "")
 	}
 	return n.parseUngrouped(text)
+}
+
+// cutTextFormula returns the 007 of ="007".
+func cutTextFormula(cell string) (string, bool) {
+	if inner, ok := strings.CutPrefix(cell, `="`); ok {
+		return strings.TrimSuffix(inner, `"`), true
+	}
+	return cell, false
 }
 
 // parseUngrouped takes less than strconv does: no hexadecimal, no underscore and no word.
@@ -71,11 +76,18 @@ func isNumber(text string) bool {
 // spreadsheetErrors matches #N/A and its kin in any language, and the ### of a cell that is too narrow.
 var spreadsheetErrors = regexp.MustCompile(`^#([¡¿]?\p{Lu}[\p{Lu}/0_. ]*[!?]?|#{2,})$`)
 
+// gaps are the ways in which programs write that a value is missing.
+var gaps = []string{"", "NA", "N/A", "n/a", "<NA>", "#N/A", "#NV", "NaN", "nan", "-nan", "null", "NULL", "None", `\N`}
+
+// isGap says whether a number is missing. A dash may be a zero, and #DIV/0! is a fault, so neither is.
+func isGap(text string) bool {
+	return text == "?" || text == "." || slices.ContainsFunc(gaps, func(gap string) bool { return strings.EqualFold(gap, text) })
+}
+
 // isMissing says whether text is one of the ways in which programs write that there is no number.
 func isMissing(text string) bool {
-	markers := []string{"", "-", "--", "?", ".", "na", "n/a", "<na>", "nan", "null", "none", "nil", `\n`, "inf", "infinity"}
-	lower := strings.ToLower(text)
-	return slices.Contains(markers, lower) || slices.Contains(markers, strings.TrimLeft(lower, "+-")) || spreadsheetErrors.MatchString(text)
+	unsigned := strings.TrimLeft(strings.ToLower(text), "+-")
+	return isGap(text) || isGap(unsigned) || slices.Contains([]string{"nil", "inf", "infinity"}, unsigned) || spreadsheetErrors.MatchString(text)
 }
 
 var numberStart = regexp.MustCompile(`^[\pP\pS\s]*\pN`)
@@ -99,22 +111,11 @@ func whyNoNumber(text string) error {
 
 func undecoded(text string) bool { return strings.ContainsRune(text, utf8.RuneError) }
 
-// readCell returns an error that completes a sentence about the cell.
-func readCell(cell string, t Tensor, numbers notation) (float64, error) {
-	if len(t.Names) == 0 {
-		if value, ok := numbers.parse(cell); ok {
-			return value, checkValue(value, t)
-		}
-	} else if index := findLabel(cell, t); index >= 0 {
-		return float64(index), nil
-	} else if !undecoded(cell) {
-		return 0, fmt.Errorf("is %s, which is not one of the labels %s", quote(cell), quotedList(t.Names))
-	}
-	return 0, whyNoNumber(cell)
-}
-
 // findLabel returns the number of the label in a cell, or -1.
 func findLabel(cell string, t Tensor) int {
+	if len(t.Names) == 0 {
+		return -1
+	}
 	cell = fromSpreadsheetText(cell)
 	if index := slices.Index(t.Names, cell); index >= 0 {
 		return index

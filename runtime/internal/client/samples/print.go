@@ -14,20 +14,26 @@ import (
 // printedElements is how many elements of a tensor Print shows.
 const printedElements = 20
 
-// Print shows results to a person, one sample a line. A nil row is a flagged sample.
-func Print(w io.Writer, tensors []Tensor, rows [][][]float64) error {
-	if err := checkRows(tensors, rows); err != nil {
+// Print shows results to a person, one sample a line.
+func (r Results) Print(w io.Writer) error {
+	if err := r.check(); err != nil {
 		return err
 	}
 	out := bufio.NewWriter(w)
-	width := len(strconv.Itoa(len(rows)))
-	for s, row := range rows {
+	width := len(strconv.Itoa(len(r.Rows)))
+	for s, row := range r.Rows {
 		fmt.Fprintf(out, "sample %*d:", width, s+1)
+		if r.IDs.Column != "" {
+			fmt.Fprintf(out, "  %s = %q", printable(r.IDs.Column), r.id(s))
+		}
 		if row == nil {
 			fmt.Fprint(out, "  flagged as out of range")
 		}
 		for i, values := range row {
-			fmt.Fprintf(out, "  %s = %s", printable(tensors[i].Name), summarize(tensors[i], values))
+			t := r.Tensors[i]
+			if fmt.Fprintf(out, "  %s = %s", printable(t.Name), summarize(t, values)); t.showsClasses() {
+				fmt.Fprintf(out, " for classes %q", t.Classes[:min(len(t.Classes), printedElements)])
+			}
 		}
 		fmt.Fprintln(out)
 	}

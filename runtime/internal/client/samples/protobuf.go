@@ -69,7 +69,7 @@ func parseTensorProto(r io.Reader) (tensorProto, error) {
 	return p, err
 }
 
-func (p tensorProto) column(t Tensor, limit int) (c column, err error) {
+func (p tensorProto) column(t *field, limit int) (c column, err error) {
 	var shape []int
 	for b := p[fieldDims]; len(b) > 0; {
 		axis, n := protowire.ConsumeVarint(b)
@@ -86,16 +86,18 @@ func (p tensorProto) column(t Tensor, limit int) (c column, err error) {
 	switch {
 	case dataType == 0, len(p[fieldRaw]) > 0 && (len(b) > 0 || stored.field == fieldStrings), known && fixed && (len(b)+len(p[fieldRaw]))%stored.size != 0:
 		return c, errNotTensor
-	case !known, convert == nil && len(t.Names) == 0:
+	case t.takesText() && stored.field != fieldStrings:
+		return c, hint.Add(fmt.Errorf("the tensor has ONNX data type %d, and %q needs text", dataType, t.Name), "save it as a tensor of strings")
+	case !known, convert == nil && len(t.Names) == 0 && !t.takesText():
 		return c, hint.Add(fmt.Errorf("the tensor has ONNX data type %d, and %q needs plain numbers", dataType, t.Name),
 			"convert it to float32 before saving")
 	case len(b) == 0:
 		b = p[fieldRaw]
 	}
-	if c.count, err = countSamples(shape, t); err != nil {
+	if c.count, err = countSamples(shape, t.Tensor); err != nil {
 		return c, err
 	}
-	kept, err := samplesToKeep(c.count, limit, t)
+	kept, err := samplesToKeep(c.count, limit, t.Tensor)
 	held := 0
 	for ; err == nil && len(b) > 0; held++ {
 		bits, n := protowire.ConsumeVarint(b)
@@ -108,7 +110,10 @@ func (p tensorProto) column(t Tensor, limit int) (c column, err error) {
 		} else {
 			var text string
 			text, n = protowire.ConsumeString(b)
-			value, err = labelIndex(text, t)
+			if held < kept*t.size() {
+				value, err = t.readText(held%t.size(), text)
+				err = t.atPlace(held, err)
+			}
 		}
 		if n < 0 {
 			return c, errNotTensor
@@ -125,7 +130,7 @@ func (p tensorProto) column(t Tensor, limit int) (c column, err error) {
 
 // readTensorFolder reads a folder of ONNX's test data. Its tensors are matched by name, or by
 // number if they have no names.
-func readTensorFolder(dir string, want []Tensor, limit int) ([]column, error) {
+func (r *reading) readTensorFolder(dir string) ([]column, error) {
 	var protos []tensorProto
 	var names []string
 	for {
@@ -146,8 +151,8 @@ func readTensorFolder(dir string, want []Tensor, limit int) ([]column, error) {
 	if len(protos) == 0 {
 		return nil, hint.Add(errors.New("this is a folder, and holds no input_0.pb"), "name a file of samples")
 	}
-	if len(names) == len(want) && slices.Max(names) == "" {
-		names = tensorNames(want)
+	if len(names) == len(r.want) && slices.Max(names) == "" {
+		names = tensorNames(r.want)
 	}
-	return readByName(names, want, func(i int, t Tensor) (column, error) { return protos[i].column(t, limit) })
+	return r.readByName(names, func(i int, t *field) (column, error) { return protos[i].column(t, r.limit) })
 }

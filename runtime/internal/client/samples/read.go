@@ -6,9 +6,9 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"math"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"golang.org/x/text/encoding/unicode"
@@ -27,51 +27,101 @@ type column struct {
 	namedAt string
 }
 
-// Read returns the first limit samples in a file, or all of them if limit is 0. The file is .npy,
-// .npz, CSV, TSV, JSON or an ONNX .pb tensor, and its leading axis counts samples. Read refuses a
-// shape that does not fit, a number that is not finite, and whatever could be read in two ways.
-func Read(path string, want []Tensor, limit int) ([][][]float64, error) {
-	rows, _, err := read(path, want, limit)
-	return rows, err
+// reading is what is wanted of one file. Its readers return a column for each tensor, and then any for the ids.
+type reading struct {
+	want     []*field
+	id       *field
+	limit    int
+	warnings []string
 }
 
-// ReadCalibration reads all the samples in a file, as Read does. It also returns each tensor's
-// Columns, by which later files can be matched to this one. They are nil if the file names none.
+// fields lists the tensors, and then the ids if they are wanted.
+func (r *reading) fields() []*field {
+	if r.id == nil {
+		return r.want
+	}
+	return append(slices.Clip(r.want), r.id)
+}
+
+func (r *reading) wantsText() bool { return slices.ContainsFunc(r.want, (*field).takesText) }
+
+// isCategory says whether a table's cell is one of any input's.
+func (r *reading) isCategory(cell string) bool {
+	cell = trimCell(cell)
+	return cell != "" && slices.ContainsFunc(r.want, func(f *field) bool { return f.hasCategory(cell) || len(f.spellings.inCell[cell]) > 0 })
+}
+
+func (r *reading) warn(format string, args ...any) {
+	r.warnings = append(r.warnings, fmt.Sprintf(format, args...))
+}
+
+// Inputs is samples.Inputs, which explains its fields.
+type Inputs struct {
+	Rows     [][][]float64
+	IDs      IDs
+	Warnings []string
+}
+
+// Read is samples.Read.
+func Read(path string, want []Tensor, limit int) ([][][]float64, error) {
+	in, _, err := read(path, want, limit, "")
+	return in.Rows, err
+}
+
+// ReadInputs is samples.ReadInputs.
+func ReadInputs(path string, want []Tensor, limit int, idColumn string) (Inputs, error) {
+	in, _, err := read(path, want, limit, idColumn)
+	return in, err
+}
+
+// ReadCalibration is samples.ReadCalibration.
 func ReadCalibration(path string, want []Tensor, limit int) (rows [][][]float64, columns [][]string, err error) {
-	rows, found, err := read(path, want, limit)
+	in, found, err := read(path, want, limit, "")
 	for _, c := range found {
 		if err := checkMemorable(c.names); err != nil {
 			return nil, nil, fmt.Errorf("%s: %s: %w", path, c.namedAt, err)
 		}
 		columns = append(columns, c.names)
 	}
-	return rows, columns, err
+	return in.Rows, columns, err
 }
 
-func read(path string, want []Tensor, limit int) (rows [][][]float64, columns []column, err error) {
+func read(path string, want []Tensor, limit int, idColumn string) (in Inputs, columns []column, err error) {
 	if err := checkTensors(want); err != nil {
-		return nil, nil, err
+		return in, nil, err
 	}
-	if limit < 0 {
-		return nil, nil, fmt.Errorf("the limit on samples is %d, and cannot be negative", limit)
+	r := &reading{limit: limit}
+	switch {
+	case limit < 0:
+		return in, nil, fmt.Errorf("the limit on samples is %d, and cannot be negative", limit)
+	case len(idColumn) > MaxIDBytes:
+		return in, nil, fmt.Errorf("the name of the ids has over %d bytes", MaxIDBytes)
+	case idColumn != "":
+		r.id = idField(idColumn)
 	}
-	if columns, err = readFile(path, want, limit); err == nil {
-		rows, err = toRows(columns, want, limit)
+	for _, t := range want {
+		r.want = append(r.want, newField(t))
 	}
-	return rows, columns, inFile(path, err)
+	if columns, err = r.readFile(path); err == nil {
+		in, err = r.toInputs(columns)
+	}
+	for _, warning := range r.warnings {
+		in.Warnings = append(in.Warnings, path+": "+warning)
+	}
+	return in, columns, inFile(path, err)
 }
 
-func readFile(path string, want []Tensor, limit int) ([]column, error) {
+func (r *reading) readFile(path string) ([]column, error) {
 	file, err := os.Open(path)
 	if err != nil {
 		return nil, err
 	}
 	defer func() { _ = file.Close() }()
 	if info, err := file.Stat(); err == nil && info.IsDir() {
-		return readTensorFolder(path, want, limit)
+		return r.readTensorFolder(path)
 	}
-	r := bufio.NewReaderSize(file, 1<<16)
-	head, err := peek(r)
+	buffered, want, limit := bufio.NewReaderSize(file, 1<<16), r.want, r.limit
+	head, err := peek(buffered)
 	for _, other := range otherFormats {
 		if strings.HasPrefix(head, other.magic) {
 			return nil, hint.Add(fmt.Errorf("this is %s", other.name), "%s", other.hint)
@@ -83,13 +133,13 @@ func readFile(path string, want []Tensor, limit int) ([]column, error) {
 	case strings.HasPrefix(head, npyMagic) && len(want) > 1:
 		return nil, oneArray(want, "save them by name in a .npz file, with numpy.savez")
 	case strings.HasPrefix(head, npyMagic):
-		c, err := readNPY(r, want[0], limit)
+		c, err := readNPY(buffered, want[0], limit)
 		return []column{c}, err
 	case strings.HasPrefix(head, "PK\x03\x04"), strings.HasPrefix(head, "PK\x05\x06"):
-		return readNPZ(file, want, limit)
+		return r.readNPZ(file)
 	// These are the tags of a TensorProto's shape and type, one of which comes first.
 	case extension == ".pb" || head[0] == fieldDims<<3 || head[0] == fieldDataType<<3:
-		p, err := parseTensorProto(r)
+		p, err := parseTensorProto(buffered)
 		if err != nil || len(want) > 1 {
 			return nil, cmp.Or(err, oneArray(want, "name a folder that holds input_0.pb, input_1.pb and so on"))
 		}
@@ -99,7 +149,7 @@ func readFile(path string, want []Tensor, limit int) ([]column, error) {
 		return nil, hint.Add(fmt.Errorf("the file does not begin as a %s file does", extension),
 			"if it is of another format, give it that format's extension")
 	default:
-		return readText(r, extension, want, limit)
+		return r.readText(buffered, extension)
 	}
 }
 
@@ -112,7 +162,7 @@ func peek(r *bufio.Reader) (string, error) {
 	return string(head), err
 }
 
-func oneArray(want []Tensor, remedy string) error {
+func oneArray(want []*field, remedy string) error {
 	return hint.Add(fmt.Errorf("the file holds one array, but the model needs %s", quotedNames(want)), "%s", remedy)
 }
 
@@ -132,7 +182,7 @@ var otherFormats = []struct{ magic, name, hint string }{
 }
 
 // readText reads JSON or a table, by the extension or else by the first character.
-func readText(file io.Reader, extension string, want []Tensor, limit int) ([]column, error) {
+func (r *reading) readText(file io.Reader, extension string) ([]column, error) {
 	text := bufio.NewReaderSize(transform.NewReader(file, unicode.BOMOverride(unicode.UTF8.NewDecoder())), headBytes)
 	head, err := peek(text)
 	switch start := strings.TrimSpace(head); {
@@ -143,45 +193,43 @@ func readText(file io.Reader, extension string, want []Tensor, limit int) ([]col
 			1+strings.Count(head[:strings.IndexByte(head, 0)], "\n")),
 			"save text as UTF-8, or %s", saveAsKnown)
 	case extension == ".json" || extension == ".jsonl" || extension != ".csv" && extension != ".tsv" && (start[0] == '[' || start[0] == '{'):
-		return readJSONText(text, want, limit)
+		return r.readJSONText(text)
 	}
-	return readTable(text, head, want, limit)
+	return r.readTable(text, head)
 }
 
-func toRows(columns []column, want []Tensor, limit int) ([][][]float64, error) {
-	count := columns[0].count
+func (r *reading) toInputs(columns []column) (in Inputs, _ error) {
+	fields, count := r.fields(), columns[0].count
+	if len(columns) < len(fields) {
+		return in, noIDs(r.id, nil)
+	}
 	for i, c := range columns {
 		if c.count != count {
-			return nil, fmt.Errorf("%q has %s, but %q has %d", want[0].Name, plural(count, "sample"), want[i].Name, c.count)
+			return in, fmt.Errorf("%q has %s, but %q has %d", fields[0].Name, plural(count, "sample"), fields[i].Name, c.count)
 		}
 	}
 	if count == 0 {
-		return nil, errNoSamples
+		return in, errNoSamples
 	}
-	rows := make([][][]float64, min(count, cmp.Or(limit, count)))
+	count = min(count, cmp.Or(r.limit, count))
+	for i, f := range r.want {
+		r.warnings = append(r.warnings, f.settleUnknown(columns[i].data[:count*f.size()])...)
+	}
+	rows := make([][][]float64, count)
 	for s := range rows {
-		rows[s] = make([][]float64, len(want))
-		for i, t := range want {
-			size := t.size()
+		rows[s] = make([][]float64, len(r.want))
+		for i, f := range r.want {
+			size := f.size()
 			rows[s][i] = columns[i].data[s*size : (s+1)*size : (s+1)*size]
 			for element, value := range rows[s][i] {
-				if err := checkValue(value, t); err != nil {
-					return nil, fmt.Errorf("sample %d: %q%s %w", s+1, t.Name, formatIndex(element, t), err)
+				if err := f.check(element, value); err != nil {
+					return in, f.atPlace(s*size+element, err)
 				}
 			}
 		}
 	}
-	return rows, nil
-}
-
-func checkValue(value float64, t Tensor) error {
-	switch {
-	case math.IsNaN(value) || math.IsInf(value, 0):
-		return hint.Add(fmt.Errorf("is %v", value), "fill in missing values, or leave those samples out")
-	case t.Integer && value != math.Trunc(value):
-		return fmt.Errorf("is %v, but must be a whole number", value)
-	case t.Integer && math.Abs(value) >= 1<<53:
-		return fmt.Errorf("is about %.3g, which is too large to be held exactly", value)
+	if in.Rows = rows; r.id != nil {
+		in.IDs = IDs{r.id.Name, r.id.others[:count]}
 	}
-	return nil
+	return in, nil
 }

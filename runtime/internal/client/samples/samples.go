@@ -58,6 +58,12 @@ func checkTensors(tensors []Tensor) error {
 		if len(t.Columns) > 0 && len(t.Columns) != t.size() {
 			return fmt.Errorf("%q has %s, but names %s", t.Name, plural(t.size(), "number"), plural(len(t.Columns), "column"))
 		}
+		if len(t.Classes) > 0 && t.size()%len(t.Classes) != 0 {
+			return fmt.Errorf("%q has the shape %v, but names %d classes", t.Name, t.Shape, len(t.Classes))
+		}
+		if err := t.Admits.Verify(t.size()); err != nil {
+			return fmt.Errorf("%q: %w", t.Name, err)
+		}
 	}
 	return nil
 }
@@ -75,14 +81,19 @@ func product(shape []int) (int, bool) {
 	return size, true
 }
 
-func tensorNames(tensors []Tensor) (names []string) {
+func (t Tensor) name() string { return t.Name }
+
+// named is a Tensor or a field.
+type named interface{ name() string }
+
+func tensorNames[T named](tensors []T) (names []string) {
 	for _, t := range tensors {
-		names = append(names, t.Name)
+		names = append(names, t.name())
 	}
 	return names
 }
 
-func quotedNames(tensors []Tensor) string { return quotedList(tensorNames(tensors)) }
+func quotedNames[T named](tensors []T) string { return quotedList(tensorNames(tensors)) }
 
 // quotedList quotes the first few texts for a message.
 func quotedList(texts []string) string {

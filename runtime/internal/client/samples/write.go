@@ -14,27 +14,40 @@ import (
 	"github.com/hecc/hecc/runtime/internal/common/atomicfile"
 )
 
-type encoder func(w io.Writer, tensors []Tensor, rows [][][]float64) error
+// Results is samples.Results, which explains its fields.
+type Results struct {
+	Tensors []Tensor
+	Rows    [][][]float64
+	IDs     IDs
+}
 
-// Write saves results in the format that the path's extension names. It leaves either the whole
-// file or no change. A nil row is a flagged sample: its floats are NaN, and its integers -1.
-func Write(path string, tensors []Tensor, rows [][][]float64) error {
-	if err := checkRows(tensors, rows); err != nil {
+func (r Results) id(sample int) string {
+	if r.IDs.Column == "" {
+		return ""
+	}
+	return r.IDs.Texts[sample]
+}
+
+type encoder func(w io.Writer, r Results) error
+
+// Write saves results in the format that the path's extension names. It leaves either the whole file or no change.
+func (r Results) Write(path string) error {
+	if err := r.check(); err != nil {
 		return err
 	}
-	encode, err := encoderFor(path, tensors)
+	encode, err := r.encoderFor(path)
 	if err != nil {
 		return inFile(path, err)
 	}
-	return atomicfile.Write(path, atomicfile.Options{}, func(w io.Writer) error { return encode(w, tensors, rows) })
+	return atomicfile.Write(path, atomicfile.Options{}, func(w io.Writer) error { return encode(w, r) })
 }
 
-// CheckWritable returns the error that Write would give for this path, before there are results.
-func CheckWritable(path string, tensors []Tensor) error {
-	if err := checkTensors(tensors); err != nil {
+// CheckWritable returns the error that Write would give for this path, before there are rows.
+func (r Results) CheckWritable(path string) error {
+	if err := checkTensors(r.Tensors); err != nil {
 		return err
 	}
-	if _, err := encoderFor(path, tensors); err != nil {
+	if _, err := r.encoderFor(path); err != nil {
 		return inFile(path, err)
 	}
 	// Opening a pipe and closing it again would end its reader's input.
@@ -49,14 +62,20 @@ func CheckWritable(path string, tensors []Tensor) error {
 	return nil
 }
 
-func encoderFor(path string, tensors []Tensor) (encoder, error) {
+func (r Results) encoderFor(path string) (encoder, error) {
+	if err := r.IDs.checkName(r.Tensors); err != nil {
+		return nil, err
+	}
 	switch strings.ToLower(filepath.Ext(path)) {
 	case ".npy":
-		if len(tensors) > 1 {
-			return nil, hint.Add(fmt.Errorf("a .npy file holds one array, but the model has the outputs %s", quotedNames(tensors)),
+		if r.IDs.Column != "" {
+			return nil, hint.Add(errors.New("a .npy file holds one array, and has no place for ids"), "name a .npz, .csv or .json file")
+		}
+		if len(r.Tensors) > 1 {
+			return nil, hint.Add(fmt.Errorf("a .npy file holds one array, but the model has the outputs %s", quotedNames(r.Tensors)),
 				"name a .npz, .csv or .json file")
 		}
-		return func(w io.Writer, tensors []Tensor, rows [][][]float64) error { return writeNPY(w, tensors[0], 0, rows) }, nil
+		return func(w io.Writer, r Results) error { return writeNPY(w, r.Tensors[0], 0, r.Rows) }, nil
 	case ".npz":
 		return writeNPZ, nil
 	case ".csv":
@@ -77,11 +96,15 @@ func valueOf(row [][]float64, tensor, element int) float64 {
 	return row[tensor][element]
 }
 
-func checkRows(tensors []Tensor, rows [][][]float64) error {
+func (r Results) check() error {
+	tensors := r.Tensors
 	if err := checkTensors(tensors); err != nil {
 		return err
 	}
-	for s, row := range rows {
+	if r.IDs.Column != "" && len(r.IDs.Texts) != len(r.Rows) {
+		return fmt.Errorf("there are %s for %s", plural(len(r.IDs.Texts), "id"), plural(len(r.Rows), "sample"))
+	}
+	for s, row := range r.Rows {
 		if row != nil && len(row) != len(tensors) {
 			return fmt.Errorf("sample %d has %s, not %d", s+1, plural(len(row), "tensor"), len(tensors))
 		}

@@ -22,7 +22,7 @@ var (
 func write(t *testing.T, name string, tensors []Tensor, rows [][][]float64) string {
 	t.Helper()
 	path := filepath.Join(t.TempDir(), name)
-	if err := Write(path, tensors, rows); err != nil {
+	if err := (Results{Tensors: tensors, Rows: rows}).Write(path); err != nil {
 		t.Fatal(err)
 	}
 	return path
@@ -88,7 +88,7 @@ func TestFlaggedSamplesAndText(t *testing.T) {
 func TestPrint(t *testing.T) {
 	var text strings.Builder
 	shown := []Tensor{outputs[0], {Name: "\x1b[2J", Shape: []int{22}}}
-	if err := Print(&text, shown, [][][]float64{{{3}, append([]float64{1.0 / 3}, make([]float64, 21)...)}, nil}); err != nil {
+	if err := (Results{Tensors: shown, Rows: [][][]float64{{{3}, append([]float64{1.0 / 3}, make([]float64, 21)...)}, nil}}).Print(&text); err != nil {
 		t.Fatal(err)
 	}
 	want := `sample 1:  label = "été"  "\x1b[2J" = [0.333333` + strings.Repeat(" 0", 19) + " ... and 2 more]\nsample 2:  flagged as out of range\n"
@@ -100,13 +100,13 @@ func TestPrint(t *testing.T) {
 func TestBadOutputsLeaveNothing(t *testing.T) {
 	dir := t.TempDir()
 	for name, message := range map[string]string{"y.npy": "holds one array", "y.xlsx": "which format", "no/y.npz": "y.npz"} {
-		wantError(t, CheckWritable(filepath.Join(dir, name), outputs), message)
-		wantError(t, Write(filepath.Join(dir, name), outputs, results), message)
+		wantError(t, Results{Tensors: outputs}.CheckWritable(filepath.Join(dir, name)), message)
+		wantError(t, Results{Tensors: outputs, Rows: results}.Write(filepath.Join(dir, name)), message)
 	}
 	path := filepath.Join(dir, "y.npz")
-	wantError(t, Write(path, outputs, [][][]float64{{{0}, {7}, {1}}}), `"@p" has 1 number, not 2`)
-	wantError(t, Write(path, outputs, [][][]float64{{{4}, {7}, {1, 2}}}), "no label number 4")
-	if err := CheckWritable(path, outputs); err != nil {
+	wantError(t, Results{Tensors: outputs, Rows: [][][]float64{{{0}, {7}, {1}}}}.Write(path), `"@p" has 1 number, not 2`)
+	wantError(t, Results{Tensors: outputs, Rows: [][][]float64{{{4}, {7}, {1, 2}}}}.Write(path), "no label number 4")
+	if err := (Results{Tensors: outputs}).CheckWritable(path); err != nil {
 		t.Error(err)
 	}
 	if left, err := os.ReadDir(dir); err != nil || len(left) > 0 {

@@ -1,0 +1,184 @@
+package samples
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/hecc/hecc/runtime/coding"
+	"github.com/hecc/hecc/runtime/hint"
+)
+
+// field is a tensor, or the column of ids, while a file is read.
+type field struct {
+	Tensor
+	isID      bool
+	spellings spellings
+	// others holds the ids, or the texts that are no category. Until the rows are made, the number
+	// firstOther - i stands for text i, so that only those within the limit count.
+	others []string
+}
+
+const firstOther = coding.Unknown - 1
+
+func newField(t Tensor) *field {
+	f := &field{Tensor: t}
+	if t.Admits.IsText() {
+		f.spellings = spellingsOf(t.Admits.Categories)
+	}
+	return f
+}
+
+func idField(name string) *field {
+	return &field{Tensor: Tensor{Name: name, Shape: []int{1}}, isID: true}
+}
+
+func (f *field) takesText() bool { return f.isID || f.Admits.IsText() }
+
+func (f *field) keep(text string) float64 {
+	f.others = append(f.others, strings.Clone(text))
+	return float64(firstOther - (len(f.others) - 1))
+}
+
+func (f *field) kept(value float64) string { return f.others[firstOther-int(value)] }
+
+func (f *field) hasCategory(text string) bool {
+	if !f.Admits.IsText() {
+		return false
+	}
+	_, found := slices.BinarySearch(f.Admits.Categories, text)
+	return found
+}
+
+// gapText is how the model spells a missing text. If it has no such category, this is an unknown one.
+func (f *field) gapText() string {
+	exported := []string{"nan", "NaN", "None"}
+	if i := slices.IndexFunc(exported, f.hasCategory); i >= 0 {
+		return exported[i]
+	}
+	return ""
+}
+
+func (f *field) takesGap(element int) bool {
+	if !f.Admits.IsText() {
+		return f.Admits.Rule(element).Missing
+	}
+	_, err := f.Admits.Number(element, f.gapText())
+	return err == nil
+}
+
+// takesOnlyGaps says whether a sample may lack every element.
+func (f *field) takesOnlyGaps() bool {
+	for element := range f.size() {
+		if !f.takesGap(element) {
+			return false
+		}
+	}
+	return true
+}
+
+// readText returns the number for an id, a category or a label. Its error, like that of the other
+// methods that read, completes a sentence about the text.
+func (f *field) readText(element int, text string) (float64, error) {
+	switch {
+	case f.isID:
+		return f.readID(text)
+	case !f.Admits.IsText():
+		if index := slices.Index(f.Names, text); index >= 0 {
+			return float64(index), nil
+		}
+		return 0, f.noLabel(text)
+	case len(f.Admits.Categories) == 0 || f.hasCategory(text):
+	case undecoded(text):
+		return 0, whyNoNumber(text)
+	case f.spellings.mangled[text] != "":
+		return 0, hint.Add(fmt.Errorf("is %s, which is what a wrong encoding makes of the category %s", quote(text), quote(f.spellings.mangled[text])),
+			"export the data again from its source, as UTF-8")
+	case slices.Contains(gaps, text) && f.hasCategory(f.gapText()):
+		text = f.gapText()
+	}
+	value, err := f.Admits.Number(element, text)
+	if err != nil {
+		return 0, f.withNearest(fmt.Errorf("is %w", err), text)
+	}
+	if value == coding.Unknown && len(f.Admits.Categories) > 0 {
+		return f.keep(text), nil
+	}
+	return value, nil
+}
+
+func (f *field) withNearest(err error, text string) error {
+	if category, ok := f.spellings.nearest(text); ok && category != text {
+		return hint.Add(err, "if it is %s, spell it so", quote(category))
+	}
+	return err
+}
+
+func (f *field) noLabel(text string) error {
+	return fmt.Errorf("is %s, which is not one of the labels %s", quote(text), quotedList(f.Names))
+}
+
+func (f *field) readID(text string) (float64, error) {
+	switch {
+	case undecoded(text):
+		return 0, whyNoNumber(text)
+	case len(text) > MaxIDBytes:
+		return 0, fmt.Errorf("is %s, and an id has at most %d bytes", quote(text), MaxIDBytes)
+	}
+	return f.keep(text), nil
+}
+
+// readCell reads a number or a label, which has no space around it.
+func (f *field) readCell(element int, cell string, numbers notation) (float64, error) {
+	if len(f.Names) == 0 {
+		if value, ok := numbers.parse(cell); ok {
+			return value, f.check(element, value)
+		}
+		if f.takesGap(element) {
+			return readGap(cell)
+		}
+	} else if index := findLabel(cell, f.Tensor); index >= 0 {
+		return float64(index), nil
+	} else if !undecoded(cell) {
+		return 0, f.noLabel(cell)
+	}
+	return 0, whyNoNumber(cell)
+}
+
+func readGap(cell string) (float64, error) {
+	switch {
+	case isGap(cell):
+		return math.NaN(), nil
+	case isMissing(cell):
+		return 0, hint.Add(errors.New("is "+quote(cell)+", which is neither a finite number nor clearly a missing one"),
+			"write the number, or NA if it is missing")
+	}
+	return 0, whyNoNumber(cell)
+}
+
+func (f *field) check(element int, value float64) error {
+	switch {
+	case math.IsNaN(value) && f.Admits.Rule(element).Missing:
+		return nil
+	case math.IsNaN(value) || math.IsInf(value, 0):
+		return hint.Add(fmt.Errorf("is %v", value), "fill in missing values, or leave those samples out")
+	case f.Integer && value != math.Trunc(value):
+		return fmt.Errorf("is %v, but must be a whole number", value)
+	case f.Integer && math.Abs(value) >= 1<<53:
+		return fmt.Errorf("is about %.3g, which is too large to be held exactly", value)
+	}
+	if err := f.Admits.Check(element, value); err != nil {
+		return fmt.Errorf("is %w", err)
+	}
+	return nil
+}
+
+// atPlace names an element, by its place among those of all samples, before an error about it.
+func (f *field) atPlace(place int, err error) error {
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf("sample %d: %q%s %w", place/f.size()+1, f.Name, formatIndex(place%f.size(), f.Tensor), err)
+}

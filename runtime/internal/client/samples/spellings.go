@@ -1,0 +1,83 @@
+package samples
+
+import (
+	"strconv"
+	"strings"
+	"unicode"
+
+	"golang.org/x/text/encoding/charmap"
+	"golang.org/x/text/unicode/norm"
+)
+
+// spellings finds categories by texts that are not quite them.
+type spellings struct {
+	// inCell lists the categories by the cell that they become in a table, where that is another text.
+	inCell map[string][]string
+	// loose has them by looseSpelling, and mangled by what is left after a trip through a legacy encoding.
+	loose, mangled map[string]string
+}
+
+func spellingsOf(categories []string) spellings {
+	s := spellings{map[string][]string{}, map[string]string{}, map[string]string{}}
+	for _, category := range categories {
+		if cell := norm.NFC.String(trimCell(category)); cell != category {
+			s.inCell[cell] = append(s.inCell[cell], category)
+		}
+		s.loose[looseSpelling(category)] = category
+		if lost := strings.Map(asciiOnly, category); lost != category {
+			s.mangled[lost] = category
+			for _, legacy := range []*charmap.Charmap{charmap.Windows1252, charmap.ISO8859_1} {
+				misread, _ := legacy.NewDecoder().String(category) // every byte decodes
+				s.mangled[misread], s.mangled[trimCell(misread)] = category, category
+			}
+		}
+	}
+	return s
+}
+
+func asciiOnly(r rune) rune {
+	if r > unicode.MaxASCII {
+		return '?'
+	}
+	return r
+}
+
+// looseSpelling leaves out case and spaces, and how a number is written: programs turn 007 into 7, and 1 into 1.0.
+func looseSpelling(text string) string {
+	text = strings.Join(strings.Fields(trimCell(text)), "")
+	if value, ok := decimalPoint.parseUngrouped(strings.Replace(text, ",", ".", 1)); ok {
+		return strconv.FormatFloat(value, 'g', -1, 64)
+	}
+	return strings.ToUpper(norm.NFKC.String(text))
+}
+
+// nearest returns a category that an unknown text may have been meant for.
+func (s spellings) nearest(text string) (string, bool) {
+	category, ok := s.loose[looseSpelling(text)]
+	return category, ok
+}
+
+// textIn returns the text that a table's cell stands for. The spaces around it count only where they
+// tell categories apart.
+func (f *field) textIn(row tableRow, column int) string {
+	cell := row.cell(column)
+	composed := norm.NFC.String(cell)
+	spaced := f.spellings.inCell[composed]
+	if len(spaced) > 0 {
+		if verbatim := row.verbatim(column); f.hasCategory(verbatim) {
+			return verbatim
+		}
+	}
+	switch {
+	case f.hasCategory(cell):
+		return cell
+	case f.hasCategory(composed):
+		return composed
+	case len(spaced) == 1 && cell != "":
+		return spaced[0]
+	}
+	if inner, ok := cutTextFormula(cell); ok {
+		return inner
+	}
+	return fromSpreadsheetText(cell)
+}
