@@ -30,10 +30,12 @@ func (g assistedGenerator) clientFile() (*jen.File, error) {
 	define := func(name string) *jen.Statement { return jen.List(jen.Id(name), jen.Err()).Op(":=") }
 	declare(f, "Reply is the enclave's answer to one sample, not yet looked at.").
 		Type().Id("Reply").Struct(jen.Id("bytes").Index().Byte())
+	convert, numbers := g.sampleOf(inputs, g.theSpec(), returnOnError(jen.Id("Reply").Values()))
 	declare(f, "Send has the enclave evaluate one sample. Its error is a bad input or a broken connection, and\ntells nothing of the reply.").
 		Func().Id("Send").Params(sample()...).Params(jen.Id("Reply"), jen.Error()).
 		Block(
-			define("request").Add(g.theSpec()).Dot("Request").Call(jen.Index().Index().Float64().Add(onLines(inputs...))),
+			convert,
+			define("request").Add(g.theSpec()).Dot("Request").Call(numbers),
 			returnOnError(jen.Id("Reply").Values()),
 			define("reply").Id("enclave").Dot("Exchange").Call(jen.Id("ctx"), jen.Id("request")),
 			jen.Return(jen.Id("Reply").Values(jen.Id("reply")), jen.Err()),
@@ -52,6 +54,7 @@ func (g assistedGenerator) clientFile() (*jen.File, error) {
 			returnOnError(jen.Id("Output").Values()),
 			jen.Return(jen.Id("reply").Dot("Output").Call()),
 		)
+	g.textConversion(f, inputs, g.in("assisted", "Tensor"))
 	g.conversions(f)
 	return f, nil
 }

@@ -13,6 +13,8 @@ func (g *generator) batches(f *jen.File, inputs, outputs []jen.Code) {
 		Const().Id("BatchSize").Op("=").Lit(g.program.Spec.Batch)
 	declare(f, "Answer is the Output for one sample of a batch, unless Err is set. Err matches ErrOutOfRange.").
 		Type().Id("Answer").Struct(jen.Id("Output").Id("Output"), jen.Id("Err").Error())
+	convert, sample := g.sampleOf(inputs, onProgram("Spec"), jen.If(jen.Err().Op("!=").Nil()).
+		Block(jen.Return(jen.Nil(), jen.Nil(), jen.Qual("fmt", "Errorf").Call(jen.Lit("batch[%d]: %w"), jen.Id("i"), jen.Err()))))
 	declare(f, "EncryptBatch makes one request for 1 to BatchSize samples. A sample that is out of range keeps its\n"+
 		"place, and has an entry in flags. If all do, there is no request, and err is the first of them.").
 		Func().Id("EncryptBatch").Params(secret(), jen.Id("batch").Index().Id("Input")).
@@ -21,7 +23,7 @@ func (g *generator) batches(f *jen.File, inputs, outputs []jen.Code) {
 			g.loadProgram(jen.Nil(), jen.Nil()),
 			jen.Id("samples").Op(":=").Make(jen.Index().Index().Index().Float64(), jen.Len(jen.Id("batch"))),
 			jen.For(jen.List(jen.Id("i"), jen.Id("in")).Op(":=").Range().Id("batch")).
-				Block(jen.Id("samples").Index(jen.Id("i")).Op("=").Index().Index().Float64().Add(onLines(inputs...))),
+				Block(convert, jen.Id("samples").Index(jen.Id("i")).Op("=").Add(sample)),
 			jen.Return(onProgram("EncryptBatch", "secret", "samples")),
 		)
 	answer := func() *jen.Statement { return jen.Id("answers").Index(jen.Id("i")) }

@@ -29,11 +29,13 @@ func (g *generator) client() (*jen.File, error) {
 		Block(g.loadProgram(), jen.Return(onProgram("WriteKeys", "ctx", "w", "secret")))
 
 	g.alias(f, "Message", "is the ciphertexts of one sample: a request or a response.")
+	convert, sample := g.sampleOf(inputs, onProgram("Spec"), returnOnError(jen.Nil()))
 	declare(f, "Encrypt makes the request for one sample.").
 		Func().Id("Encrypt").Params(secret(), jen.Id("in").Id("Input")).Params(pointer("Message"), jen.Error()).
 		Block(
 			g.loadProgram(jen.Nil()),
-			jen.Return(jen.Id("program").Dot("Encrypt").Call(jen.Id("secret"), jen.Index().Index().Float64().Add(onLines(inputs...)))),
+			convert,
+			jen.Return(jen.Id("program").Dot("Encrypt").Call(jen.Id("secret"), sample)),
 		)
 	declare(f, "Decrypt reads the server's response.").
 		Func().Id("Decrypt").Params(secret(), jen.Id("response").Add(pointer("Message"))).Params(jen.Id("Output"), jen.Error()).
@@ -45,6 +47,7 @@ func (g *generator) client() (*jen.File, error) {
 		)
 	g.batches(f, inputs, outputs)
 	g.messageStreams(f)
+	g.textConversion(f, inputs, g.rt("Input"))
 	g.conversions(f)
 	return f, nil
 }
@@ -58,12 +61,17 @@ func (g *generator) inputType(f *jen.File) (elements []jen.Code) {
 	}
 	var fields []jen.Code
 	for i, name := range fieldNames(names, "Input") {
-		fields = append(fields, tensorField(name, "input", names[i], inputs[i].Shape).Float64())
-		value := jen.Id("in").Dot(name)
-		if len(inputs[i].Shape) == 0 {
+		field := tensorField(name, "input", inputs[i], inputRemark(inputs[i]))
+		value, isScalar := jen.Id("in").Dot(name), len(inputs[i].Shape) == 0
+		if isText(inputs[i]) {
+			if field.String(); !isScalar {
+				value.Op("...")
+			}
+			value = jen.Id("places").Call(jen.Lit(i), jen.Lit(name), value)
+		} else if field.Float64(); isScalar {
 			value = jen.Values(value)
 		}
-		elements = append(elements, value)
+		fields, elements = append(fields, field), append(elements, value)
 	}
 	declare(f, "Input is one sample. The elements of a tensor are in row-major order.").Type().Id("Input").Struct(fields...)
 	return elements
@@ -78,7 +86,7 @@ func (g *generator) outputType(f *jen.File) (values []jen.Code) {
 	}
 	var fields []jen.Code
 	for i, name := range fieldNames(names, "Output") {
-		field := tensorField(name, "output", names[i], outputs[i].Shape)
+		field := tensorField(name, "output", outputs[i], outputRemark(outputs[i]))
 		value := jen.Id("out").Index(jen.Lit(i))
 		switch {
 		case isLabels(outputs[i]):
@@ -105,12 +113,12 @@ func isLabels(o assisted.Tensor) bool { return len(o.Names) > 0 }
 func isIntegers(o assisted.Tensor) bool { return o.Integer && !isLabels(o) }
 
 // tensorField returns a field of a struct, up to the type of its elements.
-func tensorField(field, role, name string, shape []int) *jen.Statement {
-	comment := fmt.Sprintf("%s is the %s %s", field, role, commentText(name))
-	if len(shape) == 0 {
-		return doc(comment + ", a scalar.").Id(field)
+func tensorField(field, role string, t assisted.Tensor, remark string) *jen.Statement {
+	comment := fmt.Sprintf("%s is the %s %s", field, role, commentText(t.Name))
+	if len(t.Shape) == 0 {
+		return doc(comment + ", a scalar." + remark).Id(field)
 	}
-	return doc(fmt.Sprintf("%s, of shape %v.", comment, shape)).Id(field).Index()
+	return doc(fmt.Sprintf("%s, of shape %v.%s", comment, t.Shape, remark)).Id(field).Index()
 }
 
 func stringSlice(texts []string) jen.Code {

@@ -166,10 +166,10 @@ func (g *generator) generate(ctx context.Context, p *he.Program, seconds float64
 
 	g.program, g.weightsSHA256, g.seconds = p, sum, math.Ceil(100*seconds)/100
 	for _, in := range p.Spec.Inputs {
-		g.inputs = append(g.inputs, assisted.Tensor{Name: in.Name, Shape: in.Shape})
+		g.inputs = append(g.inputs, assisted.Tensor{Name: in.Name, Shape: in.Shape, Admits: in.Admits})
 	}
 	for _, out := range p.Spec.Outputs {
-		g.outputs = append(g.outputs, assisted.Tensor{Name: out.Name, Shape: out.Shape, Integer: out.Integer, Names: out.Names})
+		g.outputs = append(g.outputs, assisted.Tensor{Name: out.Name, Shape: out.Shape, Integer: out.Integer, Names: out.Names, Classes: out.Classes})
 	}
 	return files, g.addSources(files, []source{
 		{specDir + "/spec.go", g.spec},

@@ -32,7 +32,7 @@ func (g *generator) newFile(dir, doc string) *jen.File {
 	for _, imported := range []string{g.runtime, g.base + "/server", g.base + "/" + specDir, g.base + "/" + planDir} {
 		f.ImportName(imported, path.Base(imported))
 	}
-	for _, name := range []string{"attest", "clientcmd", "enclavecmd", "jobs", "remote", "serve", "servercmd",
+	for _, name := range []string{"attest", "clientcmd", "coding", "enclavecmd", "jobs", "remote", "serve", "servercmd",
 		"assisted", "assisted/client", "assisted/clientcmd", "assisted/enclavecmd", "assisted/hostcmd", "assisted/servercmd"} {
 		f.ImportName(g.runtime+"/"+name, path.Base(name))
 	}
