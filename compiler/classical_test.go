@@ -94,7 +94,7 @@ func TestTheClientsFilesHoldNoThreshold(t *testing.T) {
 	const scale = 1.7
 	program := compileBuilt(t, stumps(thresholds, scale), compiler.Options{})
 	other := compileBuilt(t, stumps([]float64{5, 4, -3, 2e9, 1, 0}, 0.3), compiler.Options{})
-	if a, b := program.IR().Spec, other.IR().Spec; !reflect.DeepEqual(a.Inputs, b.Inputs) || !reflect.DeepEqual(a.Keys, b.Keys) {
+	if a, b := program.IR().Spec, other.IR().Spec; !reflect.DeepEqual(a.Codes, b.Codes) || !reflect.DeepEqual(a.Keys, b.Keys) {
 		t.Errorf("the client's inputs or keys follow the thresholds:\n%+v\n%+v", a, b)
 	}
 	dir := t.TempDir()
@@ -115,7 +115,7 @@ func TestTheClientsFilesHoldNoThreshold(t *testing.T) {
 			t.Fatal(err)
 		}
 	}
-	if !strings.Contains(text.String(), "Bits:") {
+	if !strings.Contains(text.String(), `"digit"`) {
 		t.Fatal("the files that were read do not describe the input")
 	}
 	for _, threshold := range thresholds {

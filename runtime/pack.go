@@ -64,7 +64,7 @@ func (s *Spec) CheckSamples(samples [][][]float64) error {
 		return err
 	}
 	for i, inputs := range samples {
-		if _, err := s.checkSample(inputs, samples); err != nil {
+		if _, err := s.checkSample(inputs, samples); err != nil && !errors.Is(err, ErrOutOfRange) {
 			return fmt.Errorf("sample %d: %w", i+1, err)
 		}
 	}
@@ -99,7 +99,10 @@ func (in *Input) admit(values []float64) error {
 		if in.Integer && finite(x) && x != math.Trunc(x) {
 			return fmt.Errorf("%s is %v, and the model takes whole numbers there", in.element(e), x)
 		}
-		if err := in.Admits.Check(e, x); err != nil {
+		if err := in.Admits.Check(e, x); err != nil && finite(x) && !in.Admits.IsText() {
+			// A number that the model fails on keeps its place in a batch.
+			return fmt.Errorf("%w: %s is %w", ErrOutOfRange, in.element(e), err)
+		} else if err != nil {
 			return fmt.Errorf("%s is %w", in.element(e), err)
 		}
 	}

@@ -75,6 +75,13 @@ func (m *Model) IntegerInput(name string, shape ...int) *Tensor {
 	return t
 }
 
+// TextInput adds a string input.
+func (m *Model) TextInput(name string, shape ...int) *Tensor {
+	t := m.Input(name, shape...)
+	t.kind = onnxpb.TensorProto_STRING
+	return t
+}
+
 // Weights adds a random float weight, scaled so that a layer does not magnify its input: by the longer
 // side of a matrix, and by the size of one filter for a higher rank.
 func (m *Model) Weights(shape ...int) *Tensor {

@@ -28,6 +28,9 @@ var models = map[string]func(m *testmodels.Model){
 		m.Output("y", sum.Then("Mul", sum).Named("square").Then("Concat", gap).With("axis", 1))
 	},
 	// Token i has the row (i, 10·i), and y is the floor of 0.25 plus a tenth of the sum of each row.
+	"choice": func(m *testmodels.Model) {
+		m.Output("y", m.Weights(4, 2).Then("Gather", m.Input("x", 1, 4).Then("ArgMax").With("axis", 1)).Named("embed"))
+	},
 	"tokens": func(m *testmodels.Model) {
 		rows := m.Floats([]float64{0, 0, 1, 10, 2, 20, 3, 30}, 4, 2).Then("Gather", m.IntegerInput("ids", 1, 2)).Named("embed")
 		m.Output("y", rows.Then("MatMul", m.Floats([]float64{0.1, 0.1}, 2, 1)).Named("dense").Then("Add", m.Scalar(0.25)).Then("Floor"))

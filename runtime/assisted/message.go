@@ -56,6 +56,10 @@ func (s *Spec) Request(inputs [][]float64) ([]byte, error) {
 		}
 		for e, x := range inputs[i] {
 			if err := input.Admits.Check(e, x); err != nil {
+				if x == math.Trunc(x) && !math.IsInf(x, 0) && !input.Admits.IsText() {
+					// That is what the enclave would answer for an index outside its table.
+					err = fmt.Errorf("%w, so it is %w", err, ErrOutOfRange)
+				}
 				return nil, fmt.Errorf("input %q: element %d is %w", input.Name, e, err)
 			}
 			if input.Integer && x != math.Trunc(x) {

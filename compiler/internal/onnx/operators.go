@@ -26,9 +26,8 @@ const (
 	bilinear      = "1, linear if one factor is constant"
 	series        = "P"
 	softmaxLevels = "0 on the client, else 2 P + 1 or more"
-	treeLevels    = "2 P, exact"
+	treeLevels    = "9 to 16, exact"
 	loopLevels    = "Those of the body, for each step that needs the one before"
-	assistedOnly  = "Assisted mode only"
 )
 
 const discontinuous = "A step function: a polynomial meets the tolerance only on data that stays clear of the steps."
@@ -155,7 +154,7 @@ var sections = []section{
 		{"ReduceSum", reduction(folding("add")), linear, ""},
 		{"ReduceSumSquare", reduction(sumSquare), "1", ""},
 		{"Softmax", softmax(false), softmaxLevels, softmaxNote},
-		{"TopK", lowerTopK, topLevels, topNote},
+		{"TopK", lowerTopK, "0 on the client", topNote},
 	}},
 	{"Shapes, constants and movement", "", []operator{
 		{"Compress", lowerCompress, moves, "The condition is a constant."},
@@ -171,7 +170,7 @@ var sections = []section{
 		{"GatherND", gathering(byTuple, lookUpTuples), moves, ""},
 		{"Identity", lowerIdentity, free, ""},
 		{"NonZero", lowerNonZero, free, constantsNote},
-		{"OneHot", lowerOneHot, moves, oneHotNote},
+		{"OneHot", lowerOneHot, moves, indicesNote},
 		{"Pad", lowerPad, linear, "All four modes. Negative pads crop."},
 		{"Range", lowerRange, free, ""},
 		{"Reshape", lowerReshape, free, ""},

@@ -25,12 +25,10 @@ const (
 	indicesNote     = "The indices are constants, or follow from one input element or a label each: see [tables.md](tables.md)."
 	codedNote       = "Exact, on a column, a tree's leaf or a label: see [tables.md](tables.md)."
 	finiteNote      = "False for an encrypted value."
-	oneHotNote      = indicesNote
-	beforeTreesNote = "Exact in front of trees, and elsewhere a step function."
+	beforeTreesNote = "Exact on up to 256 columns of the inputs, and elsewhere a step function."
 	svmNote         = "All four kernels."
 	treesNote       = "Exact comparisons, on features that each follow from one input element: see [classical-models.md](classical-models.md)."
 	missingNote     = "True for a missing input: see [tables.md](tables.md)."
-	topLevels       = "0 on the client"
 	topNote         = "`k` is a constant. In fhe mode only at the end of a model."
 	equalNote       = "Exact for a column against constants, text included. Other encrypted values must be whole numbers."
 	constantNote    = "Sparse values are refused."

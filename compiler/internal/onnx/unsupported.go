@@ -17,11 +17,6 @@ type obstacle struct {
 // obstacles are those that lie in encryption itself.
 var obstacles = []obstacle{
 	{
-		[]string{"TopK"},
-		"its output depends on the order of encrypted values",
-		"end the model before this node and rank the decrypted scores" + orAssisted,
-	},
-	{
 		[]string{"Unique", "NonMaxSuppression"},
 		"the shape of its output depends on encrypted values",
 		"end the model before this node and select from the decrypted values",
@@ -64,14 +59,14 @@ func (r *reader) checkSupported(nodes []*node, inputs []edge) error {
 		switch op := findOperator(n); {
 		case n.domain == "" && n.opset <= 0:
 			return hint.Add(errors.New("the file names no opset for the standard operators: it may be truncated"), transferHint)
-		case op == nil || op.levels == assistedOnly && !r.exact:
+		case op == nil:
 			o := obstacleTo(n)
 			fault := errors.New(o.reason)
 			if !hinted[o.hint] {
 				hinted[o.hint], fault = true, hint.Add(fault, "%s", o.hint)
 			}
 			faults, certain = append(faults, n.errorf("%w", fault)), true
-		case (op.note == constantsNote || op.note == oneHotNote && !r.exact) && len(n.inputs) > 0 && encrypted[n.inputs[0]]:
+		case op.note == constantsNote && len(n.inputs) > 0 && encrypted[n.inputs[0]]:
 			faults = append(faults, n.errorf("it is supported only on constants"))
 		}
 	}
