@@ -82,10 +82,11 @@ func chooseDelimiter(head string, names *nameIndex) (best rune) {
 				continue
 			}
 			for _, cell := range cells {
+				numeric := isNumber(trimCell(cell))
 				switch score++; {
-				case !isNumber(trimCell(cell)) && names.knows(cell):
+				case !numeric && names.knows(cell):
 					score += 1000
-				case isNumber(trimCell(cell)) || names.isCategory(cell):
+				case numeric || names.isCategory(cell):
 					score += 10 * len(trimCell(cell))
 				}
 			}
@@ -110,7 +111,11 @@ func newCSVReader(text io.Reader, delimiter rune) *csv.Reader {
 // splitLine takes stray quotes as text. That is safe only within a line: in a whole file, one could
 // swallow the rows after it.
 func splitLine(line string, delimiter rune) []string {
-	r := newCSVReader(strings.NewReader(paddedQuote.ReplaceAllString(line, `"$1`)), delimiter)
+	// Few lines have a padded quote, and the replacement copies every one.
+	if strings.Contains(line, `" `) {
+		line = paddedQuote.ReplaceAllString(line, `"$1`)
+	}
+	r := newCSVReader(strings.NewReader(line), delimiter)
 	r.LazyQuotes = true
 	cells, _ := r.Read() // lazy quotes leave nothing to refuse
 	return cells
