@@ -52,7 +52,7 @@ func (l *Lineage) Classify() (keys map[*Root]*coding.Key, defined map[*Root]codi
 			defined[root] = key.Classes
 			if len(u.rows) > 0 {
 				rows := slices.Min(u.rows)
-				defined[root] = SetOf(Members(root, &coding.Key{Classes: append(coding.Set{{First: -float64(rows), Count: rows}}, key.Classes...)}))
+				defined[root] = setOf(Members(root, &coding.Key{Classes: append(coding.Set{{First: -float64(rows), Count: rows}}, key.Classes...)}))
 			}
 		}
 		// A negative index that does not wrap has no class, and is not like the others.
@@ -166,12 +166,12 @@ func (u *use) key(root *Root, mayMiss bool) *coding.Key {
 	for x := first; x < end; x++ {
 		numbers = append(numbers, x)
 	}
-	key.Classes = SetOf(numbers)
+	key.Classes = setOf(numbers)
 	return key
 }
 
-// SetOf returns the set of some numbers, which it reorders.
-func SetOf(numbers []float64) (set coding.Set) {
+// setOf returns the set of some numbers, which it reorders.
+func setOf(numbers []float64) (set coding.Set) {
 	slices.Sort(numbers)
 	for _, x := range slices.Compact(numbers) {
 		if last := len(set) - 1; last >= 0 && set[last].First+float64(set[last].Count) == x {
@@ -196,22 +196,29 @@ func (c classifier) dropFailures(v *tensor.Value, keys map[*Root]*coding.Key, fa
 	default:
 		return
 	}
-	roots, failed := c.Roots(v.Args[0]), map[*Root][]bool{}
-	for e, row := range c.Table(v.Args[0], keys) {
+	for root, classes := range Failures(c.Roots(v.Args[0]), c.Table(v.Args[0], keys), func(x float64) bool { return !answers(x) }) {
+		if root != nil {
+			key := keys[root]
+			fails[root] = fails[root] || key.Other && classes[key.Classes.Len()]
+			Drop(key, classes)
+		}
+	}
+}
+
+// Failures marks the classes of each root for which some element of a table fails. Elements with no root come under nil.
+func Failures(roots []*Root, table [][]float64, fails func(x float64) bool) map[*Root][]bool {
+	failed := map[*Root][]bool{}
+	for e, row := range table {
 		for class, x := range row {
-			if root := roots[e]; root != nil && !answers(x) {
-				if failed[root] == nil {
-					failed[root] = make([]bool, len(row))
+			if fails(x) {
+				if failed[roots[e]] == nil {
+					failed[roots[e]] = make([]bool, len(row))
 				}
-				failed[root][class] = true
+				failed[roots[e]][class] = true
 			}
 		}
 	}
-	for root, classes := range failed {
-		key := keys[root]
-		fails[root] = fails[root] || key.Other && classes[key.Classes.Len()]
-		Drop(key, classes)
-	}
+	return failed
 }
 
 // Drop takes the classes that are marked out of a key. They must not pass for other numbers, so those go too.
@@ -224,7 +231,7 @@ func Drop(key *coding.Key, marked []bool) {
 		}
 	}
 	key.Wraps = key.Wraps && len(kept) == count
-	key.Classes, key.Other, key.Missing = SetOf(kept), key.Other && !marked[count] && len(kept) == count, key.Missing && !marked[len(marked)-1]
+	key.Classes, key.Other, key.Missing = setOf(kept), key.Other && !marked[count] && len(kept) == count, key.Missing && !marked[len(marked)-1]
 }
 
 // saturate lets a key's last class stand for all greater numbers, and its first for all lesser ones, where every

@@ -34,7 +34,7 @@ func (l *Lineage) IsPublic(v *tensor.Value) bool { return l.formulasOf(v) != nil
 func (l *Lineage) formulasOf(v *tensor.Value) *formulas {
 	f, known := l.formulas[v]
 	if !known {
-		if v.Shape.Size() <= MostElements {
+		if v.Shape.Size() <= mostElements {
 			f = l.deriveFormulas(v)
 		}
 		l.formulas[v] = f

@@ -11,8 +11,8 @@ import (
 	"github.com/hecc/hecc/runtime/coding"
 )
 
-// MostElements bounds an input whose elements are followed. Larger ones are images or signals.
-const MostElements = 1 << 14
+// mostElements bounds an input whose elements are followed. Larger ones are images or signals.
+const mostElements = 1 << 14
 
 // mostReads bounds the work of following the elements of one value.
 const mostReads = 1 << 24

@@ -2,9 +2,9 @@ package run
 
 import (
 	"context"
-	"os"
 	"time"
 
+	"github.com/hecc/hecc/internal/scratch"
 	"github.com/hecc/hecc/ir/he"
 	"github.com/hecc/hecc/runtime"
 )
@@ -54,8 +54,7 @@ type Parties struct {
 	// KeyTime is how long making and loading the keys took, and WeightTime encoding the weights.
 	KeyTime, WeightTime time.Duration
 
-	keyFile      *os.File
-	keyFileNamed bool
+	keyFile *scratch.File
 }
 
 // NewParties makes fresh keys, and loads them and the weights as a server would. The caller

@@ -4,8 +4,8 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"os"
 
+	"github.com/hecc/hecc/internal/scratch"
 	"github.com/hecc/hecc/runtime/hint"
 )
 
@@ -27,9 +27,7 @@ func (p *Parties) makeKeys(ctx context.Context, display Progress) (err error) {
 		return err
 	}
 
-	if p.keyFile, err = os.CreateTemp("", "hecc-keys-"); err == nil {
-		// Without a name it goes however the process ends. Windows refuses, and leaves it to Close.
-		p.keyFileNamed = os.Remove(p.keyFile.Name()) != nil
+	if p.keyFile, err = scratch.Create("hecc-keys-"); err == nil {
 		err = p.Program.WriteKeys(ctx, io.MultiWriter(p.keyFile, byteCounter{display}), p.Secret)
 	}
 	if err != nil && ctx.Err() == nil {
@@ -39,16 +37,9 @@ func (p *Parties) makeKeys(ctx context.Context, display Progress) (err error) {
 		return err
 	}
 	display.Step("loading keys", 0)
-	p.Keys, err = p.Program.OpenKeys(ctx, p.keyFile)
+	p.Keys, err = p.Program.OpenKeys(ctx, p.keyFile.File)
 	return err
 }
 
-// Close removes the file of keys, if there is one. Nothing in it needs keeping, so no error matters.
-func (p *Parties) Close() {
-	if p.keyFile != nil {
-		_ = p.keyFile.Close()
-	}
-	if p.keyFileNamed {
-		_ = os.Remove(p.keyFile.Name())
-	}
-}
+// Close removes the file of keys, if there is one.
+func (p *Parties) Close() { p.keyFile.Discard() }

@@ -38,7 +38,7 @@ type Path struct {
 // Bits adds a last axis with the Width bits of each element's runtime.Ordinal, the most significant
 // first.
 //
-// Deprecated: No pass makes or takes it. Trees read a Code.
+// Deprecated: Only hecc itself needs this, to refuse it. Trees read a Code.
 type Bits struct{ Width int }
 
 // Pairwise turns a last axis with a figure for each pair of classes into one with a figure for each
@@ -94,6 +94,8 @@ func (op *Leaves) infer(args []Shape) (Shape, error) {
 }
 
 // Thresholds returns all those of a comparison.
+//
+// Deprecated: Only hecc itself needs this.
 func (op *Leaves) Thresholds(k int) []float64 {
 	if op.Further == nil || len(op.Further[k]) == 0 {
 		return op.Threshold[k : k+1]
@@ -102,6 +104,8 @@ func (op *Leaves) Thresholds(k int) []float64 {
 }
 
 // Holds returns the answer of a comparison for an element.
+//
+// Deprecated: Only hecc itself needs this.
 func (op *Leaves) Holds(k int, x float64) (holds bool) {
 	if math.IsNaN(x) {
 		return op.Missing != nil && op.Missing[k]

@@ -34,9 +34,13 @@ type Rule struct {
 }
 
 // IsText reports whether the input's elements are texts.
+//
+// Deprecated: Only hecc itself needs this.
 func (a *Admitted) IsText() bool { return a != nil && a.Text }
 
 // Rule returns that of an element.
+//
+// Deprecated: Only hecc itself needs this.
 func (a *Admitted) Rule(element int) Rule {
 	if a == nil || len(a.Rules) == 0 {
 		return Rule{}
@@ -78,6 +82,8 @@ func (a *Admitted) Check(element int, x float64) error {
 }
 
 // Verify checks the description of an input that has so many elements.
+//
+// Deprecated: Only hecc itself needs this.
 func (a *Admitted) Verify(size int) error {
 	if a == nil {
 		return nil

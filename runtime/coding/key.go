@@ -45,6 +45,8 @@ var (
 )
 
 // Value computes a verified formula.
+//
+// Deprecated: Only hecc itself needs this.
 func (k *Key) Value(sample [][]float64) float64 {
 	stack := make([]float64, 0, 8)
 	for _, t := range k.Formula {
@@ -64,6 +66,8 @@ func (k *Key) Value(sample [][]float64) float64 {
 }
 
 // Len returns the number of classes.
+//
+// Deprecated: Only hecc itself needs this.
 func (k *Key) Len() int {
 	count := k.Classes.Len()
 	for _, more := range []bool{k.Other, k.Missing} {
@@ -75,6 +79,8 @@ func (k *Key) Len() int {
 }
 
 // Class returns the class of a value, if it has one.
+//
+// Deprecated: Only hecc itself needs this.
 func (k *Key) Class(x float64) (class int, found bool) {
 	if math.IsNaN(x) {
 		return k.Len() - 1, k.Missing

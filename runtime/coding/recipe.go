@@ -36,6 +36,8 @@ type Part struct {
 }
 
 // Make fills a tensor of zeros by a verified recipe. If the value of some key has no class, it returns that key.
+//
+// Deprecated: Only hecc itself needs this.
 func (r *Recipe) Make(tensor []float64, sample [][]float64) (refused *Key) {
 	values := make([]float64, len(r.Keys))
 	for k := range r.Keys {
@@ -80,6 +82,8 @@ func (p Part) fill(elements []float64, x float64) {
 }
 
 // Verify checks the recipe of a tensor of some size, given the size of each input.
+//
+// Deprecated: Only hecc itself needs this.
 func (r *Recipe) Verify(size int, inputs []int) error {
 	for k := range r.Keys {
 		if err := r.Keys[k].verify(inputs); err != nil {

@@ -18,6 +18,8 @@ type Run struct {
 const mostNumbers = 1 << 28
 
 // Len returns how many numbers the set has.
+//
+// Deprecated: Only hecc itself needs this.
 func (s Set) Len() (count int) {
 	for _, run := range s {
 		count += run.Count
@@ -26,6 +28,8 @@ func (s Set) Len() (count int) {
 }
 
 // At returns the number at a place, or NaN if there is none.
+//
+// Deprecated: Only hecc itself needs this.
 func (s Set) At(place int) float64 {
 	for _, run := range s {
 		if place < run.Count {
@@ -38,6 +42,8 @@ func (s Set) At(place int) float64 {
 
 // Place returns where a number is, if the set has it. A fraction also counts as the float32 nearest to it, which
 // is what a model holds and a text file does not.
+//
+// Deprecated: Only hecc itself needs this.
 func (s Set) Place(x float64) (place int, found bool) {
 	for _, run := range s {
 		step := math.Round(x - run.First)

@@ -6,8 +6,8 @@ import (
 	"github.com/hecc/hecc/ir/tensor"
 )
 
-// like gives elements that were moved out of x its type.
-func like(x, moved *value) *value {
+// movedFrom gives elements that were moved out of x its type.
+func movedFrom(x, moved *value) *value {
 	result := *x
 	result.Value = moved.Value
 	return &result
@@ -18,7 +18,7 @@ func (l *lowering) moveAxis(x *value, from, to int) *value {
 		return x
 	}
 	others := slices.Delete(sequence(0, x.rank()), from, from+1)
-	return like(x, l.transpose(x, slices.Insert(others, to, from)...))
+	return movedFrom(x, l.transpose(x, slices.Insert(others, to, from)...))
 }
 
 // unstack returns the slices of x along an axis, without that axis.
@@ -29,9 +29,9 @@ func (l *lowering) unstack(x *value, axis int) []*value {
 	for i := range parts {
 		if x.isConstant() {
 			// Folding a gather would read all of x for each slice.
-			parts[i] = l.typed(like(x, constant(x.data()[i*shape.Size():][:shape.Size()], shape...)), x.kind)
+			parts[i] = l.typed(movedFrom(x, constant(x.data()[i*shape.Size():][:shape.Size()], shape...)), x.kind)
 		} else {
-			parts[i] = like(x, l.emit(l.sliceOf(shape, i), shape, x))
+			parts[i] = movedFrom(x, l.emit(l.sliceOf(shape, i), shape, x))
 		}
 	}
 	return parts
@@ -57,7 +57,7 @@ func (l *lowering) stackAlike(parts []*value) *value {
 		l.require(part.kind == first.kind && slices.Equal(part.names, first.names), "it stacks tensors of different types")
 		values[i], whole = part.Value, whole && part.holdsWhole()
 	}
-	result := like(first, l.stacked(values))
+	result := movedFrom(first, l.stacked(values))
 	result.whole = whole
 	return l.typed(result, first.kind)
 }

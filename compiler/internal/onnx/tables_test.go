@@ -18,7 +18,7 @@ import (
 func readTableCases(t testing.TB) []sweepCase {
 	cases := readCases(t, "testdata/tables.json.gz")
 	for i, c := range cases {
-		for k, input := range c.read(t, Options{}).Inputs() {
+		for k, input := range c.read(t).Inputs() {
 			numbers := slices.Repeat([]float64{math.NaN()}, len(c.Cells[k]))
 			for e, cell := range c.Cells[k] {
 				if text, isText := cell.(string); isText {
@@ -37,10 +37,10 @@ func readTableCases(t testing.TB) []sweepCase {
 
 func admitsOf(input *tensor.Value) *coding.Admitted { return input.Op.(*tensor.Input).Admits }
 
-func (c sweepCase) read(t testing.TB, o Options) *tensor.Program {
+func (c sweepCase) read(t testing.TB) *tensor.Program {
 	model, err := parse(c.Model)
 	must(t, err)
-	p, err := translate(t.Context(), model, "", o)
+	p, err := translate(t.Context(), model, "", Options{})
 	if err != nil {
 		t.Fatalf("%s: %v", c.Name, err)
 	}
@@ -54,7 +54,7 @@ func tableCase(t *testing.T, name string) sweepCase {
 
 // compareEncoded checks the program that the server and the client's codes make up, before any approximation.
 func (c sweepCase) compareEncoded(t *testing.T) error {
-	p := c.read(t, Options{})
+	p := c.read(t)
 	result, err := passes.Run(t.Context(), p, passes.Options{Samples: [][][]float64{c.Inputs}, Tolerance: 0.01, Memory: 4 << 30, StopAfter: "trees"})
 	if err != nil {
 		return err
@@ -66,7 +66,7 @@ func TestCodesGiveOnnxruntimesAnswers(t *testing.T) {
 	for _, c := range readTableCases(t) {
 		t.Run(c.Name, func(t *testing.T) {
 			t.Parallel()
-			p := c.read(t, Options{})
+			p := c.read(t)
 			for i, input := range p.Inputs() {
 				for e, x := range c.Inputs[i] {
 					must(t, admitsOf(input).Check(e, x))
@@ -85,7 +85,7 @@ func TestCodesSurviveEncryption(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			c := tableCase(t, name)
-			result, err := passes.Run(t.Context(), c.read(t, Options{}), passes.Options{Samples: [][][]float64{c.Inputs}, Tolerance: 0.01, Memory: 4 << 30, Compact: true})
+			result, err := passes.Run(t.Context(), c.read(t), passes.Options{Samples: [][][]float64{c.Inputs}, Tolerance: 0.01, Memory: 4 << 30, Compact: true})
 			must(t, err)
 			slots, err := result.HE.Spec.Pack(c.Inputs)
 			must(t, err)

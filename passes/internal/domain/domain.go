@@ -42,13 +42,8 @@ func Infer(p *tensor.Program, samples []calibrate.Sample, calibrated bool) *Doma
 		if d.inputs = append(d.inputs, in); isMarks(v) {
 			continue
 		}
-		i := slices.Index(p.Inputs(), v)
 		for _, sample := range samples {
-			if i >= 0 {
-				in.rows = append(in.rows, sample[i])
-			} else {
-				in.rows = append(in.rows, tensor.Eval(v, sample, 1))
-			}
+			in.rows = append(in.rows, d.sent(v, sample))
 		}
 		in.code(bends[v], calibrated)
 	}
@@ -57,6 +52,14 @@ func Infer(p *tensor.Program, samples []calibrate.Sample, calibrated bool) *Doma
 		d.Encrypted = append(d.Encrypted, in.coding)
 	}
 	return d
+}
+
+// sent returns the elements that the client encrypts for a sample: an input's own, or a code of them all.
+func (d *Domains) sent(v *tensor.Value, sample calibrate.Sample) []float64 {
+	if i := slices.Index(d.program.Inputs(), v); i >= 0 {
+		return sample[i]
+	}
+	return tensor.Eval(v, sample, 1)
 }
 
 // choose holds an element to the whole numbers that it seems to take, if that gives a step a finite domain.

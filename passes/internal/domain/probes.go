@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"github.com/hecc/hecc/internal/lineage"
-	"github.com/hecc/hecc/ir/tensor"
 	"github.com/hecc/hecc/passes/internal/calibrate"
 	"github.com/hecc/hecc/runtime"
 )
@@ -72,10 +71,7 @@ func (d *Domains) refuses(sample calibrate.Sample) bool {
 		}
 	}
 	return slices.ContainsFunc(d.inputs, func(in *input) bool {
-		elements := tensor.Eval(in.value, sample, 1)
-		if elements == nil {
-			elements = sample[slices.Index(d.program.Inputs(), in.value)]
-		}
+		elements := d.sent(in.value, sample)
 		for e, x := range elements {
 			if !(in.coding.Lo.At(e) <= x && x <= in.coding.Hi.At(e)) {
 				return true

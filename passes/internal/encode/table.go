@@ -70,22 +70,10 @@ func (b *builder) tabulate(v *tensor.Value) ([][]float64, error) {
 
 // dropUndefined takes the classes for which a table has NaN out of the client's codes, so that it refuses them.
 func (b *builder) dropUndefined(roots []*lineage.Root, table [][]float64) (err error) {
-	undefined := map[*lineage.Root][]bool{}
-	for e, row := range table {
-		for class, x := range row {
-			if !math.IsNaN(x) {
-				continue
-			}
-			if roots[e] == nil || roots[e].Formula == nil {
-				return b.origin.Blame(errors.New("its result is undefined for some leaf of a tree, or for all inputs"))
-			}
-			if undefined[roots[e]] == nil {
-				undefined[roots[e]] = make([]bool, len(row))
-			}
-			undefined[roots[e]][class] = true
+	for root, classes := range lineage.Failures(roots, table, math.IsNaN) {
+		if root == nil || root.Formula == nil {
+			return b.origin.Blame(errors.New("its result is undefined for some leaf of a tree, or for all inputs"))
 		}
-	}
-	for root, classes := range undefined {
 		lineage.Drop(b.keys[root], classes)
 		err = errClassDropped
 	}

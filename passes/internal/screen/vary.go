@@ -46,10 +46,6 @@ func Vary(ctx context.Context, p *tensor.Program, samples []calibrate.Sample, ca
 				if input.Op.(*tensor.Input).Integer || whole[e] && seen.Hi[e] > seen.Lo[e] {
 					x = math.Round(x)
 				}
-				if categories.Has(i, e) {
-					// The numbers between categories mean nothing.
-					x = samples[random.IntN(len(samples))][i][e]
-				}
 				sample[i][e] = x
 			}
 		}
@@ -64,7 +60,9 @@ func Vary(ctx context.Context, p *tensor.Program, samples []calibrate.Sample, ca
 func seenIn(samples []calibrate.Sample, input int) (seen tensor.Range, whole []bool) {
 	seen = tensor.Range{Lo: make([]float64, len(samples[0][input]))}
 	for e := range seen.Lo {
-		seen.Lo[e] = median(newColumn(samples, input, e).values)
+		if s := slices.IndexFunc(samples, func(sample calibrate.Sample) bool { return !math.IsNaN(sample[input][e]) }); s >= 0 {
+			seen.Lo[e] = samples[s][input][e]
+		}
 	}
 	seen.Hi = slices.Clone(seen.Lo)
 	whole = slices.Repeat([]bool{true}, len(seen.Lo))

@@ -77,7 +77,7 @@ func (r *Result) spell(ctx context.Context, ensembles []*tensor.Value, batch int
 	b := builder{Result: r, forest: newForest(r.source.Inputs(), ensembles[0].Op.(*tensor.Leaves).Width)}
 	for _, v := range ensembles {
 		b.origin = b.origin.With(v.Origin)
-		if !b.forest.add(v) {
+		if !b.add(v) {
 			return v.Origin.Blame(errors.New("its trees read computed values, not the model's inputs"))
 		}
 		if limit := maxCells * 32 / b.width; len(b.cells) > limit {

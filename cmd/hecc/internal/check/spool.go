@@ -6,9 +6,9 @@ import (
 	"fmt"
 	"io"
 	"math"
-	"os"
 	"slices"
 
+	"github.com/hecc/hecc/internal/scratch"
 	"github.com/hecc/hecc/runtime/hint"
 )
 
@@ -19,8 +19,7 @@ const mostHeld = 8 << 20
 type spool struct {
 	// room is how many elements may be in memory, and held how many are.
 	room, held int
-	file       *os.File
-	fileNamed  bool
+	file       *scratch.File
 	fileBytes  int64
 	// err is the first failure. Observers cannot return one, so it waits for their run to end.
 	err error
@@ -40,10 +39,7 @@ func (s *spool) put(elements []float64) spooled {
 		return spooled{elements: slices.Clone(elements)}
 	}
 	if s.file == nil && s.err == nil {
-		if s.file, s.err = os.CreateTemp("", "hecc-layers-"); s.err == nil {
-			// Without a name it goes however the process ends. Windows refuses, and leaves it to close.
-			s.fileNamed = os.Remove(s.file.Name()) != nil
-		}
+		s.file, s.err = scratch.Create("hecc-layers-")
 	}
 	place := spooled{offset: s.fileBytes, count: len(elements)}
 	if s.err == nil {
@@ -80,12 +76,4 @@ func (s *spool) empty() error {
 	return nil
 }
 
-// close removes the file. Nothing in it needs keeping, so no error matters.
-func (s *spool) close() {
-	if s.file != nil {
-		_ = s.file.Close()
-	}
-	if s.fileNamed {
-		_ = os.Remove(s.file.Name())
-	}
-}
+func (s *spool) close() { s.file.Discard() }
