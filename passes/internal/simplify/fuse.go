@@ -44,10 +44,9 @@ func fuse(ctx context.Context, nodes []*node, results []operand) ([]*node, error
 		}
 	}
 	for _, n := range nodes {
-		if err := ctx.Err(); err != nil {
+		if err := cmp.Or(f.visit(ctx, n), ctx.Err()); err != nil {
 			return nil, err
 		}
-		f.visit(n)
 	}
 	return slices.DeleteFunc(slices.Clone(nodes), func(n *node) bool {
 		_, isInput := n.op.(*tensor.Input)
@@ -79,25 +78,30 @@ func (f *fuser) unlink(arg, reader *node) {
 }
 
 // visit substitutes p into its readers, if that is cheaper than keeping it.
-func (f *fuser) visit(p *node) {
+func (f *fuser) visit(ctx context.Context, p *node) error {
 	if p.affine() == nil || len(f.readers[p]) == 0 {
-		return
+		return nil
 	}
 	readers := slices.DeleteFunc(slices.Collect(maps.Keys(f.readers[p])), func(r *node) bool { return r == nil || r.affine() == nil })
 	slices.SortFunc(readers, func(a, b *node) int { return cmp.Compare(a.id, b.id) })
-	if len(readers) == 0 || !f.worthwhile(p, readers) {
-		return
+	if len(readers) == 0 || !f.worthwhile(ctx, p, readers) {
+		return nil
 	}
 	args := p.args
 	for _, reader := range readers {
-		f.substitute(p, reader)
+		if err := f.substitute(ctx, p, reader); err != nil {
+			return err
+		}
 	}
 	// An argument that had several readers, or another, may now fuse with the one that it has.
 	for _, arg := range args {
 		if len(f.readers[arg.base]) == 1 {
-			f.visit(arg.base)
+			if err := f.visit(ctx, arg.base); err != nil {
+				return err
+			}
 		}
 	}
+	return nil
 }
 
 // termOn returns the matrix that an Affine applies to one of its arguments.
@@ -105,7 +109,7 @@ func (n *node) termOn(arg *node) *tensor.Sparse {
 	return n.affine().Terms[slices.IndexFunc(n.args, func(o operand) bool { return o.base == arg })]
 }
 
-func (f *fuser) worthwhile(p *node, readers []*node) bool {
+func (f *fuser) worthwhile(ctx context.Context, p *node, readers []*node) bool {
 	inner := p.affine().Terms
 	outer := make([]*tensor.Sparse, len(readers))
 	for i, reader := range readers {
@@ -134,7 +138,7 @@ func (f *fuser) worthwhile(p *node, readers []*node) bool {
 	limit = min(limit, apart+max(f.room, 0))
 	for _, a := range outer {
 		for _, b := range inner {
-			if limit -= sparse.ProductEntries(a, b, limit); limit < 0 {
+			if limit -= sparse.ProductEntries(ctx, a, b, limit); limit < 0 {
 				return false
 			}
 		}
@@ -174,7 +178,7 @@ func readApart(matrices []*tensor.Sparse) bool {
 }
 
 // substitute makes reader read the arguments of p in the place of p.
-func (f *fuser) substitute(p, reader *node) {
+func (f *fuser) substitute(ctx context.Context, p, reader *node) error {
 	op, inner, outer := reader.affine(), p.affine(), reader.termOn(p)
 	outer.MulAdd(op.Bias, inner.Bias, 1)
 	var terms termList
@@ -184,7 +188,10 @@ func (f *fuser) substitute(p, reader *node) {
 			continue
 		}
 		for j, m := range inner.Terms {
-			m = sparse.Multiply(outer, m)
+			m, err := sparse.MultiplyContext(ctx, outer, m)
+			if err != nil {
+				return err
+			}
 			// An Affine keeps one term even if it has become constant.
 			if m.Entries() > 0 || len(reader.args) == 1 && len(terms.args) == 0 && j == len(inner.Terms)-1 {
 				terms.add(p.args[j].base, m)
@@ -195,4 +202,5 @@ func (f *fuser) substitute(p, reader *node) {
 	f.room += sparse.Entries(op.Terms...) - sparse.Entries(terms.matrices...)
 	op.Terms, reader.args, reader.trail = terms.matrices, terms.args, join(p.trail, reader.trail)
 	f.unlink(p, reader)
+	return nil
 }

@@ -53,8 +53,9 @@ func IsCheap(a, b *tensor.Sparse) bool {
 	return a.Stencil == nil || a.Entries() <= MostListed || rearranges(a, b)
 }
 
-// ProductEntries counts the entries of a times b. It returns more than limit if they are, or if the product would take too long.
-func ProductEntries(a, b *tensor.Sparse, limit int) int {
+// ProductEntries counts the entries of a times b. It returns more than limit if they are, or if the product would take too long
+// or is interrupted.
+func ProductEntries(ctx context.Context, a, b *tensor.Sparse, limit int) int {
 	if !rearranges(a, b) {
 		if limit = min(limit, MostListed); max(a.Entries(), b.Entries()) > MostListed || productWork(a, b) > mostWork {
 			return MostListed << 16
@@ -68,6 +69,7 @@ func ProductEntries(a, b *tensor.Sparse, limit int) int {
 			blockOf[row] = rows[0] + 1
 		}
 	}
+	pace := NewPace(ctx)
 	for rows := range Blocks(a) {
 		block++
 		for _, middles := range Reach(a, int(rows[0])) {
@@ -77,6 +79,9 @@ func ProductEntries(a, b *tensor.Sparse, limit int) int {
 				}
 				lastUse[blockOf[middle]] = block
 				for _, columns := range Reach(b, int(middle)) {
+					if pace.Spend(len(columns)) != nil {
+						return MostListed << 16
+					}
 					for _, column := range columns {
 						if lastBlock[column] != block {
 							lastBlock[column], count = block, count+len(rows)

@@ -87,8 +87,8 @@ func TestAlgebraAgreesWithDenseMatrices(t *testing.T) {
 			}
 		}
 		entries := Multiply(a, b).Entries()
-		if ProductEntries(a, b, entries) != entries || entries > 0 && ProductEntries(a, b, entries-1) < entries {
-			t.Fatalf("trial %d: the product has %d entries, and %d were foreseen", trial, entries, ProductEntries(a, b, entries))
+		if ProductEntries(t.Context(), a, b, entries) != entries || entries > 0 && ProductEntries(t.Context(), a, b, entries-1) < entries {
+			t.Fatalf("trial %d: the product has %d entries, and %d were foreseen", trial, entries, ProductEntries(t.Context(), a, b, entries))
 		}
 	}
 }
