@@ -2,6 +2,7 @@ package runtime
 
 import (
 	"fmt"
+	"math"
 	"slices"
 
 	"github.com/hecc/hecc/runtime/coding"
@@ -60,15 +61,17 @@ func (s *Spec) noClass(key *coding.Key, sample [][]float64) error {
 			value = fmt.Sprintf("%.60q", in.Admits.Categories[int(x)])
 		}
 	}
-	if len(key.Formula) > 1 {
-		value += " and gives the index " + exact(key.Value(sample))
+	if index := key.Value(sample); math.IsNaN(index) && finite(x) {
+		return fmt.Errorf("%s is %s, and the model's arithmetic on it divides by zero or passes the limit of 2^53", in.element(from.Element), value)
+	} else if len(key.Formula) > 1 {
+		value += " and gives the index " + exact(index)
 	}
 	return hint.Add(fmt.Errorf("%s is %s, which is none of the %d values that the model has an answer for", in.element(from.Element), value, key.Classes.Len()),
 		"leave that sample out, or export the model so that it handles unknown categories")
 }
 
 func firstInput(key *coding.Key) coding.Term {
-	return key.Formula[max(slices.IndexFunc(key.Formula, func(t coding.Term) bool { return t.Op == "input" }), 0)]
+	return key.Formula[slices.IndexFunc(key.Formula, func(t coding.Term) bool { return t.Op == "input" })]
 }
 
 // source names the element of the model's inputs behind one that is encrypted.

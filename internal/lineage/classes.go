@@ -1,6 +1,7 @@
 package lineage
 
 import (
+	"cmp"
 	"math"
 	"slices"
 
@@ -52,7 +53,7 @@ func (l *Lineage) Classify() (keys map[*Root]*coding.Key, defined map[*Root]codi
 			defined[root] = key.Classes
 			if len(u.rows) > 0 {
 				rows := slices.Min(u.rows)
-				defined[root] = setOf(Members(root, &coding.Key{Classes: append(coding.Set{{First: -float64(rows), Count: rows}}, key.Classes...)}))
+				defined[root] = union(append(coding.Set{{First: -float64(rows), Count: rows}}, key.Classes...))
 			}
 		}
 		// A negative index that does not wrap has no class, and is not like the others.
@@ -79,7 +80,7 @@ func (c classifier) use(root *Root) *use {
 
 // behaviour says what an element is where its root is none of the categories.
 func (c classifier) behaviour(v *tensor.Value, e int) (isRoot, isConstant bool) {
-	if is[*tensor.Const](v) {
+	if Is[*tensor.Const](v) {
 		return false, true
 	}
 	at := c.far.Of(v)[2*e:]
@@ -103,7 +104,7 @@ func (c classifier) noteTest(v, arg *tensor.Value) {
 			u.rows = append(u.rows, op.Depth)
 		}
 	}
-	if is[*tensor.Binary](v) {
+	if Is[*tensor.Binary](v) {
 		c.eachComparison(v, func(u *use, x float64, _ bool) { u.categories = append(u.categories, x) })
 	}
 	c.noteSteps(arg)
@@ -111,7 +112,7 @@ func (c classifier) noteTest(v, arg *tensor.Value) {
 
 // eachComparison visits the constant that each element of a binary operation sets against a root.
 func (c classifier) eachComparison(v *tensor.Value, visit func(u *use, x float64, isRoot bool)) {
-	side := slices.IndexFunc(v.Args, is[*tensor.Const])
+	side := slices.IndexFunc(v.Args, Is[*tensor.Const])
 	for e, root := range c.Roots(v) {
 		if root != nil && side < 0 {
 			c.use(root).isOpaque = true
@@ -124,12 +125,12 @@ func (c classifier) eachComparison(v *tensor.Value, visit func(u *use, x float64
 
 // noteSteps looks at what lies between the client's numbers and a test.
 func (c classifier) noteSteps(v *tensor.Value) {
-	if c.visited[v] || is[*tensor.Const](v) || c.IsPublic(v) || c.IsFinite(v) {
+	if c.visited[v] || Is[*tensor.Const](v) || c.IsPublic(v) || c.IsFinite(v) {
 		return
 	}
 	c.visited[v] = true
 	switch function := Function(v); {
-	case is[*tensor.Reshape](v) || is[*tensor.Gather](v) || slices.Contains([]string{"fill", "isnan", "gate", "add", "sub"}, function):
+	case Is[*tensor.Reshape](v) || Is[*tensor.Gather](v) || slices.Contains([]string{"fill", "isnan", "gate", "add", "sub"}, function):
 	case (function == "less" || function == "lessequal") && c.Roots(v) != nil:
 		c.eachComparison(v, func(u *use, x float64, isRoot bool) {
 			u.bounds, u.isOpaque = append(u.bounds, x), u.isOpaque || !isRoot
@@ -163,21 +164,36 @@ func (u *use) key(root *Root, mayMiss bool) *coding.Key {
 	key.Wraps = len(u.rows) > 0 && slices.Min(u.rows) == slices.Max(u.rows) && len(numbers) == 0 && !u.isIndirect
 	key.Other = !u.isOpaque && len(u.bounds) == 0
 	key.Whole = key.Other && u.isRounded
-	for x := first; x < end; x++ {
-		numbers = append(numbers, x)
-	}
-	key.Classes = setOf(numbers)
+	key.Classes = union(append(singly(numbers), coding.Run{First: first, Count: int(end - first)}))
 	return key
 }
 
-// setOf returns the set of some numbers, which it reorders.
-func setOf(numbers []float64) (set coding.Set) {
-	slices.Sort(numbers)
-	for _, x := range slices.Compact(numbers) {
-		if last := len(set) - 1; last >= 0 && set[last].First+float64(set[last].Count) == x {
-			set[last].Count++
-		} else {
-			set = append(set, coding.Run{First: x, Count: 1})
+func singly(numbers []float64) (runs []coding.Run) {
+	for _, x := range numbers {
+		runs = append(runs, coding.Run{First: x, Count: 1})
+	}
+	return runs
+}
+
+// union returns the set of all the numbers in some runs, which it reorders. Only runs of whole numbers may be long.
+func union(runs []coding.Run) (set coding.Set) {
+	slices.SortFunc(runs, func(a, b coding.Run) int { return cmp.Compare(a.First, b.First) })
+	for len(runs) > 0 {
+		run, last := runs[0], len(set)-1
+		runs = runs[1:]
+		switch {
+		case run.Count == 0:
+		case last < 0 || run.First > set[last].First+float64(set[last].Count):
+			set = append(set, run)
+		case run.First == set[last].First || run.First == math.Trunc(run.First) && set[last].First == math.Trunc(set[last].First):
+			set[last].Count = max(set[last].Count, int(run.First-set[last].First)+run.Count)
+		default:
+			// A fraction parts a run, and the rest of that takes its turn again.
+			kept := min(int(math.Ceil(run.First-set[last].First)), set[last].Count)
+			rest := coding.Run{First: set[last].First + float64(kept), Count: set[last].Count - kept}
+			at, _ := slices.BinarySearchFunc(runs, rest.First, func(r coding.Run, x float64) int { return cmp.Compare(r.First, x) })
+			set[last].Count = kept
+			set, runs = append(set, run), slices.Insert(runs, at, rest)
 		}
 	}
 	return set
@@ -188,12 +204,26 @@ func (c classifier) dropFailures(v *tensor.Value, keys map[*Root]*coding.Key, fa
 	answers := func(float64) bool { return true }
 	switch op := v.Op.(type) {
 	case *tensor.Embed:
+		if c.IsPublic(v.Args[0]) {
+			// The index is the root itself, and a vocabulary is too long to list for every token.
+			for _, root := range c.Roots(v.Args[0]) {
+				if root != nil {
+					fails[root] = fails[root] || keys[root].Other
+					keepIndices(keys[root], float64(op.Rows))
+				}
+			}
+			return
+		}
 		answers = func(x float64) bool { return -float64(op.Rows) <= x && x < float64(op.Rows) }
 	case *tensor.Recode:
 		if op.Strict {
 			answers = func(x float64) bool { _, found := slices.BinarySearch(op.Keys, x); return found }
 		}
 	default:
+		return
+	}
+	// A larger table is refused in fhe mode, and an enclave flags a failure itself.
+	if c.Entries(v.Args[0], keys) > MostEntries {
 		return
 	}
 	for root, classes := range Failures(c.Roots(v.Args[0]), c.Table(v.Args[0], keys), func(x float64) bool { return !answers(x) }) {
@@ -203,6 +233,17 @@ func (c classifier) dropFailures(v *tensor.Value, keys map[*Root]*coding.Key, fa
 			Drop(key, classes)
 		}
 	}
+}
+
+// keepIndices leaves a key only the classes that pick one of so many rows.
+func keepIndices(key *coding.Key, rows float64) {
+	var kept coding.Set
+	for _, run := range key.Classes {
+		if from, to := max(math.Ceil(-rows-run.First), 0), min(math.Ceil(rows-run.First), float64(run.Count)); from < to {
+			kept = append(kept, coding.Run{First: run.First + from, Count: int(to - from)})
+		}
+	}
+	key.Classes, key.Wraps, key.Other, key.Missing = kept, key.Wraps && kept.Len() == key.Classes.Len(), false, false
 }
 
 // Failures marks the classes of each root for which some element of a table fails. Elements with no root come under nil.
@@ -231,7 +272,7 @@ func Drop(key *coding.Key, marked []bool) {
 		}
 	}
 	key.Wraps = key.Wraps && len(kept) == count
-	key.Classes, key.Other, key.Missing = setOf(kept), key.Other && !marked[count] && len(kept) == count, key.Missing && !marked[len(marked)-1]
+	key.Classes, key.Other, key.Missing = union(singly(kept)), key.Other && !marked[count] && len(kept) == count, key.Missing && !marked[len(marked)-1]
 }
 
 // saturate lets a key's last class stand for all greater numbers, and its first for all lesser ones, where every

@@ -52,7 +52,7 @@ func (c *Cases) evaluate(v *tensor.Value) []float64 {
 			switch {
 			case root == nil:
 				x = (&coding.Key{Formula: formulas.terms[e]}).Value(nil)
-			case !is[*tensor.Leaves](v):
+			case !Is[*tensor.Leaves](v):
 				x = c.value(root, k)
 			case c.value(root, k) == float64(e-root.First):
 				x = 1
@@ -61,6 +61,28 @@ func (c *Cases) evaluate(v *tensor.Value) []float64 {
 		}
 	}
 	return data
+}
+
+// MostEntries bounds a table.
+const MostEntries = 1 << 24
+
+// Entries returns the size of a value's table.
+func (l *Lineage) Entries(v *tensor.Value, keys map[*Root]*coding.Key) (count int) {
+	for _, root := range l.Roots(v) {
+		count += Classes(root, keys)
+	}
+	return count
+}
+
+// Classes returns how many a root has. A constant has one.
+func Classes(root *Root, keys map[*Root]*coding.Key) int {
+	switch {
+	case root == nil:
+		return 1
+	case root.Formula == nil:
+		return root.Count
+	}
+	return keys[root].Len()
 }
 
 // Table returns, for each element of a value that has Roots, what it is in each of its root's classes. A constant

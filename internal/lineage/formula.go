@@ -70,7 +70,7 @@ func (l *Lineage) deriveFormulas(v *tensor.Value) *formulas {
 	args := make([]*formulas, len(v.Args))
 	for i, arg := range v.Args {
 		// A constant that is only moved is an element like any other, and may be a weight.
-		if args[i] = l.formulasOf(arg); args[i] == nil || !args[i].isWhole && (isArithmetic || function == "" && is[*tensor.Const](arg)) {
+		if args[i] = l.formulasOf(arg); args[i] == nil || !args[i].isWhole && (isArithmetic || function == "" && Is[*tensor.Const](arg)) {
 			return nil
 		}
 		f.isWhole = f.isWhole && args[i].isWhole
@@ -80,7 +80,7 @@ func (l *Lineage) deriveFormulas(v *tensor.Value) *formulas {
 	for e := range f.terms {
 		var terms []coding.Term
 		for arg, element := range reads(e) {
-			applies := terms != nil || is[*tensor.Unary](v)
+			applies := terms != nil || Is[*tensor.Unary](v)
 			if terms = append(terms, args[arg].terms[element]...); applies {
 				terms = append(terms, coding.Term{Op: function})
 			}

@@ -31,7 +31,7 @@ type Root struct {
 var mixed = &Root{}
 
 // IsLabel reports whether the root is a choice among values that follow from several others.
-func (r *Root) IsLabel() bool { return r != nil && r.Value != nil && !is[*tensor.Leaves](r.Value) }
+func (r *Root) IsLabel() bool { return r != nil && r.Value != nil && !Is[*tensor.Leaves](r.Value) }
 
 // Lineage follows the values of a program as it is asked to. The program may grow meanwhile.
 type Lineage struct {
@@ -56,7 +56,8 @@ func OfLabels(p *tensor.Program) *Lineage {
 	return l
 }
 
-func is[Op tensor.Op](v *tensor.Value) bool {
+// Is reports whether a value is made by an operation of some type.
+func Is[Op tensor.Op](v *tensor.Value) bool {
 	_, ok := v.Op.(Op)
 	return ok
 }
@@ -118,7 +119,7 @@ func (l *Lineage) derive(v *tensor.Value) []*Root {
 	if size*max(v.Traits().Terms, 1) > mostReads {
 		return nil
 	}
-	if is[*tensor.Const](v) {
+	if Is[*tensor.Const](v) {
 		return make([]*Root, size)
 	}
 	if f := l.formulasOf(v); f != nil {
@@ -146,7 +147,7 @@ func (l *Lineage) inherited(v *tensor.Value) []*Root {
 	reads, from := readsOf(v), make([][]*Root, len(v.Args))
 	isFollowed := false
 	for i, arg := range v.Args {
-		if reads != nil && !is[*tensor.Const](arg) {
+		if reads != nil && !Is[*tensor.Const](arg) {
 			from[i] = l.follow(arg)
 			isFollowed = isFollowed || from[i] != nil
 		}
@@ -158,7 +159,7 @@ func (l *Lineage) inherited(v *tensor.Value) []*Root {
 	for e := range roots {
 		for arg, element := range reads(e) {
 			root := mixed
-			if is[*tensor.Const](v.Args[arg]) {
+			if Is[*tensor.Const](v.Args[arg]) {
 				continue
 			} else if from[arg] != nil {
 				root = from[arg][element]
@@ -207,11 +208,15 @@ func choices(v *tensor.Value) int {
 	return 0
 }
 
+// LooksUp reports whether an operation finds its argument among categories or rows.
+func LooksUp(v *tensor.Value) bool {
+	return Is[*tensor.Recode](v) || Is[*tensor.Embed](v) || Is[*tensor.OneHot](v)
+}
+
 // Tested returns the argument that an operation looks up among categories or rows, or nil if it does not. A test
 // for equality counts only on an input itself: a formula before it might hold weights.
 func (l *Lineage) Tested(v *tensor.Value) *tensor.Value {
-	switch v.Op.(type) {
-	case *tensor.Recode, *tensor.Embed, *tensor.OneHot:
+	if LooksUp(v) {
 		return v.Args[0]
 	}
 	if Function(v) == "equal" {
@@ -244,9 +249,9 @@ func (l *Lineage) deriveFinite(v *tensor.Value) bool {
 	if roots := l.Roots(v); roots == nil || slices.ContainsFunc(roots, (*Root).IsLabel) {
 		return false
 	}
-	if arg := l.Tested(v); is[*tensor.Leaves](v) || arg != nil && l.FollowsInputs(arg) {
+	if arg := l.Tested(v); Is[*tensor.Leaves](v) || arg != nil && l.FollowsInputs(arg) {
 		return true
 	}
-	varying := slices.DeleteFunc(slices.Clone(v.Args), is[*tensor.Const])
+	varying := slices.DeleteFunc(slices.Clone(v.Args), Is[*tensor.Const])
 	return len(varying) > 0 && !slices.ContainsFunc(varying, func(arg *tensor.Value) bool { return !l.IsFinite(arg) })
 }

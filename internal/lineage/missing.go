@@ -11,27 +11,37 @@ import (
 type Place struct{ Input, Element int }
 
 // Spoiling returns the elements of the inputs whose NaN the model gives no meaning: it would reach an output, or be
-// computed with, before anything fills it in, tests for it, or sends it down a default branch.
-func (l *Lineage) Spoiling() map[Place]bool {
+// computed with, before anything fills it in, tests for it, or sends it down a default branch. It would also
+// spoil the values that were taken for numbers when the model was read, which may have left the program since.
+func (l *Lineage) Spoiling(takenForNumbers []*tensor.Value) map[Place]bool {
 	s := spoiler{l, map[*tensor.Value][]bool{}, map[Place]bool{}, l.Cases(1, func(*Root, int) float64 { return math.NaN() })}
-	for _, v := range l.program.Values {
+	ends := slices.Clone(takenForNumbers)
+	for _, output := range l.program.Outputs {
+		ends = append(ends, output.Value)
+	}
+	for _, v := range ends {
 		s.visit(v)
 	}
-	for _, output := range l.program.Outputs {
-		s.spoilAll(output.Value)
-	}
+	s.spoilAll(ends...)
 	return s.spoiling
 }
 
 type spoiler struct {
 	*Lineage
-	// gaps marks the elements that are NaN if their roots are.
+	// gaps marks the elements that mean nothing yet if their roots are NaN. They need not be NaN themselves.
 	gaps     map[*tensor.Value][]bool
 	spoiling map[Place]bool
 	missing  *Cases
 }
 
 func (s spoiler) visit(v *tensor.Value) {
+	if _, visited := s.gaps[v]; visited {
+		return
+	}
+	s.gaps[v] = nil
+	for _, arg := range v.Args {
+		s.visit(arg)
+	}
 	if op, ok := v.Op.(*tensor.Input); ok {
 		if s.IsPublic(v) && !op.Integer {
 			s.gaps[v] = slices.Repeat([]bool{true}, v.Shape.Size())
@@ -51,7 +61,8 @@ func (s spoiler) visit(v *tensor.Value) {
 		return
 	}
 	roots, reads := s.follow(v), readsOf(v)
-	if roots == nil || reads == nil {
+	recode, isRecode := v.Op.(*tensor.Recode)
+	if roots == nil || reads == nil || isRecode && (len(recode.Keys) == 0 || !math.IsNaN(recode.Keys[0])) {
 		s.spoilAll(v.Args...)
 		return
 	}
@@ -60,7 +71,7 @@ func (s spoiler) visit(v *tensor.Value) {
 		for arg, element := range reads(e) {
 			from := v.Args[arg]
 			switch {
-			case s.gaps[from] == nil || !s.gaps[from][element] || s.absorbs(v, e, arg, root == s.rootOf(from, element)):
+			case s.gaps[from] == nil || !s.gaps[from][element] || s.absorbs(v, e, arg, element):
 			case root == s.rootOf(from, element):
 				gaps[e] = true
 			default:
@@ -73,20 +84,20 @@ func (s spoiler) visit(v *tensor.Value) {
 	}
 }
 
-// absorbs reports whether an element is a number although one of its arguments is NaN.
-func (s spoiler) absorbs(v *tensor.Value, e, arg int, isOnlyRoot bool) bool {
-	if op, ok := v.Op.(*tensor.Recode); ok {
-		return len(op.Keys) > 0 && math.IsNaN(op.Keys[0])
-	}
+// absorbs reports whether the model decides element e of v, although an element of an argument has a gap.
+func (s spoiler) absorbs(v *tensor.Value, e, arg, element int) bool {
 	switch Function(v) {
 	case "isnan":
 		return true
 	case "fill":
-		return arg == 0
+		// A comparison on the way has made a number of the gap, and only a table knows which.
+		return arg == 0 && (math.IsNaN(s.missing.Of(v.Args[0])[element]) || s.IsFinite(v))
 	case "gate":
-		return arg == 1 && isOnlyRoot && s.missing.Of(v)[e] == 0
+		condition := v.Args[0]
+		at := broadcast(e, v.Shape, condition.Shape)
+		return arg == 1 && s.rootOf(v, e) == s.rootOf(v.Args[1], element) && s.missing.Of(condition)[at] == 0
 	}
-	return false
+	return Is[*tensor.Recode](v)
 }
 
 func (s spoiler) spoil(v *tensor.Value, e int) {

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"slices"
 )
 
 // Key is a number that the client computes from a sample. It may also sort that number into classes.
@@ -44,7 +45,10 @@ var (
 	}
 )
 
-// Value computes a verified formula.
+// mostExact is where floats begin to skip whole numbers, which the model's integers do not.
+const mostExact = 1 << 53
+
+// Value computes a verified formula. It is NaN if arithmetic would lose a digit.
 //
 // Deprecated: Only hecc itself needs this.
 func (k *Key) Value(sample [][]float64) float64 {
@@ -60,6 +64,9 @@ func (k *Key) Value(sample [][]float64) float64 {
 			stack[top] = unary[t.Op](stack[top])
 		default:
 			stack = append(stack[:top-1], binary[t.Op](stack[top-1], stack[top]))
+			if t.Op != "blank" && math.Abs(stack[top-1]) >= mostExact {
+				return math.NaN()
+			}
 		}
 	}
 	return stack[0]
@@ -108,8 +115,8 @@ func (k *Key) verify(sizes []int) error {
 			return fmt.Errorf("the function %.20q is unknown, or lacks an argument", t.Op)
 		}
 	}
-	if depth != 1 {
-		return errors.New("a formula does not give one number")
+	if depth != 1 || !slices.ContainsFunc(k.Formula, func(t Term) bool { return t.Op == "input" }) {
+		return errors.New("a formula does not give one number from the inputs")
 	}
 	return k.Classes.verify()
 }

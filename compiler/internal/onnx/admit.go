@@ -26,13 +26,10 @@ func (l *lowering) requireFollowed(v *value, what string) {
 
 // isTabular reports whether an operation gives a meaning to categories or gaps.
 func isTabular(v *tensor.Value) bool {
-	switch op := v.Op.(type) {
-	case *tensor.Recode, *tensor.Embed, *tensor.OneHot:
-		return true
-	case *tensor.Leaves:
+	if op, isTrees := v.Op.(*tensor.Leaves); isTrees {
 		return op.Missing != nil
 	}
-	return slices.Contains([]string{"fill", "isnan"}, lineage.Function(v))
+	return lineage.LooksUp(v) || slices.Contains([]string{"fill", "isnan"}, lineage.Function(v))
 }
 
 // admit tells each element of the inputs whether it may be missing, and which categories the model fails without.
@@ -40,7 +37,7 @@ func (r *reader) admit() {
 	if !slices.ContainsFunc(r.program.Values, isTabular) {
 		return
 	}
-	inputs, spoiling := r.program.Inputs(), r.lineage.Spoiling()
+	inputs, spoiling := r.program.Inputs(), r.lineage.Spoiling(r.takenForNumbers)
 	rules := make([][]coding.Rule, len(inputs))
 	for i, v := range inputs {
 		if op := v.Op.(*tensor.Input); r.lineage.IsPublic(v) {

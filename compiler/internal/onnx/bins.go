@@ -8,8 +8,8 @@ import (
 	"github.com/hecc/hecc/ir/tensor"
 )
 
-// mostBinarized bounds a Binarizer that is made exact. Each column costs as much as a feature of a tree.
-const mostBinarized = 256
+// mostIndicators bounds a comparison that is made exact to be a feature. Each column costs as much as one of a tree.
+const mostIndicators = 256
 
 // bins is a column of real numbers that comparisons cut into intervals. It is spelled as a tree with a leaf for each,
 // and a last one for NaN, so that what follows is a table.
@@ -35,14 +35,14 @@ type binner struct {
 }
 
 // binColumns replaces the comparisons of real columns with constants that no polynomial could stand in for, because
-// the model picks a category by them.
+// the model picks a category by them, or takes their 0 or 1 as a feature.
 func (r *reader) binColumns() {
 	b := &binner{lowering: &lowering{reader: r, node: &node{}}, tests: map[*tensor.Value][]binTest{}, width: 32}
-	picks := r.picking()
+	picks, features := r.picking(), r.indicating()
 	var compared []*tensor.Value
 	for _, v := range r.program.Values {
-		isBinarizer := len(v.Origin) == 1 && v.Origin[0].Type == "Binarizer" && v.Shape.Size() <= mostBinarized
-		if function := lineage.Function(v); (function == "less" || function == "lessequal") && (picks[v] || isBinarizer) && r.isOfRealColumns(v) {
+		isIndicator := features[v] && v.Shape.Size() <= mostIndicators
+		if function := lineage.Function(v); (function == "less" || function == "lessequal") && (picks[v] || isIndicator) && r.isOfRealColumns(v) {
 			if compared = append(compared, v); r.doubles[v] {
 				b.width = 64
 			}
@@ -74,18 +74,31 @@ func (r *reader) binColumns() {
 func (r *reader) picking() map[*tensor.Value]bool {
 	picks := map[*tensor.Value]bool{}
 	for _, v := range slices.Backward(r.program.Values) {
-		switch v.Op.(type) {
-		case *tensor.Recode, *tensor.Embed, *tensor.OneHot, *tensor.ArgMax:
-		default:
-			if !picks[v] {
-				continue
-			}
+		if !picks[v] && !lineage.LooksUp(v) && !lineage.Is[*tensor.ArgMax](v) {
+			continue
 		}
 		for _, arg := range v.Args {
 			picks[arg] = picks[arg] || r.lineage.FollowsInputs(v)
 		}
 	}
 	return picks
+}
+
+// indicating marks the values that a model uses for more than to choose between functions of their own column, as
+// an activation that is spelled with Where does.
+func (r *reader) indicating() map[*tensor.Value]bool {
+	features := map[*tensor.Value]bool{}
+	for _, output := range r.program.Outputs {
+		features[output.Value] = true
+	}
+	for _, v := range slices.Backward(r.program.Values) {
+		varying := slices.DeleteFunc(slices.Clone(v.Args), lineage.Is[*tensor.Const])
+		joinsColumn := lineage.Is[*tensor.Binary](v) && len(varying) > 1 && r.lineage.FollowsInputs(v)
+		for _, arg := range varying {
+			features[arg] = features[arg] || !r.lineage.FollowsInputs(v) || features[v] && !joinsColumn
+		}
+	}
+	return features
 }
 
 func (r *reader) isOfRealColumns(v *tensor.Value) bool {

@@ -51,6 +51,12 @@ func (l *lowering) recode(x, keys *value, values []float64, otherwise float64, i
 			pairs = append(pairs, [2]float64{number, values[i]})
 		}
 	}
+	// A gap gets the default, as any other number does. In onnxruntime, NaN is a key only from opset 4 on.
+	if gap := [2]float64{math.NaN(), otherwise}; keys.kind.class == classFloat && l.opset < 4 {
+		pairs = slices.Insert(pairs, 0, gap)
+	} else if keys.kind.class == classFloat {
+		pairs = append(pairs, gap)
+	}
 	slices.SortStableFunc(pairs, func(a, b [2]float64) int { return cmp.Compare(a[0], b[0]) })
 	op := &tensor.Recode{Default: otherwise, Strict: isStrict}
 	for _, pair := range slices.CompactFunc(pairs, func(a, b [2]float64) bool { return cmp.Compare(a[0], b[0]) == 0 }) {

@@ -15,9 +15,12 @@ func unary(name string) lowerFunc {
 func arithmetic(name string) lowerFunc {
 	return func(l *lowering) *value {
 		a, b := l.operands()
-		if name == "mul" && b.isConstant() && slices.Equal(b.data(), []float64{0}) && !a.isConstant() && l.lineage.FollowsInputs(a.Value) {
+		for _, factors := range [][2]*value{{a, b}, {b, a}} {
 			// Exporters make a constant with as many rows as a column so, and put it beside other columns.
-			return l.filled(l.broadcastShape(a.Shape, b.Shape), func(int) float64 { return 0 })
+			if x, by := factors[0], factors[1]; name == "mul" && by.isConstant() && slices.Equal(by.data(), []float64{0}) && !x.isConstant() && l.lineage.FollowsInputs(x.Value) {
+				l.takenForNumbers = append(l.takenForNumbers, x.Value)
+				return l.filled(l.broadcastShape(a.Shape, b.Shape), func(int) float64 { return 0 })
+			}
 		}
 		return l.binary(name, a, b)
 	}
@@ -37,9 +40,11 @@ func comparison(name string, swapped bool) lowerFunc {
 }
 
 func lowerIsNaN(l *lowering) *value {
-	if x := l.input(0); l.mayMiss(x) {
+	x := l.input(0)
+	if l.mayMiss(x) {
 		return l.typed(l.unary("isnan", x), boolKind)
 	}
+	l.takenForNumbers = append(l.takenForNumbers, x.Value)
 	return l.test(math.IsNaN)
 }
 
@@ -118,10 +123,16 @@ func lowerDiv(l *lowering) *value {
 }
 
 func lowerMod(l *lowering) *value {
+	name := "mod"
 	if l.flag("fmod") {
-		return arithmetic("fmod")(l)
+		name = "fmod"
 	}
-	return arithmetic("mod")(l)
+	a, b := l.operands()
+	if l.exact && a.kind.class != classFloat && a.kind.bits == 64 && !a.isConstant() && !isRawInput(a.Value) {
+		// A hash that passed 2^53 has lost its last digits. It is made so large that the enclave flags the sample.
+		a = l.like(l.add(a, l.scale(l.binary("lessequal", scalar(1<<53), l.unary("abs", a)), 1<<127)), a)
+	}
+	return l.binary(name, a, b)
 }
 
 func lowerMean(l *lowering) *value { return l.div(variadic("add")(l), scalar(float64(len(l.args)))) }

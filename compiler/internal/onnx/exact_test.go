@@ -89,6 +89,23 @@ func TestIndexOutsideItsAxisGivesNaN(t *testing.T) {
 	}
 }
 
+func TestAHashThatLostADigitIsFlagged(t *testing.T) {
+	m := testmodels.New(1)
+	m.Output("y", m.IntegerInput("id", 1).Then("Mul", m.Ints(2654435761)).Then("Mod", m.Ints(1000)))
+	p, err := Read(t.Context(), save(t, m), Options{Exact: true})
+	must(t, err)
+	result, err := passes.Run(t.Context(), p, passes.Options{Mode: passes.Assisted, Samples: [][][]float64{{{1}}, {{2}}}, Tolerance: 1e-4, Memory: 1 << 30})
+	must(t, err)
+	simulator, err := local.NewSimulator(result.Assisted)
+	must(t, err)
+	if got, err := simulator.Infer(t.Context(), [][]float64{{1_000_001}}, nil, nil); err != nil || got[0][0] != 761 {
+		t.Errorf("a small id gives %v, %v", got, err)
+	}
+	if got, err := simulator.Infer(t.Context(), [][]float64{{10_000_001}}, nil, nil); err == nil {
+		t.Errorf("a large id gives %v", got)
+	}
+}
+
 // The host's noise must not reach a comparison or an index.
 func TestProductsOfWholeNumbersAreRounded(t *testing.T) {
 	m := testmodels.New(1)

@@ -66,6 +66,8 @@ type reader struct {
 	vocabulary vocabulary
 	// classes holds the label that each place along a value's last axis is for.
 	classes map[*tensor.Value][]string
+	// takenForNumbers lists the values behind constants that would be otherwise if those were NaN.
+	takenForNumbers []*tensor.Value
 }
 
 // newestOpsets holds, for each domain, the last version whose operators hecc was written to.

@@ -81,7 +81,7 @@ func TestCodesGiveOnnxruntimesAnswers(t *testing.T) {
 
 // The client's own code is what runs here, and the one calibration sample shows few of the categories.
 func TestCodesSurviveEncryption(t *testing.T) {
-	for _, name := range []string{"text", "index arithmetic", "digits", "marked gaps", "trees on text"} {
+	for _, name := range []string{"text", "index arithmetic", "digits", "marked gaps", "trees on text", "indicators"} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			c := tableCase(t, name)
@@ -114,7 +114,19 @@ func TestAGapIsAdmittedOnlyWhereItHasAMeaning(t *testing.T) {
 		"also raw":         {[2]bool{}, func(_ *builder, x *wire) *wire { return imputed(x).Then("Add", x) }},
 		"too late":         {[2]bool{}, func(m *builder, x *wire) *wire { return imputed(x.Then("MatMul", m.Weights(2, 2))) }},
 		"the wrong branch": {[2]bool{}, func(m *builder, x *wire) *wire { return x.Then("IsNaN").Then("Where", x, m.Scalar(1)) }},
-		"compared":         {[2]bool{}, func(m *builder, x *wire) *wire { return x.Then("Less", m.Scalar(0)).Then("Or", x.Then("IsNaN")) }},
+		"compared before": {[2]bool{}, func(m *builder, x *wire) *wire {
+			return imputed(x.Then("Less", m.Scalar(9)).Then("Where", x, m.Scalar(9)))
+		}},
+		"tested in a sum": {[2]bool{}, func(m *builder, x *wire) *wire {
+			return imputed(x).Then("Add", x.Then("ReduceSum").Then("IsNaN").Then("Cast").With("to", 1))
+		}},
+		"times zero": {[2]bool{true, false}, func(m *builder, x *wire) *wire {
+			return imputed(column(m, x, 0)).Then("Add", m.Scalar(0).Then("Mul", column(m, x, 1)))
+		}},
+		"cast and looked up": {[2]bool{}, func(_ *builder, x *wire) *wire {
+			return imputed(x.Then("Cast").With("to", 7).Then("ai.onnx.ml.LabelEncoder").With("keys_int64s", []int{1}).With("values_floats", []float64{2}))
+		}},
+		"compared": {[2]bool{}, func(m *builder, x *wire) *wire { return x.Then("Less", m.Scalar(0)).Then("Or", x.Then("IsNaN")) }},
 	} {
 		m := testmodels.New(1)
 		p, err := Read(t.Context(), save(t, m.Output("y", c.build(m, m.Input("x", 1, 2)))), Options{})

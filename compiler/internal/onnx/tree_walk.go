@@ -57,20 +57,24 @@ func (n *treeNode) holds(x float64) bool {
 
 // joinMembers makes one split of a chain that tests a feature for one category after another, and leads to equal
 // branches. That is how LightGBM's sets are written, and a walk would visit that branch once for each.
-func (n *treeNode) joinMembers() {
+func (w *walker) joinMembers(n *treeNode) {
 	isSet := func(n *treeNode) bool { return n.yes != nil && (n.mode == "BRANCH_EQ" || n.mode == "BRANCH_MEMBER") }
-	for joined := 0; joined < maxLeaves && isSet(n) && isSet(n.no) && n.no != n && n.no.feature == n.feature && n.yes.equals(n.no.yes, 0); joined++ {
-		n.mode, n.levels, n.gapHolds = "BRANCH_MEMBER", append(slices.Clip(n.levels), n.no.levels...), n.gapHolds || n.no.gapHolds
+	n.levels = slices.Clip(n.levels)
+	for isSet(n) && isSet(n.no) && n.no != n && n.no.feature == n.feature && w.areEqual(n.yes, n.no.yes, 0) {
+		w.require(len(n.levels) < maxLeaves, "one of its trees has a cycle, or a split on more than the limit of %d categories", maxLeaves)
+		n.mode, n.levels, n.gapHolds = "BRANCH_MEMBER", append(n.levels, n.no.levels...), n.gapHolds || n.no.gapHolds
 		n.no = n.no.no
 	}
 }
 
-func (n *treeNode) equals(other *treeNode, depth int) bool {
-	if n == other || n.yes == nil || other.yes == nil {
-		return n == other || n.yes == other.yes && slices.Equal(n.votes, other.votes)
+func (w *walker) areEqual(a, b *treeNode, depth int) bool {
+	// Branches that are shared are compared once for each way to them.
+	w.check(w.budget.spend(int64(16 + len(a.levels))))
+	if a == b || a.yes == nil || b.yes == nil {
+		return a == b || a.yes == b.yes && slices.Equal(a.votes, b.votes)
 	}
-	return depth < maxTreeDepth && n.mode == other.mode && n.feature == other.feature && n.gapHolds == other.gapHolds &&
-		slices.Equal(n.levels, other.levels) && n.yes.equals(other.yes, depth+1) && n.no.equals(other.no, depth+1)
+	return depth < maxTreeDepth && a.mode == b.mode && a.feature == b.feature && a.gapHolds == b.gapHolds &&
+		slices.Equal(a.levels, b.levels) && w.areEqual(a.yes, b.yes, depth+1) && w.areEqual(a.no, b.no, depth+1)
 }
 
 // forest is an ensemble once its paths are in the program.
@@ -164,7 +168,7 @@ func (w *walker) walk(n *treeNode, path tensor.Path, depth int) {
 		return
 	}
 	w.require(0 <= n.feature && n.feature < len(w.features), "it splits on feature %d, but its input has %d", n.feature, len(w.features))
-	n.joinMembers()
+	w.joinMembers(n)
 	f := w.features[n.feature]
 	w.hasDirections = w.hasDirections || n.gapHolds || n.mode != "BRANCH_LEQ"
 	w.check(w.budget.spend(int64(w.op.Width) * int64(len(n.levels)) * int64(1+len(f.steps)) * int64(1+len(f.steps))))

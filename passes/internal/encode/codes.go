@@ -68,17 +68,6 @@ func (b *builder) extend(c *code, key coding.Key, part coding.Part) spot {
 	return spot{c.Value, part.At}
 }
 
-// classes returns how many a root has. A constant has one.
-func (b *builder) classes(root *lineage.Root) int {
-	switch {
-	case root == nil:
-		return 1
-	case root.Formula == nil:
-		return root.Count
-	}
-	return b.keys[root].Len()
-}
-
 // spell gives each of some roots a one-hot code, if it has none.
 func (b *builder) spell(roots []*lineage.Root) {
 	var sizes []int
@@ -90,7 +79,7 @@ func (b *builder) spell(roots []*lineage.Root) {
 		if b.hot[root] = (spot{b.copies[root.Value], root.First}); root.Formula == nil {
 			continue
 		}
-		size := b.classes(root)
+		size := lineage.Classes(root, b.keys)
 		if bySize[size] == nil {
 			sizes = append(sizes, size)
 		}

@@ -32,11 +32,7 @@ func Run(ctx context.Context, p *tensor.Program, samples []calibrate.Sample, bat
 }
 
 func concerns(v *tensor.Value) bool {
-	switch v.Op.(type) {
-	case *tensor.Recode, *tensor.Embed, *tensor.OneHot, *tensor.Leaves:
-		return true
-	}
-	return slices.Contains([]string{"equal", "isnan", "fill", "blank", "gate"}, lineage.Function(v))
+	return lineage.LooksUp(v) || lineage.Is[*tensor.Leaves](v) || slices.Contains([]string{"equal", "isnan", "fill", "blank", "gate"}, lineage.Function(v))
 }
 
 type builder struct {

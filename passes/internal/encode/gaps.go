@@ -15,7 +15,7 @@ const mostShared = 1024
 // isSentAsNumbers reports whether a value only picks columns, which then go in a code. A model that needs no code
 // takes its inputs as they are.
 func (b *builder) isSentAsNumbers(v *tensor.Value) bool {
-	if !b.IsPublic(v) || is[*tensor.Const](v) {
+	if !b.IsPublic(v) || lineage.Is[*tensor.Const](v) {
 		return false
 	}
 	roots := b.Roots(v)
@@ -110,7 +110,7 @@ func (b *builder) flags(x *tensor.Value, weight func(e int) float64) *tensor.Val
 // so a weight on the flag makes up the difference.
 func (b *builder) fill(v, x, filler *tensor.Value) *tensor.Value {
 	from := v.Args[0]
-	if b.Roots(v) != nil && slices.Equal(from.Shape, v.Shape) && is[*tensor.Const](filler) && b.seesOnlyStandIns(from) {
+	if b.Roots(v) != nil && slices.Equal(from.Shape, v.Shape) && lineage.Is[*tensor.Const](filler) && b.seesOnlyStandIns(from) {
 		seen := b.gapCases().Of(v)
 		return b.binary("add", x, b.flags(from, func(e int) float64 { return seen[2*e] - seen[2*e+1] }))
 	}
@@ -118,7 +118,7 @@ func (b *builder) fill(v, x, filler *tensor.Value) *tensor.Value {
 }
 
 func (b *builder) seesOnlyStandIns(v *tensor.Value) bool {
-	if is[*tensor.Const](v) || b.IsPublic(v) {
+	if lineage.Is[*tensor.Const](v) || b.IsPublic(v) {
 		return true
 	}
 	return !concerns(v) && !slices.ContainsFunc(v.Args, func(arg *tensor.Value) bool { return !b.seesOnlyStandIns(arg) })

@@ -19,13 +19,13 @@ func (b *builder) leaves(v *tensor.Value, op *tensor.Leaves) (*tensor.Value, err
 	var values [][]float64
 	size := 0
 	for _, arg := range v.Args {
-		if is[*tensor.Input](arg) {
+		if lineage.Is[*tensor.Input](arg) {
 			args, size = append(args, b.program.Inputs()[slices.Index(b.source.Inputs(), arg)]), size+arg.Shape.Size()
 		}
 	}
 	classes, listed, next := b.newCode("classes"), map[*lineage.Root]int{}, int32(0)
 	for _, arg := range v.Args {
-		if is[*tensor.Input](arg) {
+		if lineage.Is[*tensor.Input](arg) {
 			for range arg.Shape.Size() {
 				places, values, next = append(places, next), append(values, nil), next+1
 			}

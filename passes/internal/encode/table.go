@@ -13,8 +13,8 @@ import (
 )
 
 const (
-	// A value becomes a table if that has few entries. One that no polynomial could follow may have most.
-	fewEntries, mostEntries = 1 << 18, 1 << 24
+	// A value becomes a table if that has few entries. One that no polynomial could follow may have more.
+	fewEntries = 1 << 18
 	// A one-hot code of up to so many entries keeps its zeros, whose places might tell a table.
 	mostDense = 1 << 14
 )
@@ -34,19 +34,12 @@ func (b *builder) isTable(v *tensor.Value) bool {
 		return false
 	}
 	isStep := v.Traits().IsDiscrete || slices.Contains(steps, lineage.Function(v))
-	return b.Tested(v) != nil || b.workOf(v) <= fewEntries || isStep && b.workOf(v) <= mostEntries
-}
-
-func (b *builder) entries(v *tensor.Value) (count int) {
-	for _, root := range b.Roots(v) {
-		count += b.classes(root)
-	}
-	return count
+	return b.Tested(v) != nil || b.workOf(v) <= fewEntries || isStep && b.workOf(v) <= lineage.MostEntries
 }
 
 func (b *builder) workOf(v *tensor.Value) int {
 	if _, known := b.work[v]; !known {
-		b.work[v] = b.entries(v)
+		b.work[v] = b.Entries(v, b.keys)
 		for _, arg := range v.Args {
 			if _, isTrees := v.Op.(*tensor.Leaves); !isTrees && b.IsFinite(arg) {
 				b.work[v] = max(b.work[v], b.workOf(arg))
@@ -58,11 +51,11 @@ func (b *builder) workOf(v *tensor.Value) int {
 
 // tabulate returns what each element is in each class of its root.
 func (b *builder) tabulate(v *tensor.Value) ([][]float64, error) {
-	if entries := b.entries(v); entries > mostEntries {
-		return nil, b.origin.Blame(hint.Add(fmt.Errorf("its table would have %d entries, and the limit is %d", entries, mostEntries),
+	if entries := b.Entries(v, b.keys); entries > lineage.MostEntries {
+		return nil, b.origin.Blame(hint.Add(fmt.Errorf("its table would have %d entries, and the limit is %d", entries, lineage.MostEntries),
 			"use fewer categories, or pass --mode assisted"))
 	}
-	if slices.ContainsFunc(b.Roots(v), func(root *lineage.Root) bool { return b.classes(root) == 0 }) {
+	if slices.ContainsFunc(b.Roots(v), func(root *lineage.Root) bool { return lineage.Classes(root, b.keys) == 0 }) {
 		return nil, b.origin.Blame(errors.New("it has no answer for any category of some input"))
 	}
 	return b.Table(v, b.keys), nil
@@ -82,7 +75,7 @@ func (b *builder) dropUndefined(roots []*lineage.Root, table [][]float64) (err e
 
 func (b *builder) table(v *tensor.Value) (*tensor.Value, error) {
 	listed := v
-	if _, isEmbedding := v.Op.(*tensor.Embed); isEmbedding || is[*tensor.OneHot](v) && b.entries(v) > mostDense {
+	if _, isEmbedding := v.Op.(*tensor.Embed); isEmbedding || lineage.Is[*tensor.OneHot](v) && b.Entries(v, b.keys) > mostDense {
 		listed = v.Args[0]
 	}
 	roots := b.Roots(listed)
@@ -111,11 +104,6 @@ func (b *builder) table(v *tensor.Value) (*tensor.Value, error) {
 		}
 		return 0, entries
 	}), nil
-}
-
-func is[Op tensor.Op](v *tensor.Value) bool {
-	_, ok := v.Op.(Op)
-	return ok
 }
 
 func (b *builder) classSpot(root *lineage.Root, class int) spot {
@@ -198,7 +186,7 @@ func (b *builder) rowsOf(op *tensor.Embed, indices []float64) (rows []float64, e
 
 // originOfTable lists the nodes that a table stands for.
 func (b *builder) originOfTable(v *tensor.Value, seen map[*tensor.Value]bool) (origin ir.Origin) {
-	if seen[v] || is[*tensor.Leaves](v) || !b.IsFinite(v) {
+	if seen[v] || lineage.Is[*tensor.Leaves](v) || !b.IsFinite(v) {
 		return nil
 	}
 	seen[v] = true

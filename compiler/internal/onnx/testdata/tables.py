@@ -73,6 +73,9 @@ def categories() -> None:
     x = g.name(real(1, 2.5, 0.1, NAN, 7))
     g.record("float keys", g.ml("LabelEncoder", x, keys_floats=[0.1, NAN, 1.0], values_int64s=[5, 6, 7]))
     g = Table()
+    rank = g.ml("LabelEncoder", real(1, NAN, 7), keys_floats=[1.0, 2.0], values_floats=[5.0, 6.0], default_float=-1.0)
+    g.record("a gap that is no key", g.ml("Imputer", rank, imputed_value_floats=[3.0], replaced_value_float=NAN))
+    g = Table()
     x = g.ml("Imputer", real([1], [NAN], [3], [9]), imputed_value_floats=[3.0], replaced_value_float=NAN)
     g.record("imputed category", g.ml("OneHotEncoder", g("Cast", x, to=INT64), cats_int64s=[1, 3, 5]))
 
@@ -118,6 +121,12 @@ def gaps() -> None:
     g.record("bins", *(g.ml("OneHotEncoder", g("ArgMax", u, axis=1), cats_int64s=[0, 1, 2]) for u in under), g.ml("Binarizer", x, threshold=0.5))
 
 
+def indicators() -> None:
+    g = Table()
+    x = g.name(real([0.5, 3], [0.50000006, -1], [0.49999997, 2]))
+    g.record("indicators", g("MatMul", g("Concat", g("Cast", g("Greater", x, scalar(0.5)), to=FLOAT), x, axis=1), weight(4, 2)))
+
+
 def tree(g: Table, x: str, splits: list[tuple[int, str, float, int, int, int]], leaves: list[float]) -> str:
     """Each split is a feature, a mode, a threshold, its two children and its default direction. The leaves follow the splits."""
     nodes = splits + [(0, "LEAF", 0.0, 0, 0, 0)] * len(leaves)
@@ -159,4 +168,4 @@ def last_steps() -> None:
 
 
 if __name__ == "__main__":
-    write("tables.json.gz", [categories, indices, gaps, trees, last_steps])
+    write("tables.json.gz", [categories, indices, gaps, trees, last_steps, indicators])
