@@ -18,7 +18,10 @@ func (l *lowering) isFollowed(v *value) bool {
 
 // requireFollowed refuses to do with a computed value what only the client or an enclave can.
 func (l *lowering) requireFollowed(v *value, what string) {
-	if !l.exact && !l.isFollowed(v) {
+	if l.exact || l.isFollowed(v) {
+		return
+	}
+	if score, _ := lineage.ComparedScore(v.Value); score == nil {
 		l.check(hint.Add(errors.New(what+" by values that it computes from several encrypted ones"),
 			"make those an input of the model"+orAssisted))
 	}

@@ -15,15 +15,23 @@ func unary(name string) lowerFunc {
 func arithmetic(name string) lowerFunc {
 	return func(l *lowering) *value {
 		a, b := l.operands()
-		for _, factors := range [][2]*value{{a, b}, {b, a}} {
-			// Exporters make a constant with as many rows as a column so, and put it beside other columns.
-			if x, by := factors[0], factors[1]; name == "mul" && by.isConstant() && slices.Equal(by.data(), []float64{0}) && !x.isConstant() && l.lineage.FollowsInputs(x.Value) {
-				l.takenForNumbers = append(l.takenForNumbers, x.Value)
-				return l.filled(l.broadcastShape(a.Shape, b.Shape), func(int) float64 { return 0 })
-			}
+		if name == "mul" && (l.isAnnulled(a, b) || l.isAnnulled(b, a)) {
+			return l.filled(l.broadcastShape(a.Shape, b.Shape), func(int) float64 { return 0 })
 		}
 		return l.binary(name, a, b)
 	}
+}
+
+// isAnnulled reports whether a function of single columns is multiplied by zeros. Exporters so make a constant with
+// as many rows as a column, and test for infinities that no input has.
+func (l *lowering) isAnnulled(x, by *value) bool {
+	if x.isConstant() || !by.isConstant() || slices.ContainsFunc(by.data(), func(k float64) bool { return k != 0 }) || !l.lineage.FollowsInputs(x.Value) {
+		return false
+	}
+	if x.kind.class == classFloat {
+		l.takenForNumbers = append(l.takenForNumbers, x.Value)
+	}
+	return true
 }
 
 func comparison(name string, swapped bool) lowerFunc {
@@ -32,6 +40,9 @@ func comparison(name string, swapped bool) lowerFunc {
 			return l.equalTexts(l.anyInput(0), l.anyInput(1))
 		}
 		a, b := l.operands()
+		if name == "equal" && a.Value == b.Value && a.kind.class == classFloat && l.mayMiss(a) {
+			return l.typed(l.sub(scalar(1), l.unary("isnan", a)), boolKind)
+		}
 		if swapped {
 			a, b = b, a
 		}
@@ -50,7 +61,8 @@ func lowerIsNaN(l *lowering) *value {
 
 func lowerIsInf(l *lowering) *value {
 	negative, positive := l.int("detect_negative", 1) != 0, l.int("detect_positive", 1) != 0
-	if x := l.input(0); l.exact && !x.isConstant() {
+	// The client refuses an infinite input.
+	if x := l.input(0); l.exact && !x.isConstant() && !l.lineage.IsColumns(x.Value) {
 		below, above := l.binary("less", x, scalar(-math.MaxFloat64)), l.binary("less", scalar(math.MaxFloat64), x)
 		return l.typed(l.add(l.scale(below, truth(negative)), l.scale(above, truth(positive))), boolKind)
 	}

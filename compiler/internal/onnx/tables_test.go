@@ -81,7 +81,7 @@ func TestCodesGiveOnnxruntimesAnswers(t *testing.T) {
 
 // The client's own code is what runs here, and the one calibration sample shows few of the categories.
 func TestCodesSurviveEncryption(t *testing.T) {
-	for _, name := range []string{"text", "index arithmetic", "digits", "marked gaps", "trees on text", "indicators"} {
+	for _, name := range []string{"text", "index arithmetic", "digits", "marked gaps", "trees on text", "indicators", "bands"} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			c := tableCase(t, name)

@@ -20,6 +20,9 @@ func Run(p *tensor.Program, encryptedTail bool) (*tensor.Program, error) {
 	for i, output := range p.Outputs {
 		v := output.Value
 		label := labelOf(labels, v)
+		if label == nil && !encryptedTail && !columns.IsFinite(v) {
+			f.Outputs[i].Value = f.bands(v)
+		}
 		if _, steps := tail.Split(v); label == nil || slices.Contains(steps, label) || columns.IsFinite(v) {
 			continue
 		}
@@ -87,17 +90,9 @@ func (f finisher) threshold(v *tensor.Value) *tensor.Value {
 	}
 	args := slices.Clone(v.Args)
 	for side, arg := range args {
-		// A sigmoid keeps the order, and so needs no polynomial.
-		bound, isConstant := args[1-side].Op.(*tensor.Const)
-		if !isConstant || slices.Min(bound.Data) <= 0 || slices.Max(bound.Data) >= 1 {
-			continue
-		}
-		if score, _ := tail.NewLogits(f.Program).Of(arg); score != nil {
-			logits := make([]float64, len(bound.Data))
-			for e, p := range bound.Data {
-				logits[e] = math.Log(p / (1 - p))
-			}
-			args[side], args[1-side] = score, f.Add(&tensor.Const{Data: logits}, args[1-side].Shape, v.Origin)
+		if bound, isConstant := args[1-side].Op.(*tensor.Const); isConstant {
+			score, bounds := f.beforeSigmoid(arg, bound.Data)
+			args[side], args[1-side] = score, f.Add(&tensor.Const{Data: bounds}, args[1-side].Shape, v.Origin)
 			break
 		}
 	}
@@ -106,4 +101,20 @@ func (f finisher) threshold(v *tensor.Value) *tensor.Value {
 	}
 	f.thresholds[v] = f.Add(&tensor.Positive{}, v.Shape, v.Origin, f.Add(&tensor.Binary{Name: "sub"}, v.Shape, v.Origin, args...))
 	return f.thresholds[v]
+}
+
+// beforeSigmoid moves a comparison to the logit, if the score has one. A sigmoid keeps the order, and so needs no polynomial.
+func (f finisher) beforeSigmoid(score *tensor.Value, bounds []float64) (*tensor.Value, []float64) {
+	if slices.Min(bounds) <= 0 || slices.Max(bounds) >= 1 {
+		return score, bounds
+	}
+	logit, _ := tail.NewLogits(f.Program).Of(score)
+	if logit == nil {
+		return score, bounds
+	}
+	logits := make([]float64, len(bounds))
+	for e, p := range bounds {
+		logits[e] = math.Log(p / (1 - p))
+	}
+	return logit, logits
 }

@@ -108,6 +108,14 @@ def gaps() -> None:
     g.record("gaps", g.ml("Imputer", scaled, imputed_value_floats=[1.5, -3.0], replaced_value_float=NAN), g("IsNaN", x),
              g("Where", g("IsNaN", x), scalar(2), x), g("Where", g("Not", g("IsNaN", x)), g("Neg", x), fed(4, 2)))
     g = Table()
+    x = g.name(real(-2, NAN, 3))
+    filled, infinite = g("Where", g("IsNaN", x), scalar(0), x), g("IsInf", x)
+    g.record("other tests for gaps", g("Where", g("And", g("Less", x, scalar(0)), infinite), scalar(-3e38), filled),
+             g("Where", g("Or", infinite, g("IsNaN", x)), scalar(5), x), g("Where", g("Not", g("Equal", x, x)), scalar(7), g("Neg", x)))
+    g = Table()
+    roots = g.ml("Imputer", g("Sqrt", real(4, -1, NAN, 0.25)), imputed_value_floats=[0.0], replaced_value_float=math.inf)
+    g.record("an imputer after a root", g.ml("Imputer", roots, imputed_value_floats=[0.5], replaced_value_float=NAN))
+    g = Table()
     x = g.name(real(1, NAN, 3))
     g.record("a flag before an imputer", g.ml("Imputer", g("Add", x, g("Cast", g("IsNaN", x), to=FLOAT)), imputed_value_floats=[9.0], replaced_value_float=NAN))
     g = Table()
@@ -165,6 +173,10 @@ def last_steps() -> None:
     g.record("last steps", best, g("Gather", names("a", "b", "c", "d"), places), g("Div", g("Add", label, ints(5)), ints(2)), g("Mul", g("Cast", label, to=FLOAT), scalar(0.25)),
              g.ml("LabelEncoder", label, keys_int64s=[0, 2], values_strings=["none", "two"], default_string="odd"),
              passed, g("Where", passed, names("yes"), names("no")), g("Less", scores, g("Neg", scores)), g.multi("TopK", 2, scores, ints(3), axis=0, largest=0)[1])
+    g = Table()
+    risk = g("Sigmoid", g("MatMul", fed(12, 3), weight(3, 1)))
+    passes = [g("Cast", g("Greater", risk, scalar(p)), to=INT64) for p in (0.6, 0.3)]
+    g.record("bands", g("Add", *passes), g("Gather", names("low", "middle", "high"), g("ReduceSum", g("Cast", g("Less", np.float32([0.4, 0.7]), risk), to=INT64), ints(1))))
 
 
 if __name__ == "__main__":
