@@ -44,11 +44,13 @@ func TestTextAndGaps(t *testing.T) {
 	}{
 		{"pandas.csv", "id,income,region\n1,1.5,007\n2,,NA\n3,NaN,\"West, upper\"\n4,2,\n5,3,Süd\n", credit, table, ""},
 		{"excel.csv", "Region;Income\n=\"007\";1,5\nNA;#NV\nWest, upper;\n;2\n Su\u0308d ;3\n", credit, table, ""},
-		{"python.jsonl", `{"region": "007", "income": 1.5, "note": "\"NaN"} {"region": "NA", "income": NaN} {"region": "West, upper", "income": null}
-			{"region": NaN, "income": 2} {"region": "Süd", "income": 3}`, credit, table, ""},
+		{"python.jsonl", `{"region": "007", "income": 1.5} {"region": "NA", "income": "NaN"} {"region": "West, upper", "income": null}
+			{"region": null, "income": 2} {"region": "Süd", "income": 3}`, credit, table, ""},
 		{"lists.json", `{"fixed": 1, "region": ["007", "NA", "West, upper", null, "Süd"], "income": [1.5, "NA", null, 2, 3]}`, credit, table, ""},
 		{"no_total.csv", "region,income\naverage,1\n", credit, "[[[4] [1]]]", ""},
 		{"near.csv", "region,income\nOst,1\nsüd,1\n", credit, "[[[-1] [1]] [[-1] [1]]]", `"region" has 2 values .*"süd" in sample 2, .*"Süd"`},
+		{"marker.csv", "sex\n男\n?\n", []Tensor{textInput("sex", 1, "女", "男")}, "[[[1]] [[-1]]]", `"sex" has 1 value`},
+		{"twice_encoded.json", `{"region": "SÃ¼d", "income": 1}`, credit, "[[[-1] [1]]]", `"region" has 1 value .*"SÃ¼d" in sample 1`},
 		{"zeros_lost.json", `{"region": 7, "income": 1}`, credit, "[[[-1] [1]]]", `"7" in sample 1, .*"007"`},
 		{"ignored.csv", "note,income\ncaf\xe9,1\n", []Tensor{textInput("note", 1), income}, "[[[-1] [1]]]", ""},
 		{"empty_rows.csv", "region,income\n,\n\nNA,1\n,\n", credit, "[[[5] [NaN]] [[1] [1]] [[5] [NaN]]]", "2 rows with no value, from row 2"},
@@ -63,6 +65,7 @@ func TestTextAndGaps(t *testing.T) {
 		{"wide.csv", "x[1],n[0],x[0],n[1]\nc,1,b,\n", []Tensor{pair[0], withRules(Tensor{Name: "n", Shape: []int{2}}, coding.Rule{}, mayLack)}, "[[[1 2] [1 NaN]]]", ""},
 		{"fortran.npy", textArray("|S1", "True", "2, 2", "bacc"), pair, "[[[1 2]] [[0 2]]]", ""},
 		{"unicode.npy", textArray("<U2", "False", "1,", "\x71\x67\x00\x00\xac\x4e\x00\x00"), credit[:1], "[[[6]]]", ""},
+		{"big_endian.npy", textArray(">U3", "False", "1,", "\x00\x00\x67\x71\x00\x00\x4e\xac\x00\x00\x00\x00"), credit[:1], "[[[6]]]", ""},
 		{"strings.pb", "\x08\x02\x10\x08\x32\x01b\x32\x01c", pair, "[[[1 2]]]", ""},
 	} {
 		in, err := ReadInputs(writeTemp(t, c.name, c.content), c.tensors, 0, "")
@@ -81,8 +84,8 @@ func TestRefusesTextAndGaps(t *testing.T) {
 		message       string
 	}{
 		{"latin1.csv", "region,income\nS\xfcd,1\n", credit, "not UTF-8"},
-		{"lost.csv", "region,income\n??,1\n", credit, `row 2, column 1 ("region") is "??", which is what a wrong encoding makes of the category "東京"`},
-		{"twice_encoded.json", `{"region": "SÃ¼d", "income": 1}`, credit, "wrong encoding"},
+		{"latin1.json", "{\"region\": \"S\xfcd\", \"income\": 1}", credit, "not UTF-8"},
+		{"no_character.npy", textArray("<U1", "False", "1,", "\x00\xd8\x00\x00"), credit[:1], "not UTF-8"},
 		{"dash.csv", "region,income\nNA,-\n", credit, `row 2, column 2 ("income") is "-"`},
 		{"infinite.csv", "region,income\nNA,inf\n", credit, `is "inf"`},
 		{"cut_row.csv", "1,\n2\n", []Tensor{withRules(tensors(2)[0], mayLack)}, "row 2 has 1 cell"},

@@ -7,7 +7,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"unicode/utf8"
+
+	"golang.org/x/text/encoding/unicode/utf32"
 )
 
 // elementType says how a binary file stores one element.
@@ -63,12 +64,15 @@ func numericType(convert func(uint64) float64, size, imaginary int, bigEndian bo
 
 // textType returns the type of NumPy's fixed-width texts.
 func textType(width, runeSize int, bigEndian bool, read func(text string, place int) (float64, error)) elementType {
-	return elementType{width * runeSize, func(b []byte, place int) (float64, error) {
-		text := b
+	order := utf32.LittleEndian
+	if bigEndian {
+		order = utf32.BigEndian
+	}
+	wide := utf32.UTF32(order, utf32.IgnoreBOM).NewDecoder()
+	return elementType{width * runeSize, func(text []byte, place int) (_ float64, err error) {
 		if runeSize == 4 {
-			text = nil
-			for character := range slices.Chunk(b, 4) {
-				text = utf8.AppendRune(text, rune(loadBits(character, bigEndian)))
+			if text, err = wide.Bytes(text); err != nil {
+				return 0, err
 			}
 		}
 		return read(strings.TrimRight(string(text), "\x00"), place)

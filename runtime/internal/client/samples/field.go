@@ -93,9 +93,6 @@ func (f *field) readText(element int, text string) (float64, error) {
 	case len(f.Admits.Categories) == 0 || f.hasCategory(text):
 	case undecoded(text):
 		return 0, whyNoNumber(text)
-	case f.spellings.mangled[text] != "":
-		return 0, hint.Add(fmt.Errorf("is %s, which is what a wrong encoding makes of the category %s", quote(text), quote(f.spellings.mangled[text])),
-			"export the data again from its source, as UTF-8")
 	case slices.Contains(gaps, text) && f.hasCategory(f.gapText()):
 		text = f.gapText()
 	}

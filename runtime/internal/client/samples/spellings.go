@@ -3,9 +3,7 @@ package samples
 import (
 	"strconv"
 	"strings"
-	"unicode"
 
-	"golang.org/x/text/encoding/charmap"
 	"golang.org/x/text/unicode/norm"
 )
 
@@ -13,33 +11,19 @@ import (
 type spellings struct {
 	// inCell lists the categories by the cell that they become in a table, where that is another text.
 	inCell map[string][]string
-	// loose has them by looseSpelling, and mangled by what is left after a trip through a legacy encoding.
-	loose, mangled map[string]string
+	// loose has them by looseSpelling.
+	loose map[string]string
 }
 
 func spellingsOf(categories []string) spellings {
-	s := spellings{map[string][]string{}, map[string]string{}, map[string]string{}}
+	s := spellings{map[string][]string{}, map[string]string{}}
 	for _, category := range categories {
 		if cell := norm.NFC.String(trimCell(category)); cell != category {
 			s.inCell[cell] = append(s.inCell[cell], category)
 		}
 		s.loose[looseSpelling(category)] = category
-		if lost := strings.Map(asciiOnly, category); lost != category {
-			s.mangled[lost] = category
-			for _, legacy := range []*charmap.Charmap{charmap.Windows1252, charmap.ISO8859_1} {
-				misread, _ := legacy.NewDecoder().String(category) // every byte decodes
-				s.mangled[misread], s.mangled[trimCell(misread)] = category, category
-			}
-		}
 	}
 	return s
-}
-
-func asciiOnly(r rune) rune {
-	if r > unicode.MaxASCII {
-		return '?'
-	}
-	return r
 }
 
 // looseSpelling leaves out case and spaces, and how a number is written: programs turn 007 into 7, and 1 into 1.0.
