@@ -27,6 +27,17 @@ func (m *Message) unwrap() *program.Message {
 // Samples returns the number of samples that a message stands for, refused ones included.
 func (m *Message) Samples() int { return m.inner.Samples() }
 
+// WithStamp returns the request with a mark, which its response will have too. The server sees it. All the
+// messages of a file must have the same.
+func (m *Message) WithStamp(stamp [16]byte) *Message {
+	stamped := *m
+	stamped.inner.Stamp = stamp
+	return &stamped
+}
+
+// Stamp returns what WithStamp gave a request, or the request of a response. It is zeros for none.
+func (m *Message) Stamp() [16]byte { return m.inner.Stamp }
+
 // MessageWriter writes a file of any number of requests, or of responses, under one key.
 type MessageWriter struct{ inner *program.MessageWriter }
 

@@ -29,6 +29,20 @@ func TestTheThreeCommandsAnswer(t *testing.T) {
 	}
 }
 
+func TestIDsReachTheResults(t *testing.T) {
+	line := infer(launch(t, serve+setUp(t).Address).Address) + " --id customer"
+	wantNothing(t, line, 1, "no place for ids")
+	run(t, line, 1, `no column of ids is named "customer"`)
+	write(t, "x.csv", "a,customer,b\n1,007,2\n-1,Süd,-2\n")
+	if got := run(t, line, 0, ""); got != "sample 1:  customer = \"007\"  y = [7 -4]\nsample 2:  customer = \"Süd\"  y = [-7 4]\n" {
+		t.Errorf("printed %q", got)
+	}
+	run(t, line+" --limit 1 --output y.csv", 0, "wrote 1 sample")
+	if got, err := os.ReadFile("y.csv"); err != nil || !strings.HasPrefix(string(got), `"customer","y[0]","y[1]"`+"\n\"007\",") {
+		t.Errorf("wrote %q, %v", got, err)
+	}
+}
+
 func TestBadCommandLinesAndSamples(t *testing.T) {
 	host := setUp(t)
 	enclave := launch(t, serve+host.Address)

@@ -48,7 +48,7 @@ func Evaluate(ctx context.Context, p *program.Program, c Circuit, w *Weights, k 
 	if len(out) != len(p.Results) {
 		e.invalid("it returns %d results, not %d", len(out), len(p.Results))
 	}
-	response := &program.Message{Program: p, Envelope: program.Envelope{Direction: program.ToClient, Owner: request.Owner}, Refused: request.Refused}
+	response := &program.Message{Program: p, Envelope: program.Envelope{Direction: program.ToClient, Owner: request.Owner, Stamp: request.Stamp}, Refused: request.Refused}
 	for i, v := range out {
 		if !e.ready("a result", v) {
 			break

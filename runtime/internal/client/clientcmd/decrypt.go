@@ -70,15 +70,14 @@ func (c *decrypt) run(s cli.Streams) error {
 	if err != nil {
 		return err
 	}
-	rows, err := c.readRows(s, sk, verifier)
+	rows, err := c.readRows(s, sk, ids, verifier)
 	if err != nil {
 		return err
 	}
 	if c.ids != "" && len(ids.Texts) != len(rows) {
-		return hint.Add(fmt.Errorf("%s has the ids of %s, but %s holds %d", c.ids, cli.Samples(len(ids.Texts)), c.input, len(rows)),
-			"name the ids that encrypt wrote with these requests")
+		return hint.Add(fmt.Errorf("%s has the ids of %s, but %s holds %d", c.ids, cli.Samples(len(ids.Texts)), c.input, len(rows)), idsHint)
 	}
-	return out.Deliver(s, "decrypted", rows, ids)
+	return out.Deliver(s, "decrypted", rows, ids.IDs)
 }
 
 func (c *decrypt) verifier(s cli.Streams) (attest.Verifier, error) {
@@ -103,7 +102,7 @@ func (c *decrypt) verifier(s cli.Streams) (attest.Verifier, error) {
 	return v, nil
 }
 
-func (c *decrypt) readRows(s cli.Streams, sk *runtime.SecretKey, verifier attest.Verifier) ([][][]float64, error) {
+func (c *decrypt) readRows(s cli.Streams, sk *runtime.SecretKey, ids stampedIDs, verifier attest.Verifier) ([][][]float64, error) {
 	file, err := os.Open(c.input)
 	if err != nil {
 		return nil, err
@@ -116,13 +115,13 @@ func (c *decrypt) readRows(s cli.Streams, sk *runtime.SecretKey, verifier attest
 		return nil, cli.InFile(c.input, err)
 	}
 	if verifier.Policy != nil {
-		return c.readVerified(sk, &verified{program: c.program, verifier: verifier, responses: responses})
+		return c.readVerified(sk, ids, &verified{program: c.program, verifier: verifier, responses: responses})
 	}
-	rows, err := decryptAll(c.program, sk, responses.Next)
+	rows, err := decryptAll(c.program, sk, ids.guard(c.ids, responses.Next))
 	return rows, cli.InFile(c.input, err)
 }
 
-func (c *decrypt) readVerified(sk *runtime.SecretKey, v *verified) (_ [][][]float64, err error) {
+func (c *decrypt) readVerified(sk *runtime.SecretKey, ids stampedIDs, v *verified) (_ [][][]float64, err error) {
 	if v.keys, err = issuedKeys(c.secret, c.keys); err != nil {
 		return nil, err
 	}
@@ -145,6 +144,6 @@ func (c *decrypt) readVerified(sk *runtime.SecretKey, v *verified) (_ [][][]floa
 	if v.receipts, err = receipts.NewReader(file); err != nil {
 		return nil, cli.InFile(c.receipts, err)
 	}
-	rows, err := decryptAll(c.program, sk, v.Next)
+	rows, err := decryptAll(c.program, sk, ids.guard(c.ids, v.Next))
 	return rows, cli.InFile(c.input, err)
 }

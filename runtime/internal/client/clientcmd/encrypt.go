@@ -21,7 +21,7 @@ type encrypt struct {
 }
 
 func encryptCommand(p *runtime.Program) cli.Command {
-	inputs, _ := signature(p)
+	inputs, _ := Signature(p.Spec())
 	return cli.Command{
 		Name:    "encrypt",
 		Summary: "encrypt samples into requests",
@@ -80,28 +80,28 @@ func (c *encrypt) writeFiles(s cli.Streams, sk *runtime.SecretKey, in samples.In
 		return err
 	}
 	defer requests.Discard()
-	files := []*atomicfile.File{requests}
+	files, stamped := []*atomicfile.File{requests}, stampIDs(in.IDs)
 	if c.ids != "" {
 		ids, err := atomicfile.Create(c.ids, atomicfile.Options{})
 		if err != nil {
 			return err
 		}
 		defer ids.Discard()
-		if err := writeIDs(ids, in.IDs); err != nil {
+		if err := stamped.write(ids); err != nil {
 			return err
 		}
 		files = append(files, ids)
 	}
 	progress := cli.StartProgress(s.Stderr, "encrypting", int64(len(in.Rows)))
 	defer progress.Stop()
-	if err := c.writeRequests(requests, sk, in.Rows, progress); err != nil {
+	if err := c.writeRequests(requests, sk, in.Rows, stamped.stamp, progress); err != nil {
 		return err
 	}
 	return atomicfile.Commit(files...)
 }
 
 func readSamples(s cli.Streams, p *runtime.Program, source results.Source) (samples.Inputs, error) {
-	inputs, _ := signature(p)
+	inputs, _ := Signature(p.Spec())
 	in, err := source.Read(s, inputs)
 	if err != nil {
 		return in, err
@@ -110,11 +110,14 @@ func readSamples(s cli.Streams, p *runtime.Program, source results.Source) (samp
 	return in, cli.InFile(source.Path, spec.CheckSamples(in.Rows))
 }
 
-func (c *encrypt) writeRequests(w io.Writer, sk *runtime.SecretKey, rows [][][]float64, progress *cli.Progress) error {
+func (c *encrypt) writeRequests(w io.Writer, sk *runtime.SecretKey, rows [][][]float64, stamp [16]byte, progress *cli.Progress) error {
 	requests := c.program.NewMessageWriter(w)
 	err := encryptAll(c.program, sk, rows, func(request *runtime.Message, flags []error) error {
 		c.refusals.note(flags)
 		progress.Add(int64(len(flags)))
+		if request != nil {
+			request = request.WithStamp(stamp)
+		}
 		return requests.Write(request)
 	})
 	if err != nil {

@@ -12,7 +12,7 @@ import (
 const outputUsage = results.Usage
 
 func newOutputs(p *runtime.Program, path, idColumn string, others ...cli.Path) (*results.Outputs, error) {
-	_, outputs := signature(p)
+	_, outputs := Signature(p.Spec())
 	return results.Prepare(path, outputs, idColumn, others...)
 }
 

@@ -5,9 +5,8 @@ import (
 	"github.com/hecc/hecc/runtime/samples"
 )
 
-// signature describes a program's inputs and outputs to the readers and writers of files.
-func signature(p *runtime.Program) (inputs, outputs []samples.Tensor) {
-	spec := p.Spec()
+// Signature is clientcmd.Signature.
+func Signature(spec runtime.Spec) (inputs, outputs []samples.Tensor) {
 	for _, in := range spec.Inputs {
 		inputs = append(inputs, samples.Tensor{Name: in.Name, Shape: in.Shape, Batched: in.Batched, Integer: in.Integer, Columns: in.Columns, Admits: in.Admits})
 	}

@@ -22,6 +22,8 @@ type Message struct {
 type Envelope struct {
 	Direction Direction
 	Owner     SecretID
+	// Stamp is the client's choice, and a response has its request's. Zeros are none.
+	Stamp [16]byte
 }
 
 // Direction tells requests from responses.

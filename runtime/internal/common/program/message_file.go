@@ -51,7 +51,7 @@ func (w *MessageWriter) Write(m *Message) error {
 	if w.out == nil {
 		w.envelope = m.Envelope
 	} else if m.Envelope != w.envelope {
-		return errors.New("a ciphertext file holds only requests or only responses, all under one secret key")
+		return errors.New("a ciphertext file holds only requests or only responses, all under one secret key and stamp")
 	}
 	if err := w.catchUp(); err != nil {
 		return err
@@ -93,11 +93,16 @@ func (w *MessageWriter) rows(m *Message) {
 // catchUp writes the header and the refusals that are still due.
 func (w *MessageWriter) catchUp() (err error) {
 	if w.out == nil {
-		w.out = wire.NewWriter(w.w, wire.Ciphertexts)
+		version, stamp := uint32(wire.StampedVersion), w.envelope.Stamp[:]
+		if w.envelope.Stamp == [16]byte{} {
+			version, stamp = 1, nil
+		}
+		w.out = wire.NewWriterOf(w.w, wire.Ciphertexts, version)
 		w.out.Int(int(w.envelope.Direction))
 		w.out.Bytes(w.envelope.Owner[:])
 		w.out.Int(len(w.program.ID))
 		w.out.Bytes([]byte(w.program.ID))
+		w.out.Bytes(stamp)
 		err = w.out.EndRecord()
 	}
 	for ; w.refusals > 0 && err == nil; w.refusals-- {
@@ -137,7 +142,12 @@ func (p *Program) NewMessageReader(r io.Reader) (*MessageReader, error) {
 	in.Bytes(e.Owner[:])
 	id := make([]byte, min(max(in.Int(), 0), maxIDLength))
 	in.Bytes(id)
-	if e.Direction < NoDirection || e.Direction > ToClient || !validID(string(id)) {
+	stamped := in.Version() == wire.StampedVersion
+	if stamped {
+		in.Bytes(e.Stamp[:])
+	}
+	// A stamp of zeros would give a message a second encoding.
+	if e.Direction < NoDirection || e.Direction > ToClient || !validID(string(id)) || stamped && e.Stamp == [16]byte{} {
 		in.Corrupt("its header is malformed")
 	}
 	if err := in.EndRecord(); err != nil {

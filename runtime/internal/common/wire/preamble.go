@@ -49,6 +49,17 @@ func (k Kind) version() uint32 {
 	return 1
 }
 
+// StampedVersion is that of ciphertexts with a stamp. The others stay at 1, which every server reads.
+const StampedVersion = 2
+
+// newest returns the last format that is read.
+func (k Kind) newest() uint32 {
+	if k == Ciphertexts {
+		return StampedVersion
+	}
+	return k.version()
+}
+
 var contents = map[Kind]string{
 	Secret:       "a secret key",
 	Keys:         "evaluation keys",
@@ -67,8 +78,10 @@ var contents = map[Kind]string{
 }
 
 // Preamble returns the start of a new file.
-func (k Kind) Preamble() []byte {
-	start := order.AppendUint32([]byte(k), k.version())
+func (k Kind) Preamble() []byte { return k.preamble(k.version()) }
+
+func (k Kind) preamble(version uint32) []byte {
+	start := order.AppendUint32([]byte(k), version)
 	return order.AppendUint32(start, crc32.Checksum(start, castagnoli))
 }
 

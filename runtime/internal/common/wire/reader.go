@@ -43,8 +43,8 @@ func NewReader(r io.Reader, kind Kind) (*Reader, error) {
 		in.truncated()
 	case order.Uint32(preamble[MagicSize+4:]) != crc32.Checksum(preamble[:MagicSize+4], castagnoli), in.version == 0:
 		in.Corrupt("its preamble is damaged")
-	case in.version > kind.version():
-		in.err = hint.Add(fmt.Errorf("the file has format version %d, and this program reads up to version %d", in.version, kind.version()),
+	case in.version > kind.newest():
+		in.err = hint.Add(fmt.Errorf("the file has format version %d, and this program reads up to version %d", in.version, kind.newest()),
 			"upgrade hecc and compile the model again")
 	}
 	if in.err != nil {

@@ -15,9 +15,12 @@ type Writer struct {
 }
 
 // NewWriter begins a file.
-func NewWriter(w io.Writer, kind Kind) *Writer {
+func NewWriter(w io.Writer, kind Kind) *Writer { return NewWriterOf(w, kind, kind.version()) }
+
+// NewWriterOf begins a file of a given version.
+func NewWriterOf(w io.Writer, kind Kind, version uint32) *Writer {
 	out := &Writer{w: w, chunk: make([]byte, headSize, headSize+chunkSize+tailSize)}
-	out.emit(kind.Preamble())
+	out.emit(kind.preamble(version))
 	return out
 }
 
