@@ -15,6 +15,7 @@ import (
 	"github.com/hecc/hecc/ir"
 	"github.com/hecc/hecc/ir/tensor"
 	"github.com/hecc/hecc/runtime/assisted"
+	"github.com/hecc/hecc/runtime/samples"
 )
 
 // WriteAssisted is Write for a program that is split between an enclave and its host. The values of
@@ -24,7 +25,7 @@ func WriteAssisted(ctx context.Context, p *assisted.Program, split *tensor.Progr
 		return fmt.Errorf("the plan has %d operations, and the program that it came from %d", len(p.Plan.Ops), len(split.Values))
 	}
 	return write(ctx, o, func(g *generator) (map[string]file, error) {
-		g.inputs, g.outputs = p.Plan.Spec.Inputs, p.Plan.Spec.Outputs
+		g.inputs, g.outputs = asSamples(p.Plan.Spec.Inputs), asSamples(p.Plan.Spec.Outputs)
 		a := assistedGenerator{g, &p.Plan, split}
 		files := map[string]file{weightsFile: assistedWeights(p), manifestFile: fileOf(assistedManifest(p.Plan.Memory))}
 		return files, g.addSources(files, []source{
@@ -130,4 +131,11 @@ func (g assistedGenerator) numbered(list any, origins []ir.Origin) (jen.Code, er
 		items[i] = item.Lit(i).Op(":").Add(element)
 	}
 	return w.typeOf(elements.Type()).Add(onLines(items...)), nil
+}
+
+func asSamples(tensors []assisted.Tensor) (converted []samples.Tensor) {
+	for _, t := range tensors {
+		converted = append(converted, samples.Tensor(t))
+	}
+	return converted
 }

@@ -5,7 +5,7 @@ import (
 
 	"github.com/dave/jennifer/jen"
 
-	"github.com/hecc/hecc/runtime/assisted"
+	"github.com/hecc/hecc/runtime/samples"
 )
 
 func (g *generator) client() (*jen.File, error) {
@@ -108,12 +108,12 @@ func (g *generator) outputType(f *jen.File) (values []jen.Code) {
 	return values
 }
 
-func isLabels(o assisted.Tensor) bool { return len(o.Names) > 0 }
+func isLabels(o samples.Tensor) bool { return len(o.Names) > 0 }
 
-func isIntegers(o assisted.Tensor) bool { return o.Integer && !isLabels(o) }
+func isIntegers(o samples.Tensor) bool { return o.Integer && !isLabels(o) }
 
 // tensorField returns a field of a struct, up to the type of its elements.
-func tensorField(field, role string, t assisted.Tensor, remark string) *jen.Statement {
+func tensorField(field, role string, t samples.Tensor, remark string) *jen.Statement {
 	comment := fmt.Sprintf("%s is the %s %s", field, role, commentText(t.Name))
 	if len(t.Shape) == 0 {
 		return doc(comment + ", a scalar." + remark).Id(field)

@@ -18,8 +18,9 @@ import (
 
 	"github.com/hecc/hecc/ir/he"
 	"github.com/hecc/hecc/runtime"
-	"github.com/hecc/hecc/runtime/assisted"
+	"github.com/hecc/hecc/runtime/clientcmd"
 	"github.com/hecc/hecc/runtime/hint"
+	"github.com/hecc/hecc/runtime/samples"
 )
 
 // Options say where and how a program is written.
@@ -101,7 +102,7 @@ type generator struct {
 	model string
 	// base is the import path of the output folder, and runtime that of the runtime.
 	base, runtime   string
-	inputs, outputs []assisted.Tensor
+	inputs, outputs []samples.Tensor
 	// imports lists what the files so far import.
 	imports []string
 
@@ -165,12 +166,7 @@ func (g *generator) generate(ctx context.Context, p *he.Program, seconds float64
 	files[manifestFile] = fileOf(manifest(p.Spec.Memory))
 
 	g.program, g.weightsSHA256, g.seconds = p, sum, math.Ceil(100*seconds)/100
-	for _, in := range p.Spec.Inputs {
-		g.inputs = append(g.inputs, assisted.Tensor{Name: in.Name, Shape: in.Shape, Admits: in.Admits})
-	}
-	for _, out := range p.Spec.Outputs {
-		g.outputs = append(g.outputs, assisted.Tensor{Name: out.Name, Shape: out.Shape, Integer: out.Integer, Names: out.Names, Classes: out.Classes})
-	}
+	g.inputs, g.outputs = clientcmd.Signature(p.Spec)
 	return files, g.addSources(files, []source{
 		{specDir + "/spec.go", g.spec},
 		{"client/client.go", g.client},

@@ -7,10 +7,11 @@ import (
 
 	"github.com/dave/jennifer/jen"
 
-	"github.com/hecc/hecc/runtime/assisted"
+	"github.com/hecc/hecc/ir/tensor"
+	"github.com/hecc/hecc/runtime/samples"
 )
 
-func isText(input assisted.Tensor) bool { return input.Admits.IsText() }
+func isText(input samples.Tensor) bool { return input.Admits.IsText() }
 
 func (g *generator) takesText() bool { return slices.ContainsFunc(g.inputs, isText) }
 
@@ -53,7 +54,7 @@ func (g *generator) textConversion(f *jen.File, elements []jen.Code, input jen.C
 }
 
 // inputRemark tells, on a line of its own, what a field takes besides finite numbers.
-func inputRemark(input assisted.Tensor) string {
+func inputRemark(input samples.Tensor) string {
 	if isText(input) && len(input.Admits.Categories) > 0 {
 		return "\nThe model knows " + shortList(input.Admits.Categories, commentText) + "."
 	}
@@ -61,7 +62,7 @@ func inputRemark(input assisted.Tensor) string {
 		return ""
 	}
 	var missing []int
-	for element := range input.Size() {
+	for element := range tensor.Shape(input.Shape).Size() {
 		if input.Admits.Rule(element).Missing {
 			missing = append(missing, element)
 		}
@@ -69,13 +70,13 @@ func inputRemark(input assisted.Tensor) string {
 	switch len(missing) {
 	case 0:
 		return ""
-	case input.Size():
+	case tensor.Shape(input.Shape).Size():
 		return "\nNaN is a missing value."
 	}
 	return "\nNaN is a missing value, allowed only at the indices " + shortList(missing, func(i int) string { return fmt.Sprint(i) }) + "."
 }
 
-func outputRemark(output assisted.Tensor) string {
+func outputRemark(output samples.Tensor) string {
 	if len(output.Classes) == 0 {
 		return ""
 	}

@@ -134,7 +134,11 @@ func (o *Options) findInputs(model string, p *tensor.Program, settings *passes.O
 		bytes += perNumber*int64(input.Shape.Size()) + perSample
 	}
 	most := int(room.Within(o.Memory) / max(bytes, 1))
-	if settings.Samples, settings.Columns, err = samples.ReadCalibration(path, want, most+1); len(settings.Samples) > most {
+	read, columns, err := samples.ReadCalibration(path, want, most+1)
+	for _, warning := range read.Warnings {
+		o.Notice("warning: " + warning)
+	}
+	if settings.Samples, settings.Columns = read.Rows, columns; len(read.Rows) > most {
 		return hint.Add(fmt.Errorf("%s: it has more than the %d samples that --memory %dMiB has room for", path, most, o.Memory>>20),
 			"calibrate on fewer samples, or raise --memory")
 	}

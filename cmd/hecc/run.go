@@ -116,7 +116,7 @@ func newRun() *cobra.Command {
 			if isAnyOf(*output, flags.input, job.model, job.options.Calibration) {
 				return fmt.Errorf("%s: --output would overwrite a file that this command reads", *output)
 			}
-			return samples.Results{Tensors: outputs, IDs: flags.ids}.CheckWritable(*output)
+			return samples.CheckWritable(*output, flags.ids.Before(outputs))
 		})
 		if err != nil {
 			return err
@@ -130,10 +130,9 @@ func newRun() *cobra.Command {
 		if figures.Flagged, figures.Threads = outcome.Flagged(), outcome.Threads; !flags.simulate {
 			figures.Kernels = runtime.Kernels()
 		}
-		results := samples.Results{Tensors: tensors, Rows: outcome.Rows, IDs: flags.ids}
 		if figures.Classes = classesByName(tensors); *output == "" {
 			figures.Outputs, figures.IDs = byName(tensors, outcome.Rows), flags.ids.Texts
-		} else if err := results.Write(*output); err != nil {
+		} else if err := samples.Write(*output, flags.ids.Before(tensors), outcome.Rows); err != nil {
 			return err
 		}
 		if figures.EvalSeconds > 0 && !job.json {
@@ -143,7 +142,7 @@ func newRun() *cobra.Command {
 			if *output != "" {
 				return nil
 			}
-			return results.Print(w)
+			return samples.Print(w, flags.ids.Before(tensors), outcome.Rows)
 		})
 		if err == nil && outcome.Err() != nil {
 			return statusError{outcome.Err(), exitFlagged}

@@ -5,6 +5,7 @@ package samples
 
 import (
 	"io"
+	"slices"
 
 	"github.com/hecc/hecc/runtime/coding"
 	inner "github.com/hecc/hecc/runtime/internal/client/samples"
@@ -50,6 +51,15 @@ type IDs struct {
 	Texts  []string
 }
 
+// Before returns the tensors with which Write, CheckWritable and Print begin each row with its id, even a
+// flagged one. The ids lead them as a tensor of no elements, so the rows stay as they are.
+func (ids IDs) Before(tensors []Tensor) []Tensor {
+	if ids.Column == "" {
+		return tensors
+	}
+	return append([]Tensor{{Name: ids.Column, Shape: []int{0}, Names: ids.Texts}}, tensors...)
+}
+
 // Inputs is what ReadInputs finds in a file.
 type Inputs struct {
 	Rows [][][]float64
@@ -64,44 +74,34 @@ func ReadInputs(path string, want []Tensor, limit int, idColumn string) (Inputs,
 	return Inputs{in.Rows, IDs(in.IDs), in.Warnings}, err
 }
 
-// ReadCalibration reads all the samples in a file, as Read does. It also returns each tensor's
-// Columns, by which later files can be matched to this one. They are nil if the file names none.
-func ReadCalibration(path string, want []Tensor, limit int) (rows [][][]float64, columns [][]string, err error) {
-	return inner.ReadCalibration(path, innerTensors(want), limit)
+// ReadCalibration is ReadInputs without ids. It also returns each tensor's Columns, by which later
+// files can be matched to this one. They are nil if the file names none.
+func ReadCalibration(path string, want []Tensor, limit int) (_ Inputs, columns [][]string, _ error) {
+	in, columns, err := inner.ReadCalibration(path, innerTensors(want), limit)
+	return Inputs{Rows: in.Rows, Warnings: in.Warnings}, columns, err
 }
 
 // Write saves results in the format that the path's extension names. It leaves either the whole
 // file or no change. A nil row is a flagged sample: its floats are NaN, and its integers -1.
 func Write(path string, tensors []Tensor, rows [][][]float64) error {
-	return Results{Tensors: tensors, Rows: rows}.Write(path)
+	return resultsOf(tensors, rows).Write(path)
 }
 
 // CheckWritable returns the error that Write would give for this path, before there are results.
 func CheckWritable(path string, tensors []Tensor) error {
-	return Results{Tensors: tensors}.CheckWritable(path)
+	return resultsOf(tensors, nil).CheckWritable(path)
 }
 
 // Print shows results to a person, one sample a line. A nil row is a flagged sample.
 func Print(w io.Writer, tensors []Tensor, rows [][][]float64) error {
-	return Results{Tensors: tensors, Rows: rows}.Print(w)
+	return resultsOf(tensors, rows).Print(w)
 }
 
-// Results is a model's outputs, each row under its sample's id. A nil row is a flagged sample, and keeps its id.
-type Results struct {
-	Tensors []Tensor
-	Rows    [][][]float64
-	IDs     IDs
+// resultsOf takes off the tensor that IDs.Before adds.
+func resultsOf(tensors []Tensor, rows [][][]float64) inner.Results {
+	var ids inner.IDs
+	if len(tensors) > 0 && slices.Equal(tensors[0].Shape, []int{0}) {
+		ids, tensors = inner.IDs{Column: tensors[0].Name, Texts: tensors[0].Names}, tensors[1:]
+	}
+	return inner.Results{Tensors: innerTensors(tensors), Rows: rows, IDs: ids}
 }
-
-func (r Results) inner() inner.Results {
-	return inner.Results{Tensors: innerTensors(r.Tensors), Rows: r.Rows, IDs: inner.IDs(r.IDs)}
-}
-
-// Write is the function Write, with the ids first.
-func (r Results) Write(path string) error { return r.inner().Write(path) }
-
-// CheckWritable returns the error that Write would give for this path. It needs no Rows and no Texts.
-func (r Results) CheckWritable(path string) error { return r.inner().CheckWritable(path) }
-
-// Print is the function Print, with the ids first.
-func (r Results) Print(w io.Writer) error { return r.inner().Print(w) }

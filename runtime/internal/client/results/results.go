@@ -31,15 +31,15 @@ func Prepare(path string, tensors []samples.Tensor, idColumn string, others ...c
 	if err := cli.CheckOutput(cli.Path{Flag: "output", Name: path}, others...); err != nil {
 		return nil, err
 	}
-	return o, samples.Results{Tensors: tensors, IDs: samples.IDs{Column: idColumn}}.CheckWritable(path)
+	return o, samples.CheckWritable(path, samples.IDs{Column: idColumn}.Before(tensors))
 }
 
 // Deliver writes the rows, and reports that with a verb. A nil row is a flagged sample's.
 func (o *Outputs) Deliver(s cli.Streams, verb string, rows [][][]float64, ids samples.IDs) (err error) {
-	answers := samples.Results{Tensors: o.tensors, Rows: rows, IDs: ids}
+	tensors := ids.Before(o.tensors)
 	if o.path == "" {
-		err = answers.Print(s.Stdout)
-	} else if err = answers.Write(o.path); err == nil {
+		err = samples.Print(s.Stdout, tensors, rows)
+	} else if err = samples.Write(o.path, tensors, rows); err == nil {
 		fmt.Fprintf(s.Stderr, "%s %s to %s\n", verb, cli.Samples(len(rows)), o.path)
 	}
 	if err != nil {

@@ -92,9 +92,9 @@ func TestCalibrationNamesItsColumns(t *testing.T) {
 		{"numbered.json", `{"columns": [0, 1], "data": [[1, 2]]}`, "[[]]"},
 	} {
 		path, want := writeTemp(t, c.name, c.content), tensors(2)
-		rows, columns, err := ReadCalibration(path, want, 0)
-		if err != nil || fmt.Sprint(rows) != "[[[1 2]]]" || fmt.Sprintf("%q", columns) != c.want {
-			t.Fatalf("%s: got %v, %q, %v", c.name, rows, columns, err)
+		in, columns, err := ReadCalibration(path, want, 0)
+		if err != nil || fmt.Sprint(in.Rows) != "[[[1 2]]]" || fmt.Sprintf("%q", columns) != c.want {
+			t.Fatalf("%s: got %v, %q, %v", c.name, in.Rows, columns, err)
 		}
 		want[0].Columns = columns[0]
 		if again, err := Read(path, want, 0); err != nil || fmt.Sprint(again) != "[[[1 2]]]" {

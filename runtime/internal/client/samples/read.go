@@ -75,15 +75,15 @@ func ReadInputs(path string, want []Tensor, limit int, idColumn string) (Inputs,
 }
 
 // ReadCalibration is samples.ReadCalibration.
-func ReadCalibration(path string, want []Tensor, limit int) (rows [][][]float64, columns [][]string, err error) {
+func ReadCalibration(path string, want []Tensor, limit int) (_ Inputs, columns [][]string, _ error) {
 	in, found, err := read(path, want, limit, "")
 	for _, c := range found {
 		if err := checkMemorable(c.names); err != nil {
-			return nil, nil, fmt.Errorf("%s: %s: %w", path, c.namedAt, err)
+			return Inputs{}, nil, fmt.Errorf("%s: %s: %w", path, c.namedAt, err)
 		}
 		columns = append(columns, c.names)
 	}
-	return in.Rows, columns, err
+	return in, columns, err
 }
 
 func read(path string, want []Tensor, limit int, idColumn string) (in Inputs, columns []column, err error) {

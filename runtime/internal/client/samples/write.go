@@ -14,7 +14,7 @@ import (
 	"github.com/hecc/hecc/runtime/internal/common/atomicfile"
 )
 
-// Results is samples.Results, which explains its fields.
+// Results is a model's outputs, each row under its sample's id. A nil row is a flagged sample, and keeps its id.
 type Results struct {
 	Tensors []Tensor
 	Rows    [][][]float64
