@@ -128,19 +128,29 @@ func TestWhatEachFaultCostsAJob(t *testing.T) {
 
 func TestTheLastTryCanEndByAKill(t *testing.T) {
 	t.Parallel()
-	c := newCluster(t, tiny(t), 1)
-	alice, server := c.client(c.gateway("--lease", "1s")), c.server()
-	server.hold()
-	j := alice.submit(0)
-	for try := range int32(2) {
-		worker := c.worker(server.address, "--tries", "2")
-		server.awaitEvaluations(t, try+1)
-		worker.Kill()
-	}
-	c.worker(server.address, "--tries", "2")
-	if alice.fails(j, "gave_up", 2); server.evaluations.Load() != 2 {
-		t.Errorf("the server was asked %d times", server.evaluations.Load())
-	}
+	outrun(t, time.Second, func(lease time.Duration) error {
+		c := newCluster(t, tiny(t), 1)
+		alice, server := c.client(c.gateway("--lease", lease.String())), c.server()
+		server.hold()
+		j := alice.submit(0)
+		for try := 1; try <= 2; try++ {
+			worker := c.worker(server.address, "--tries", "2")
+			// A lease that runs out by itself costs a try, which may never reach the server.
+			eventually(t, "the try has begun, or is lost", func() bool {
+				status := alice.status(j)
+				return int(server.evaluations.Load()) >= try || status.Tries > try || status.State.Ended()
+			})
+			worker.Kill()
+			if status := alice.status(j); status.Tries != try || int(server.evaluations.Load()) != try {
+				return fmt.Errorf("after kill %d the job has the status %+v, and the server was asked %d times", try, status, server.evaluations.Load())
+			}
+		}
+		c.worker(server.address, "--tries", "2")
+		if alice.fails(j, "gave_up", 2); server.evaluations.Load() != 2 {
+			t.Errorf("the server was asked %d times", server.evaluations.Load())
+		}
+		return nil
+	})
 }
 
 func TestAWorkerTakesNothingWhileItsServerIsNotReady(t *testing.T) {

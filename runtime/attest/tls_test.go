@@ -23,16 +23,14 @@ func exchange(t *testing.T, server, client *tls.Config) (resumed bool, err error
 	t.Helper()
 	listener := must(tls.Listen("tcp", "127.0.0.1:0", server))
 	defer func() { _ = listener.Close() }()
-	deadline, received := time.Now().Add(20*time.Second), make(chan string, 1)
+	received := make(chan string, 1)
 	go func() {
 		conn := must(listener.Accept())
 		defer func() { _ = conn.Close() }()
-		_ = conn.SetDeadline(deadline)
 		got, _ := io.ReadAll(conn)
 		received <- string(got)
 	}()
 	conn := tls.Client(must(net.Dial("tcp", listener.Addr().String())), client)
-	_ = conn.SetDeadline(deadline)
 	if _, err = conn.Write([]byte("secret")); err == nil {
 		_ = conn.CloseWrite()
 		_, _ = io.ReadAll(conn) // takes any session ticket

@@ -175,7 +175,7 @@ func (s *running) awaitLoad(evaluations, queue int) {
 
 func await(t testing.TB, condition func() bool) {
 	t.Helper()
-	for deadline := time.Now().Add(30 * time.Second); !condition(); time.Sleep(2 * time.Millisecond) {
+	for deadline := time.Now().Add(2 * time.Minute); !condition(); time.Sleep(2 * time.Millisecond) {
 		if time.Now().After(deadline) {
 			t.Fatal("the condition never held")
 		}

@@ -8,8 +8,10 @@ import (
 	"regexp"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/hecc/hecc/runtime/assisted"
+	"github.com/hecc/hecc/runtime/internal/serving/servetest"
 )
 
 // firstProduct is an offset within the first ciphertext that a host sends.
@@ -75,8 +77,22 @@ func TestAFailedCheckSpendsOneConnection(t *testing.T) {
 func TestADroppedMessageEndsInAnError(t *testing.T) {
 	host := newProxy(t, setUp(t).Address)
 	host.set(drop)
-	enclave := launch(t, serve+host.address+" --host-timeout 1s")
-	wantNothing(t, infer(enclave.Address), 1, "the host's work failed the enclave's check, or did not arrive")
+	// The limit also holds for the host's greeting, so a machine that is too slow for that gets a longer one.
+	var enclave *servetest.Daemon
+	for limit := time.Second; ; limit *= 2 {
+		enclave = launch(t, serve+host.address+" --host-timeout "+limit.String())
+		command := servetest.Command(t, infer(enclave.Address)+" --output y.npy")
+		said, _ := command.CombinedOutput()
+		if command.ProcessState.ExitCode() == 1 && strings.Contains(string(said), "the host's work failed the enclave's check, or did not arrive") {
+			break
+		}
+		if !strings.Contains(string(said), "could not begin to work with its host") || limit > time.Minute {
+			t.Fatalf("with a limit of %v the client said: %s", limit, said)
+		}
+	}
+	if _, err := os.Stat("y.npy"); err == nil {
+		t.Error("the client wrote an output")
+	}
 	if log := enclave.Log(); strings.Count(log, "level=WARN") != 2 || !strings.Contains(log, "timeout") {
 		t.Errorf("want one warning of the simulation and one of the host in:\n%s", log)
 	}

@@ -56,7 +56,7 @@ func dialOnceFree(t *testing.T, enclave string) (connection *client.Connection) 
 }
 
 func TestTheBudgetBoundsTheConnections(t *testing.T) {
-	enclave := launch(t, serve+setUp(t).Address+" --wait 20ms")
+	enclave := launch(t, serve+setUp(t).Address+" --wait 20ms --idle 1h")
 	var last *client.Connection
 	for range 4 {
 		last = dialOnceFree(t, enclave.Address)
@@ -93,7 +93,7 @@ func TestOnlySoManyWaitAndDrainingSendsThemAway(t *testing.T) {
 }
 
 func TestAnIdleClientMakesWay(t *testing.T) {
-	enclave := launch(t, serve+setUp(t).Address+" --connections 1 --idle 100ms")
+	enclave := launch(t, serve+setUp(t).Address+" --connections 1 --idle 100ms --wait 1h")
 	idle, err := dial(t, enclave.Address)
 	must(t, err)
 	_, err = dial(t, enclave.Address)
@@ -134,7 +134,8 @@ func TestDrainingLetsABusyClientFinish(t *testing.T) {
 	must(t, err)
 	held, release := hold(t, host)
 	var busy sync.WaitGroup
-	busy.Go(func() { run(t, infer(enclave.Address)+" --output y.npy", 0, "wrote 3 samples") })
+	// A second sample would race the drain's short wait, which the server's own tests cover on a fake clock.
+	busy.Go(func() { run(t, infer(enclave.Address)+" --limit 1 --output y.npy", 0, "wrote 1 sample") })
 	<-held
 	signal(t, enclave)
 	signal(t, behind)
@@ -142,8 +143,8 @@ func TestDrainingLetsABusyClientFinish(t *testing.T) {
 	busy.Wait()
 	// The idle connection holds neither process up.
 	must(t, errors.Join(enclave.Cmd.Wait(), behind.Cmd.Wait()))
-	if got := readOutputs(t)[1][0]; !near(got, answer([]float64{-3, 0.5})) {
-		t.Errorf("the second answer is %v", got)
+	if got := readOutputs(t)[0][0]; !near(got, answer([]float64{1, 2})) {
+		t.Errorf("the answer is %v", got)
 	}
 }
 

@@ -37,3 +37,18 @@ func TestADrainShortensTheWaitForARequest(t *testing.T) {
 		}
 	})
 }
+
+func TestADrainTakesRequestsThatKeepComing(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		open, drain := context.WithCancel(t.Context())
+		drain()
+		s := patientServer(open)
+		client, conn := net.Pipe()
+		for i := range 3 {
+			time.AfterFunc(drainingIdle-time.Millisecond, func() { _, _ = client.Write([]byte{1}) })
+			if !s.receive(conn, make([]byte, 1)) {
+				t.Fatalf("request %d was not taken", i+1)
+			}
+		}
+	})
+}

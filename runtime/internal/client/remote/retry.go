@@ -25,10 +25,11 @@ func (c *caller) do(ctx context.Context, what call) (reply, error) {
 		r, err := c.once(ctx, what, !first || !what.welcome)
 		what.poll = ""
 		again, asked := passing(err)
+		now := time.Now()
 		if first {
-			giveUp = time.Now().Add(c.config.Patience)
+			giveUp = now.Add(c.config.Patience)
 		}
-		left := time.Until(giveUp)
+		left := giveUp.Sub(now)
 		if !again || left <= asked {
 			return r, err
 		}

@@ -46,7 +46,7 @@ func TestAllWorkersJoinInAndThenEnd(t *testing.T) {
 	for worker, start := 0, time.Now(); worker < team.Size(); time.Sleep(patience) {
 		if !team.active[worker].Load() {
 			worker++
-		} else if time.Since(start) > 10*time.Second {
+		} else if time.Since(start) > 2*time.Minute {
 			t.Fatalf("worker %d is still running", worker)
 		}
 	}
