@@ -31,6 +31,9 @@ type Rule struct {
 	Missing bool `json:",omitempty"`
 	// Only, if set, holds all the other numbers for which it has an answer.
 	Only Set `json:",omitempty"`
+	// Known, if set, holds the categories that it tests this element for. It takes the others as unknown ones.
+	// With Unknown in it, the element is not tested at all.
+	Known Set `json:",omitempty"`
 }
 
 // IsText reports whether the input's elements are texts.
@@ -92,7 +95,7 @@ func (a *Admitted) Verify(size int) error {
 		return errors.New("its categories are out of order, or its rules are not one for each element")
 	}
 	for _, rule := range a.Rules {
-		if err := rule.Only.verify(); err != nil {
+		if err := errors.Join(rule.Only.verify(), rule.Known.verify()); err != nil {
 			return err
 		}
 	}

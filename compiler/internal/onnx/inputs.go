@@ -96,7 +96,7 @@ func (r *reader) declareInput(input *onnxpb.ValueInfoProto, o Options, symbols m
 	v := &value{Value: r.program.Add(op, slices.Clone(shape), nil), kind: k, whole: op.Integer}
 	if k == stringKind {
 		if r.vocabulary[name] == nil {
-			r.vocabulary[name] = map[string]bool{}
+			r.vocabulary[name] = map[string]map[int]bool{}
 		}
 		v.texts = texts{r.vocabulary.of(name), []string{name}}
 		op.Admits = &coding.Admitted{Text: true, Categories: v.names}

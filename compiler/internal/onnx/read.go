@@ -141,6 +141,9 @@ func translateWith(ctx context.Context, model *onnxpb.ModelProto, path string, o
 		r.binColumns()
 	}
 	r.admit()
+	for _, v := range r.program.Inputs() {
+		known.divide(v.Op.(*tensor.Input), v.Shape.Size())
+	}
 	if err := r.checkMasks(); err != nil {
 		return nil, err
 	}

@@ -77,6 +77,24 @@ func TestTextAndGaps(t *testing.T) {
 	}
 }
 
+func TestEachColumnHasItsOwnCategories(t *testing.T) {
+	known := func(first float64, count int) coding.Rule {
+		return coding.Rule{Known: coding.Set{{First: first, Count: count}}}
+	}
+	// The first column knows "NA" and "None", the second "nan" and "van", and the third is never tested.
+	x := []Tensor{withRules(textInput("x", 3, "NA", "None", "nan", "van"), known(0, 2), known(2, 2), known(coding.Unknown, 5))}
+	const header = "x[0],x[1],x[2]\n"
+	in, err := ReadInputs(writeTemp(t, "gaps.csv", header+"NA,NA,note\n,,van\n"), x, 0, "")
+	if err != nil || fmt.Sprint(in.Rows) != "[[[0 2 -1]] [[1 2 3]]]" || in.Warnings != nil {
+		t.Errorf("got %v, %v", in, err)
+	}
+	in, err = ReadInputs(writeTemp(t, "swapped.csv", header+"van,bus,note\nvan,van,note\n"), x, 0, "")
+	if err != nil || fmt.Sprint(in.Rows) != "[[[3 -1 -1]] [[3 3 -1]]]" || len(in.Warnings) != 2 ||
+		!strings.HasSuffix(in.Warnings[0], `"x[0]" has 2 values that the model takes as an unknown category, such as "van" in sample 1`) {
+		t.Errorf("got %v, %v", in, err)
+	}
+}
+
 func TestRefusesTextAndGaps(t *testing.T) {
 	for _, c := range []struct {
 		name, content string

@@ -16,7 +16,7 @@ type field struct {
 	Tensor
 	isID      bool
 	spellings spellings
-	// others holds the ids, or the texts that are no category. Until the rows are made, the number
+	// others holds the ids, or the texts that are no category of their column. Until the rows are made, the number
 	// firstOther - i stands for text i, so that only those within the limit count.
 	others []string
 }
@@ -52,11 +52,33 @@ func (f *field) hasCategory(text string) bool {
 	return found
 }
 
+// expects says whether the model tests an element for the text with some number, or for none at all.
+func (f *field) expects(element int, number float64) bool {
+	rule := f.Admits.Rule(element)
+	for _, own := range []coding.Set{rule.Only, rule.Known} {
+		if own != nil {
+			_, found := own.Place(number)
+			return found
+		}
+	}
+	return number >= 0 || len(f.Admits.Categories) == 0
+}
+
+// isOwn says whether a text is a category of one element, and not only of others.
+func (f *field) isOwn(element int, text string) bool {
+	if !f.Admits.IsText() {
+		return false
+	}
+	place, found := slices.BinarySearch(f.Admits.Categories, text)
+	return found && f.expects(element, float64(place))
+}
+
 // gapText is how the model spells a missing text. If it has no such category, this is an unknown one.
-func (f *field) gapText() string {
-	exported := []string{"nan", "NaN", "None"}
-	if i := slices.IndexFunc(exported, f.hasCategory); i >= 0 {
-		return exported[i]
+func (f *field) gapText(element int) string {
+	for _, text := range []string{"nan", "NaN", "None"} {
+		if f.isOwn(element, text) {
+			return text
+		}
 	}
 	return ""
 }
@@ -65,7 +87,7 @@ func (f *field) takesGap(element int) bool {
 	if !f.Admits.IsText() {
 		return f.Admits.Rule(element).Missing
 	}
-	_, err := f.Admits.Number(element, f.gapText())
+	_, err := f.Admits.Number(element, f.gapText(element))
 	return err == nil
 }
 
@@ -90,24 +112,24 @@ func (f *field) readText(element int, text string) (float64, error) {
 			return float64(index), nil
 		}
 		return 0, f.noLabel(text)
-	case len(f.Admits.Categories) == 0 || f.hasCategory(text):
+	case f.expects(element, coding.Unknown) || f.isOwn(element, text):
 	case undecoded(text):
 		return 0, whyNoNumber(text)
-	case slices.Contains(gaps, text) && f.hasCategory(f.gapText()):
-		text = f.gapText()
+	case slices.Contains(gaps, text) && f.isOwn(element, f.gapText(element)):
+		text = f.gapText(element)
 	}
 	value, err := f.Admits.Number(element, text)
 	if err != nil {
-		return 0, f.withNearest(fmt.Errorf("is %w", err), text)
+		return 0, f.withNearest(fmt.Errorf("is %w", err), element, text)
 	}
-	if value == coding.Unknown && len(f.Admits.Categories) > 0 {
+	if !f.expects(element, value) {
 		return f.keep(text), nil
 	}
 	return value, nil
 }
 
-func (f *field) withNearest(err error, text string) error {
-	if category, ok := f.spellings.nearest(text); ok && category != text {
+func (f *field) withNearest(err error, element int, text string) error {
+	if category, ok := f.nearest(element, text); ok {
 		return hint.Add(err, "if it is %s, spell it so", quote(category))
 	}
 	return err

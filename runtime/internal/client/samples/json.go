@@ -193,7 +193,7 @@ func jsonNumber(n jsonNode, t *field, element int) (float64, error) {
 		return 0, hint.Add(errors.New("is a list or an object, where a single value belongs"),
 			`give all samples one shape; save a DataFrame with orient="records" or "split"`)
 	case t.takesText() && n.value == nil:
-		return t.readText(element, t.gapText())
+		return t.readText(element, t.gapText(element))
 	case t.takesText():
 		return t.readText(element, fmt.Sprint(n.value))
 	}

@@ -12,16 +12,17 @@ type spellings struct {
 	// inCell lists the categories by the cell that they become in a table, where that is another text.
 	inCell map[string][]string
 	// loose has them by looseSpelling.
-	loose map[string]string
+	loose map[string][]string
 }
 
 func spellingsOf(categories []string) spellings {
-	s := spellings{map[string][]string{}, map[string]string{}}
+	s := spellings{map[string][]string{}, map[string][]string{}}
 	for _, category := range categories {
 		if cell := norm.NFC.String(trimCell(category)); cell != category {
 			s.inCell[cell] = append(s.inCell[cell], category)
 		}
-		s.loose[looseSpelling(category)] = category
+		loose := looseSpelling(category)
+		s.loose[loose] = append(s.loose[loose], category)
 	}
 	return s
 }
@@ -36,9 +37,13 @@ func looseSpelling(text string) string {
 }
 
 // nearest returns a category that an unknown text may have been meant for.
-func (s spellings) nearest(text string) (string, bool) {
-	category, ok := s.loose[looseSpelling(text)]
-	return category, ok
+func (f *field) nearest(element int, text string) (string, bool) {
+	for _, category := range f.spellings.loose[looseSpelling(text)] {
+		if f.isOwn(element, category) {
+			return category, true
+		}
+	}
+	return "", false
 }
 
 // textIn returns the text that a table's cell stands for. The spaces around it count only where they

@@ -4,8 +4,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-
-	"github.com/hecc/hecc/runtime/coding"
 )
 
 // unknownTexts sums up the texts of one column that are no category.
@@ -29,14 +27,15 @@ func (f *field) settleUnknown(data []float64) (warnings []string) {
 		if value > firstOther {
 			continue
 		}
-		element := 0
-		if data[place] = coding.Unknown; apart {
-			element = place % size
+		element, column := place%size, 0
+		if apart {
+			column = element
 		}
-		if columns[element] == nil {
-			columns[element] = &unknownTexts{}
+		data[place], _ = f.Admits.Number(element, f.kept(value)) // readText has refused what fails
+		if columns[column] == nil {
+			columns[column] = &unknownTexts{}
 		}
-		columns[element].add(f.kept(value), place/size+1, f.spellings)
+		columns[column].add(f, element, f.kept(value), place/size+1)
 	}
 	for _, element := range slices.Sorted(maps.Keys(columns)) {
 		name := f.Name
@@ -48,12 +47,12 @@ func (f *field) settleUnknown(data []float64) (warnings []string) {
 	return warnings
 }
 
-func (u *unknownTexts) add(text string, sample int, s spellings) {
+func (u *unknownTexts) add(f *field, element int, text string, sample int) {
 	if u.count++; u.rank == 3 {
 		return
 	}
 	rank := 2
-	nearest, resembles := s.nearest(text)
+	nearest, resembles := f.nearest(element, text)
 	if resembles {
 		rank = 3
 	} else if slices.Contains(gaps, text) {
