@@ -140,9 +140,6 @@ func lowerImputer(l *lowering) *value {
 	switch {
 	case math.IsNaN(mark):
 		return l.fill(x, fillers)
-	case math.IsInf(mark, 0) && !l.exact && !x.isConstant():
-		// No ciphertext holds an infinity.
-		return x
 	case l.lineage.IsColumns(x.Value):
 		filled := l.fill(l.binary("blank", x, scalar(mark)), fillers)
 		filled.whole = x.whole && isWhole(fillers.data())

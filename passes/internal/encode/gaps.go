@@ -110,10 +110,6 @@ func (b *builder) flags(x *tensor.Value, weight func(e int) float64) *tensor.Val
 // so a weight on the flag makes up the difference.
 func (b *builder) fill(v, x, filler *tensor.Value) *tensor.Value {
 	from := v.Args[0]
-	if b.isPartial(from, map[*tensor.Value]bool{}) {
-		// It also fills in where a function is undefined, and so is part of that function.
-		x = b.add(v.Op, v.Shape, x, filler)
-	}
 	if b.Roots(v) != nil && slices.Equal(from.Shape, v.Shape) && lineage.Is[*tensor.Const](filler) && b.seesOnlyStandIns(from) {
 		seen := b.gapCases().Of(v)
 		return b.binary("add", x, b.flags(from, func(e int) float64 { return seen[2*e] - seen[2*e+1] }))
@@ -127,16 +123,3 @@ func (b *builder) seesOnlyStandIns(v *tensor.Value) bool {
 	}
 	return !concerns(v) && !slices.ContainsFunc(v.Args, func(arg *tensor.Value) bool { return !b.seesOnlyStandIns(arg) })
 }
-
-// isPartial reports whether a value comes from its column by a function that some numbers make NaN.
-func (b *builder) isPartial(v *tensor.Value, seen map[*tensor.Value]bool) bool {
-	function := lineage.Function(v)
-	if seen[v] || function == "fill" || b.IsPublic(v) || b.IsFinite(v) || b.Roots(v) == nil {
-		return false
-	}
-	seen[v] = true
-	return slices.Contains(partial, function) || function == "div" && !lineage.Is[*tensor.Const](v.Args[1]) ||
-		slices.ContainsFunc(v.Args, func(arg *tensor.Value) bool { return b.isPartial(arg, seen) })
-}
-
-var partial = []string{"log", "sqrt", "pow", "asin", "acos", "acosh", "atanh"}

@@ -113,9 +113,6 @@ def gaps() -> None:
     g.record("other tests for gaps", g("Where", g("And", g("Less", x, scalar(0)), infinite), scalar(-3e38), filled),
              g("Where", g("Or", infinite, g("IsNaN", x)), scalar(5), x), g("Where", g("Not", g("Equal", x, x)), scalar(7), g("Neg", x)))
     g = Table()
-    roots = g.ml("Imputer", g("Sqrt", real(4, -1, NAN, 0.25)), imputed_value_floats=[0.0], replaced_value_float=math.inf)
-    g.record("an imputer after a root", g.ml("Imputer", roots, imputed_value_floats=[0.5], replaced_value_float=NAN))
-    g = Table()
     x = g.name(real(1, NAN, 3))
     g.record("a flag before an imputer", g.ml("Imputer", g("Add", x, g("Cast", g("IsNaN", x), to=FLOAT)), imputed_value_floats=[9.0], replaced_value_float=NAN))
     g = Table()

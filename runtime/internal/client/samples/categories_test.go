@@ -44,11 +44,13 @@ func TestTextAndGaps(t *testing.T) {
 	}{
 		{"pandas.csv", "id,income,region\n1,1.5,007\n2,,NA\n3,NaN,\"West, upper\"\n4,2,\n5,3,Süd\n", credit, table, ""},
 		{"excel.csv", "Region;Income\n=\"007\";1,5\nNA;#NV\nWest, upper;\n;2\n Su\u0308d ;3\n", credit, table, ""},
-		{"python.jsonl", `{"region": "007", "income": 1.5} {"region": "NA", "income": "NaN"} {"region": "West, upper", "income": null}
+		{"python.jsonl", `{"region": "007", "income": 1.5, "note": "\"NaN"} {"region": "NA", "income": NaN} {"region": "West, upper", "income": null}
 			{"region": null, "income": 2} {"region": "Süd", "income": 3}`, credit, table, ""},
 		{"lists.json", `{"fixed": 1, "region": ["007", "NA", "West, upper", null, "Süd"], "income": [1.5, "NA", null, 2, 3]}`, credit, table, ""},
 		{"no_total.csv", "region,income\naverage,1\n", credit, "[[[4] [1]]]", ""},
 		{"near.csv", "region,income\nOst,1\nsüd,1\n", credit, "[[[-1] [1]] [[-1] [1]]]", `"region" has 2 values .*"süd" in sample 2, .*"Süd"`},
+		{"garage.csv", "garage\nNA\nNone\n", []Tensor{textInput("garage", 1, "None", "Shed")}, "[[[0]] [[0]]]", `"garage" has gaps.*"None"`},
+		{"garage.npy", textArray("<U1", "False", "1,", "\x00\x00\x00\x00"), []Tensor{textInput("garage", 1, "None", "Shed")}, "[[[-1]]]", "a missing value in sample 1"},
 		{"marker.csv", "sex\n男\n?\n", []Tensor{textInput("sex", 1, "女", "男")}, "[[[1]] [[-1]]]", `"sex" has 1 value`},
 		{"twice_encoded.json", `{"region": "SÃ¼d", "income": 1}`, credit, "[[[-1] [1]]]", `"region" has 1 value .*"SÃ¼d" in sample 1`},
 		{"zeros_lost.json", `{"region": 7, "income": 1}`, credit, "[[[-1] [1]]]", `"7" in sample 1, .*"007"`},
@@ -85,7 +87,7 @@ func TestEachColumnHasItsOwnCategories(t *testing.T) {
 	x := []Tensor{withRules(textInput("x", 3, "NA", "None", "nan", "van"), known(0, 2), known(2, 2), known(coding.Unknown, 5))}
 	const header = "x[0],x[1],x[2]\n"
 	in, err := ReadInputs(writeTemp(t, "gaps.csv", header+"NA,NA,note\n,,van\n"), x, 0, "")
-	if err != nil || fmt.Sprint(in.Rows) != "[[[0 2 -1]] [[1 2 3]]]" || in.Warnings != nil {
+	if err != nil || fmt.Sprint(in.Rows) != "[[[0 2 -1]] [[1 2 3]]]" || len(in.Warnings) != 1 || !strings.Contains(in.Warnings[0], `"None"`) {
 		t.Errorf("got %v, %v", in, err)
 	}
 	in, err = ReadInputs(writeTemp(t, "swapped.csv", header+"van,bus,note\nvan,van,note\n"), x, 0, "")

@@ -119,7 +119,7 @@ func (t *table) readRow(row tableRow) (err error) {
 
 func (t *table) readCell(row tableRow, column int, f *field, element int) (float64, error) {
 	if f.takesText() {
-		return f.readText(element, f.textIn(row, column))
+		return f.readWritten(element, f.textIn(row, column))
 	}
 	return f.readCell(element, row.cell(column), cmp.Or(t.numbers, decimalPoint))
 }

@@ -19,6 +19,8 @@ type field struct {
 	// others holds the ids, or the texts that are no category of their column. Until the rows are made, the number
 	// firstOther - i stands for text i, so that only those within the limit count.
 	others []string
+	// tookGapForNone says that a gap was read as the category "None", which may be a real one.
+	tookGapForNone bool
 }
 
 const firstOther = coding.Unknown - 1
@@ -115,8 +117,6 @@ func (f *field) readText(element int, text string) (float64, error) {
 	case f.expects(element, coding.Unknown) || f.isOwn(element, text):
 	case undecoded(text):
 		return 0, whyNoNumber(text)
-	case slices.Contains(gaps, text) && f.isOwn(element, f.gapText(element)):
-		text = f.gapText(element)
 	}
 	value, err := f.Admits.Number(element, text)
 	if err != nil {
@@ -126,6 +126,15 @@ func (f *field) readText(element int, text string) (float64, error) {
 		return f.keep(text), nil
 	}
 	return value, nil
+}
+
+// readWritten is readText for a file that has no one way to write a gap.
+func (f *field) readWritten(element int, text string) (float64, error) {
+	if f.Admits.IsText() && slices.Contains(gaps, text) && !f.isOwn(element, text) && f.isOwn(element, f.gapText(element)) {
+		text = f.gapText(element)
+		f.tookGapForNone = f.tookGapForNone || text == "None"
+	}
+	return f.readText(element, text)
 }
 
 func (f *field) withNearest(err error, element int, text string) error {

@@ -193,9 +193,10 @@ func jsonNumber(n jsonNode, t *field, element int) (float64, error) {
 		return 0, hint.Add(errors.New("is a list or an object, where a single value belongs"),
 			`give all samples one shape; save a DataFrame with orient="records" or "split"`)
 	case t.takesText() && n.value == nil:
+		t.tookGapForNone = t.tookGapForNone || t.gapText(element) == "None"
 		return t.readText(element, t.gapText(element))
 	case t.takesText():
-		return t.readText(element, fmt.Sprint(n.value))
+		return t.readWritten(element, fmt.Sprint(n.value))
 	}
 	switch value := n.value.(type) {
 	case json.Number:

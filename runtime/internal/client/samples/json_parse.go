@@ -10,6 +10,8 @@ import (
 	"regexp"
 	"slices"
 
+	"golang.org/x/text/transform"
+
 	"github.com/hecc/hecc/runtime/hint"
 )
 
@@ -61,6 +63,7 @@ var notFinite = regexp.MustCompile(`^-?Infinity`)
 // readJSONText reads the value at the top level, or the list of those in JSON Lines.
 func (r *reading) readJSONText(text io.Reader) ([]column, error) {
 	var lines lineCounter
+	text = transform.NewReader(text, &nanQuoter{})
 	// The start leaves room for members that the model does not take.
 	p := &jsonParser{Decoder: json.NewDecoder(io.TeeReader(text, &lines)), limit: r.limit, oneSample: 1 << 16}
 	p.UseNumber() // an id or a category keeps its digits
@@ -79,10 +82,6 @@ func (r *reading) readJSONText(text io.Reader) ([]column, error) {
 	rest, _ := io.ReadAll(p.Buffered()) // it is in memory
 	rest = bytes.TrimLeft(rest, " \t\r\n,:")
 	line := 1 + int(lines) - bytes.Count(rest, []byte("\n"))
-	if bytes.HasPrefix(rest, []byte("NaN")) {
-		return nil, hint.Add(fmt.Errorf("line %d is not valid JSON: it has a bare NaN", line),
-			"write a missing value as null, as pandas' to_json does")
-	}
 	if word := notFinite.Find(rest); word != nil {
 		return nil, fmt.Errorf("line %d: a value %w", line, whyNoNumber(string(word)))
 	}

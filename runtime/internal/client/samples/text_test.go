@@ -143,7 +143,7 @@ func TestRefusesUnclearText(t *testing.T) {
 		{"repeated.csv", "x[0],x[1],x[1]\n1,2,3\n", tensors(2), "two columns"},
 		{"ragged.json", "[[1, 2], [3]]", tensors(2), `"x"[1] has 1 item`},
 		{"null.json", "[[1, 2], [3, null]]", tensors(2), `"x"[1, 1] is "null"`},
-		{"nan.json", "[[1, 2],\n[3, NaN]]", tensors(2), "line 2 is not valid JSON: it has a bare NaN"},
+		{"nan.json", "[[1, 2],\n[3, NaN]]", tensors(2), `"x"[1, 1] is "NaN"`},
 		{"infinity.json", "[[1, 2],\n[3, -Infinity]]", tensors(2), `line 2: a value is "-Infinity"`},
 		{"comma.json", "[[1, 2],\n]", tensors(2), "line 2 is not valid JSON"},
 		{"short.json", "[[1, 2], [3", tensors(2), "cut short"},

@@ -16,8 +16,11 @@ type unknownTexts struct {
 
 // settleUnknown gives the texts that are no category their number, and returns a warning for each column that has any.
 func (f *field) settleUnknown(data []float64) (warnings []string) {
+	if f.tookGapForNone {
+		warnings = append(warnings, fmt.Sprintf(`%q has gaps, which are read as the model's category "None": fill them in, if that is a real one`, f.Name))
+	}
 	if len(f.others) == 0 {
-		return nil
+		return warnings
 	}
 	size, columns := f.size(), map[int]*unknownTexts{}
 	// The elements of a long sequence are not columns to the user.
