@@ -74,6 +74,8 @@ func (r *Report) isGuessed() bool { return r.DistinctSamples < screen.Few }
 
 // Measure compares some answers with the right ones, each as [sample][output][element]. The spreads are those
 // of the calibration samples, unless those were fewer than these and too few.
+//
+// Deprecated: Only hecc itself needs this.
 func (r *Result) Measure(got, want [][][]float64) ([]OutputError, error) {
 	if r.judge == nil || len(got) == 0 || len(got) != len(want) {
 		return nil, fmt.Errorf("measuring takes a finished program and as many answers as right ones, not %d and %d", len(got), len(want))

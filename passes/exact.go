@@ -10,6 +10,8 @@ import (
 // Exact returns the elements that each value of HE would hold for a sample, were there no
 // approximation and no noise. It uses the tensor program, and so owes nothing to the packing. The
 // values of the fuse stand for nothing in the model, and are left out.
+//
+// Deprecated: Only hecc itself needs this.
 func (r *Result) Exact(sample [][]float64) map[*he.Value][]float64 {
 	sample = r.unrounded.Clip(sample)
 	plain := map[*tensor.Value][]float64{}

@@ -11,6 +11,8 @@ const mostSpelled = 1 << 27
 
 // Spell writes out every entry of the matrices and every value of the diagonals beside their stencils, for code
 // that reads those fields. It leaves a form as it is if that has over 2^27 of them. Nothing in hecc reads them.
+//
+// Deprecated: Only hecc itself needs this.
 func (r *Result) Spell() {
 	var matrices []*tensor.Sparse
 	for _, v := range r.Tensor.Values {
