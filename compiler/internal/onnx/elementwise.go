@@ -140,11 +140,7 @@ func lowerMod(l *lowering) *value {
 		name = "fmod"
 	}
 	a, b := l.operands()
-	if l.exact && a.kind.class != classFloat && a.kind.bits == 64 && !a.isConstant() && !isRawInput(a.Value) {
-		// A hash that passed 2^53 has lost its last digits. It is made so large that the enclave flags the sample.
-		a = l.like(l.add(a, l.scale(l.binary("lessequal", scalar(1<<53), l.unary("abs", a)), 1<<127)), a)
-	}
-	return l.binary(name, a, b)
+	return l.binary(name, l.withAllDigits(a), b)
 }
 
 func lowerMean(l *lowering) *value { return l.div(variadic("add")(l), scalar(float64(len(l.args)))) }

@@ -138,6 +138,13 @@ var sections = []section{
 		{"Where", lowerWhere, "1, linear if the condition is constant", "With an encrypted condition, both branches must be finite everywhere."},
 		{"Xor", lowerXor, "1", ""},
 	}},
+	{"Bits", "", []operator{
+		{"BitShift", lowerBitShift, free, "In fhe mode, by a constant and on the way to a [look-up](tables.md#categories)."},
+		{"BitwiseAnd", bitwise(0, 1), free, "In fhe mode, on what follows from a category, or with a mask of low bits on the way to a look-up."},
+		{"BitwiseNot", lowerBitwiseNot, linear, "Not for uint64."},
+		{"BitwiseOr", bitwise(1, -1), free, "In fhe mode, on what follows from a category."},
+		{"BitwiseXor", bitwise(1, -2), free, "As BitwiseOr."},
+	}},
 	{"Reductions", "", []operator{
 		{"ArgMax", argExtreme(1), "0 on the client, else several P + ⌈log₂ n⌉", ""},
 		{"ArgMin", argExtreme(-1), "0 on the client, else several P + ⌈log₂ n⌉", ""},
@@ -191,7 +198,7 @@ var sections = []section{
 	}},
 	{"Branches, loops and sequences", "", []operator{
 		{"ConcatFromSequence", lowerConcatFromSequence, linear, ""},
-		{"If", lowerIf, "Those of the branch", "The condition is known at compile time. The other branch is not checked."},
+		{"If", lowerIf, "Those of the branch, or of both and a Where", "If the condition is known at compile time, the other branch is not checked. If not, both are computed, and their results must agree in shape."},
 		{"Loop", lowerLoop, loopLevels, "[Unrolled](#loops). The count and the condition are known at compile time."},
 		{"Scan", lowerScan, loopLevels, "[Unrolled](#loops), along any axes and in either direction. The form of opset 8 is refused."},
 		{"SequenceAt", lowerSequenceAt, free, sequenceNote},

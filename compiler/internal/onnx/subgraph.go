@@ -151,12 +151,27 @@ func (l *lowering) results(all []*value) *value {
 func lowerIf(l *lowering) *value {
 	l.require(l.ownInputs() == 1, "it has %d inputs, not one condition", l.ownInputs())
 	if !l.input(0).isConstant() {
-		l.check(hint.Add(errors.New("its condition depends on encrypted values, and an encrypted program cannot branch"),
-			"compute both branches and choose between them with Where"))
+		return l.results(l.eitherBranch(l.input(0)))
 	}
 	taken := "else_branch"
 	if l.knownScalar(0, "condition") != 0 {
 		taken = "then_branch"
 	}
 	return l.results(l.run(l.subgraph(taken, 0, len(l.outputs))))
+}
+
+// eitherBranch computes both branches of an If, and chooses between their results.
+func (l *lowering) eitherBranch(condition *value) []*value {
+	l.require(condition.Shape.Size() == 1, "its condition has the shape %v, not one element", condition.Shape)
+	condition = l.reshape(condition)
+	results, others := l.run(l.subgraph("then_branch", 0, len(l.outputs))), l.run(l.subgraph("else_branch", 0, len(l.outputs)))
+	for i, a := range results {
+		if b := others[i]; a.kind == sequenceKind || b.kind == sequenceKind || !slices.Equal(a.Shape, b.Shape) {
+			l.check(hint.Add(errors.New("its condition depends on encrypted values, and its branches do not give tensors of one shape"),
+				"make them agree, or settle the condition with --fix"))
+		}
+		both := l.alike(a, others[i])
+		results[i] = l.like(l.choose(condition, both[0], both[1]), both[0])
+	}
+	return results
 }

@@ -7,7 +7,7 @@ import itertools
 from typing import Any
 
 import numpy as np
-from onnx import TensorProto
+from onnx import GraphProto, TensorProto, helper
 
 from sweep import ML, Graph, Input, case, fed, ints, rng, scalar, weight, write
 
@@ -65,5 +65,29 @@ def masks() -> None:
              g.multi("TopK", 2, g("Where", hidden, scalar(-np.inf), x), ints(24))[1])
 
 
+def bits() -> None:
+    for dtype, lo, hi in [(np.uint8, 0, 255), (np.int16, -32768, 32767), (np.uint32, 0, 2**32 - 1), (np.int64, -2**52, 2**52)]:
+        g = Graph(18)
+        a, b = g.name(whole(lo, hi, 2, 8, dtype=dtype)), g.name(whole(lo, hi, 8, dtype=dtype))
+        results = [g(op, a, b) for op in ["BitwiseAnd", "BitwiseOr", "BitwiseXor"]] + [g("BitwiseNot", a), g("BitwiseAnd", scalar(63, dtype), a)]
+        # The remainders show the low bits, which a relative error would hide.
+        g.record(f"bits of {dtype.__name__}", *results, *(g("Mod", x, scalar(7, dtype)) for x in results))
+    for (dtype, width, hi), direction in itertools.product([(np.uint8, 8, 255), (np.uint32, 32, 2**32 - 1), (np.uint64, 20, 2**30)], ["LEFT", "RIGHT"]):
+        case("BitShift", whole(0, hi, 12, dtype=dtype), whole(0, width - 1, 12, dtype=dtype), direction=direction)
+    g = Graph(18)
+    mixed = g("BitShift", g("Mul", whole(0, 10**6, 9, dtype=np.uint32), scalar(2654435761, np.uint32)), scalar(27, np.uint32), direction="RIGHT")
+    g.record("a hash that overflows", g("Gather", weight(8, 2), g("Cast", g("BitwiseAnd", mixed, scalar(7, np.uint32)), to=TensorProto.INT64)))
+
+
+def branches() -> None:
+    def branch(op: str, x: str) -> GraphProto:
+        return helper.make_graph([helper.make_node(op, [x], [op])], op, [], [helper.make_empty_tensor_value_info(op)])
+
+    for lo, hi in [(0.5, 2), (-2, -0.5)]:
+        g = Graph(18)
+        x = g.name(fed(3, lo=lo, hi=hi))
+        g.record(f"If on a sum from {lo}", g("If", g("Greater", g("ReduceSum", x), scalar(0)), then_branch=branch("Exp", x), else_branch=branch("Neg", x)))
+
+
 if __name__ == "__main__":
-    write("exact.json.gz", [look_ups, integers, masks])
+    write("exact.json.gz", [look_ups, integers, masks, bits, branches])

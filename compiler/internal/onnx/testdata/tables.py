@@ -99,6 +99,10 @@ def indices() -> None:
     g.record("digits", g("ReduceSum", g("Gather", weight(300, 2), whole(*(rng.randint(-300, 299) for _ in range(120)))), ints(0)))
     g = Table()
     g.record("OneHot", g("OneHot", whole(0, -1, 3, 4, -9), scalar(4, np.int64), np.array([0.5, 2], np.float32), axis=0))
+    g = Table()
+    high = g("BitShift", Input(np.array([0, 13, 255, 70001], np.uint32)), scalar(2, np.uint32), direction="RIGHT")
+    flags = g("Gather", ints(5, 12, 3), whole(2, 0, 1))
+    g.record("bit fields", g("Gather", weight(8, 2), g("Cast", g("BitwiseAnd", high, scalar(7, np.uint32)), to=INT64)), g("BitwiseXor", flags, ints(6)))
 
 
 def gaps() -> None:
