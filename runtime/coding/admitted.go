@@ -21,6 +21,8 @@ type Admitted struct {
 	// Text says that the elements are texts. Categories lists those that the model knows, in increasing order.
 	Text       bool     `json:",omitempty"`
 	Categories []string `json:",omitempty"`
+	// Single says that the model holds the numbers as float32, so that a file's must be rounded to match its categories.
+	Single bool `json:",omitempty"`
 	// Rules has one for each element, or one for all, or none.
 	Rules []Rule `json:",omitempty"`
 }

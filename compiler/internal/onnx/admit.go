@@ -58,10 +58,13 @@ func (r *reader) admit() {
 		}
 	}
 	for i, v := range inputs {
+		op := v.Op.(*tensor.Input)
+		if r.values[edge{name: op.Name}].kind == floatKind {
+			op.Admits = &coding.Admitted{Single: true}
+		}
 		if !slices.ContainsFunc(rules[i], func(rule coding.Rule) bool { return rule.Missing || rule.Only != nil }) {
 			continue
 		}
-		op := v.Op.(*tensor.Input)
 		if op.Admits == nil {
 			op.Admits = &coding.Admitted{}
 		}

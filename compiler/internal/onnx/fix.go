@@ -2,7 +2,9 @@ package onnx
 
 import (
 	"fmt"
+	"maps"
 	"math"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -36,4 +38,13 @@ func (r *reader) fixed(given string, k *kind, shape tensor.Shape) (*value, error
 		v.data()[e] = k.narrow(x)
 	}
 	return v, nil
+}
+
+// doubtFixedTexts warns of a fixed text that the model takes as an unknown category, since it may be misspelled.
+func (r *reader) doubtFixedTexts(o Options) {
+	for _, name := range slices.Sorted(maps.Keys(o.Fixed)) {
+		if v := r.values[edge{name: name}]; v != nil && v.kind == stringKind && !r.tested[o.Fixed[name]] && o.Warn != nil {
+			o.Warn(fmt.Errorf("--fix gives %q the text %q, which is none of the model's categories", name, shorten(o.Fixed[name])))
+		}
+	}
 }

@@ -68,6 +68,8 @@ type reader struct {
 	classes map[*tensor.Value][]string
 	// takenForNumbers lists the values behind constants that would be otherwise if those were NaN.
 	takenForNumbers []*tensor.Value
+	// tested holds the texts that the model looks for in constants.
+	tested map[string]bool
 }
 
 // newestOpsets holds, for each domain, the last version whose operators hecc was written to.
@@ -84,6 +86,7 @@ func translate(ctx context.Context, model *onnxpb.ModelProto, path string, o Opt
 	known := vocabulary{}
 	p, err := translateWith(ctx, model, path, o, known)
 	if err == nil && len(known) > 0 {
+		o.Warn = nil // it has been told
 		return translateWith(ctx, model, path, o, known)
 	}
 	return p, err
@@ -103,6 +106,7 @@ func translateWith(ctx context.Context, model *onnxpb.ModelProto, path string, o
 		masks:      map[*tensor.Value]error{},
 		budget:     budget{interrupted: ctx.Err, memory: o.Memory},
 		vocabulary: known,
+		tested:     map[string]bool{},
 		classes:    map[*tensor.Value][]string{},
 	}
 	r.lineage = lineage.New(r.program)
@@ -135,6 +139,7 @@ func translateWith(ctx context.Context, model *onnxpb.ModelProto, path string, o
 	if err := r.declareOutputs(graph); err != nil {
 		return nil, err
 	}
+	r.doubtFixedTexts(o)
 	r.findRankings()
 	r.program.Prune()
 	if !r.exact {

@@ -171,6 +171,19 @@ func TestFixedInputsAreConstants(t *testing.T) {
 	}
 }
 
+func TestAFixedTextThatIsNoCategoryIsWarnedOf(t *testing.T) {
+	m := testmodels.New(1)
+	hot := m.TextInput("plan", 1, 1).Then("ai.onnx.ml.OneHotEncoder").With("cats_strings", []string{"basic", "gold"})
+	path := save(t, m.Output("y", hot.Then("Mul", m.Input("x", 1, 2))))
+	for plan, want := range map[string]bool{"basic": false, "Basic": true} {
+		warned := false
+		_, err := Read(t.Context(), path, Options{Fixed: map[string]string{"plan": plan}, Warn: func(error) { warned = true }})
+		if must(t, err); warned != want {
+			t.Errorf("%q: a warning is %t", plan, warned)
+		}
+	}
+}
+
 func TestOnlyANewerOpsetIsWarnedOf(t *testing.T) {
 	for opset, want := range map[int]bool{newestOpsets[""]: false, newestOpsets[""] + 1: true} {
 		m, warned := testmodels.New(1).Opset(opset), false

@@ -65,6 +65,9 @@ func extended(set coding.Set, x float64) coding.Set {
 
 // noteTests notes that the model tests some elements of a tensor of text for some categories.
 func (l *lowering) noteTests(x *value, elements []int, categories ...string) {
+	for _, category := range categories {
+		l.tested[category] = l.tested[category] || x.isConstant()
+	}
 	for input, tested := range l.sourcesOf(x, elements) {
 		for _, category := range categories {
 			if l.vocabulary[input][category] == nil {

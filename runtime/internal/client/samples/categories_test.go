@@ -51,6 +51,7 @@ func TestTextAndGaps(t *testing.T) {
 		{"near.csv", "region,income\nOst,1\nsüd,1\n", credit, "[[[-1] [1]] [[-1] [1]]]", `"region" has 2 values .*"süd" in sample 2, .*"Süd"`},
 		{"garage.csv", "garage\nNA\nNone\n", []Tensor{textInput("garage", 1, "None", "Shed")}, "[[[0]] [[0]]]", `"garage" has gaps.*"None"`},
 		{"garage.npy", textArray("<U1", "False", "1,", "\x00\x00\x00\x00"), []Tensor{textInput("garage", 1, "None", "Shed")}, "[[[-1]]]", "a missing value in sample 1"},
+		{"codes.csv", "code\n123456789\n", []Tensor{{Name: "code", Shape: []int{1}, Batched: true, Admits: &coding.Admitted{Single: true}}}, "[[[1.23456792e+08]]]", ""},
 		{"marker.csv", "sex\n男\n?\n", []Tensor{textInput("sex", 1, "女", "男")}, "[[[1]] [[-1]]]", `"sex" has 1 value`},
 		{"twice_encoded.json", `{"region": "SÃ¼d", "income": 1}`, credit, "[[[-1] [1]]]", `"region" has 1 value .*"SÃ¼d" in sample 1`},
 		{"zeros_lost.json", `{"region": 7, "income": 1}`, credit, "[[[-1] [1]]]", `"7" in sample 1, .*"007"`},

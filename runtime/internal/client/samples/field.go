@@ -175,6 +175,16 @@ func (f *field) readCell(element int, cell string, numbers notation) (float64, e
 	return 0, whyNoNumber(cell)
 }
 
+// round makes numbers what the model holds, where that decides a category or a gap.
+func (f *field) round(data []float64) {
+	if f.Admits == nil || !f.Admits.Single {
+		return
+	}
+	for i, x := range data {
+		data[i] = float64(float32(x))
+	}
+}
+
 func readGap(cell string) (float64, error) {
 	switch {
 	case isGap(cell):

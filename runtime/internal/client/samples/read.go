@@ -214,6 +214,7 @@ func (r *reading) toInputs(columns []column) (in Inputs, _ error) {
 	count = min(count, cmp.Or(r.limit, count))
 	for i, f := range r.want {
 		r.warnings = append(r.warnings, f.settleUnknown(columns[i].data[:count*f.size()])...)
+		f.round(columns[i].data)
 	}
 	rows := make([][][]float64, count)
 	for s := range rows {
