@@ -113,6 +113,8 @@ func operation(p *he.Program, v *he.Value, constant int, args []jen.Code) (*jen.
 		return call("Drop", append(args, jen.Lit(v.Level))...)
 	case *he.Bootstrap:
 		return call("Bootstrap", append(args, jen.Lit(p.Period(v)), jen.Lit(v.Level), jen.Lit(op.Bound))...)
+	case *he.Sine:
+		return call("Sine", append(args, jen.Lit(p.Period(v)), jen.Lit(v.Level), jen.Lit(op.Turns))...)
 	}
 	return nil, fmt.Errorf("no Go can be written for the operation %T", v.Op)
 }

@@ -112,19 +112,29 @@ func (a *attempt) compile(ctx context.Context, s *screened) (result *Result, c *
 // searchDemands gives up precision beyond the tolerance, which is not worth a refusal.
 func (d *driver) searchDemands(ctx context.Context, c *calibrated) (result *Result, err error) {
 	for _, demand := range c.demands() {
-		if result, err = d.searchCautions(ctx, c, demand); !is[outOfReach](err) {
+		if result, err = d.searchBases(ctx, asked{calibrated: c, demand: demand}); !is[outOfReach](err) {
 			break
 		}
 	}
 	return result, err
 }
 
+// searchBases goes back to plain series if those that bootstraps evaluate miss the tolerance.
+func (d *driver) searchBases(ctx context.Context, plain asked) (*Result, error) {
+	either := plain
+	either.sines = &sines{}
+	if result, err := d.searchCautions(ctx, either); !is[outOfReach](err) || !either.sines.werePicked {
+		return result, err
+	}
+	return d.searchCautions(ctx, plain)
+}
+
 // searchCautions shrinks the budgets until a rehearsal meets the tolerance.
-func (d *driver) searchCautions(ctx context.Context, c *calibrated, demand demand) (result *Result, err error) {
+func (d *driver) searchCautions(ctx context.Context, wish asked) (result *Result, err error) {
 	tight := &tightRings{prices: map[int]float64{}}
-	for _, caution := range cautions {
+	for _, wish.caution = range cautions {
 		a := d.begin()
-		approximated := apply(ctx, a, approximatePass, asked{c, demand, caution})
+		approximated := apply(ctx, a, approximatePass, wish)
 		if a.err != nil {
 			return nil, a.err
 		}

@@ -3,6 +3,7 @@ package passes
 import (
 	"context"
 
+	"github.com/hecc/hecc/ir/tensor"
 	"github.com/hecc/hecc/passes/internal/approximate"
 	"github.com/hecc/hecc/passes/internal/calibrate"
 )
@@ -48,6 +49,8 @@ type asked struct {
 	demand
 	// caution shrinks the budgets.
 	caution float64
+	// sines is nil if no function is to be evaluated by a bootstrap.
+	sines *sines
 }
 
 // exams returns the calibration data with the judge that is to be pleased.
@@ -81,6 +84,9 @@ func (a *approximated) result() Result {
 func approximateFunctions(ctx context.Context, in asked) (*approximated, error) {
 	tolerance := in.options.Tolerance
 	options := approximate.Options{Budget: approximationShare * in.caution * tolerance, Tolerance: tolerance, Aim: in.aim}
+	if in.sines != nil {
+		options.PickTwins = func(draft *approximate.Result) ([]*tensor.Value, error) { return in.pickSines(ctx, draft) }
+	}
 	series, err := approximate.Run(ctx, in.program, in.domains, in.exams(), options)
 	return &approximated{in, series}, err
 }

@@ -4,7 +4,6 @@ import (
 	"math"
 	"slices"
 
-	"github.com/hecc/hecc/ir/he"
 	"github.com/hecc/hecc/ir/tensor"
 	"github.com/hecc/hecc/passes/internal/approximate"
 	"github.com/hecc/hecc/passes/internal/cost"
@@ -76,6 +75,8 @@ type Approximation struct {
 	Margin float64 `json:"margin,omitempty"`
 	// Error is this polynomial's predicted effect on the outputs.
 	Error float64 `json:"error"`
+	// InBootstrap says that the polynomial is in the sine that a bootstrap returns.
+	InBootstrap bool `json:"in_bootstrap,omitempty"`
 }
 
 // describeJob fills in what every mode reports alike.
@@ -95,14 +96,18 @@ func (s scheduled) describe(r *Report) {
 	depths := make([]int, len(ops))
 	r.PredictedByOperation = map[string]float64{}
 	for i, op := range ops {
-		if op.Kind != cost.Input {
-			r.PredictedByOperation[op.Kind.String()] += s.choice.Chain.Seconds(op, op.Level)
+		// A server times both kinds of bootstrap as one.
+		if kind := op.Kind; kind != cost.Input {
+			if kind.Bootstraps() {
+				kind = cost.Bootstrap
+			}
+			r.PredictedByOperation[kind.String()] += s.choice.Chain.Seconds(op, op.Level)
 		}
 		for _, arg := range op.Args {
 			depths[i] = max(depths[i], depths[arg]+op.Depth)
 		}
 		r.Depth, r.Rotations = max(r.Depth, depths[i]), r.Rotations+op.Rotations()
-		if _, ok := s.circuit.Values[i].Op.(*he.Bootstrap); ok {
+		if op.Kind.Bootstraps() {
 			r.Bootstraps += op.Count
 		}
 	}
@@ -130,7 +135,7 @@ func approximations(series *approximate.Result) []Approximation {
 	list := []Approximation{}
 	for _, v := range series.Program.Values {
 		if s := series.Series[v]; s != nil && !s.Exact {
-			list = append(list, Approximation{Nodes: nodeNames(s.Origin), Function: s.Function, Degree: s.Degree, Lo: s.Lo, Hi: s.Hi, Margin: s.Margin, Error: s.Error})
+			list = append(list, Approximation{Nodes: nodeNames(s.Origin), Function: s.Function, Degree: s.Degree, Lo: s.Lo, Hi: s.Hi, Margin: s.Margin, Error: s.Error, InBootstrap: s.InSine})
 		}
 	}
 	return list

@@ -76,10 +76,15 @@ type rings struct {
 	offers map[int]offer
 }
 
+func (a asked) packOptions() pack.Options {
+	return pack.Options{
+		Inputs: a.domains.Inputs, Encrypted: a.domains.Encrypted, Judge: a.judge, MaxPeriod: a.options.maxPeriod, Batch: a.options.Batch,
+		Budget: a.budget(), MostDiagonals: a.mostDiagonals,
+	}
+}
+
 func newRings(ctx context.Context, a *approximated, tight *tightRings) *rings {
-	options := pack.Options{Inputs: a.domains.Inputs, Encrypted: a.domains.Encrypted, Judge: a.judge, MaxPeriod: a.options.maxPeriod, Batch: a.options.Batch}
-	options.Budget, options.MostDiagonals = a.budget(), a.mostDiagonals
-	graph := sync.OnceValues(func() (pack.Graph, error) { return pack.NewGraph(ctx, a.series, options) })
+	graph := sync.OnceValues(func() (pack.Graph, error) { return pack.NewGraph(ctx, a.series, a.packOptions()) })
 	return &rings{approximated: a, tight: tight, graph: graph, hopes: map[hopeKey]offer{}, offers: map[int]offer{}}
 }
 

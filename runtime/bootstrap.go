@@ -21,12 +21,17 @@ type BootstrapLiteral struct {
 	Ratio float64
 	// Scale is that of the modular reduction's argument.
 	Scale float64
+	// Circle fits the modular reduction to whole turns, which Evaluator.Sine needs. Ratio may then be as low as 4,
+	// but Evaluator.Bootstrap still needs 16.
+	Circle bool `json:",omitempty"`
+	// Radix is how many of a period's repeats one round sums, or 0 for 2. It changes only the keys and the time.
+	Radix int `json:",omitempty"`
 }
 
 // Depth returns the number of primes above the computing ones.
 func (b *BootstrapLiteral) Depth() int { return (*engine.BootstrapSpec)(b).Depth() }
 
-// Top returns the highest level that a value can have.
+// Top returns the highest level that a bootstrap reaches, or the highest of all if there is none. An input may start above it.
 func (l ParametersLiteral) Top() int {
 	if l.Bootstrap == nil {
 		return len(l.Q) - 1
@@ -52,7 +57,7 @@ func (p *Parameters) SparseLogQP() float64 { return p.inner.SparseLogQP() }
 // Deprecated: Only hecc itself needs this.
 func (p *Parameters) BootstrapKeys(period, level int) []Key {
 	b := p.inner.Bootstrapper
-	if b == nil || b.Check(period, level, 1) != nil {
+	if b == nil || b.CheckTarget(period, level) != nil {
 		return nil
 	}
 	return each(b.Keys(period), keyOf)

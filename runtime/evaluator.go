@@ -47,5 +47,11 @@ func (e *Evaluator) Bootstrap(x *Value, period, level int, bound float64) *Value
 	return wrapValue(e.inner().Bootstrap(x.inner(), period, level, bound))
 }
 
+// Sine is a bootstrap that returns sin(2π·turns·x), for slots of any size. A Polynomial of that can be any function
+// of x with the period 1/turns. The parameters must have Circle set, and 64·Ratio·turns must be a whole number from 4 up.
+func (e *Evaluator) Sine(x *Value, period, level int, turns float64) *Value {
+	return wrapValue(e.inner().Sine(x.inner(), period, level, turns))
+}
+
 // Release gives the memory of values to later operations. They must not be used again.
 func (e *Evaluator) Release(values ...*Value) { e.inner().Release(each(values, (*Value).inner)...) }

@@ -14,9 +14,12 @@ const (
 	reach            = 12.3125
 	// ceiling is the integer that multiplies an argument whose bound is 1.
 	ceiling = 64
-	// A series of shortDegree misses the sine by shortError, in multiples of the base prime.
-	shortDegree = 54
-	shortError  = 3e-9
+	// A series of shortDegree misses the sine by shortError, in multiples of the base prime, or by circleError
+	// if it is fitted to whole turns.
+	shortDegree             = 54
+	shortError, circleError = 3e-9, 4.4e-8
+	// minRatio is the least with which a bootstrap can return its argument.
+	minRatio = 16
 )
 
 // BootstrapDeviation returns the RMS error that a bootstrap to the top level adds to the real part of
@@ -27,17 +30,32 @@ const (
 // Deprecated: Only hecc itself needs this.
 func BootstrapDeviation(p runtime.ParametersLiteral, period int) float64 {
 	b := p.Bootstrap
-	if b == nil || p.Top() < b.Reserve {
+	if b == nil || p.Top() < b.Reserve || b.Ratio < minRatio {
 		return math.Inf(1)
 	}
 	m := bootstrapModel{p, float64(int(1) << p.LogN), period}
 	// What a straight line cannot follow of the sine, at its worst.
 	bend := math.Pi * math.Pi / 6 / (b.Ratio * b.Ratio)
-	variance := m.toCoefficients() + b.Ratio*b.Ratio*m.toSlots() + m.reduction() + bend*bend
-	if b.Degree <= shortDegree {
-		variance += shortError * b.Ratio * shortError * b.Ratio
+	const power = 1.0 / 3 // of uniform slots
+	inAngle, inResult := m.reduction(b.Ratio / (2 * math.Pi))
+	return math.Sqrt(m.toCoefficients(power) + b.Ratio*b.Ratio*(m.toSlots()+m.misfit()) + inAngle + inResult + bend*bend)
+}
+
+// SineDeviation returns the RMS errors of a Sine to the top level whose slots are so many turns, as an RMS too. One
+// is in its angle, and the other is added to its result. Both are averaged over the period's repeats, and are
+// infinite if the parameters have no such bootstrap.
+//
+// Deprecated: Only hecc itself needs this.
+func SineDeviation(p runtime.ParametersLiteral, period int, turns float64) (inAngle, inResult float64) {
+	b := p.Bootstrap
+	if b == nil || p.Top() < b.Reserve || !b.Circle {
+		return math.Inf(1), math.Inf(1)
 	}
-	return math.Sqrt(variance)
+	const radians = 2 * math.Pi
+	m := bootstrapModel{p, float64(int(1) << p.LogN), period}
+	inAngle, inResult = m.reduction(1)
+	inAngle += radians * radians * (m.toCoefficients(turns*turns*b.Ratio*b.Ratio)/(b.Ratio*b.Ratio) + m.toSlots())
+	return math.Sqrt(inAngle), math.Sqrt(inResult + radians*radians*m.misfit())
 }
 
 type bootstrapModel struct {
@@ -85,9 +103,20 @@ func (m *bootstrapModel) stages(sizes []int, level func(i int) int, gain float64
 	return stages
 }
 
-// toCoefficients returns the variance up to the raise.
-func (m *bootstrapModel) toCoefficients() float64 {
-	const power = 1.0 / 3 // of uniform slots
+// misfit returns the variance of the reduction's polynomial, in multiples of the base prime.
+func (m *bootstrapModel) misfit() float64 {
+	switch b := m.p.Bootstrap; {
+	case b.Degree > shortDegree:
+		return 0
+	case b.Circle:
+		return circleError * circleError
+	}
+	return shortError * shortError
+}
+
+// toCoefficients returns the variance up to the raise, for slots whose squares average power. A slot of 1 is the
+// base prime over the ratio.
+func (m *bootstrapModel) toCoefficients(power float64) float64 {
 	b := m.p.Bootstrap
 	size := ceiling * levelOf(m.p, b.Reserve).scale
 	_, switching := m.noise(b.Reserve)
@@ -131,8 +160,9 @@ func (m *bootstrapModel) fromSparse() float64 {
 	return repeats * m.n / 2 * errorDeviation * errorDeviation * m.n / 12 * digit * digit
 }
 
-// reduction returns the variance that the modular reduction's own divisions add.
-func (m *bootstrapModel) reduction() float64 {
+// reduction returns the variances that the modular reduction's own divisions add to a sine of some amplitude. Noise
+// in the first square acts as if it were in the angle.
+func (m *bootstrapModel) reduction(amplitude float64) (inAngle, inResult float64) {
 	b, top := m.p.Bootstrap, m.p.Top()
 	prime := func(step int) float64 { return float64(m.p.Q[top+7-step]) }
 	// The scales of T[2] to T[32], of the sine and the cosine, and of a quotient by a power.
@@ -141,17 +171,18 @@ func (m *bootstrapModel) reduction() float64 {
 	t8 := t4 * t4 / prime(2)
 	t16 := t8 * t8 / prime(3)
 	t32 := t16 * t16 / prime(4)
-	sine := levelOf(m.p, top).scale * b.Ratio / (2 * math.Pi)
+	sine := levelOf(m.p, top).scale * amplitude
 	cosine := math.Sqrt(sine * prime(6))
 	by8, by16, by32 := cosine*prime(5)/t8, cosine*prime(5)/t16, cosine*prime(5)/t32
 	// Each is the RMS derivative of the sine by one of those, over its scale.
 	sum := 0.0
 	for _, x := range [...]float64{
-		499 / t2, 125 / t4, 34 / t8, 11 / t16, 5.6 / t32, 2.83 / cosine, 1 / sine, 2 / by8, 2 / by16, 2 / by32,
+		125 / t4, 34 / t8, 11 / t16, 5.6 / t32, 2.83 / cosine, 1 / sine, 2 / by8, 2 / by16, 2 / by32,
 		1.5 * t8 / (by16 * prime(4)), 1.5 * t8 / (by32 * prime(4)), 1.5 * t16 / (by32 * prime(4)),
 	} {
 		sum += x * x
 	}
 	rounding, _ := m.noise(top)
-	return rounding * sum * (b.Ratio / (2 * math.Pi)) * (b.Ratio / (2 * math.Pi))
+	rounding *= amplitude * amplitude
+	return rounding * (499 / t2) * (499 / t2), rounding * sum
 }

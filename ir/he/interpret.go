@@ -10,6 +10,7 @@ type machine[T any] interface {
 	Add(a, b T) T
 	Drop(x T, level int) T
 	Bootstrap(x T, period, level int, bound float64) T
+	Sine(x T, period, level int, turns float64) T
 	Release(values ...T)
 }
 
@@ -46,6 +47,8 @@ func interpret[T any](p *Program, m machine[T], inputs []T, observe func(*Value,
 			held[v] = m.Drop(args[0], v.Level)
 		case *Bootstrap:
 			held[v] = m.Bootstrap(args[0], p.Period(v), v.Level, op.Bound)
+		case *Sine:
+			held[v] = m.Sine(args[0], p.Period(v), v.Level, op.Turns)
 		}
 		if observe != nil {
 			observe(v, held[v])

@@ -70,6 +70,10 @@ type Drop struct{}
 // Bootstrap raises its argument, whose slots must lie in [-Bound, Bound], to the value's level.
 type Bootstrap struct{ Bound float64 }
 
+// Sine is a bootstrap with a function: it raises sin(2π·Turns·x) to the value's level, for slots x of any size.
+// Each Polynomial that follows is a function of x that shares this one bootstrap.
+type Sine struct{ Turns float64 }
+
 // Depth implements Op.
 func (*Input) Depth() int { return 0 }
 
@@ -90,6 +94,9 @@ func (*Drop) Depth() int { return 0 }
 
 // Depth implements Op.
 func (*Bootstrap) Depth() int { return 0 }
+
+// Depth implements Op.
+func (*Sine) Depth() int { return 0 }
 
 // constant returns nil if the weights file holds nothing for the value.
 func (v *Value) constant() (constant runtime.Constant, level *int) {

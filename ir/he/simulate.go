@@ -187,6 +187,27 @@ func (m *simulator) Bootstrap(x *slots, period, level int, bound float64) *slots
 	return out
 }
 
+// Sine errs in its angle, by more as the slots grow, and again in its result.
+func (m *simulator) Sine(x *slots, period, level int, turns float64) *slots {
+	out := &slots{append([]float64(nil), x.data...), x.period, level}
+	for data := range slices.Chunk(out.data, x.period) {
+		squares := 0.0
+		for _, slot := range data {
+			squares += slot * slot
+		}
+		inAngle, inResult := SineDeviation(m.parameters, period, turns*math.Sqrt(squares/float64(len(data))))
+		for s := range data {
+			data[s] *= 2 * math.Pi * turns
+		}
+		m.disturb(data, inAngle*inAngle/m.share)
+		for s := range data {
+			data[s] = math.Sin(data[s])
+		}
+		m.disturb(data, inResult*inResult/m.share)
+	}
+	return out
+}
+
 func (*simulator) Layer(string) {}
 
 func (m *simulator) Release(...*slots) {}

@@ -85,10 +85,22 @@ var ops = []opInfo{
 			}
 			return nil
 		},
-		keys: func(p *Program, v *Value, parameters *runtime.Parameters) []runtime.Key {
-			return parameters.BootstrapKeys(p.Period(v), v.Level)
+		keys: bootstrapKeys,
+	},
+	{
+		// Its noise is given by SineDeviation.
+		word: "sine", example: &Sine{}, args: 1, moves: 1, keys: bootstrapKeys,
+		check: func(_ *checker, v *Value) error {
+			if turns := v.Op.(*Sine).Turns; !finite(turns) || turns <= 0 {
+				return fmt.Errorf("turns %v is not a positive number", turns)
+			}
+			return nil
 		},
 	},
+}
+
+func bootstrapKeys(p *Program, v *Value, parameters *runtime.Parameters) []runtime.Key {
+	return parameters.BootstrapKeys(p.Period(v), v.Level)
 }
 
 var opWords = func() text.Words[Op] {

@@ -81,6 +81,9 @@ type Func struct{ Expr *Expr }
 // Chebyshev applies a Chebyshev series on [-1, 1] to every element.
 type Chebyshev struct{ Coefficients []float64 }
 
+// Sine is sin(2π·Turns·x) of every element, which a bootstrap computes.
+type Sine struct{ Turns float64 }
+
 func (*Input) isOp()     {}
 func (*Const) isOp()     {}
 func (*Reshape) isOp()   {}
@@ -97,6 +100,7 @@ func (*Lookup) isOp()    {}
 func (*Affine) isOp()    {}
 func (*Func) isOp()      {}
 func (*Chebyshev) isOp() {}
+func (*Sine) isOp()      {}
 
 // Expr is a function of one variable, as a list of terms of which the last is the result.
 type Expr struct{ Terms []Term }

@@ -147,6 +147,14 @@ var ops = []descriptor{
 		eval:   (*Chebyshev).eval,
 		traits: always[*Chebyshev](Traits{IsCurved: true}),
 	},
+	row[*Sine]{
+		word: "sine", args: 1, infer: sameShape[*Sine],
+		check: func(op *Sine, _ *Value) error { return checkFinite("the number of turns", []float64{op.Turns}) },
+		eval: func(op *Sine, out batch, in []batch) {
+			apply(out.data, in[0].data, func(x float64) float64 { return math.Sin(2 * math.Pi * op.Turns * x) })
+		},
+		traits: always[*Sine](Traits{IsCurved: true}),
+	},
 	row[*Leaves]{
 		word: "leaves", args: anyNumber, infer: (*Leaves).infer, eval: (*Leaves).eval,
 		traits: func(op *Leaves, _ *Value) Traits {

@@ -28,11 +28,13 @@ type Options struct {
 	Budget, Tolerance float64
 	// Aim is the part of the budget that they take, if they can be made so precise.
 	Aim float64
+	// PickTwins, if set, is shown a draft without guards. It returns the series whose twins are to take their places.
+	PickTwins func(draft *Result) ([]*tensor.Value, error)
 }
 
 // Result is an approximated program.
 type Result struct {
-	// Program has a Chebyshev or a square, between two scalings, in the place of each Func.
+	// Program has a Chebyshev or a square, between two scalings, in the place of each Func. A Chebyshev may read a Sine.
 	Program *tensor.Program
 	// Guards holds values of the program that no output needs. Their elements are never negative, and add
 	// up to 1 or more if any series has an argument for which it is not right.
@@ -65,6 +67,11 @@ type Series struct {
 	Histogram []int
 	// Target is the function that the series stands for, on [-1, 1].
 	Target func(float64) float64
+	// InSine says that its argument is a sine of the function's.
+	InSine bool
+	// Twin is set in a draft, if the function can be had from a sine too.
+	Twin *Twin
+	site *site
 }
 
 // Run approximates a calibrated program.
@@ -75,6 +82,11 @@ func Run(ctx context.Context, p *tensor.Program, domains *domain.Domains, data *
 	}
 	// The prediction takes errors to be independent. The samples say how far off that is.
 	aim := options.Aim * options.Budget
+	if options.PickTwins != nil {
+		if sites, err = pickTwins(ctx, p, sites, sensitivity, aim, options.PickTwins); err != nil {
+			return nil, err
+		}
+	}
 	for target := aim; ; {
 		predicted, improvable, err := deepen(ctx, sites, target)
 		if err != nil {

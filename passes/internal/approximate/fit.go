@@ -39,6 +39,8 @@ type fitter struct {
 	mass   float64
 	// skip says, for even and for odd terms above the first, that the function has none.
 	skip [2]bool
+	// lastOdd, unless it is 0, is the last odd term that a series may have.
+	lastOdd int
 	// steps holds the places around which no series can follow the function.
 	steps steps
 }
@@ -89,7 +91,7 @@ func (f *fitter) isFinite() bool {
 func (f *fitter) fit(degree int) series {
 	var terms []int
 	for k := range degree + 1 {
-		if k < 2 || !f.skip[k%2] {
+		if k < 2 || !f.skip[k%2] && (k%2 == 0 || f.lastOdd == 0 || k <= f.lastOdd) {
 			terms = append(terms, k)
 		}
 	}

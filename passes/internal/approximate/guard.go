@@ -23,7 +23,7 @@ const (
 )
 
 func (s *site) guards() (guards [][]float64) {
-	if s.edge != nil {
+	if s.edge != nil && s.arcsine == nil {
 		guards = append(guards, s.edge)
 	}
 	if s.hasSteps() {
@@ -60,9 +60,7 @@ func (s *site) edgeGuard(proved tensor.Range, load float64) []float64 {
 	if s.interval.singular {
 		height /= float64(leastCopies(s.value.Args[0]))
 	}
-	// A sample may be larger throughout than any that calibration saw, as far as the interval has room for that.
-	furthest := max(-lo, hi)
-	stretch := min(1+(1-furthest)*(1-furthest)/furthest, mostStretch)
+	stretch := stretchBeyond(max(-lo, hi))
 	const mostDegree = 1<<(maxDepth-1) - 1
 	for degree := 1; ; degree = min(degree+1+degree/8, mostDegree) {
 		// A narrower part makes the guard smaller in the middle, where most elements are.
@@ -77,6 +75,12 @@ func (s *site) edgeGuard(proved tensor.Range, load float64) []float64 {
 			}
 		}
 	}
+}
+
+// stretchBeyond returns how much larger a sample may be throughout than the furthest that calibration saw, as far as
+// the interval has room for that.
+func stretchBeyond(furthest float64) float64 {
+	return min(1+(1-furthest)*(1-furthest)/furthest, mostStretch)
 }
 
 // leastCopies returns how often, at least, a value holds each of its numbers.

@@ -74,12 +74,16 @@ func (r *Result) addPolynomial(s *site, x *tensor.Value, sensitivity []float64) 
 		y = r.addTable(s, u, sensitivity)
 	default:
 		fit := s.at(s.depth)
+		if s.arcsine != nil {
+			u = r.addSine(s, u)
+		}
 		y = r.Program.Add(&tensor.Chebyshev{Coefficients: trim(fit.coefficients)}, v.Shape, v.Origin, u)
 		lo, hi := in.bounds(v.Shape.Size())
 		r.Series[y] = &Series{
 			Origin: v.Origin, Function: v.Op.(*tensor.Func).Expr.String(), Degree: len(trim(fit.coefficients)) - 1,
 			Exact: s.isPolynomial, Lo: lo, Hi: hi, Margin: s.margin(), Error: math.Sqrt(fit.squaredError),
 			SquareGain: math.Sqrt(s.fitter.noiseMass(fit.coefficients)), Target: in.target, Histogram: slices.Clone(s.usage.histogram[:]),
+			InSine: s.arcsine != nil, site: s,
 		}
 	}
 	r.describe(y, v.Range, sensitivity, gain, uniform(offset))

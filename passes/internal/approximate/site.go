@@ -28,10 +28,13 @@ type site struct {
 	isDiscrete bool
 	// square is set if the function is a parabola, which needs one product and no interval.
 	square []float64
-	// edge is the guard of the interval's ends, or nil if no argument can pass them.
+	// edge is the guard of the interval's ends, or nil if no argument can pass them. load is its share of an average sample's.
 	edge []float64
+	load float64
+	// arcsine is set if the series is in a sine of the argument. It is then the guard, if one is needed.
+	arcsine *arcsine
 
-	usage  usage
+	usage  *usage
 	fitter *fitter
 	depth  int
 	fits   map[int]series
@@ -52,7 +55,7 @@ func survey(ctx context.Context, p *tensor.Program, domains *domain.Domains, dat
 		if err := ctx.Err(); err != nil {
 			return nil, nil, err
 		}
-		s := &site{value: v, expr: op.Expr, depth: minDepth, fits: map[int]series{}}
+		s := &site{value: v, expr: op.Expr, usage: &usage{}, depth: minDepth, fits: map[int]series{}}
 		if degree := domain.Degree(op.Expr); degree >= 0 {
 			// It has no guard, so it must be right beyond its interval too.
 			s.isPolynomial, s.depth = true, max(bits.Len(uint(degree)), minDepth)
@@ -88,8 +91,8 @@ func survey(ctx context.Context, p *tensor.Program, domains *domain.Domains, dat
 		if err := s.prepare(); err != nil {
 			return nil, nil, err
 		}
-		if !s.isPolynomial {
-			s.edge = s.edgeGuard(bounds.Of(s.value.Args[0]), ordinaryLoad/float64(len(sites)))
+		if s.load = ordinaryLoad / float64(len(sites)); !s.isPolynomial {
+			s.edge = s.edgeGuard(bounds.Of(s.value.Args[0]), s.load)
 		}
 	}
 	return sites, sensitivity, nil
@@ -99,7 +102,7 @@ func survey(ctx context.Context, p *tensor.Program, domains *domain.Domains, dat
 // An error may not matter to first order, as that of a divisor that a later one cancels, and yet drive the
 // next series out of its interval.
 func (s *site) prepare() error {
-	if s.fitter = newFitter(s.interval, &s.usage); !s.fitter.isFinite() {
+	if s.fitter = newFitter(s.interval, s.usage); !s.fitter.isFinite() {
 		lo, hi := s.interval.bounds(s.value.Shape.Size())
 		return s.value.Origin.Blame(hint.Add(fmt.Errorf("%v is not defined on all of %.3g:%.3g, the range of its argument, so no polynomial can follow it",
 			s.expr, lo, hi),

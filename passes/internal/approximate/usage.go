@@ -57,6 +57,26 @@ func (u *usage) observe(in interval, size int, arg, gradient []float64) {
 	}
 }
 
+// moved returns the usage of a function of to(u).
+func (u *usage) moved(to func(float64) float64) *usage {
+	m, places := &usage{}, make([]int32, nodes)
+	for node, point := range points {
+		place := nearestNode(to(point))
+		places[node] = int32(place)
+		m.squares[place] += u.squares[node]
+		m.visits[place] += u.visits[node]
+		m.histogram[int((points[place]+1)/2*float64(len(m.histogram)))] += int(u.visits[node])
+	}
+	for _, hits := range u.samples {
+		hits = slices.Clone(hits)
+		for i, h := range hits {
+			hits[i].node = places[h.node]
+		}
+		m.samples = append(m.samples, hits)
+	}
+	return m
+}
+
 // weights returns, for each node, the squared error at the outputs that an error of 1 there causes.
 // Errors at the nodes are expected in proportion to sizes. If copied is set, the elements that fall
 // on one node are copies of one number, such as a row's sum, and their errors may cancel.

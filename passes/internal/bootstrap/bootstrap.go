@@ -40,21 +40,32 @@ const (
 
 var remembered sync.Map
 
-// Recipes returns up to four recipes that add an RMS error of at most deviation times the bound, by
-// he.BootstrapDeviation, with computing primes of scaleBits. The first has the fewest bits, and each
-// other is faster than those before. There are none if no chain in the ring will do. The caller must
+// Need is what a program asks of its bootstraps.
+type Need struct {
+	Periods []int
+	// Plain is the RMS error that a bootstrap may add, over its bound, by he.BootstrapDeviation. Sine is that of a
+	// sine whose slots reach so many Turns, by he.SineDeviation. Each is 0 if there is no such bootstrap.
+	Plain, Sine, Turns float64
+}
+
+// Recipes returns up to four recipes that meet a need with computing primes of scaleBits. The first has the fewest
+// bits, and each other is faster than those before. There are none if no chain in the ring will do. The caller must
 // not change their slices.
-func Recipes(logN, scaleBits int, periods []int, deviation float64) []Recipe {
-	periods = slices.Compact(slices.Sorted(slices.Values(periods)))
-	if len(periods) == 0 || !(deviation > 0) || runtime.MaxSparseLogQP(logN) == 0 ||
-		slices.ContainsFunc(periods, func(n int) bool { return n < 1 || n&(n-1) != 0 || n >= 1<<logN }) {
+func Recipes(logN, scaleBits int, need Need) []Recipe {
+	need.Periods = slices.Compact(slices.Sorted(slices.Values(need.Periods)))
+	if len(need.Periods) == 0 || !(need.Plain > 0 || need.Sine > 0) || runtime.MaxSparseLogQP(logN) == 0 ||
+		slices.ContainsFunc(need.Periods, func(n int) bool { return n < 1 || n&(n-1) != 0 || n >= 1<<logN }) {
 		return nil
 	}
-	steps := math.Floor(stepsPerBit * math.Log2(min(deviation, maxSlotError)))
-	key := fmt.Sprint(logN, scaleBits, periods, steps)
+	roundDown := func(deviation float64) float64 {
+		return math.Exp2(math.Floor(stepsPerBit*math.Log2(min(deviation, maxSlotError))) / stepsPerBit)
+	}
+	need.Plain, need.Sine, need.Turns = roundDown(need.Plain), roundDown(need.Sine), math.Exp2(math.Ceil(math.Log2(need.Turns)))
+	q := request{logN, scaleBits, need}
+	key := fmt.Sprint(q)
 	recipes, known := remembered.Load(key)
 	if !known {
-		recipes = (&request{logN, scaleBits, periods, math.Exp2(steps / stepsPerBit)}).best()
+		recipes = q.best()
 		remembered.Store(key, recipes)
 	}
 	return slices.Clone(recipes.([]Recipe))
@@ -63,11 +74,16 @@ func Recipes(logN, scaleBits int, periods []int, deviation float64) []Recipe {
 // request is the arguments of Recipes, with the periods in ascending order.
 type request struct {
 	logN, scaleBits int
-	periods         []int
-	deviation       float64
+	Need
 }
 
-func (q *request) longest() int { return q.periods[len(q.periods)-1] }
+// isMetBy reports whether a chain is precise enough for a period, with some to spare.
+func (q *request) isMetBy(p runtime.ParametersLiteral, period int) bool {
+	return (q.Plain == 0 || he.BootstrapDeviation(p, period) <= spare*q.Plain) &&
+		(q.Sine == 0 || math.Hypot(he.SineDeviation(p, period, q.Turns)) <= spare*q.Sine)
+}
+
+func (q *request) longest() int { return q.Periods[len(q.Periods)-1] }
 
 type candidate struct {
 	recipe  Recipe
@@ -83,8 +99,12 @@ func (q *request) weigh(toCoefficients, toSlots []int) (candidate, bool) {
 		return candidate{}, false
 	}
 	c, chain := candidate{recipe: r, bits: size}, cost.NewChain(q.typical(r))
-	for _, period := range q.periods {
-		c.seconds += chain.Seconds(cost.Op{Kind: cost.Bootstrap, Count: 1, Period: period}, r.Literal.Reserve+typicalLevels)
+	kind := cost.Bootstrap
+	if q.Plain == 0 {
+		kind = cost.Sine
+	}
+	for _, period := range q.Periods {
+		c.seconds += chain.Seconds(cost.Op{Kind: kind, Count: 1, Period: period}, r.Literal.Reserve+typicalLevels)
 	}
 	return c, true
 }
@@ -146,12 +166,12 @@ func (q *request) shortest(toCoefficients, toSlots []int) (Recipe, bool) {
 		return Recipe{}, false
 	}
 	for margin := 1.5; margin <= 5; margin += 0.25 {
-		r := q.design(toCoefficients, toSlots, q.deviation/math.Exp2(margin))
+		r := q.design(toCoefficients, toSlots, math.Exp2(-margin))
 		if max(r.BaseBits, slices.Max(r.OwnBits)) > maxPrimeBits {
 			break
 		}
 		p := q.typical(r)
-		if !slices.ContainsFunc(q.periods, func(period int) bool { return !(he.BootstrapDeviation(p, period) <= spare*q.deviation) }) {
+		if !slices.ContainsFunc(q.Periods, func(period int) bool { return !q.isMetBy(p, period) }) {
 			return r, true
 		}
 	}
@@ -166,6 +186,9 @@ func (q *request) typical(r Recipe) runtime.ParametersLiteral {
 	special := 7
 	if q.logN < 16 {
 		special = 3
+	}
+	if q.logN < 16 && q.Plain == 0 {
+		special = 5
 	}
 	p.P = slices.Repeat([]uint64{1 << 49}, special)
 	for level, size := range sizes {

@@ -12,6 +12,13 @@ var reductionWork = [...]struct{ switches, rescales, terms float64 }{
 	{1, 0, 1}, {1, 0, 1}, {2, 0, 3}, {1, 3, 10}, {3, 1, 13}, {1, 0, 6}, {1, 0, 1},
 }
 
+// OwnLevels is the fewest that a chain has for bootstrapping alone. What is computed from the inputs without a
+// bootstrap may start on them.
+const OwnLevels = len(reductionWork) + 1
+
+// MinRatio is the least ratio of a chain whose bootstraps can return their argument.
+const MinRatio = 16
+
 // LeastBootstrap is under the price of any bootstrap in a ring. It counts only the modular reduction's products,
 // on the fastest primes and the lowest levels.
 func LeastBootstrap(logN int) (seconds float64) {
@@ -23,12 +30,17 @@ func LeastBootstrap(logN int) (seconds float64) {
 	return seconds
 }
 
-// bootstrap returns the seconds that one ciphertext of a period takes to reach a level.
-func (c *Chain) bootstrap(period, level int) float64 {
-	if c.Parameters.Bootstrap == nil {
+// TypicalSine prices a sine in the chain's ring before the primes are known. Its transforms grow with the period.
+func (c *Chain) TypicalSine(op Op) float64 {
+	return float64(op.Count) * c.product(c.at(typicalSineLevel)) * (sineProducts + sineTransformProducts*math.Cbrt(float64(op.Period)/(c.n/2)))
+}
+
+// bootstrap returns the seconds that either kind of bootstrap takes to reach a level.
+func (c *Chain) bootstrap(op *Op, level int) float64 {
+	if b := c.Parameters.Bootstrap; b == nil || op.Kind == Sine && !b.Circle || op.Kind == Bootstrap && b.Ratio < MinRatio {
 		return math.Inf(1)
 	}
-	return c.bootstraps.get(period, level, 0, func() float64 { return c.timeBootstrap(period, level) })
+	return float64(op.Count) * c.bootstraps.get(op.Period, level, 0, func() float64 { return c.timeBootstrap(op.Period, level) })
 }
 
 func (c *Chain) timeBootstrap(period, target int) float64 {
@@ -77,10 +89,11 @@ func (c *Chain) fromSparse(l limbs, width int) float64 {
 	repeats := c.Parameters.LogN - 1 - width
 	covered := min(repeats, max(leastBits-highest, 0))
 	diagonals := 1 << (highest + covered)
-	babies, giants := min(diagonals, mostBabies), (diagonals-1)/mostBabies+repeats-covered
+	babies, giants := min(diagonals, mostBabies), (diagonals-1)/mostBabies
+	rounds, sums := Steps{Blocks: 1 << (repeats - covered), Radix: c.Parameters.Bootstrap.Radix}.sums()
 	return c.ntt(l.q.plus(l.all())) + float64(babies)*c.hoisted(limbs{l.q, l.p, 1}) +
 		c.linear(1, Steps{Width: 1 << width, Diagonals: diagonals}, limbs{q: l.all(), digits: 1}) +
-		float64(giants)*(c.switchKey(l)-c.divide(l))
+		float64(giants)*(c.switchKey(l)-c.divide(l)) + c.blockSums(rounds, sums, l)
 }
 
 // skipping returns the limbs of a level without the computing primes above a target, as a bootstrap has them.
@@ -148,5 +161,6 @@ func (c *Chain) bootstrapKeys() (price float64) {
 		price += c.keys(steps.Keys, l)
 	}
 	// The others relinearize, conjugate and sum the repeats of the shortest period.
-	return price + c.keys(c.Parameters.LogN+1-bits.TrailingZeros(uint(slices.Min(b.Periods))), c.at(last))
+	_, sums := Steps{Blocks: int(c.n/2) / slices.Min(b.Periods), Radix: b.Radix}.sums()
+	return price + c.keys(2+sums, c.at(last))
 }

@@ -91,4 +91,6 @@ const (
 	// Before the primes are known, a level counts as so many of a series' products, and a bootstrap as so many levels.
 	productsPerLevel   = 6
 	levelsPerBootstrap = 100_000
+	// A sine then counts as so many products at a level, and so many more for the longest period.
+	typicalSineLevel, sineProducts, sineTransformProducts = 10, 20, 22
 )

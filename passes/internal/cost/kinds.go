@@ -19,7 +19,11 @@ const (
 	Sum
 	Drop
 	Bootstrap
+	Sine
 )
+
+// Bootstraps reports whether the kind raises a ciphertext.
+func (k Kind) Bootstraps() bool { return k == Bootstrap || k == Sine }
 
 // kinds holds the price of each operation of the HE form.
 var kinds = [...]struct {
@@ -73,7 +77,12 @@ var kinds = [...]struct {
 	},
 	Bootstrap: {
 		word: "bootstrap", example: &he.Bootstrap{},
-		seconds: func(c *Chain, op *Op, level int) float64 { return float64(op.Count) * c.bootstrap(op.Period, level) },
+		seconds: func(c *Chain, op *Op, level int) float64 { return c.bootstrap(op, level) },
+	},
+	Sine: {
+		word: "sine", example: &he.Sine{},
+		outline: func(op *Op, of he.Op) { op.Turns = of.(*he.Sine).Turns },
+		seconds: func(c *Chain, op *Op, level int) float64 { return c.bootstrap(op, level) },
 	},
 }
 

@@ -1,6 +1,7 @@
 package cost
 
 import (
+	"iter"
 	"math"
 	"slices"
 
@@ -12,12 +13,18 @@ const (
 	FuseGain      = 4
 	FuseGrid      = 0.5
 	mostFuseNoise = FuseGrid / 4
+	// A guard that is a square adds up the squares of its noise. Its weight is at most MostGapWeight.
+	MostGapWeight = 128
+	mostFuseBias  = FuseGrid
 )
+
+// typicalSlot is the share of the largest slot that most are.
+const typicalSlot = 1.0 / 3
 
 // Noise predicts the error that noise causes at the outputs of a program whose levels are placed.
 // It adds up, to first order, what he.Program.Simulate draws.
 func (c *Chain) Noise(ops []Op) float64 {
-	if c.fuseNoise(ops) > mostFuseNoise {
+	if c.fuseNoise(ops) > mostFuseNoise || c.fuseBias(ops) > mostFuseBias {
 		return math.Inf(1)
 	}
 	total, width := 0.0, 1
@@ -37,12 +44,14 @@ func (c *Chain) Noise(ops []Op) float64 {
 			total += op.SquareGain * op.SquareGain * noise.Inner * share
 		case Bootstrap:
 			variance = math.Pow(op.Bound()*c.bootstrapDeviation(op.Period), 2)
+		case Sine:
+			inAngle, inResult := c.sineDeviation(op, typicalSlot*ops[op.Args[0]].Range)
+			variance = inAngle*inAngle + inResult*inResult
 		case Linear:
-			// A typical slot is about a third of the largest.
 			power := 0.0
 			width = max(width, op.Steps.Width)
 			for _, arg := range op.Args {
-				power = max(power, ops[arg].Range*ops[arg].Range/9)
+				power = max(power, math.Pow(typicalSlot*ops[arg].Range, 2))
 				if op.Steps.Babies > 0 {
 					total += ops[arg].Gain * ops[arg].Gain * noise.Inner * float64(width) / (c.n / 2)
 				}
@@ -64,11 +73,64 @@ func (c *Chain) bootstrapDeviation(period int) float64 {
 	return c.deviations.get(period, 0, 0, func() float64 { return he.BootstrapDeviation(c.Parameters, period) })
 }
 
+// sineDeviation is for slots whose RMS is size, which it rounds up to a power of two.
+func (c *Chain) sineDeviation(op *Op, size float64) (inAngle, inResult float64) {
+	const leastExponent = -16
+	_, exponent := math.Frexp(op.Turns * size)
+	exponent = max(exponent, leastExponent)
+	both := c.sineDeviations.get(op.Period, exponent-leastExponent, 0, func() (both [2]float64) {
+		both[0], both[1] = he.SineDeviation(c.Parameters, op.Period, math.Ldexp(1, exponent))
+		return both
+	})
+	return both[0], both[1]
+}
+
+// guardedSines yields each sine that has a guard, after the series that takes it back to its argument.
+func guardedSines(ops []Op) iter.Seq2[*Op, *Op] {
+	return func(yield func(arcsine, sine *Op) bool) {
+		for i := range ops {
+			if !ops[i].Fuse || ops[i].Kind != Series {
+				continue
+			}
+			sine := &ops[ops[i].Args[0]]
+			if sine.Kind == Drop {
+				sine = &ops[sine.Args[0]]
+			}
+			if sine.Kind == Sine && !yield(&ops[i], sine) {
+				return
+			}
+		}
+	}
+}
+
+// biasPerSlot is what a slot's variance in a sine adds to the fuse, through the slope of the arcsine.
+const biasPerSlot = FuseGain * MostGapWeight * 4 / (math.Pi * math.Pi)
+
+// fuseBias returns what noise adds to the guards of sines on average. No slot's noise is averaged before it is squared.
+func (c *Chain) fuseBias(ops []Op) (bias float64) {
+	for arcsine, sine := range guardedSines(ops) {
+		inAngle, inResult := c.sineDeviation(sine, typicalSlot*ops[sine.Args[0]].Range)
+		bias += float64(sine.Count) * biasPerSlot * (inAngle*inAngle + inResult*inResult) * c.n / 2
+		bias += float64(sine.Count*sine.Period) * FuseGain * MostGapWeight * c.noiseOf(arcsine).Result
+	}
+	return bias
+}
+
+// MostGuardedDeviation returns the greatest deviation of the sines with which their guards stay quiet.
+func MostGuardedDeviation(ops []Op, logN int) float64 {
+	const share = 0.8
+	slots := 0.0
+	for _, sine := range guardedSines(ops) {
+		slots += math.Ldexp(float64(sine.Count), logN-1)
+	}
+	return math.Sqrt(share * mostFuseBias / (biasPerSlot * slots))
+}
+
 // fuseNoise returns the deviation of a sum over every slot of every guard.
 func (c *Chain) fuseNoise(ops []Op) float64 {
 	variance, width := 0.0, 0.0
 	for i := range ops {
-		if op := &ops[i]; op.Fuse && op.Kind == Series {
+		if op := &ops[i]; op.Fuse && (op.Kind == Series || op.Kind == Product) {
 			variance += float64(op.Count) * c.noiseOf(op).Result
 			width = max(width, float64(op.Period))
 		}

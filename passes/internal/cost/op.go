@@ -28,7 +28,15 @@ type Op struct {
 	Steps                   Steps
 	// Products counts a series' products of two ciphertexts, and Terms its non-zero coefficients.
 	Products, Terms int
+	// Turns is that of a sine.
+	Turns float64
+	// Twin, if set, is a series that can take this one's place after a sine of the argument, whose Gain is SineGain.
+	Twin     *Op
+	SineGain float64
 }
+
+// HalfCircle is the turns of a sine that takes -1 to 1 onto itself, and so loses nothing of an argument in that interval.
+const HalfCircle = 0.25
 
 // Steps is the outline of a linear map.
 type Steps struct {
@@ -65,6 +73,20 @@ func (op Op) Rotations() int {
 // Bound is the magnitude that a bootstrap of the result allows for, which is twice what was seen. A
 // bound under 1 would gain little precision.
 func (op Op) Bound() float64 { return min(max(math.Round(32*op.Range)/16, 1), 1<<16) }
+
+// Top returns the number of computing levels that a placed program needs.
+func Top(ops []Op) int {
+	highest, raised := 0, 0
+	for _, op := range ops {
+		if highest = max(highest, op.Level); op.Kind.Bootstraps() {
+			raised = max(raised, op.Level)
+		}
+	}
+	if raised == 0 {
+		return highest
+	}
+	return max(raised, highest-OwnLevels)
+}
 
 // Outline describes a program.
 func Outline(p *he.Program) []Op {

@@ -13,6 +13,7 @@ type Chain struct {
 	shapes     []limbs
 	// A deep program asks for the same few of these hundreds of times.
 	bootstraps, deviations memo[float64]
+	sineDeviations         memo[[2]float64]
 	noises                 memo[he.Noise]
 }
 
@@ -84,9 +85,13 @@ func (c *Chain) linear(count int, s Steps, l limbs) float64 {
 	products := float64(s.Diagonals)*(2*all.product*c.n+all.read*float64(s.encodedWidth())) + groups*2*c.sum(all, 0)
 
 	rounds, sums := s.sums()
-	finish := 2*c.divide(working) + float64(rounds)*(c.divide(l)+c.decompose(l)+2*c.passes(l.all())) +
-		float64(sums)*(c.hoisted(l)+2*c.passes(l.all()))
+	finish := 2*c.divide(working) + c.blockSums(rounds, sums, l)
 	return babies + products + float64(s.Giants)*giant + float64(count)*finish
+}
+
+// blockSums prices some rounds of sums under the extended basis, with so many rotations in all.
+func (c *Chain) blockSums(rounds, rotations int, l limbs) float64 {
+	return float64(rounds)*(c.divide(l)+c.decompose(l)+2*c.passes(l.all())) + float64(rotations)*(c.hoisted(l)+2*c.passes(l.all()))
 }
 
 // Price is what the compiler minimises: the time, and a charge for what must be sent.
@@ -96,7 +101,7 @@ func (c *Chain) Price(op Op, level int) float64 {
 
 // RoughPrice stands in for Price before there is a chain. It asks for the fewest bootstraps, and then the lowest levels.
 func RoughPrice(op Op, level int) float64 {
-	if op.Kind == Bootstrap {
+	if op.Kind.Bootstraps() {
 		level += levelsPerBootstrap
 	}
 	return float64(op.Count * level)

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/hecc/hecc/ir/he"
+	"github.com/hecc/hecc/ir/tensor"
 	"github.com/hecc/hecc/passes/internal/cost"
 	"github.com/hecc/hecc/runtime"
 )
@@ -14,13 +15,13 @@ import (
 func (g *graph) outline(packings []*packing) []cost.Op {
 	ops := make([]cost.Op, len(g.nodes))
 	for i, n := range g.nodes {
-		op := cost.Op{Kind: n.kind, Depth: 1, IsResult: n.isResult, Gain: g.gain(n), Range: n.slotRange()}
+		op := cost.Op{Kind: n.kind, Depth: 1, IsResult: n.isResult, Gain: g.gain(n), Range: n.slotRange(), Fuse: n.isFuse}
 		for _, source := range n.sources() {
 			op.Args = append(op.Args, source.place)
 		}
-		if n.isGuard {
+		if n.isGuard() {
 			// The sum of the guards takes the last level, or the last two in a batch that leaves it no empty slots.
-			op.Fuse, op.ResultLevel = true, 1
+			op.ResultLevel = 1
 			if g.slotsOfSample(minLogN) < cost.MinResultPeriod {
 				op.ResultLevel++
 			}
@@ -28,6 +29,8 @@ func (g *graph) outline(packings []*packing) []cost.Op {
 		switch n.kind {
 		case cost.Input, cost.Sum:
 			op.Depth = 0
+		case cost.Sine:
+			op.Depth, op.Turns = 0, n.value.Op.(*tensor.Sine).Turns
 		case cost.Series:
 			op.Depth = (&runtime.Polynomial{Coefficients: n.coefficients()}).Depth()
 			op.SquareGain = g.squareGain(n)
@@ -71,7 +74,7 @@ func (g *graph) emit(ctx context.Context, logN int, packings []*packing) (p *he.
 		if _, known := exported[l]; !known {
 			exported[l] = l.export(n.size(), view{}.source)
 		}
-		v := &he.Value{Layout: exported[l], Level: he.Unplaced, Range: n.slotRange(), Gain: g.gain(n), Origin: n.origin}
+		v := &he.Value{Layout: exported[l], Level: he.Unplaced, Range: n.slotRange(), Gain: g.gain(n), Fuse: n.isFuse, Origin: n.origin}
 		for _, source := range n.sources() {
 			v.Args = append(v.Args, values[source.place])
 		}
@@ -95,14 +98,17 @@ func (g *graph) emit(ctx context.Context, logN int, packings []*packing) (p *he.
 			v.Op = &he.Polynomial{Series: &runtime.Polynomial{Level: he.Unplaced, Coefficients: n.coefficients()}, SquareGain: g.squareGain(n)}
 		case cost.Product:
 			v.Op = &he.Mul{}
+		case cost.Sine:
+			v.Op = &he.Sine{Turns: n.value.Op.(*tensor.Sine).Turns}
 		case cost.Sum:
 			v.Op = &he.Add{}
 		case cost.Drop, cost.Bootstrap:
 			// Only placement adds these.
 		}
-		p.Values, values = append(p.Values, v), append(values, v)
-		if n.isGuard {
+		if values = append(values, v); n.isGuard() {
 			fuse.add(p, v, n, l)
+		} else {
+			p.Values = append(p.Values, v)
 		}
 	}
 	for _, r := range g.results {

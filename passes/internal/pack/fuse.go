@@ -7,7 +7,6 @@ import (
 
 	"github.com/hecc/hecc/ir"
 	"github.com/hecc/hecc/ir/he"
-	"github.com/hecc/hecc/ir/tensor"
 	"github.com/hecc/hecc/passes/internal/approximate"
 	"github.com/hecc/hecc/passes/internal/cost"
 	"github.com/hecc/hecc/runtime"
@@ -17,8 +16,9 @@ import (
 // sum, guards are added slot by slot whatever their layouts, and a single map at the end sums the slots.
 type fuse struct {
 	width int
-	// sums holds a running sum for each number of ciphertexts.
-	sums []*he.Value
+	// sums holds a running sum for each number of ciphertexts and each of the weights that the last map applies.
+	sums    []*he.Value
+	weights []float64
 	// idle is what the slots that hold no element add to the total.
 	idle float64
 }
@@ -26,25 +26,48 @@ type fuse struct {
 func (g *graph) newFuse(logN int, packings []*packing) *fuse {
 	f := &fuse{width: min(cost.MinResultPeriod, g.slotsOfSample(logN))}
 	for i, n := range g.nodes {
-		if n.isGuard {
+		if n.isGuard() {
 			f.width = max(f.width, packings[i].layout.period)
 		}
 	}
 	return f
 }
 
+// markFuse finds the nodes that no result needs.
+func (g *graph) markFuse() {
+	for _, n := range g.nodes {
+		n.isFuse = !n.isResult && n.kind != cost.Input
+	}
+	for _, n := range slices.Backward(g.nodes) {
+		for _, source := range n.sources() {
+			source.isFuse = source.isFuse && n.isFuse
+		}
+	}
+}
+
+// add appends a guard to the program, and adds it to a sum.
 func (f *fuse) add(p *he.Program, guard *he.Value, n *node, l *layout) {
-	series := guard.Op.(*he.Polynomial).Series
 	// Each element must count once, however often it is repeated.
 	periods := float64(f.width / l.period)
-	floats.Scale(cost.FuseGain/(periods*float64(l.repeat)), series.Coefficients)
-	idleSlots := float64(l.count*l.period - n.size()*l.repeat)
-	f.idle += periods * idleSlots * (&tensor.Chebyshev{Coefficients: series.Coefficients}).Eval(n.args[0].idle)
-	guard.Fuse = true
+	weight := cost.FuseGain * n.guardWeight / (periods * float64(l.repeat))
+	f.idle += periods * float64(l.count*l.period-n.size()*l.repeat) * weight * n.idle
+	if op, isSeries := guard.Op.(*he.Polynomial); isSeries {
+		floats.Scale(weight, op.Series.Coefficients)
+		weight = 1
+	}
+	// A weight would amplify the rounding of a square. Doubling its argument takes no level and adds no noise.
+	for ; weight > 1; weight /= 4 {
+		twice := &he.Value{Op: &he.Add{}, Args: guard.Args, Layout: guard.Layout, Level: he.Unplaced, Range: 1, Fuse: true, Origin: guard.Origin}
+		p.Values, guard.Args = append(p.Values, twice), []*he.Value{twice, twice}
+	}
+	p.Values = append(p.Values, guard)
 
-	at := slices.IndexFunc(f.sums, func(sum *he.Value) bool { return sum.Layout.Count == l.count })
-	if at < 0 {
-		f.sums = append(f.sums, guard)
+	at := 0
+	for at < len(f.sums) && (f.sums[at].Layout.Count != l.count || f.weights[at] != weight) {
+		at++
+	}
+	if at == len(f.sums) {
+		f.sums, f.weights = append(f.sums, guard), append(f.weights, weight)
 		return
 	}
 	layout := runtime.Layout{Period: max(f.sums[at].Layout.Period, l.period), Count: l.count}
@@ -58,15 +81,16 @@ func (f *fuse) finish(p *he.Program, g *graph) {
 		return
 	}
 	period := min(cost.MinResultPeriod, f.width)
-	first := runtime.Vector{Values: []float64{0, 1}, Index: make([]int32, f.width)}
+	isFirst := make([]int32, f.width)
 	for s := 0; s < f.width; s += period {
-		first.Index[s] = 1
+		isFirst[s] = 1
 	}
 	bias := runtime.Vector{Values: make([]float64, period)}
 	bias.Values[0] = -f.idle
 	m := &runtime.LinearMap{Level: he.Unplaced, Width: f.width, Period: period, Count: 1, Bias: []runtime.Vector{bias}}
 	in := 0
-	for _, sum := range f.sums {
+	for i, sum := range f.sums {
+		first := runtime.Vector{Values: []float64{0, f.weights[i]}, Index: isFirst}
 		for range sum.Layout.Count {
 			for giant := range period {
 				m.Diagonals = append(m.Diagonals, runtime.Diagonal{In: in, Giant: giant, Values: first})

@@ -34,10 +34,11 @@ type node struct {
 	// class leads to the earliest of the nodes that must have the same layout as this one.
 	class    *node
 	isResult bool
-	// isGuard marks a series whose slots are added up into the fuse.
-	isGuard bool
-	origin  ir.Origin
-	place   int
+	// guardWeight, unless it is 0, is that with which the slots are added up into the fuse. isFuse marks all that serves only that.
+	guardWeight float64
+	isFuse      bool
+	origin      ir.Origin
+	place       int
 }
 
 // term is a matrix times a view.
@@ -45,6 +46,8 @@ type term struct {
 	matrix *tensor.Sparse
 	view
 }
+
+func (n *node) isGuard() bool { return n.guardWeight != 0 }
 
 func (n *node) size() int { return n.value.Shape.Size() }
 
@@ -99,8 +102,9 @@ func buildGraph(ctx context.Context, approximated *approximate.Result, options O
 		g.addResult(v, g.resultCoding(v, options.Judge.Spreads(i)))
 	}
 	for _, v := range g.Guards {
-		g.views[v].node.isGuard = true
+		g.views[v].node.guardWeight, _ = g.views[v].stored(0)
 	}
+	g.markFuse()
 	for _, n := range g.nodes {
 		g.settle(n)
 	}
@@ -153,6 +157,8 @@ func (g *graph) lower(v *tensor.Value) error {
 		g.views[v] = view{node: g.add(n)}
 	case *tensor.Chebyshev:
 		g.lowerSeries(v, op)
+	case *tensor.Sine:
+		g.lowerSine(v, op)
 	case *tensor.Binary:
 		g.lowerProduct(v)
 	default:

@@ -75,6 +75,9 @@ func (g Graph) Rings() (rings []int) {
 // IdealOutline is cheaper than the outline of any layouts, and needs none.
 func (g Graph) IdealOutline() []cost.Op { return g.graph.idealOutline() }
 
+// RoughOutline is like the outline of good layouts in a ring, and needs none. It also returns the value of each operation.
+func (g Graph) RoughOutline(logN int) ([]cost.Op, []*tensor.Value) { return g.graph.roughOutline(logN) }
+
 // Noisiest names the operation whose noise matters most at the outputs.
 func (g Graph) Noisiest() ir.Origin {
 	computed := g.graph.nodes[len(g.graph.options.Encrypted):]
@@ -116,7 +119,7 @@ func (l *Layouts) Emit(ctx context.Context) (*Packed, error) {
 	}
 	packed := &Packed{Program: program, Sources: map[*he.Value]Source{}, Outlined: values}
 	for i, n := range l.graph.nodes {
-		if !n.isGuard {
+		if !n.isFuse {
 			packed.Sources[values[i]] = Source{n.value, n.shift, n.scale}
 		}
 	}

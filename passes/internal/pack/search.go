@@ -20,8 +20,8 @@ const (
 	maxRepeat = 64
 	// A layout may leave all but one slot in maxSparsity idle.
 	maxSparsity = 16
-	// Deep programs bootstrap, and so run their maps at about this level at most.
-	typicalTop = 8
+	// Deep programs bootstrap, and so run their maps at about this level at most. A sine takes its argument at the other.
+	typicalTop, typicalReserve = 8, 2
 	// A layout is not priced if it gives a map more than manyDiagonals, and outnumbered times as many as another does.
 	manyDiagonals, outnumbered = 1 << 15, 4
 )
@@ -82,8 +82,12 @@ func (g *graph) pack(ctx context.Context, logN int, windows bool) ([]*packing, e
 		c := s.classes[n.leader()]
 		c.members = slices.Insert(c.members, 0, n)
 		s.classes[n.leader()] = c
+		from := s.levels[n.place] + s.ops[n.place].Depth
+		if n.kind == cost.Sine {
+			from = typicalReserve
+		}
 		for _, source := range n.sources() {
-			s.levels[source.place] = min(max(s.levels[source.place], s.levels[n.place]+s.ops[n.place].Depth), typicalTop)
+			s.levels[source.place] = min(max(s.levels[source.place], from), typicalTop)
 		}
 		for _, t := range n.terms {
 			entries += t.matrix.Entries()
@@ -204,6 +208,9 @@ func (p *packing) leavesTheSame(other *packing) bool {
 func (s *search) price(ctx context.Context, n *node, l *layout, layoutOf func(*node) *layout, mostDiagonals int) quote {
 	op, level := s.ops[n.place], s.levels[n.place]
 	op.Count, op.Period = l.count, l.period
+	if n.kind == cost.Sine {
+		return quote{isPriced: true, price: s.chain.TypicalSine(op.Interleave(s.lanes))}
+	}
 	if n.kind != cost.Linear {
 		price := s.chain.Price(op.Interleave(s.lanes), level)
 		if n.kind == cost.Series {

@@ -35,6 +35,13 @@ func (g *graph) lowerSeries(v *tensor.Value, op *tensor.Chebyshev) {
 	g.addSlotwise(n)
 }
 
+func (g *graph) lowerSine(v *tensor.Value, op *tensor.Sine) {
+	arg := g.hold(v.Args[0], slices.Repeat([]float64{1}, v.Shape.Size()))
+	n := slotwise(cost.Sine, v, arg)
+	n.idle = math.Sin(2 * math.Pi * op.Turns * arg.idle)
+	g.addSlotwise(n)
+}
+
 // coefficients returns those of the series that writes the node's slots.
 func (n *node) coefficients() []float64 {
 	coefficients := slices.Clone(n.value.Op.(*tensor.Chebyshev).Coefficients)

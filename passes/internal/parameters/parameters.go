@@ -49,7 +49,7 @@ func NewChooser(logN int) *Chooser {
 // Choose returns the cheapest 128-bit chain on which the program's noise is within budget. If there
 // is none it returns nil, and the least noise that any chain gave, which is infinite if none fits.
 func (c *Chooser) Choose(ctx context.Context, ops []cost.Op, budget float64) (best *Choice, leastNoise float64, err error) {
-	needs := needsOf(ops, budget)
+	needs := needsOf(ops, c.logN, budget)
 	leastNoise = math.Inf(1)
 	bestMerit, bestBits := math.Inf(1), 0
 	for scaleBits := c.logN + minBitsOverLogN; scaleBits+HeadroomBits <= maxBits; scaleBits++ {
@@ -87,30 +87,45 @@ func (c *Chooser) Choose(ctx context.Context, ops []cost.Op, budget float64) (be
 // needs is what a program asks of a chain.
 type needs struct {
 	top int
-	// reserve, periods and deviation describe its bootstraps, if it has any.
-	reserve   int
-	periods   []int
-	deviation float64
+	// reserve and bootstraps describe its bootstraps, if it has any.
+	reserve    int
+	bootstraps bootstrap.Need
 }
 
-func needsOf(ops []cost.Op, budget float64) needs {
-	var n needs
-	squaredGain := 0.0
+func needsOf(ops []cost.Op, logN int, budget float64) needs {
+	n := needs{top: cost.Top(ops)}
+	b, squaredGains := &n.bootstraps, map[cost.Kind]float64{}
 	for _, op := range ops {
-		if n.top = max(n.top, op.Level); op.Kind == cost.Bootstrap {
-			n.reserve, n.periods = ops[op.Args[0]].Level, append(n.periods, op.Period)
-			squaredGain += math.Pow(op.Gain*op.Bound(), 2)
+		if !op.Kind.Bootstraps() {
+			continue
 		}
+		n.reserve, b.Periods = ops[op.Args[0]].Level, append(b.Periods, op.Period)
+		if op.Kind == cost.Sine {
+			b.Turns = max(b.Turns, op.Turns*ops[op.Args[0]].Range)
+		} else {
+			op.Gain *= op.Bound()
+		}
+		squaredGains[op.Kind] += op.Gain * op.Gain
 	}
-	slices.Sort(n.periods)
-	n.periods, n.deviation = slices.Compact(n.periods), bootstrapShare*budget/max(math.Sqrt(squaredGain), budget*256)
+	deviation := func(kind cost.Kind) float64 {
+		if _, isUsed := squaredGains[kind]; !isUsed {
+			return 0
+		}
+		return bootstrapShare * budget / max(math.Sqrt(squaredGains[kind]), budget*256)
+	}
+	b.Plain, b.Sine = deviation(cost.Bootstrap), deviation(cost.Sine)
+	if b.Plain > 0 && b.Sine > 0 {
+		// The chain that the others need makes sines far more precise than they must be.
+		b.Sine /= 3
+	}
+	b.Sine = min(b.Sine, cost.MostGuardedDeviation(ops, logN))
 	return n
 }
 
 func (c *Chooser) candidates(n needs, scaleBits int) []*cost.Chain {
 	p := runtime.ParametersLiteral{Scale: math.Exp2(float64(scaleBits))}
 	computing := slices.Repeat([]int{scaleBits}, n.top)
-	if n.periods == nil {
+	if n.bootstraps.Periods == nil {
 		chains := c.chains(slices.Concat([]int{scaleBits + HeadroomBits}, computing), p)
 		// Only results reach level 0, and averaging hides their rounding. So the next prime can take over
 		// some bits of the last, to keep both in a faster class.
@@ -123,7 +138,7 @@ func (c *Chooser) candidates(n needs, scaleBits int) []*cost.Chain {
 		return chains
 	}
 	var chains []*cost.Chain
-	for _, recipe := range bootstrap.Recipes(c.logN, scaleBits, n.periods, n.deviation) {
+	for _, recipe := range bootstrap.Recipes(c.logN, scaleBits, n.bootstraps) {
 		if p.Bootstrap = &recipe.Literal; recipe.Literal.Reserve == n.reserve {
 			chains = append(chains, c.chains(slices.Concat([]int{recipe.BaseBits}, computing, recipe.OwnBits), p)...)
 		}

@@ -8,17 +8,22 @@ import (
 )
 
 // Run gives each value of a program its level, and puts in the drops and the bootstraps. Those are of the values
-// in reserves, which holds the level at which each is taken.
+// in reserves, which holds the level at which each is taken. For a sine it holds that of the argument.
 func Run(p *he.Program, reserves map[*he.Value]int) {
 	ops := cost.Outline(p)
 	choices, wanted := make([]Choice, len(ops)), make([]int, len(ops))
 	for i, op := range slices.Backward(ops) {
-		choices[i].Level = max(wanted[i], op.ResultLevel)
-		if reserve, isRaised := reserves[p.Values[i]]; isRaised && choices[i].Level > reserve {
-			choices[i] = Choice{Level: reserve, Raised: choices[i].Level}
+		level := max(wanted[i], op.ResultLevel)
+		switch reserve, isRaised := reserves[p.Values[i]]; {
+		case op.Kind == cost.Sine:
+			choices[i] = Choice{Level: max(level, reserve+1), from: reserve}
+		case isRaised && level > reserve:
+			choices[i] = Choice{Level: reserve, Raised: level, from: reserve + op.Depth}
+		default:
+			choices[i] = Choice{Level: level, from: level + op.Depth}
 		}
 		for _, arg := range op.Args {
-			wanted[arg] = max(wanted[arg], choices[i].Level+op.Depth)
+			wanted[arg] = max(wanted[arg], choices[i].from)
 		}
 	}
 	Expand(ops, choices).apply(p)
@@ -36,6 +41,13 @@ type Placed struct {
 // follower outlines a drop or a bootstrap of the operation at a place.
 func follower(kind cost.Kind, op cost.Op, place, level int) cost.Op {
 	return cost.Op{Kind: kind, Args: []int{place}, Count: op.Count, Period: op.Period, Level: level, Gain: op.Gain, Range: op.Range, Fuse: op.Fuse}
+}
+
+// sineBefore outlines the sine that the twin of an operation reads.
+func sineBefore(op cost.Op, place, level int) cost.Op {
+	sine := follower(cost.Sine, op, place, level)
+	sine.Turns, sine.Gain, sine.Range = cost.HalfCircle, op.SineGain, 1
+	return sine
 }
 
 // Expand applies a placement to an outline.
@@ -65,7 +77,13 @@ func Expand(ops []cost.Op, choices []Choice) *Placed {
 	for i, op := range ops {
 		op.Level, op.Args, op.IsResult = choices[i].Level, nil, false
 		for _, arg := range ops[i].Args {
-			op.Args = append(op.Args, at(arg, op.Level+op.Depth))
+			op.Args = append(op.Args, at(arg, choices[i].from))
+		}
+		if choices[i].InSine {
+			sine := sineBefore(op, op.Args[0], op.Level+op.Twin.Depth)
+			p.Ops, p.source = append(p.Ops, sine), append(p.source, i)
+			op = *op.Twin
+			op.Level, op.Args, op.IsResult = choices[i].Level, []int{len(p.Ops) - 1}, false
 		}
 		add(i, op)
 	}
@@ -85,11 +103,21 @@ func (p *Placed) Original(i int) *cost.Op { return &p.Ops[slices.Index(p.source,
 func (p *Placed) Reserves() map[int]int {
 	reserves := map[int]int{}
 	for i, op := range p.Ops {
-		if op.Kind == cost.Bootstrap {
+		if op.Kind.Bootstraps() {
 			reserves[p.source[i]] = p.Ops[op.Args[0]].Level
 		}
 	}
 	return reserves
+}
+
+// Sines returns the places in the outline of the operations that are, or begin with, a sine.
+func (p *Placed) Sines() (places []int) {
+	for i, op := range p.Ops {
+		if op.Kind == cost.Sine {
+			places = append(places, p.source[i])
+		}
+	}
+	return places
 }
 
 func (p *Placed) raised(forms []int) int {

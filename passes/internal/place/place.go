@@ -14,8 +14,8 @@ const maxStates = 512
 
 // Rules says what a chain of moduli allows, and at what price.
 type Rules struct {
-	// Top is the highest level of any value.
-	Top int
+	// Top is the highest level that a bootstrap reaches, and Above how many more an input may have.
+	Top, Above int
 	// Reserve is the level at which a bootstrap takes its argument. It is 0 if there are none.
 	Reserve int
 	// Price is that of an operation whose result is at a level. It must not fall as the level rises.
@@ -28,6 +28,10 @@ type Choice struct {
 	Level int
 	// Raised is the level to which the result is bootstrapped, or 0.
 	Raised int
+	// InSine says that a sine and the operation's twin take its place.
+	InSine bool
+	// from is the level of the arguments.
+	from int
 }
 
 // state is a way to place the operations from some point to the end. All that it asks of the earlier
@@ -41,10 +45,10 @@ type state struct {
 
 // Search returns the cheapest placement, or nil if there is none. It works back from the results.
 // Since no operation is cheaper at a higher level, each either runs just high enough for those that
-// use it, or runs as low as a bootstrap allows and is raised to that level.
+// use it, or runs as low as a bootstrap allows and is raised to that level. A sine reaches any level.
 func Search(ctx context.Context, ops []cost.Op, rules Rules) (choices []Choice, price float64, err error) {
 	var live []int
-	states := []*state{{}}
+	states, ceilings := []*state{{}}, rules.ceilings(ops)
 	for i, op := range slices.Backward(ops) {
 		if err := ctx.Err(); err != nil {
 			return nil, 0, err
@@ -64,12 +68,12 @@ func Search(ctx context.Context, ops []cost.Op, rules Rules) (choices []Choice, 
 			if own >= 0 {
 				wanted, rest = int(later.demand[own]), slices.Delete(rest, own, own+1)
 			}
-			for _, choice := range rules.choices(op, max(wanted, op.ResultLevel)) {
+			for _, choice := range rules.choices(op, max(wanted, op.ResultLevel), ceilings[i]) {
 				s := &state{make([]int32, len(live)), later.price + rules.priceOf(op, choice), choice, later}
 				copy(s.demand, rest)
 				for _, arg := range op.Args {
 					at := slices.Index(live, arg)
-					s.demand[at] = max(s.demand[at], int32(choice.Level+op.Depth))
+					s.demand[at] = max(s.demand[at], int32(choice.from))
 				}
 				next = append(next, s)
 			}
@@ -84,18 +88,45 @@ func Search(ctx context.Context, ops []cost.Op, rules Rules) (choices []Choice, 
 	return choices, states[0].price, nil
 }
 
-func (r Rules) choices(op cost.Op, wanted int) []Choice {
-	var choices []Choice
-	if wanted+op.Depth <= r.Top {
-		choices = append(choices, Choice{Level: wanted})
+// ceilings returns the highest level that each operation's result can have without a bootstrap of its own.
+func (r Rules) ceilings(ops []cost.Op) []int {
+	ceilings := make([]int, len(ops))
+	for i, op := range ops {
+		ceilings[i] = r.Top + r.Above
+		for _, arg := range op.Args {
+			ceilings[i] = min(ceilings[i], max(ceilings[arg], r.Top)-op.Depth)
+		}
+		if op.Kind == cost.Sine {
+			ceilings[i] = r.Top
+		}
 	}
-	if r.Reserve > 0 && wanted > r.Reserve && r.Reserve+op.Depth <= r.Top && op.Kind != cost.Input {
-		choices = append(choices, Choice{Level: r.Reserve, Raised: wanted})
+	return ceilings
+}
+
+func (r Rules) choices(op cost.Op, wanted, ceiling int) (choices []Choice) {
+	if op.Kind == cost.Sine {
+		if r.Reserve == 0 || wanted > ceiling {
+			return nil
+		}
+		return []Choice{{Level: max(wanted, r.Reserve+1), from: r.Reserve}}
+	}
+	if wanted <= ceiling {
+		choices = append(choices, Choice{Level: wanted, from: wanted + op.Depth})
+	}
+	if r.Reserve > 0 && r.Reserve < wanted && wanted <= r.Top && r.Reserve <= ceiling && op.Kind != cost.Input {
+		choices = append(choices, Choice{Level: r.Reserve, Raised: wanted, from: r.Reserve + op.Depth})
+	}
+	if r.Reserve > 0 && op.Twin != nil && r.Reserve < wanted+op.Twin.Depth && wanted+op.Twin.Depth <= r.Top {
+		choices = append(choices, Choice{Level: wanted, InSine: true, from: r.Reserve})
 	}
 	return choices
 }
 
 func (r Rules) priceOf(op cost.Op, choice Choice) float64 {
+	if choice.InSine {
+		top := choice.Level + op.Twin.Depth
+		return r.Price(*op.Twin, choice.Level) + r.Price(sineBefore(op, 0, top), top)
+	}
 	price := r.Price(op, choice.Level)
 	if choice.Raised > 0 {
 		price += r.Price(follower(cost.Bootstrap, op, 0, choice.Raised), choice.Raised)

@@ -31,6 +31,7 @@ type planner struct {
 	ops        []cost.Op
 	budget     float64
 	chooser    *parameters.Chooser
+	tried      [][]place.Choice
 	plans      []*Plan
 	leastNoise float64
 }
@@ -50,11 +51,15 @@ func Straight(ctx context.Context, ops []cost.Op, logN int, budget float64) (bes
 func choose(ctx context.Context, ops []cost.Op, logN int, budget float64, bootstraps bool) (best *Plan, leastNoise float64, err error) {
 	p := &planner{ops: ops, budget: budget, chooser: parameters.NewChooser(logN), leastNoise: math.Inf(1)}
 	straight, _, err := place.Search(ctx, ops, place.Rules{Top: math.MaxInt32, Price: cost.RoughPrice})
-	if err == nil {
+	limit := maxTop
+	if err == nil && straight != nil {
+		limit = min(limit, cost.Top(place.Expand(ops, straight).Ops))
 		_, err = p.try(ctx, straight)
 	}
-	for reserve := 1; err == nil && reserve <= maxReserve && bootstraps; reserve++ {
-		err = p.tryBootstraps(ctx, reserve, min(topOf(ops, straight), maxTop))
+	for _, rough := range roughPrices(ops) {
+		for reserve := 1; err == nil && reserve <= maxReserve && bootstraps; reserve++ {
+			err = p.tryBootstraps(ctx, reserve, limit, rough)
+		}
 	}
 	if err != nil {
 		return nil, 0, err
@@ -62,26 +67,48 @@ func choose(ctx context.Context, ops []cost.Op, logN int, budget float64, bootst
 	return p.best(), p.leastNoise, nil
 }
 
+// roughPrices returns the prices to place by before there is a chain. Where there is a choice between the two kinds of
+// bootstrap, each is shunned in turn, since a chain that serves only one is shorter.
+func roughPrices(ops []cost.Op) []func(cost.Op, int) float64 {
+	if !slices.ContainsFunc(ops, func(op cost.Op) bool { return op.Twin != nil }) {
+		return []func(cost.Op, int) float64{cost.RoughPrice}
+	}
+	dearer := func(kind cost.Kind, times float64) func(cost.Op, int) float64 {
+		return func(op cost.Op, level int) float64 {
+			if op.Kind == kind {
+				return times * cost.RoughPrice(op, level)
+			}
+			return cost.RoughPrice(op, level)
+		}
+	}
+	const shunned, slightly = 1000, 1.1
+	return []func(cost.Op, int) float64{dearer(cost.Sine, shunned), dearer(cost.Bootstrap, shunned), dearer(cost.Bootstrap, slightly)}
+}
+
 // tryBootstraps tries every length of chain under a limit, with bootstraps that take their argument at one level.
-func (p *planner) tryBootstraps(ctx context.Context, reserve, limit int) error {
-	var previous []place.Choice
+func (p *planner) tryBootstraps(ctx context.Context, reserve, limit int, rough func(cost.Op, int) float64) error {
 	for top := reserve + 1; top < limit; top++ {
 		// The chain is not known until the levels are, so the first placement goes by rough prices.
-		choices, _, err := place.Search(ctx, p.ops, place.Rules{Top: top, Reserve: reserve, Price: cost.RoughPrice})
+		choices, _, err := place.Search(ctx, p.ops, place.Rules{Top: top, Above: cost.OwnLevels, Reserve: reserve, Price: rough})
 		if err != nil {
 			return err
 		}
-		if choices == nil || slices.Equal(choices, previous) {
+		if choices == nil || p.wasTried(choices) {
 			continue
 		}
-		previous = choices
+		if !slices.ContainsFunc(place.Expand(p.ops, choices).Ops, func(op cost.Op) bool { return op.Kind.Bootstraps() }) {
+			return nil
+		}
 		plan, err := p.try(ctx, choices)
-		if plan == nil {
-			// More levels leave less room for precision.
+		// More levels leave less room for precision, unless they let sines do without the other kind of bootstrap.
+		if err != nil || plan == nil && !mixesBootstraps(place.Expand(p.ops, choices)) {
 			return err
 		}
-		refined, _, err := place.Search(ctx, p.ops, place.Rules{Top: topOf(p.ops, choices), Reserve: reserve, Price: plan.Chain.Price})
-		if err == nil && !slices.Equal(refined, choices) {
+		if plan == nil {
+			continue
+		}
+		refined, _, err := place.Search(ctx, p.ops, place.Rules{Top: cost.Top(plan.Ops), Above: cost.OwnLevels, Reserve: reserve, Price: plan.Chain.Price})
+		if err == nil && refined != nil && !p.wasTried(refined) {
 			_, err = p.try(ctx, refined)
 		}
 		if err != nil {
@@ -89,6 +116,14 @@ func (p *planner) tryBootstraps(ctx context.Context, reserve, limit int) error {
 		}
 	}
 	return nil
+}
+
+func mixesBootstraps(p *place.Placed) bool {
+	return p.Sines() != nil && slices.ContainsFunc(p.Ops, func(op cost.Op) bool { return op.Kind == cost.Bootstrap })
+}
+
+func (p *planner) wasTried(choices []place.Choice) bool {
+	return slices.ContainsFunc(p.tried, func(other []place.Choice) bool { return slices.Equal(choices, other) })
 }
 
 // best returns the plan with the fewest bootstraps among those that are about as cheap as any.
@@ -105,7 +140,7 @@ func (p *planner) best() *Plan {
 // Bootstraps counts the ciphertexts that are bootstrapped.
 func (p *Plan) Bootstraps() (count int) {
 	for _, op := range p.Ops {
-		if op.Kind == cost.Bootstrap {
+		if op.Kind.Bootstraps() {
 			count += op.Count
 		}
 	}
@@ -114,6 +149,7 @@ func (p *Plan) Bootstraps() (count int) {
 
 func (p *planner) try(ctx context.Context, choices []place.Choice) (*Plan, error) {
 	placed := place.Expand(p.ops, choices)
+	p.tried = append(p.tried, choices)
 	choice, noise, err := p.chooser.Choose(ctx, placed.Ops, p.budget)
 	if p.leastNoise = min(p.leastNoise, noise); choice == nil {
 		return nil, err
@@ -121,12 +157,4 @@ func (p *planner) try(ctx context.Context, choices []place.Choice) (*Plan, error
 	plan := &Plan{placed, choice}
 	p.plans = append(p.plans, plan)
 	return plan, nil
-}
-
-func topOf(ops []cost.Op, choices []place.Choice) int {
-	top := 0
-	for i, choice := range choices {
-		top = max(top, choice.Level+ops[i].Depth, choice.Raised)
-	}
-	return top
 }

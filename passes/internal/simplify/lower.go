@@ -132,7 +132,7 @@ func (l *lowerer) lower(op tensor.Op, shape tensor.Shape, args ...operand) opera
 			summands[k] = summand{sparse.Share(op.Terms[k]), arg}
 		}
 		return l.affine(shape, slices.Clone(op.Bias), summands, l.current)
-	case *tensor.Softmax, *tensor.Normalize, *tensor.ArgMax, *tensor.Pairwise, *tensor.Lookup, *tensor.Chebyshev, *tensor.Top, *tensor.Positive:
+	case *tensor.Softmax, *tensor.Normalize, *tensor.ArgMax, *tensor.Pairwise, *tensor.Lookup, *tensor.Chebyshev, *tensor.Sine, *tensor.Top, *tensor.Positive:
 	// The survey has refused these.
 	case *tensor.Input, *tensor.Const, *tensor.Bits, *tensor.Embed, *tensor.Recode, *tensor.OneHot, *tensor.Host:
 		// These have no arguments, have been encoded, or come only from the other mode.

@@ -89,7 +89,7 @@ func unsupported(op tensor.Op) (reason, bool) {
 		return innerArgMax, true
 	case *tensor.Lookup:
 		return innerLookup, true
-	case *tensor.Chebyshev:
+	case *tensor.Chebyshev, *tensor.Sine:
 		return alreadyFitted, true
 	}
 	return reason{}, false

@@ -194,20 +194,32 @@ func (e *Evaluator) Release(values ...*Value) {
 // Bootstrap raises a value from level Reserve to a level up to Top, and clears its imaginary part.
 // Its slots have the given period and lie in [-bound, bound], for a bound from 2^-16 to 2^16.
 func (e *Evaluator) Bootstrap(x *Value, period, level int, bound float64) *Value {
-	if !e.ready("Bootstrap", x) {
+	return e.refresh("Bootstrap", x, period, level, bound, (*engine.Bootstrapper).Check, e.engine.Bootstrap)
+}
+
+// Sine is a bootstrap that returns sin(2π·turns·x).
+func (e *Evaluator) Sine(x *Value, period, level int, turns float64) *Value {
+	return e.refresh("Sine", x, period, level, turns, (*engine.Bootstrapper).CheckSine, e.engine.Sine)
+}
+
+// refresh runs either kind of bootstrap. Each has one number of its own.
+func (e *Evaluator) refresh(op string, x *Value, period, level int, own float64, check func(*engine.Bootstrapper, int, int, float64) error,
+	run func(context.Context, *engine.Bootstrapper, *engine.Ciphertext, int, int, float64, func(string, time.Duration)) (*engine.Ciphertext, error),
+) *Value {
+	if !e.ready(op, x) {
 		return nil
 	}
 	defer e.timings.Operation("bootstrap")()
 	b := e.weights.Bootstrapper
 	if b == nil {
 		e.invalid("it bootstraps, and the parameters do not")
-	} else if err := b.Check(period, level, bound); err != nil {
+	} else if err := check(b, period, level, own); err != nil {
 		e.invalid("%w", err)
 	} else if reserve := e.weights.Program.Params.Literal.Bootstrap.Reserve; x.level() != reserve {
-		e.invalid("Bootstrap applies at level %d, not %d", reserve, x.level())
+		e.invalid("%s applies at level %d, not %d", op, reserve, x.level())
 	}
 	return e.each(x, func(_ int, ct *engine.Ciphertext) (*engine.Ciphertext, error) {
-		return e.engine.Bootstrap(e.ctx, b, ct, period, level, bound, e.stageEnded)
+		return run(e.ctx, b, ct, period, level, own, e.stageEnded)
 	})
 }
 

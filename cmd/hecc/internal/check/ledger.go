@@ -94,7 +94,8 @@ func (m moments) over(exact moments) float64 {
 
 func newLayer(number int, v *he.Value) *Layer {
 	layer := &Layer{Value: number, Operation: run.Operation(v), Level: v.Level, Nodes: nodeNames(v.Origin), Fuse: v.Fuse}
-	if _, ok := v.Op.(*he.Bootstrap); ok {
+	switch v.Op.(type) {
+	case *he.Bootstrap, *he.Sine:
 		layer.Bootstrap = &Bootstrap{StageSeconds: map[string]float64{}}
 	}
 	return layer

@@ -5,7 +5,7 @@ import (
 	"math"
 )
 
-// The modular reduction takes t = I + ε, for an integer I and a small ε, to sin(2πt), which is
+// The modular reduction takes t = I + ε, for an integer I, to sin(2πt), which is
 // 2·cos²(πy) - 1 for y = t - 1/4. That cosine is even, so it is a series of half its degree in T[2].
 const (
 	// maxMultiple is the greatest |I| that is reduced. I is the rounded sum of sparseWeight numbers
@@ -20,7 +20,7 @@ const (
 )
 
 // fitCosine returns the series in T[2](y/reach) that is nearest to cos(πy) where y is likely to be.
-func fitCosine(degree int, ratio float64) []float64 {
+func fitCosine(spec *BootstrapSpec) []float64 {
 	const (
 		variance = sparseWeight / 12.0
 		// leastWeight keeps the error small for the rare multiples too.
@@ -28,17 +28,25 @@ func fitCosine(degree int, ratio float64) []float64 {
 		// ridge keeps the coefficients small where the points leave them free.
 		ridge = 0x1p-40
 	)
-	terms := degree/2 + 1
+	terms := spec.Degree/2 + 1
 	var rows [][]float64
-	for multiple := -maxMultiple; multiple <= maxMultiple; multiple++ {
-		weight := math.Sqrt(math.Exp(-float64(multiple*multiple)/(2*variance)) + leastWeight)
+	add := func(t, multiple float64) {
+		y, weight := t-0.25, math.Sqrt(math.Exp(-multiple*multiple/(2*variance))+leastWeight)
+		row := make([]float64, terms, terms+1)
+		for k := range row {
+			row[k] = weight * math.Cos(float64(2*k)*math.Acos(y/reach))
+		}
+		rows = append(rows, append(row, weight*math.Cos(math.Pi*y)))
+	}
+	if spec.Circle {
+		for i := range 8 * terms {
+			t := 0.25 + reach*math.Cos(math.Pi*(float64(i)+0.5)/float64(8*terms))
+			add(t, t)
+		}
+	}
+	for multiple := -float64(maxMultiple); multiple <= maxMultiple && !spec.Circle; multiple++ {
 		for _, node := range []float64{-math.Sqrt(3) / 2, 0, math.Sqrt(3) / 2} {
-			y := float64(multiple) + node/ratio - 0.25
-			row := make([]float64, terms, terms+1)
-			for k := range row {
-				row[k] = weight * math.Cos(float64(2*k)*math.Acos(y/reach))
-			}
-			rows = append(rows, append(row, weight*math.Cos(math.Pi*y)))
+			add(multiple+node/spec.Ratio, multiple)
 		}
 	}
 	for k := range terms {
@@ -81,18 +89,16 @@ func (b *Bootstrapper) reductionKeys() []KeyID {
 	return append(ids, KeyID{Relinearization: true, Level: b.top + 1})
 }
 
-// reduce takes the slots (I + unit·x - 1/4)/reach to x, at the scale of the level that is left.
-func (e *Evaluator) reduce(ctx context.Context, b *Bootstrapper, a *Ciphertext, unit, bound float64) (*Ciphertext, error) {
+// reduce takes the slots (t - 1/4)/reach to amplitude·sin(2πt), at the scale of the level that is left.
+func (e *Evaluator) reduce(ctx context.Context, b *Bootstrapper, a *Ciphertext, amplitude float64) (*Ciphertext, error) {
 	square, err := e.doubleAngle(a)
 	if err != nil {
 		return nil, err
 	}
 	defer e.Release(square)
-	// The sine falls short by the cube of its angle over 6. A steeper line leaves a quarter of that.
-	last, angle := a.basis.down(reductionDepth-1), 2*math.Pi*unit
+	last := a.basis.down(reductionDepth - 1)
 	scale := e.p.Scale(last.lower().level())
-	sineScale := scale / angle * (1 + angle*bound*angle*bound/8)
-	cosine, err := e.polynomial(ctx, square, b.cosine, math.Sqrt(sineScale*e.p.last(last)))
+	cosine, err := e.polynomial(ctx, square, b.cosine, math.Sqrt(scale*amplitude*e.p.last(last)))
 	if err != nil {
 		return nil, err
 	}

@@ -29,7 +29,7 @@ func TestReductionFitsEveryMultiple(t *testing.T) {
 		{shortDegree, minRatio, 0x1p-20, 0x1p-9}, {shortDegree, 217, 0x1p-19, 0x1p-10}, {shortDegree, 866, 0x1p-18, 0x1p-10},
 		{fullDegree, 217, 0x1p-33, 0x1p-25}, {fullDegree, 20000, 0x1p-33, 0x1p-25},
 	} {
-		cosine := fitCosine(c.degree, c.ratio)
+		cosine := fitCosine(&BootstrapSpec{Degree: c.degree, Ratio: c.ratio})
 		for multiple := -maxMultiple; multiple <= maxMultiple; multiple++ {
 			limit := c.rarest
 			if multiple*multiple <= 4 {

@@ -28,8 +28,8 @@ type stage struct {
 	scale  float64
 	// These are set in the first stage of the inverse, which takes the result of the raise. It also sums
 	// the period's repeats, which clears the coefficients that a message of that period does not have.
-	// Its diagonals cover span of all the slots, and its block sums the rest.
-	period, span, slots int
+	// Its diagonals cover span of all the slots, and its block sums the rest, radix to a round.
+	period, span, slots, radix int
 }
 
 // stages returns the stages of slots-to-coefficients, or of its inverse, in the order they apply.
@@ -59,7 +59,7 @@ func (b *Bootstrapper) stages(inverse bool, period int) []stage {
 	if inverse {
 		slices.Reverse(stages)
 		first := &stages[0]
-		first.cyclic, first.period, first.slots = true, period, p.Slots()
+		first.cyclic, first.period, first.slots, first.radix = true, period, p.Slots(), b.spec.Radix
 		first.span = min(p.Slots(), max(period, leastSparse*period>>(first.high-first.low)))
 	}
 	return stages
@@ -85,7 +85,7 @@ func (s stage) linearMap() *LinearMap {
 	}
 	m, babies := &LinearMap{Width: width, Period: width, Count: 1}, babySteps(count)
 	if s.period > 0 {
-		m.fromSparse, m.Block, m.Window, stride = true, s.span, s.slots, s.period/radix
+		m.fromSparse, m.Block, m.Window, m.Radix, stride = true, s.span, s.slots, s.radix, s.period/radix
 		count, babies = s.span/stride, mostSparse
 	}
 	for k := range count {

@@ -33,12 +33,37 @@ func planSeries(chebyshev []float64) *series {
 	var best *series
 	least := 0
 	for babies := 2; babies <= 1<<depth; babies *= 2 {
-		s := splitSeries(slices.Clone(chebyshev), depth-1, babies)
-		if cost := s.cost(); best == nil || cost < least {
-			best, least = s, cost
+		for _, s := range []*series{splitSeries(slices.Clone(chebyshev), depth-1, babies), splitParities(chebyshev, depth-1, babies)} {
+			if s != nil && (best == nil || s.cost() < least) {
+				best, least = s, s.cost()
+			}
 		}
 	}
 	return best
+}
+
+// splitParities plans a series whose odd terms end early as even(x) + x·g(x), where g is even too. No odd power is
+// then computed. It returns nil for any other series.
+func splitParities(c []float64, depth, babies int) *series {
+	even, last := slices.Clone(c), 0
+	for k := 1; k < len(c); k += 2 {
+		if even[k] = 0; c[k] != 0 {
+			last = k
+		}
+	}
+	// With no term above T[2^depth] the other plan may have no product at that depth, and stored keys must serve both.
+	if last < 3 || last >= 1<<depth || len(c)-1 == 1<<depth {
+		return nil
+	}
+	// T[k+1] = 2·x·T[k] - T[k-1].
+	g, carried := make([]float64, last), 0.0
+	for k := last - 1; k >= 0; k -= 2 {
+		carried = c[k+1] - carried
+		g[k] = float64(min(k+1, 2)) * carried
+	}
+	s := splitSeries(even, depth, babies)
+	s.quotients = append(s.quotients, quotient{1, splitSeries(g, depth-1, babies)})
+	return s
 }
 
 // splitSeries divides c by powers of two until the remainder needs only T[i] that are among the
