@@ -96,12 +96,8 @@ func (s scheduled) describe(r *Report) {
 	depths := make([]int, len(ops))
 	r.PredictedByOperation = map[string]float64{}
 	for i, op := range ops {
-		// A server times both kinds of bootstrap as one.
-		if kind := op.Kind; kind != cost.Input {
-			if kind.Bootstraps() {
-				kind = cost.Bootstrap
-			}
-			r.PredictedByOperation[kind.String()] += s.choice.Chain.Seconds(op, op.Level)
+		if op.Kind != cost.Input {
+			r.PredictedByOperation[op.Kind.String()] += s.choice.Chain.Seconds(op, op.Level)
 		}
 		for _, arg := range op.Args {
 			depths[i] = max(depths[i], depths[arg]+op.Depth)

@@ -20,6 +20,8 @@ import (
 const (
 	minDepth = 2
 	maxDepth = 10
+	// plannedEffort is how many times dearer a level is for a series that the plan counts on.
+	plannedEffort = 8
 )
 
 // Options says how precise to be.
@@ -158,6 +160,9 @@ func deepen(ctx context.Context, sites []*site, target float64) (predicted float
 				continue
 			}
 			saved := max(s.at(s.depth).squaredError-s.at(s.depth+1).squaredError, 0)
+			if s.isPlanned {
+				saved /= plannedEffort
+			}
 			if rate := saved / (cost.SeriesEffort(s.depth+1) - cost.SeriesEffort(s.depth)); rate > bestRate {
 				best, bestRate = s, rate
 			}

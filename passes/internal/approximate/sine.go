@@ -61,9 +61,16 @@ func pickTwins(ctx context.Context, p *tensor.Program, sites []*site, sensitivit
 		}
 	}
 	picked, err := pick(draft)
+	if len(picked) == 0 {
+		return sites, err
+	}
+	for i, s := range sites {
+		s.depth, s.isPlanned = plain[i].depth, true
+	}
 	for _, v := range picked {
 		i := slices.Index(plain, draft.Series[v].site)
 		sites[i] = twins[i]
+		sites[i].depth = inSine[i].depth
 	}
 	return sites, err
 }

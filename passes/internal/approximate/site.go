@@ -37,7 +37,9 @@ type site struct {
 	usage  *usage
 	fitter *fitter
 	depth  int
-	fits   map[int]series
+	// isPlanned says that sines were picked around a series of this depth, so that one more level may cost a bootstrap.
+	isPlanned bool
+	fits      map[int]series
 }
 
 // survey finds the functions, their intervals, and where on those an error matters.
