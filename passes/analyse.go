@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/hecc/hecc/passes/internal/calibrate"
+	"github.com/hecc/hecc/passes/internal/discrete"
 	"github.com/hecc/hecc/passes/internal/domain"
 	"github.com/hecc/hecc/passes/internal/encode"
 	"github.com/hecc/hecc/passes/internal/expand"
@@ -16,6 +17,15 @@ func encodeInputs(ctx context.Context, w rewritten) (_ rewritten, err error) {
 	if w.program, err = finish.Run(w.program, w.options.EncryptedTail); err == nil {
 		w.program, err = encode.Run(ctx, w.program, w.samples.all(w.program), w.options.Batch)
 	}
+	return w, err
+}
+
+// spellDiscrete leaves nothing that jumps on the server but exact tables, steps, and what one series can follow.
+func spellDiscrete(ctx context.Context, w rewritten) (_ rewritten, err error) {
+	options := discrete.Options{
+		Samples: w.samples.all(w.program), Calibrated: w.samples.ordinary != nil, Tolerance: w.options.Tolerance, EncryptedTail: w.options.EncryptedTail,
+	}
+	w.program, w.promises, err = discrete.Run(ctx, w.program, options)
 	return w, err
 }
 
@@ -43,7 +53,7 @@ func inferDomains(_ context.Context, in rewritten) (bounded, error) {
 	if err != nil {
 		return bounded{}, err
 	}
-	return bounded{in, domain.Infer(in.program, in.samples.all(in.program), in.samples.ordinary != nil), max(diagonals, 1)}, nil
+	return bounded{in, domain.Infer(in.program, in.samples.all(in.program), in.samples.ordinary != nil, in.promises), max(diagonals, 1)}, nil
 }
 
 // calibrated is a program whose values have their ranges.

@@ -7,6 +7,7 @@ import (
 	"github.com/hecc/hecc/ir"
 	"github.com/hecc/hecc/ir/tensor"
 	"github.com/hecc/hecc/passes/internal/calibrate"
+	"github.com/hecc/hecc/passes/internal/domain"
 	"github.com/hecc/hecc/passes/internal/trees"
 	"github.com/hecc/hecc/passes/internal/unround"
 )
@@ -56,6 +57,7 @@ type rewritten struct {
 	clips    *unround.Result
 	rounding *Rounding
 	forest   *trees.Result
+	promises domain.Promises
 }
 
 func (w rewritten) result() Result {

@@ -100,6 +100,7 @@ func (a *attempt) compile(ctx context.Context, s *screened) (result *Result, c *
 	}
 	w := apply(ctx, a, unroundPass, s)
 	w = apply(ctx, a, encodePass, w)
+	w = apply(ctx, a, discretePass, w)
 	w = apply(ctx, a, simplifyPass, w)
 	w = apply(ctx, a, treesPass, w)
 	b := apply(ctx, a, domainsPass, w)
@@ -119,11 +120,11 @@ func (d *driver) searchDemands(ctx context.Context, c *calibrated) (result *Resu
 	return result, err
 }
 
-// searchBases goes back to plain series if those that bootstraps evaluate miss the tolerance.
+// searchBases goes back to plain series for functions, and to sines for tables, if what a rough plan chose misses the tolerance.
 func (d *driver) searchBases(ctx context.Context, plain asked) (*Result, error) {
 	either := plain
 	either.sines = &sines{}
-	if result, err := d.searchCautions(ctx, either); !is[outOfReach](err) || !either.sines.werePicked {
+	if result, err := d.searchCautions(ctx, either); !is[outOfReach](err) || !either.sines.wereChosen {
 		return result, err
 	}
 	return d.searchCautions(ctx, plain)

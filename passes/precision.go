@@ -85,7 +85,7 @@ func approximateFunctions(ctx context.Context, in asked) (*approximated, error) 
 	tolerance := in.options.Tolerance
 	options := approximate.Options{Budget: approximationShare * in.caution * tolerance, Tolerance: tolerance, Aim: in.aim}
 	if in.sines != nil {
-		options.PickTwins = func(draft *approximate.Result) ([]*tensor.Value, error) { return in.pickSines(ctx, draft) }
+		options.Plan = func(draft *approximate.Result) (float64, []*tensor.Value, error) { return in.planRoughly(ctx, draft) }
 	}
 	series, err := approximate.Run(ctx, in.program, in.domains, in.exams(), options)
 	return &approximated{in, series}, err

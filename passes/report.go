@@ -52,6 +52,9 @@ type Report struct {
 	DistinctSamples int             `json:"distinct_samples"`
 	Outliers        []int           `json:"outliers,omitempty"`
 	Approximations  []Approximation `json:"approximations"`
+	// FailureProbability is set for a program with exact tables. It bounds the probability that noise makes any one look-up or
+	// whole output wrong.
+	FailureProbability float64 `json:"failure_probability,omitempty"`
 	// ClientSteps names the final, weight-free nodes that the client applies after decrypting.
 	ClientSteps []string `json:"client_steps"`
 	// ClientSeesScores says that some of those only pick among scores, all of which the client so learns.
@@ -93,6 +96,7 @@ func (s scheduled) describe(r *Report) {
 	r.PredictedSeconds, r.BudgetSeconds = s.choice.Seconds+s.memory.ExtraSeconds, s.memory.ExtraSeconds
 	r.PredictedPeakBytes, r.Batch = s.memory.Peak, spec.BatchSize()
 	ops := cost.Outline(s.circuit)
+	r.FailureProbability = cost.Failure(ops)
 	depths := make([]int, len(ops))
 	r.PredictedByOperation = map[string]float64{}
 	for i, op := range ops {

@@ -2,6 +2,7 @@ package passes
 
 import (
 	"context"
+	"math"
 
 	"github.com/hecc/hecc/ir/tensor"
 	"github.com/hecc/hecc/passes/internal/approximate"
@@ -10,15 +11,16 @@ import (
 	"github.com/hecc/hecc/passes/internal/plan"
 )
 
-// sines tells the driver whether an attempt had a bootstrap evaluate any function that a plain series could.
-type sines struct{ werePicked bool }
+// sines tells the driver whether a rough plan chose between sines and plain series.
+type sines struct{ wereChosen bool }
 
-// pickSines returns the series of a draft that the fastest plan has a bootstrap evaluate. Layouts take long to find,
-// and are the same either way, so it plans on rough ones.
-func (a asked) pickSines(ctx context.Context, draft *approximate.Result) (picked []*tensor.Value, err error) {
+// planRoughly returns the price of a draft's fastest plan, and the series that it has a bootstrap evaluate. Layouts take
+// long to find, and are much the same either way, so it plans on rough ones.
+func (a asked) planRoughly(ctx context.Context, draft *approximate.Result) (price float64, picked []*tensor.Value, err error) {
+	a.sines.wereChosen = a.sines.wereChosen || draft.IsExact
 	graph, err := pack.NewGraph(ctx, draft, a.packOptions())
 	if err != nil {
-		return nil, err
+		return 0, nil, err
 	}
 	var best *plan.Plan
 	var values []*tensor.Value
@@ -30,19 +32,19 @@ func (a asked) pickSines(ctx context.Context, draft *approximate.Result) (picked
 		ops, values = graph.RoughOutline(logN)
 		offered, _, err := plan.Choose(ctx, ops, logN, a.noiseBudget())
 		if err != nil {
-			return nil, err
+			return 0, nil, err
 		}
 		if offered != nil && (best == nil || offered.Price < best.Price) {
 			best = offered
 		}
 	}
 	if best == nil {
-		return nil, nil
+		return math.Inf(1), nil, nil
 	}
 	for _, place := range best.Sines() {
 		if draft.Series[values[place]] != nil {
-			picked, a.sines.werePicked = append(picked, values[place]), true
+			picked, a.sines.wereChosen = append(picked, values[place]), true
 		}
 	}
-	return picked, nil
+	return best.Price, picked, nil
 }

@@ -30,6 +30,7 @@ var (
 	screenPass      = firm("screen", screenSamples)
 	unroundPass     = firm("unround", dropRounding)
 	encodePass      = firm("encode", encodeInputs)
+	discretePass    = firm("discrete", spellDiscrete)
 	simplifyPass    = yielding("simplify", simplifyProgram)
 	treesPass       = firm("trees", spellTrees)
 	domainsPass     = firm("domains", inferDomains)
@@ -43,8 +44,8 @@ var (
 	schedulePass    = firm("schedule", scheduleServer)
 
 	fhePasses = []string{
-		screenPass.name, unroundPass.name, encodePass.name, simplifyPass.name, treesPass.name, domainsPass.name, calibratePass.name, approximatePass.name,
-		packPass.name, placePass.name, parametersPass.name, keysPass.name, rehearsePass.name, schedulePass.name,
+		screenPass.name, unroundPass.name, encodePass.name, discretePass.name, simplifyPass.name, treesPass.name, domainsPass.name, calibratePass.name,
+		approximatePass.name, packPass.name, placePass.name, parametersPass.name, keysPass.name, rehearsePass.name, schedulePass.name,
 	}
 )
 

@@ -18,6 +18,8 @@ const (
 	// if it is fitted to whole turns.
 	shortDegree             = 54
 	shortError, circleError = 3e-9, 4.4e-8
+	// fullCircleError is that of the longer series on whole turns. Near the multiples alone it has none.
+	fullCircleError = 4.8e-10
 	// minRatio is the least with which a bootstrap can return its argument.
 	minRatio = 16
 )
@@ -37,8 +39,7 @@ func BootstrapDeviation(p runtime.ParametersLiteral, period int) float64 {
 	// What a straight line cannot follow of the sine, at its worst.
 	bend := math.Pi * math.Pi / 6 / (b.Ratio * b.Ratio)
 	const power = 1.0 / 3 // of uniform slots
-	inAngle, inResult := m.reduction(b.Ratio / (2 * math.Pi))
-	return math.Sqrt(m.toCoefficients(power) + b.Ratio*b.Ratio*(m.toSlots()+m.misfit()) + inAngle + inResult + bend*bend)
+	return math.Sqrt(m.toCoefficients(power) + b.Ratio*b.Ratio*(m.toSlots()+m.misfit()) + m.reduction(b.Ratio/(2*math.Pi)) + bend*bend)
 }
 
 // SineDeviation returns the RMS errors of a Sine to the top level whose slots are so many turns, as an RMS too. One
@@ -53,9 +54,8 @@ func SineDeviation(p runtime.ParametersLiteral, period int, turns float64) (inAn
 	}
 	const radians = 2 * math.Pi
 	m := bootstrapModel{p, float64(int(1) << p.LogN), period}
-	inAngle, inResult = m.reduction(1)
-	inAngle += radians * radians * (m.toCoefficients(turns*turns*b.Ratio*b.Ratio)/(b.Ratio*b.Ratio) + m.toSlots())
-	return math.Sqrt(inAngle), math.Sqrt(inResult + radians*radians*m.misfit())
+	inAngle = radians * math.Sqrt(m.toCoefficients(turns*turns*b.Ratio*b.Ratio)/(b.Ratio*b.Ratio)+m.toSlots())
+	return inAngle, math.Sqrt(m.reduction(1) + radians*radians*m.misfit())
 }
 
 type bootstrapModel struct {
@@ -106,6 +106,8 @@ func (m *bootstrapModel) stages(sizes []int, level func(i int) int, gain float64
 // misfit returns the variance of the reduction's polynomial, in multiples of the base prime.
 func (m *bootstrapModel) misfit() float64 {
 	switch b := m.p.Bootstrap; {
+	case b.Degree > shortDegree && b.Circle:
+		return fullCircleError * fullCircleError
 	case b.Degree > shortDegree:
 		return 0
 	case b.Circle:
@@ -160,9 +162,8 @@ func (m *bootstrapModel) fromSparse() float64 {
 	return repeats * m.n / 2 * errorDeviation * errorDeviation * m.n / 12 * digit * digit
 }
 
-// reduction returns the variances that the modular reduction's own divisions add to a sine of some amplitude. Noise
-// in the first square acts as if it were in the angle.
-func (m *bootstrapModel) reduction(amplitude float64) (inAngle, inResult float64) {
+// reduction returns the variance that the modular reduction's own divisions add to a sine of some amplitude.
+func (m *bootstrapModel) reduction(amplitude float64) float64 {
 	b, top := m.p.Bootstrap, m.p.Top()
 	prime := func(step int) float64 { return float64(m.p.Q[top+7-step]) }
 	// The scales of T[2] to T[32], of the sine and the cosine, and of a quotient by a power.
@@ -177,12 +178,11 @@ func (m *bootstrapModel) reduction(amplitude float64) (inAngle, inResult float64
 	// Each is the RMS derivative of the sine by one of those, over its scale.
 	sum := 0.0
 	for _, x := range [...]float64{
-		125 / t4, 34 / t8, 11 / t16, 5.6 / t32, 2.83 / cosine, 1 / sine, 2 / by8, 2 / by16, 2 / by32,
+		499 / t2, 125 / t4, 34 / t8, 11 / t16, 5.6 / t32, 2.83 / cosine, 1 / sine, 2 / by8, 2 / by16, 2 / by32,
 		1.5 * t8 / (by16 * prime(4)), 1.5 * t8 / (by32 * prime(4)), 1.5 * t16 / (by32 * prime(4)),
 	} {
 		sum += x * x
 	}
 	rounding, _ := m.noise(top)
-	rounding *= amplitude * amplitude
-	return rounding * (499 / t2) * (499 / t2), rounding * sum
+	return rounding * sum * amplitude * amplitude
 }

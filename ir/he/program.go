@@ -35,8 +35,26 @@ type Value struct {
 	// this value would cause.
 	Gain float64
 	// Fuse says that the value serves only the result that is the fuse.
-	Fuse   bool
+	Fuse bool
+	// Sway is set in a program with exact tables.
+	Sway   *Sway
 	Origin ir.Origin
+}
+
+// Sway bounds the error of every slot of a value, given bounds on those of its arguments.
+//
+// Deprecated: Only hecc itself needs this.
+type Sway struct {
+	// The error is at most Misfit, and Slopes times that of each argument, and Curve times the square of the first's.
+	Slopes        []float64
+	Curve, Misfit float64
+	// Inner is the most by which a series amplifies the noise of its own powers.
+	Inner float64
+	// Flat is set for a table on a sine, whose argument's error counts as one of the sine's angle. It is the least
+	// slope of the sine at any entry.
+	Flat float64
+	// Slack, unless it is 0, is the most error with which a result, or a table's angle, is still right.
+	Slack float64
 }
 
 // Op is one of the pointer types below. All the arguments of an operation are at one level.

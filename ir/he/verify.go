@@ -88,6 +88,9 @@ func (c *checker) value(i int, v *Value) error {
 	if !finite(v.Range, v.Gain) || v.Range < 0 || v.Gain < 0 {
 		return fmt.Errorf("range %v and gain %v must be finite and not negative", v.Range, v.Gain)
 	}
+	if v.Sway != nil && len(v.Sway.Slopes) != len(v.Args) {
+		return fmt.Errorf("its sway has %d slopes for %d arguments", len(v.Sway.Slopes), len(v.Args))
+	}
 	if err := c.layout(v.Layout, math.MaxInt32); err != nil {
 		return err
 	}

@@ -12,6 +12,8 @@ type Input struct {
 	Batched bool
 	// Integer says that the elements are whole numbers, on which the program relies.
 	Integer bool
+	// Least and Most, unless both are 0, are the ends of an integer type that has few values or none below 0.
+	Least, Most float64
 	// Admits, if set, says that it holds text, may be missing, or has few values.
 	Admits *coding.Admitted
 }
@@ -82,6 +84,8 @@ type Func struct{ Expr *Expr }
 type Chebyshev struct{ Coefficients []float64 }
 
 // Sine is sin(2π·Turns·x) of every element, which a bootstrap computes.
+//
+// Deprecated: Only hecc itself needs this.
 type Sine struct{ Turns float64 }
 
 func (*Input) isOp()     {}

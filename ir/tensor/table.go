@@ -155,6 +155,19 @@ var ops = []descriptor{
 		},
 		traits: always[*Sine](Traits{IsCurved: true}),
 	},
+	row[*Cycle]{
+		word: "cycle", args: 1, infer: sameShape[*Cycle], check: (*Cycle).check,
+		eval:   func(op *Cycle, out batch, in []batch) { apply(out.data, in[0].data, op.At) },
+		traits: always[*Cycle](Traits{IsDiscrete: true}),
+	},
+	row[*Step]{
+		word: "step", args: 1, infer: sameShape[*Step], check: (*Step).check,
+		eval: func(_ *Step, out batch, in []batch) {
+			apply(out.data, in[0].data, func(x float64) float64 { return indicator(x > 0) })
+		},
+		traits: always[*Step](Traits{IsDiscrete: true}),
+	},
+	row[*Guard]{word: "guard", args: 2, infer: sameShape[*Guard], eval: func(_ *Guard, out batch, in []batch) { copy(out.data, in[0].data) }},
 	row[*Leaves]{
 		word: "leaves", args: anyNumber, infer: (*Leaves).infer, eval: (*Leaves).eval,
 		traits: func(op *Leaves, _ *Value) Traits {

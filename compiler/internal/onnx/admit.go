@@ -1,30 +1,17 @@
 package onnx
 
 import (
-	"errors"
 	"reflect"
 	"slices"
 
 	"github.com/hecc/hecc/internal/lineage"
 	"github.com/hecc/hecc/ir/tensor"
 	"github.com/hecc/hecc/runtime/coding"
-	"github.com/hecc/hecc/runtime/hint"
 )
 
 // isFollowed reports whether a value may be a table of the classes of a column, a tree or a label.
 func (l *lowering) isFollowed(v *value) bool {
 	return v.isConstant() || l.lineage.Roots(v.Value) != nil
-}
-
-// requireFollowed refuses to do with a computed value what only the client or an enclave can.
-func (l *lowering) requireFollowed(v *value, what string) {
-	if l.exact || l.isFollowed(v) {
-		return
-	}
-	if score, _ := lineage.ComparedScore(v.Value); score == nil {
-		l.check(hint.Add(errors.New(what+" by values that it computes from several encrypted ones"),
-			"make those an input of the model"+orAssisted))
-	}
 }
 
 // isTabular reports whether an operation gives a meaning to categories or gaps.

@@ -1,12 +1,10 @@
 package onnx
 
 import (
-	"errors"
 	"math"
 	"slices"
 
 	"github.com/hecc/hecc/ir/tensor"
-	"github.com/hecc/hecc/runtime/hint"
 )
 
 // exactBits is how many bits of a whole number a float64 holds.
@@ -44,21 +42,21 @@ func placeValues(k *kind) []float64 {
 
 // bitsOf gives x a last axis with its two's complement.
 func (l *lowering) bitsOf(x *value) *value {
-	if !l.exact && !x.isConstant() && !l.lineage.IsFinite(x.Value) {
-		l.check(hint.Add(errors.New("it reads single bits of encrypted values"), "do that before encrypting"+orAssisted))
-	}
 	fractions := l.filled(tensor.Shape{len(placeValues(x.kind))}, func(i int) float64 { return math.Ldexp(1, -i) })
 	return l.binary("mod", l.unary("floor", l.mul(l.withAxis(x, x.rank()), fractions)), scalar(2))
 }
 
-// bitwise makes each bit of the result sum·(a + b) + product·a·b.
-func bitwise(sum, product float64) lowerFunc {
+// bitwise applies a named function. An enclave makes each bit of the result sum·(a + b) + product·a·b.
+func bitwise(name string, sum, product float64) lowerFunc {
 	return func(l *lowering) *value {
 		a, b := l.integerInput(0), l.integerInput(1)
 		for _, pair := range [][2]*value{{a, b}, {b, a}} {
 			if sum == 0 && isLowMask(pair[1]) {
 				return l.like(l.binary("mod", pair[0], l.shift(pair[1], 1)), a)
 			}
+		}
+		if !l.exact {
+			return l.like(l.binary(name, a, b), a)
 		}
 		x, y, places := l.bitsOf(a), l.bitsOf(b), placeValues(a.kind)
 		bits := l.add(l.scale(l.add(x, y), sum), l.scale(l.mul(x, y), product))
@@ -89,9 +87,6 @@ func lowerBitShift(l *lowering) *value {
 	isLeft, width := l.choice("direction", "LEFT", "RIGHT") == "LEFT", x.kind.bits
 	l.require(!by.isConstant() || !slices.ContainsFunc(by.data(), func(k float64) bool { return k >= float64(width) }),
 		"it shifts by all of its %d bits, which CPUs do in different ways", width)
-	if !l.exact && (!l.isFollowed(x) || !by.isConstant()) {
-		l.check(hint.Add(errors.New("it shifts the bits of encrypted values"), "do that before encrypting"+orAssisted))
-	}
 	// A table keeps the factor exact, and has no row for a shift that is too long.
 	powers := l.filled(tensor.Shape{width}, func(i int) float64 { return math.Ldexp(1, i) })
 	factor := l.reshape(l.apply(&tensor.Embed{Rows: width, Table: powers.data()}, by), by.Shape...)
@@ -99,6 +94,11 @@ func lowerBitShift(l *lowering) *value {
 	held := l.binary("mod", x, scalar(math.Ldexp(1, min(width, exactBits))))
 	if isLeft {
 		return l.like(l.binary("mod", l.mul(held, factor), scalar(math.Ldexp(1, width))), x)
+	}
+	if !l.exact && !by.isConstant() {
+		// A choice among all the shifts is far cheaper than a division by an encrypted number.
+		shifts := l.mul(l.unary("floor", l.div(l.withAxis(held, held.rank()), powers)), l.indicators(by, width))
+		return l.like(l.reshape(l.reduce("add", shifts, []int{shifts.rank() - 1}), shifts.Shape[:shifts.rank()-1]...), x)
 	}
 	return l.like(l.unary("floor", l.div(held, factor)), x)
 }

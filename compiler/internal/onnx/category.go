@@ -36,7 +36,6 @@ func (l *lowering) listedAs(prefix string) *value {
 func (l *lowering) recode(x, keys *value, values []float64, otherwise float64, isStrict bool) *value {
 	l.require(keys.Shape.Size() == len(values), "it has %d keys for %d values", keys.Shape.Size(), len(values))
 	l.require(x.kind == stringKind == (keys.kind == stringKind), "either its input or its categories are text, but not both")
-	l.requireFollowed(x, "it looks up categories")
 	var pairs [][2]float64
 	var numbers [][]float64
 	if x.kind == stringKind {

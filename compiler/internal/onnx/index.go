@@ -42,7 +42,6 @@ func (l *lowering) tupleAxes(x *value, shape tensor.Shape) (batch, length int) {
 
 // encryptedIndex reports whether input i, an index, is encrypted.
 func (l *lowering) encryptedIndex(i int) bool {
-	l.requireFollowed(l.input(i), "it picks elements")
 	return !l.input(i).isConstant()
 }
 

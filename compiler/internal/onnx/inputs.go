@@ -93,6 +93,9 @@ func (r *reader) declareInput(input *onnxpb.ValueInfoProto, o Options, symbols m
 	}
 	batched := len(shape) > 0 && shape[0] == 1 && (len(shape) > 1 || len(declared) == 1 && isDynamic(declared[0]))
 	op := &tensor.Input{Name: name, Batched: batched, Integer: k.class != classFloat}
+	if !o.Exact {
+		op.Least, op.Most = k.ends()
+	}
 	v := &value{Value: r.program.Add(op, slices.Clone(shape), nil), kind: k, whole: op.Integer}
 	if k == stringKind {
 		if r.vocabulary[name] == nil {

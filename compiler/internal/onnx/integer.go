@@ -49,7 +49,7 @@ func givesWhole(v *tensor.Value, wholeArgs bool) bool {
 	switch function {
 	case "sign", "floor", "ceil", "round", "trunc", "equal", "less", "lessequal", "isnan":
 		return true
-	case "neg", "abs", "relu", "add", "sub", "mul", "max", "min", "mod", "fmod", "gate", "fill":
+	case "neg", "abs", "relu", "add", "sub", "mul", "max", "min", "mod", "fmod", "gate", "fill", "bitand", "bitor", "bitxor":
 		return wholeArgs
 	case "pow":
 		exponent, known := v.Args[1].Op.(*tensor.Const)
@@ -90,15 +90,11 @@ func (l *lowering) compare(name string, a, b *value) *value {
 	return l.binary("less", l.sub(a, b), scalar(step))
 }
 
-// wrapped returns the whole numbers of x as an integer type holds them. They never wrap around by
-// themselves, so without an enclave to do that, the node is refused.
+// wrapped returns the whole numbers of x as an integer type holds them. They never wrap around by themselves.
 func (l *lowering) wrapped(x *value, k *kind, refusal error, remedy string) *value {
 	// Floats do not hold the integers near 2^64.
 	if k.bits >= 64 {
 		l.check(hint.Add(refusal, "%s", remedy))
-	}
-	if !l.exact {
-		l.check(hint.Add(refusal, "%s", remedy+orAssisted))
 	}
 	least := 0.0
 	if k.class == classSigned {

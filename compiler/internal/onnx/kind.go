@@ -194,3 +194,16 @@ func toStrings(list [][]byte) []string {
 	}
 	return texts
 }
+
+// ends returns those of an integer type that is unsigned or narrow, and else zeros.
+func (k *kind) ends() (least, most float64) {
+	switch {
+	case k == boolKind:
+		return 0, 1
+	case k.class == classUnsigned:
+		return 0, math.Ldexp(1, k.bits) - 1
+	case k.class == classSigned && k.bits < 32:
+		return -math.Ldexp(1, k.bits-1), math.Ldexp(1, k.bits-1) - 1
+	}
+	return 0, 0
+}

@@ -140,10 +140,10 @@ var sections = []section{
 	}},
 	{"Bits", "", []operator{
 		{"BitShift", lowerBitShift, free, "In fhe mode, by a constant and on the way to a [look-up](tables.md#categories)."},
-		{"BitwiseAnd", bitwise(0, 1), free, "In fhe mode, on what follows from a category, or with a mask of low bits on the way to a look-up."},
+		{"BitwiseAnd", bitwise("bitand", 0, 1), free, "In fhe mode, on what follows from a category, or with a mask of low bits on the way to a look-up."},
 		{"BitwiseNot", lowerBitwiseNot, linear, "Not for uint64."},
-		{"BitwiseOr", bitwise(1, -1), free, "In fhe mode, on what follows from a category."},
-		{"BitwiseXor", bitwise(1, -2), free, "As BitwiseOr."},
+		{"BitwiseOr", bitwise("bitor", 1, -1), free, "In fhe mode, on what follows from a category."},
+		{"BitwiseXor", bitwise("bitxor", 1, -2), free, "As BitwiseOr."},
 	}},
 	{"Reductions", "", []operator{
 		{"ArgMax", argExtreme(1), "0 on the client, else several P + ⌈log₂ n⌉", ""},

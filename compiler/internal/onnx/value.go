@@ -124,10 +124,6 @@ func (l *lowering) fold(op tensor.Op, shape tensor.Shape, args []*value) *value 
 // to a whole number.
 func (l *lowering) typed(v *value, k *kind) *value {
 	if !v.isConstant() && k.class != classFloat && !v.whole {
-		if !l.exact && !isRawInput(v.Value) && !l.isFollowed(v) {
-			l.check(hint.Add(errors.New("it rounds encrypted values to integers, which encrypted arithmetic cannot do exactly"),
-				"keep these values as floats, or end the model before this node and round the decrypted values"+orAssisted))
-		}
 		v = l.unary("trunc", v)
 	}
 	result := *v

@@ -9,7 +9,9 @@ import (
 	"math"
 	"slices"
 
+	"github.com/hecc/hecc/internal/lineage"
 	"github.com/hecc/hecc/ir"
+	"github.com/hecc/hecc/ir/he"
 	"github.com/hecc/hecc/ir/tensor"
 	"github.com/hecc/hecc/passes/internal/calibrate"
 	"github.com/hecc/hecc/passes/internal/cost"
@@ -30,8 +32,9 @@ type Options struct {
 	Budget, Tolerance float64
 	// Aim is the part of the budget that they take, if they can be made so precise.
 	Aim float64
-	// PickTwins, if set, is shown a draft without guards. It returns the series whose twins are to take their places.
-	PickTwins func(draft *Result) ([]*tensor.Value, error)
+	// Plan, if set, is shown drafts without guards. It returns the price of one, or infinity, and the series whose twins
+	// are to take their places. Without it no function is left to a bootstrap unless it must be.
+	Plan func(draft *Result) (price float64, twins []*tensor.Value, err error)
 }
 
 // Result is an approximated program.
@@ -46,6 +49,8 @@ type Result struct {
 	Series map[*tensor.Value]*Series
 	// Typical and Rare hold the outcome for each of those calibration samples.
 	Typical, Rare Outcome
+	// IsExact says that the program has exact tables. Each Series then has its Sway.
+	IsExact bool
 	// AtWorst is the error if every argument fell where its polynomial is worst.
 	AtWorst float64
 }
@@ -73,6 +78,7 @@ type Series struct {
 	InSine bool
 	// Twin is set in a draft, if the function can be had from a sine too.
 	Twin *Twin
+	Sway he.Sway
 	site *site
 }
 
@@ -84,8 +90,11 @@ func Run(ctx context.Context, p *tensor.Program, domains *domain.Domains, data *
 	}
 	// The prediction takes errors to be independent. The samples say how far off that is.
 	aim := options.Aim * options.Budget
-	if options.PickTwins != nil {
-		if sites, err = pickTwins(ctx, p, sites, sensitivity, aim, options.PickTwins); err != nil {
+	if options.Plan != nil {
+		if err = pickTables(ctx, p, sites, sensitivity, aim, options.Plan); err == nil {
+			sites, err = pickTwins(ctx, p, sites, sensitivity, aim, options.Plan)
+		}
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -112,7 +121,7 @@ func Run(ctx context.Context, p *tensor.Program, domains *domain.Domains, data *
 		excess := max(measured, worst/worstOverBudget, result.Rare.Error/rareOverBudget) / aim
 		// Unless it is near a step, a sample trips the fuse only by the errors of earlier series.
 		flagged := max(heldOut.flaggedShare(), result.Typical.flaggedShare())
-		if flagged > mostFlagged || flagged > 0 && !slices.ContainsFunc(sites, (*site).hasSteps) {
+		if flagged > mostFlagged || flagged > 0 && !slices.ContainsFunc(sites, (*site).mayFlag) && !slices.ContainsFunc(p.Values, lineage.Is[*tensor.Guard]) {
 			excess = max(excess, 2)
 		}
 		switch {
@@ -122,7 +131,7 @@ func Run(ctx context.Context, p *tensor.Program, domains *domain.Domains, data *
 			best := 1.05 * max(measured/options.Budget*options.Tolerance, worst/FarOff)
 			return nil, refusal(sites, options.Tolerance, fmt.Sprintf("the best that can be had is about %.2g", best))
 		case result.Typical.flaggedShare() > mostFlagged:
-			return nil, flagRefusal(sites, options.Tolerance)
+			return nil, flagRefusal(p, sites, options.Tolerance)
 		default:
 			result.AtWorst = atWorst(sites)
 			return result, nil

@@ -10,6 +10,7 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
+	"github.com/hecc/hecc/internal/lineage"
 	"github.com/hecc/hecc/ir"
 	"github.com/hecc/hecc/ir/tensor"
 	"github.com/hecc/hecc/passes/internal/domain"
@@ -28,6 +29,9 @@ func refusal(sites []*site, tolerance float64, cause string) error {
 	fmt.Fprintf(&text, "a tolerance of %g cannot be met: %s", tolerance, cause)
 	if len(fitted) == 0 {
 		for _, s := range sites[:min(len(sites), 5)] {
+			if s.expr == nil {
+				continue
+			}
 			named = named.With(s.value.Origin)
 			fmt.Fprintf(&text, "\n  node %v: %v is exact only to the precision of floats", s.value.Origin, s.expr)
 		}
@@ -62,9 +66,25 @@ func (s *site) remedy() string {
 }
 
 // flagRefusal explains why too many calibration samples trip the fuse.
-func flagRefusal(sites []*site, tolerance float64) error {
-	s := slices.MaxFunc(sites, func(a, b *site) int { return cmp.Compare(a.nearSteps(a.depth, 1), b.nearSteps(b.depth, 1)) })
-	if s.hasSteps() {
+func flagRefusal(p *tensor.Program, sites []*site, tolerance float64) error {
+	near := func(s *site) float64 {
+		switch {
+		case s.sign != nil && s.sign.Flags:
+			return s.nearSign()
+		case s.hasSteps():
+			return s.nearSteps(s.depth, 1)
+		}
+		return 0
+	}
+	s := &site{}
+	if len(sites) > 0 {
+		s = slices.MaxFunc(sites, func(a, b *site) int { return cmp.Compare(near(a), near(b)) })
+	}
+	if guard := slices.IndexFunc(p.Values, lineage.Is[*tensor.Guard]); guard >= 0 && near(s) == 0 {
+		return p.Values[guard].Origin.Blame(hint.Add(errors.New("too many inputs would be flagged here, for an index outside its table or for scores too close to rank"),
+			"calibrate with inputs on which the model is defined, or pass --mode assisted"))
+	}
+	if s.mayFlag() {
 		return s.stepRefusal()
 	}
 	return refusal(sites, tolerance, "the errors of some polynomials drive later ones out of their intervals")
@@ -72,7 +92,7 @@ func flagRefusal(sites []*site, tolerance float64) error {
 
 func (s *site) stepRefusal() error {
 	cause, remedy := "has a step", stepHint
-	if !domain.HasStep(s.value) {
+	if s.sign == nil && !domain.HasStep(s.value) {
 		lo, hi := s.interval.bounds(s.value.Shape.Size())
 		cause = fmt.Sprintf("is as steep as a step on %.3g:%.3g, the range of its argument", lo, hi)
 		remedy = "look for stray values or other units in the samples, or pass --mode assisted"

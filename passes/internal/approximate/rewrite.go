@@ -7,6 +7,7 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
+	"github.com/hecc/hecc/internal/lineage"
 	"github.com/hecc/hecc/ir/tensor"
 	"github.com/hecc/hecc/passes/internal/calibrate"
 	"github.com/hecc/hecc/passes/internal/domain"
@@ -17,7 +18,8 @@ import (
 // rewrite copies p with each site's current polynomial. The scalings around a polynomial are left
 // as operations of their own: packing folds them into the neighbouring maps.
 func rewrite(ctx context.Context, p *tensor.Program, sites []*site, sensitivity calibrate.Sensitivity) (*Result, error) {
-	r := &Result{Program: &tensor.Program{}, Sensitivity: calibrate.Sensitivity{}, Series: map[*tensor.Value]*Series{}}
+	r := &Result{Program: &tensor.Program{}, Sensitivity: calibrate.Sensitivity{}, Series: map[*tensor.Value]*Series{}, IsExact: domain.HasTables(p)}
+	sines := map[sineKey]*tensor.Value{}
 	copies := map[*tensor.Value]*tensor.Value{}
 	for _, v := range p.Values {
 		if err := ctx.Err(); err != nil {
@@ -27,10 +29,16 @@ func rewrite(ctx context.Context, p *tensor.Program, sites []*site, sensitivity 
 		for i, arg := range v.Args {
 			args[i] = copies[arg]
 		}
-		if len(sites) > 0 && sites[0].value == v {
-			copies[v], sites = r.addPolynomial(sites[0], args[0], sensitivity[v]), sites[1:]
-		} else {
+		switch {
+		case lineage.Is[*tensor.Guard](v):
+			copies[v], r.Guards = args[0], append(r.Guards, args[1])
+			continue
+		case len(sites) == 0 || sites[0].value != v:
 			copies[v] = r.Program.Add(v.Op, v.Shape, v.Origin, args...)
+		case sites[0].cycle != nil && sites[0].table == nil:
+			copies[v], sites = r.addCycle(sites[0], args[0], sensitivity[v], sines), sites[1:]
+		default:
+			copies[v], sites = r.addPolynomial(sites[0], args[0], sensitivity[v]), sites[1:]
 		}
 		copies[v].Range, r.Sensitivity[copies[v]] = v.Range, sensitivity[v]
 	}
@@ -39,6 +47,9 @@ func rewrite(ctx context.Context, p *tensor.Program, sites []*site, sensitivity 
 		r.Program.Outputs = append(r.Program.Outputs, output)
 	}
 	r.describeGiven()
+	if r.IsExact {
+		r.boundOthers()
+	}
 	return r, nil
 }
 
@@ -70,6 +81,8 @@ func (r *Result) addPolynomial(s *site, x *tensor.Value, sensitivity []float64) 
 	switch {
 	case s.square != nil:
 		y = r.Program.Add(&tensor.Binary{Name: "mul"}, v.Shape, v.Origin, u, u)
+	case s.sign != nil:
+		y = r.addSign(s, u, sensitivity)
 	case s.table != nil:
 		y = r.addTable(s, u, sensitivity)
 	default:
@@ -84,6 +97,9 @@ func (r *Result) addPolynomial(s *site, x *tensor.Value, sensitivity []float64) 
 			Exact: s.isPolynomial, Lo: lo, Hi: hi, Margin: s.margin(), Error: math.Sqrt(fit.squaredError),
 			SquareGain: math.Sqrt(s.fitter.noiseMass(fit.coefficients)), Target: in.target, Histogram: slices.Clone(s.usage.histogram[:]),
 			InSine: s.arcsine != nil, site: s,
+		}
+		if r.IsExact {
+			r.Series[y].Sway = s.fittedSway(fit)
 		}
 	}
 	r.describe(y, v.Range, sensitivity, gain, uniform(offset))
@@ -109,6 +125,9 @@ func (r *Result) addTable(s *site, u *tensor.Value, sensitivity []float64) *tens
 	r.Series[y] = &Series{
 		Origin: u.Origin, Degree: len(c) - 1, Exact: true, Lo: -1, Hi: 1, Target: op.Eval,
 		SquareGain: s.table.squareSlope * s.interval.gain.At(0) * math.Sqrt(floats.Sum(sensitivity)),
+	}
+	if r.IsExact {
+		r.Series[y].Sway = swayAt(c, s.table.points, tableError)
 	}
 	return y
 }

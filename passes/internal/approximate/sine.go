@@ -32,7 +32,7 @@ type Twin struct {
 
 // pickTwins returns the sites to go on with: each as it is, or its twin.
 func pickTwins(ctx context.Context, p *tensor.Program, sites []*site, sensitivity calibrate.Sensitivity, aim float64,
-	pick func(*Result) ([]*tensor.Value, error),
+	plan func(*Result) (float64, []*tensor.Value, error),
 ) ([]*site, error) {
 	twins := slices.Clone(sites)
 	for i, s := range sites {
@@ -60,7 +60,7 @@ func pickTwins(ctx context.Context, p *tensor.Program, sites []*site, sensitivit
 			series.Twin = &Twin{trim(fit.coefficients), math.Sqrt(inSine[i].fitter.noiseMass(fit.coefficients))}
 		}
 	}
-	picked, err := pick(draft)
+	_, picked, err := plan(draft)
 	if len(picked) == 0 {
 		return sites, err
 	}

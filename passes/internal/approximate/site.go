@@ -16,7 +16,7 @@ import (
 // roughly is the error, on a function scaled to about 1, within which a series stays on its whole interval.
 const roughly = 0.15
 
-// site is one Func of the program.
+// site is one Func, Cycle or Step of the program.
 type site struct {
 	value        *tensor.Value
 	expr         *tensor.Expr
@@ -24,6 +24,11 @@ type site struct {
 	interval     interval
 	// table is set if the argument has a finite domain, and a series passes through all of it.
 	table *table
+	// cycle is set for a Cycle that a sine serves, and sign for a Step.
+	cycle *cycle
+	sign  *sign
+	// points lists what the argument of a polynomial can be, if that is finite.
+	points []float64
 	// isDiscrete says that a step without a table depends only on whole numbers.
 	isDiscrete bool
 	// square is set if the function is a parabola, which needs one product and no interval.
@@ -50,20 +55,26 @@ func survey(ctx context.Context, p *tensor.Program, domains *domain.Domains, dat
 	for _, v := range p.Values {
 		// After a fitted series, a value is only near the points of its domain.
 		blurred[v] = slices.ContainsFunc(v.Args, func(arg *tensor.Value) bool { return blurred[arg] })
+		if err := ctx.Err(); err != nil {
+			return nil, nil, err
+		}
+		if s := discreteSite(v); s != nil {
+			blurred[v], siteOf[v], sites = false, s, append(sites, s)
+		}
 		op, ok := v.Op.(*tensor.Func)
 		if !ok {
 			continue
-		}
-		if err := ctx.Err(); err != nil {
-			return nil, nil, err
 		}
 		s := &site{value: v, expr: op.Expr, usage: &usage{}, depth: minDepth, fits: map[int]series{}}
 		if degree := domain.Degree(op.Expr); degree >= 0 {
 			// It has no guard, so it must be right beyond its interval too.
 			s.isPolynomial, s.depth = true, max(bits.Len(uint(degree)), minDepth)
 		}
+		if s.isPolynomial && !blurred[v] && domain.HasTables(p) {
+			s.points = domains.Points(v.Args[0])
+		}
 		if !s.isPolynomial && !blurred[v] {
-			s.tabulate(domains.Points(v.Args[0]))
+			s.tabulate(op.Expr.Eval, domains.Points(v.Args[0]))
 			s.isDiscrete = s.table == nil && domain.HasStep(v) && domains.IsDiscrete(v.Args[0])
 		}
 		if s.table == nil {
@@ -76,15 +87,16 @@ func survey(ctx context.Context, p *tensor.Program, domains *domain.Domains, dat
 		bounds[v], siteOf[v], sites = s.resultBounds(bounds.Of(v.Args[0])), s, append(sites, s)
 	}
 	sensitivity, err := data.Judge.Sensitivities(ctx, p, data.Fit, slopes, func(v *tensor.Value, arg, gradient []float64) {
-		if s := siteOf[v]; s != nil && s.table == nil {
+		if s := siteOf[v]; s != nil && s.table == nil && s.cycle == nil {
 			s.usage.observe(s.interval, v.Shape.Size(), arg, gradient)
 		}
 	})
 	if err != nil {
 		return nil, nil, err
 	}
+	shareSines(sites)
 	for _, s := range sites {
-		if s.table != nil {
+		if s.table != nil || s.cycle != nil {
 			continue
 		}
 		if err := ctx.Err(); err != nil {
@@ -100,10 +112,26 @@ func survey(ctx context.Context, p *tensor.Program, domains *domain.Domains, dat
 	return sites, sensitivity, nil
 }
 
+// discreteSite returns nil for a value that is no Cycle and no Step.
+func discreteSite(v *tensor.Value) *site {
+	switch op := v.Op.(type) {
+	case *tensor.Cycle:
+		return &site{value: v, cycle: &cycle{Cycle: op}}
+	case *tensor.Step:
+		s := &site{value: v, expr: stepExpr, usage: &usage{}}
+		s.sign, s.interval = newSign(op, v.Args[0])
+		return s
+	}
+	return nil
+}
+
 // prepare finds the least depth at which the series is roughly right wherever its guards let it be used.
 // An error may not matter to first order, as that of a divisor that a later one cancels, and yet drive the
 // next series out of its interval.
 func (s *site) prepare() error {
+	if s.sign != nil {
+		return nil
+	}
 	if s.fitter = newFitter(s.interval, s.usage); !s.fitter.isFinite() {
 		lo, hi := s.interval.bounds(s.value.Shape.Size())
 		return s.value.Origin.Blame(hint.Add(fmt.Errorf("%v is not defined on all of %.3g:%.3g, the range of its argument, so no polynomial can follow it",
@@ -146,7 +174,7 @@ func (s *site) at(depth int) series {
 
 // isExact reports whether no greater depth could do better.
 func (s *site) isExact() bool {
-	return s.table != nil || s.isPolynomial || s.at(s.depth).worst < exact
+	return s.table != nil || s.cycle != nil || s.sign != nil || s.isPolynomial || s.at(s.depth).worst < exact
 }
 
 // resultBounds holds for every sample that the guards let through.

@@ -62,6 +62,9 @@ func (s *site) steps() steps {
 
 func (s *site) hasSteps() bool { return len(s.steps()) > 0 }
 
+// mayFlag reports whether an ordinary sample can come too near a step.
+func (s *site) mayFlag() bool { return s.hasSteps() || s.sign != nil && s.sign.Flags }
+
 func (s *site) jumps() (found steps) {
 	if !domain.HasStep(s.value) {
 		return nil
@@ -113,6 +116,9 @@ func (s *site) nearSteps(depth int, margins float64) float64 {
 
 // margin is the furthest from a step that an argument is flagged, in the argument's own units.
 func (s *site) margin() float64 {
+	if s.sign != nil {
+		return marginsStated * s.sign.Margin
+	}
 	if !s.hasSteps() {
 		return 0
 	}

@@ -22,7 +22,7 @@ const (
 
 // table is a series that takes a function's value at every point of a finite domain.
 type table struct {
-	coefficients []float64
+	coefficients, points []float64
 	// least and greatest bound the function's values.
 	least, greatest float64
 	// These are the steepest that the series is at any point: in its argument, and in its first square.
@@ -30,7 +30,7 @@ type table struct {
 }
 
 // tabulate gives the site a table for some points, if there is one that is worth its depth.
-func (s *site) tabulate(domainPoints []float64) {
+func (s *site) tabulate(f func(float64) float64, domainPoints []float64) {
 	if domainPoints == nil {
 		return
 	}
@@ -42,15 +42,15 @@ func (s *site) tabulate(domainPoints []float64) {
 	}
 	u, y := make([]float64, len(domainPoints)), make([]float64, len(domainPoints))
 	for i, x := range domainPoints {
-		u[i], y[i] = (x-center)/radius, s.expr.Eval(x)
+		u[i], y[i] = (x-center)/radius, f(x)
 	}
-	t := &table{least: slices.Min(y), greatest: slices.Max(y)}
+	t := &table{points: u, least: slices.Min(y), greatest: slices.Max(y)}
 	gain := max(-t.least, t.greatest)
 	if !(gain < math.Inf(1)) || domain.HasStep(s.value) && domain.HangsOnRounding(s.expr, domainPoints, 1e-3*gain) {
 		return
 	}
 	deepest := cheapDepth
-	if domain.HasStep(s.value) || !slices.ContainsFunc(y, func(y float64) bool { return y != math.Trunc(y) }) {
+	if s.cycle != nil || domain.HasStep(s.value) || !slices.ContainsFunc(y, func(y float64) bool { return y != math.Trunc(y) }) {
 		deepest = maxDepth
 	}
 	if gain == 0 {
@@ -82,8 +82,8 @@ func resolves(terms int, u, y []float64) bool {
 	return true
 }
 
-// through returns the smoothest series with so many terms through some points, or nil if it swings out.
-func through(u, y []float64, terms int) []float64 {
+// nearest returns the smoothest series with so many terms that is nearest to some points, or nil.
+func nearest(u, y []float64, terms int) []float64 {
 	const ridge = 1e-7
 	equations, values := mat.NewDense(len(u)+terms, terms, nil), mat.NewVecDense(len(u)+terms, slices.Concat(y, make([]float64, terms)))
 	for k := range terms {
@@ -96,7 +96,15 @@ func through(u, y []float64, terms int) []float64 {
 	if solution.SolveVec(equations, values) != nil {
 		return nil
 	}
-	series := &tensor.Chebyshev{Coefficients: trim(solution.RawVector().Data)}
+	return solution.RawVector().Data
+}
+
+// through returns the smoothest series with so many terms through some points, or nil if it swings out.
+func through(u, y []float64, terms int) []float64 {
+	series := &tensor.Chebyshev{Coefficients: trim(nearest(u, y, terms))}
+	if series.Coefficients == nil {
+		return nil
+	}
 	for i := range u {
 		if !(math.Abs(series.Eval(u[i])-y[i]) <= tableError) {
 			return nil

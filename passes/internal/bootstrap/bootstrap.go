@@ -46,6 +46,10 @@ type Need struct {
 	// Plain is the RMS error that a bootstrap may add, over its bound, by he.BootstrapDeviation. Sine is that of a
 	// sine whose slots reach so many Turns, by he.SineDeviation. Each is 0 if there is no such bootstrap.
 	Plain, Sine, Turns float64
+	// Angle is set for exact tables. It bounds the error of a sine's angle, and leaves Sine to bound the rest.
+	Angle float64
+	// IsExact asks for a modular reduction whose worst error is small, and not only its usual one.
+	IsExact bool
 }
 
 // Recipes returns up to four recipes that meet a need with computing primes of scaleBits. The first has the fewest
@@ -61,6 +65,7 @@ func Recipes(logN, scaleBits int, need Need) []Recipe {
 		return math.Exp2(math.Floor(stepsPerBit*math.Log2(min(deviation, maxSlotError))) / stepsPerBit)
 	}
 	need.Plain, need.Sine, need.Turns = roundDown(need.Plain), roundDown(need.Sine), math.Exp2(math.Ceil(math.Log2(need.Turns)))
+	need.Angle = roundDown(need.Angle)
 	q := request{logN, scaleBits, need}
 	key := fmt.Sprint(q)
 	recipes, known := remembered.Load(key)
@@ -79,8 +84,14 @@ type request struct {
 
 // isMetBy reports whether a chain is precise enough for a period, with some to spare.
 func (q *request) isMetBy(p runtime.ParametersLiteral, period int) bool {
-	return (q.Plain == 0 || he.BootstrapDeviation(p, period) <= spare*q.Plain) &&
-		(q.Sine == 0 || math.Hypot(he.SineDeviation(p, period, q.Turns)) <= spare*q.Sine)
+	if q.Plain > 0 && !(he.BootstrapDeviation(p, period) <= spare*q.Plain) {
+		return false
+	}
+	inAngle, inResult := he.SineDeviation(p, period, q.Turns)
+	if q.Angle > 0 {
+		return inAngle <= spare*q.Angle && inResult <= spare*q.Sine
+	}
+	return q.Sine == 0 || math.Hypot(inAngle, inResult) <= spare*q.Sine
 }
 
 func (q *request) longest() int { return q.Periods[len(q.Periods)-1] }

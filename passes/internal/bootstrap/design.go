@@ -25,7 +25,8 @@ const (
 )
 
 // wave is what one kind of bootstrap makes of t: amplitude·sin(2πt), for t up to turns, within a deviation.
-type wave struct{ amplitude, turns, deviation float64 }
+// The transforms, whose errors are in the angle, may have a deviation of their own.
+type wave struct{ amplitude, turns, deviation, angleDeviation float64 }
 
 // waves returns the ratio, and a wave for each kind of bootstrap that is needed.
 func (q *request) waves(part float64) (ratio float64, waves []wave) {
@@ -33,10 +34,10 @@ func (q *request) waves(part float64) (ratio float64, waves []wave) {
 	if q.Plain > 0 {
 		// The sine's bend takes a larger share, because a bit of the ratio costs one in every scale.
 		ratio = max(cost.MinRatio, math.Ceil(math.Sqrt(math.Pi*math.Pi/6/(2.3*part*q.Plain))))
-		waves = append(waves, wave{ratio / (2 * math.Pi), 1 / ratio, q.Plain})
+		waves = append(waves, wave{ratio / (2 * math.Pi), 1 / ratio, q.Plain, q.Plain})
 	}
 	if q.Sine > 0 {
-		waves = append(waves, wave{1, math.Sqrt(3) * q.Turns, q.Sine})
+		waves = append(waves, wave{1, math.Sqrt(3) * q.Turns, q.Sine, cmp.Or(q.Angle, q.Sine)})
 	}
 	return ratio, waves
 }
@@ -52,13 +53,13 @@ func (q *request) design(toCoefficients, toSlots []int, part float64) Recipe {
 		return f(slices.MaxFunc(waves, func(a, b wave) int { return cmp.Compare(f(a), f(b)) }))
 	}
 	// fineness is how many of the errors that one source may add make a turn.
-	fineness := func(w wave) float64 { return 2 * math.Pi * w.amplitude / (part * w.deviation) }
+	fineness := func(w wave) float64 { return 2 * math.Pi * w.amplitude / (part * w.angleDeviation) }
 
 	literal := runtime.BootstrapLiteral{
 		Periods: q.Periods, Reserve: len(toCoefficients), ToCoefficients: toCoefficients, ToSlots: toSlots,
 		Degree: 54, Ratio: ratio, Circle: q.Sine > 0, Radix: sumRadix,
 	}
-	if shortError*most(fineness) > 1 || literal.Circle && circleError*most(fineness) > 1 {
+	if q.IsExact || shortError*most(fineness) > 1 || literal.Circle && circleError*most(fineness) > 1 {
 		literal.Degree = 62
 	}
 
@@ -71,7 +72,7 @@ func (q *request) design(toCoefficients, toSlots []int, part float64) Recipe {
 	// bitsFor returns those of a scale whose noise reaches a wave's sine multiplied by slope.
 	bitsFor := func(w wave, slope float64) int {
 		share := max(float64(q.longest())/(n/2), w.deviation*w.deviation/(maxSlotError*maxSlotError))
-		return ceil(log2(slope * n / 6 * math.Sqrt(share) * fineness(w) / (2 * math.Pi)))
+		return ceil(log2(slope * n / 6 * math.Sqrt(share) * w.amplitude / (part * w.deviation)))
 	}
 	scaleFor := func(slope float64) int { return int(most(func(w wave) float64 { return float64(bitsFor(w, slope)) })) }
 	// T[8], T[16] and T[32] share a scale, since the quotients by them then do too. The argument's

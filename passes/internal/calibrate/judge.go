@@ -5,6 +5,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/hecc/hecc/internal/lineage"
 	"github.com/hecc/hecc/ir/tensor"
 	"github.com/hecc/hecc/passes/internal/tail"
 	"github.com/hecc/hecc/runtime"
@@ -22,7 +23,7 @@ type Judge struct {
 	results int
 	// spreads holds what each element's error is divided by, and own how much it varies.
 	spreads, own [][]float64
-	// ignored marks labels, and outputs that only repeat a result.
+	// ignored marks labels, the one-hot results that the server gives them as, and outputs that only repeat a result.
 	ignored []bool
 	// pooled marks the values whose elements share a unit, as probabilities do. Of the results, rounded marks
 	// those that the client rounds to whole numbers, and scores those that it turns into probabilities.
@@ -38,6 +39,9 @@ func newJudge(p *tensor.Program, pooled []bool) *Judge {
 		j.scores[result] = j.scores[result] || slices.ContainsFunc(steps, givesProbabilities)
 		if output.Integer && len(steps) == 0 {
 			j.rounded[result] = true
+		}
+		if pooled != nil && len(steps) > 0 && lineage.Is[*tensor.ArgMax](steps[0]) {
+			j.ignored[slices.Index(j.watched, result)] = true
 		}
 		j.pooled[result] = j.pooled[result] || pooled != nil && pooled[i]
 		j.pooled[output.Value] = j.pooled[result] || len(steps) > 0

@@ -32,9 +32,12 @@ func (j *Judge) Sensitivities(ctx context.Context, p *tensor.Program, samples []
 	samples = slices.Repeat(samples, (leastDirections+len(samples)-1)/len(samples))
 	random := rand.New(rand.NewPCG(1, 1))
 	err := Trace(ctx, p, samples, func(batch *Batch) error {
-		g := gradients{batch, map[*tensor.Value][]float64{}, slopes}
+		g := gradients{batch, map[*tensor.Value][]float64{}, slopes, len(samples), random}
 		for i, v := range j.watched {
 			if j.ignored[i] {
+				if i < j.results {
+					g.judgeApart(v, 1)
+				}
 				continue
 			}
 			size := 1 / math.Sqrt(float64(v.Shape.Size()*len(samples)))
@@ -71,6 +74,9 @@ type gradients struct {
 	batch  *Batch
 	values map[*tensor.Value][]float64
 	slopes map[*tensor.Value]float64
+	// samples counts those of all batches.
+	samples int
+	random  *rand.Rand
 }
 
 func (g gradients) of(v *tensor.Value) []float64 {
@@ -78,6 +84,18 @@ func (g gradients) of(v *tensor.Value) []float64 {
 		g.values[v] = make([]float64, v.Shape.Size()*g.batch.Size)
 	}
 	return g.values[v]
+}
+
+// cycleUnit is what the tolerance measures the error of an index against.
+const cycleUnit = 2
+
+// judgeApart makes an output of the argument of something that jumps. Its error does not reach the real outputs, as long
+// as it stays small beside a unit.
+func (g gradients) judgeApart(v *tensor.Value, unit float64) {
+	size, gradient := 1/math.Sqrt(float64(v.Shape.Size()*g.samples))/unit, g.of(v)
+	for k := range gradient {
+		gradient[k] += math.Copysign(size, g.random.Float64()-0.5)
+	}
 }
 
 // carryBack adds to the gradients of v's arguments.
@@ -116,6 +134,13 @@ func (g gradients) carryBack(v *tensor.Value, gradient []float64) {
 				first[i] += gradient[i] * slope
 			}
 		}
+	case *tensor.Cycle:
+		g.judgeApart(v.Args[0], cycleUnit)
+	case *tensor.Step:
+		g.judgeApart(v.Args[0], op.Unit)
+	case *tensor.Guard:
+		floats.Add(first, gradient)
+		g.of(v.Args[1])
 	case *tensor.Code:
 	case *tensor.Top:
 		carryThroughTop(v, n, args[0], gradient, first)

@@ -24,7 +24,7 @@ const typicalSlot = 1.0 / 3
 // Noise predicts the error that noise causes at the outputs of a program whose levels are placed.
 // It adds up, to first order, what he.Program.Simulate draws.
 func (c *Chain) Noise(ops []Op) float64 {
-	if c.fuseNoise(ops) > mostFuseNoise || c.fuseBias(ops) > mostFuseBias {
+	if c.fuseNoise(ops) > mostFuseNoise || c.fuseBias(ops) > mostFuseBias || !c.isCertain(ops) {
 		return math.Inf(1)
 	}
 	total, width := 0.0, 1
@@ -89,7 +89,7 @@ func (c *Chain) sineDeviation(op *Op, size float64) (inAngle, inResult float64) 
 func guardedSines(ops []Op) iter.Seq2[*Op, *Op] {
 	return func(yield func(arcsine, sine *Op) bool) {
 		for i := range ops {
-			if !ops[i].Fuse || ops[i].Kind != Series {
+			if !ops[i].Fuse || ops[i].Kind != Series || ops[i].isTable() {
 				continue
 			}
 			sine := &ops[ops[i].Args[0]]

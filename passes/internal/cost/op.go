@@ -25,6 +25,7 @@ type Op struct {
 	// These are as in package he.
 	Gain, SquareGain, Range float64
 	Fuse                    bool
+	Sway                    *he.Sway
 	Steps                   Steps
 	// Products counts a series' products of two ciphertexts, and Terms its non-zero coefficients.
 	Products, Terms int
@@ -94,7 +95,7 @@ func Outline(p *he.Program) []Op {
 	place := map[*he.Value]int{}
 	for i, v := range p.Values {
 		place[v] = i
-		op := Op{Kind: kindOf(v.Op), Count: v.Layout.Count, Period: v.Layout.Period, Depth: v.Op.Depth(), Level: v.Level, Gain: v.Gain, Range: v.Range, Fuse: v.Fuse}
+		op := Op{Kind: kindOf(v.Op), Count: v.Layout.Count, Period: v.Layout.Period, Depth: v.Op.Depth(), Level: v.Level, Gain: v.Gain, Range: v.Range, Fuse: v.Fuse, Sway: v.Sway}
 		for _, arg := range v.Args {
 			op.Args = append(op.Args, place[arg])
 		}

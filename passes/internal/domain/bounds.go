@@ -7,6 +7,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/hecc/hecc/ir/tensor"
+	"github.com/hecc/hecc/passes/internal/calibrate"
 	"github.com/hecc/hecc/passes/internal/sparse"
 )
 
@@ -40,6 +41,12 @@ func (b Bounds) derive(v *tensor.Value) tensor.Range {
 		return tensor.Range{Lo: op.Data, Hi: op.Data}
 	case *tensor.Reshape, *tensor.Gather, *tensor.Clip:
 		return b.increasing(v)
+	case *tensor.Guard:
+		return b.Of(v.Args[0])
+	case *tensor.Cycle:
+		return Between(slices.Min(op.Values), slices.Max(op.Values), v.Shape)
+	case *tensor.Step, *tensor.Leaves:
+		return Between(0, 1, v.Shape)
 	case *tensor.Reduce:
 		if op.Name != "mul" {
 			return b.increasing(v)
@@ -49,8 +56,12 @@ func (b Bounds) derive(v *tensor.Value) tensor.Range {
 			return Between(0, 1, v.Shape)
 		}
 	case *tensor.Unary:
-		if slices.Contains([]string{"relu", "sigmoid", "tanh", "erf", "softplus"}, op.Name) {
+		if slices.Contains([]string{"relu", "sigmoid", "tanh", "erf", "softplus", "floor", "ceil", "round", "trunc", "sign"}, op.Name) {
 			return b.increasing(v)
+		}
+		if op.Name == "neg" {
+			r := b.increasing(v)
+			return tensor.Range{Lo: r.Hi, Hi: r.Lo}
 		}
 	case *tensor.Binary:
 		if slices.Contains([]string{"add", "sub", "mul", "max", "min"}, op.Name) || op.Name == "div" && constant(v.Args[1]) != nil {
@@ -62,6 +73,7 @@ func (b Bounds) derive(v *tensor.Value) tensor.Range {
 		if constant(v.Args[1]) != nil {
 			return b.weighted(v)
 		}
+		return b.bilinear(v)
 	}
 	return Between(math.Inf(-1), math.Inf(1), v.Shape)
 }
@@ -104,6 +116,17 @@ func (b Bounds) weighted(v *tensor.Value) tensor.Range {
 		r.Lo[e], r.Hi[e] = centre-r.Hi[e], centre+r.Hi[e]
 	}
 	return r
+}
+
+// bilinear bounds a product of two values by the product of their magnitudes, and from below by that of their least
+// elements if neither is ever negative.
+func (b Bounds) bilinear(v *tensor.Value) tensor.Range {
+	x, y := b.Of(v.Args[0]), b.Of(v.Args[1])
+	if slices.Min(x.Lo) >= 0 && slices.Min(y.Lo) >= 0 {
+		return b.increasing(v)
+	}
+	reach := tensor.Eval(v, [][]float64{calibrate.Magnitudes(&x), calibrate.Magnitudes(&y)}, 1)
+	return tensor.Range{Lo: floats.ScaleTo(make([]float64, len(reach)), -1, reach), Hi: reach}
 }
 
 func (b Bounds) affine(v *tensor.Value, op *tensor.Affine) tensor.Range {

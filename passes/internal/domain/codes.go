@@ -63,12 +63,17 @@ func (d *Domains) Bound() {
 		switch v.Op.(type) {
 		case *tensor.Reshape, *tensor.Gather, *tensor.Binary:
 			isBinary[v] = !slices.ContainsFunc(v.Args, func(arg *tensor.Value) bool { return !isBinary[arg] })
+		case *tensor.Step:
+			isBinary[v] = true
 		default:
 			isBinary[v] = isMarks(v)
 		}
 		if isBinary[v] {
 			v.Range = new(Between(0, 1, v.Shape))
 		}
+	}
+	if HasTables(d.program) {
+		d.boundExact()
 	}
 }
 

@@ -6,6 +6,7 @@ package domain
 import (
 	"slices"
 
+	"github.com/hecc/hecc/internal/lineage"
 	"github.com/hecc/hecc/ir/tensor"
 	"github.com/hecc/hecc/passes/internal/calibrate"
 	"github.com/hecc/hecc/passes/internal/sparse"
@@ -31,9 +32,39 @@ type input struct {
 	coding runtime.Input
 }
 
+// Promises holds, by name, the inputs and codes whose bounds a pass has relied on.
+type Promises map[string]runtime.Input
+
+// Promise returns the narrowest bounds that Infer gives what the client sends, and what it takes to hold Infer to them.
+func Promise(p *tensor.Program, samples []calibrate.Sample, calibrated bool) (Bounds, map[*tensor.Value]runtime.Input) {
+	bends, codings := map[*tensor.Value][]bend{}, map[*tensor.Value]runtime.Input{}
+	for _, v := range Sent(p) {
+		bends[v] = slices.Repeat([]bend{approximated}, v.Shape.Size())
+	}
+	d := admit(p, samples, calibrated, bends)
+	for _, in := range d.inputs {
+		codings[in.value] = in.coding
+	}
+	return d.Bounds(), codings
+}
+
 // Infer admits inputs like the samples. Unless those are calibrated, they only span a range that was given.
-func Infer(p *tensor.Program, samples []calibrate.Sample, calibrated bool) *Domains {
-	d, bends := &Domains{program: p}, bendsOf(p)
+func Infer(p *tensor.Program, samples []calibrate.Sample, calibrated bool, promises Promises) *Domains {
+	d := admit(p, samples, calibrated, bendsOf(p))
+	for _, in := range d.inputs {
+		if promised, found := promises[in.coding.Name]; found {
+			in.coding.Lo, in.coding.Hi = promised.Lo, promised.Hi
+		}
+	}
+	d.choose(p)
+	for _, in := range d.inputs {
+		d.Encrypted = append(d.Encrypted, in.coding)
+	}
+	return d
+}
+
+func admit(p *tensor.Program, samples []calibrate.Sample, calibrated bool, bends map[*tensor.Value][]bend) *Domains {
+	d := &Domains{program: p}
 	for _, v := range p.Inputs() {
 		d.Inputs = append(d.Inputs, describe(v))
 	}
@@ -46,10 +77,6 @@ func Infer(p *tensor.Program, samples []calibrate.Sample, calibrated bool) *Doma
 			in.rows = append(in.rows, d.sent(v, sample))
 		}
 		in.code(bends[v], calibrated)
-	}
-	d.choose(p)
-	for _, in := range d.inputs {
-		d.Encrypted = append(d.Encrypted, in.coding)
 	}
 	return d
 }
@@ -134,7 +161,10 @@ func bendsOf(p *tensor.Program) map[*tensor.Value][]bend {
 		}
 		return false
 	})
-	fitted := upstream(p, func(v *tensor.Value) bool { op, ok := v.Op.(*tensor.Func); return ok && Degree(op.Expr) < 0 })
+	fitted := upstream(p, func(v *tensor.Value) bool {
+		op, ok := v.Op.(*tensor.Func)
+		return ok && Degree(op.Expr) < 0 || lineage.Is[*tensor.Step](v)
+	})
 	for _, v := range Sent(p) {
 		bends[v] = make([]bend, v.Shape.Size())
 		for e := range bends[v] {
@@ -188,7 +218,9 @@ func reads(v *tensor.Value, e int, yield func(arg *tensor.Value, element int, we
 		}
 	case *tensor.Gather:
 		yield(v.Args[0], int(op.Index[e]), 1)
-	case *tensor.Reshape, *tensor.Func, *tensor.Binary:
+	case *tensor.Guard:
+		yield(v.Args[0], e, 1)
+	case *tensor.Reshape, *tensor.Func, *tensor.Cycle, *tensor.Step, *tensor.Binary:
 		for _, arg := range v.Args {
 			if !yield(arg, e, 1) {
 				return

@@ -4,6 +4,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/hecc/hecc/ir/tensor"
 	"github.com/hecc/hecc/passes/internal/calibrate"
 	"github.com/hecc/hecc/runtime"
 )
@@ -81,6 +82,9 @@ func (in *input) code(bends []bend, calibrated bool) {
 			common := len(x.lows) / 10
 			lo = math.Floor((lo-margin-tailReach*(x.lows[common]-lo))/step) * step
 			hi = math.Ceil((hi+margin+tailReach*(hi-x.highs[len(x.highs)-1-common]))/step) * step
+		}
+		if op, isInput := in.value.Op.(*tensor.Input); isInput && op.Least < op.Most && op.Least <= hi && lo <= op.Most {
+			lo, hi = max(lo, op.Least), min(hi, op.Most)
 		}
 		c.Lo.Values[g], c.Hi.Values[g] = lo, hi
 	}

@@ -95,7 +95,11 @@ func (s *sets) derive(v *tensor.Value, e int) (result *set) {
 		if numbers := s.inputs[v].wholeNumbers(e, s.held(s.inputs[v], e)); len(numbers) > 0 {
 			return s.make(recipe{operation: fmt.Sprint(numbers)}, func() []float64 { return numbers })
 		}
-	case *tensor.Reshape, *tensor.Gather:
+	case *tensor.Cycle:
+		return s.make(recipe{operation: op}, func() []float64 { return slices.Clone(op.Values) })
+	case *tensor.Step:
+		return s.make(recipe{operation: op}, func() []float64 { return []float64{0, 1} })
+	case *tensor.Reshape, *tensor.Gather, *tensor.Guard:
 		reads(v, e, func(arg *tensor.Value, element int, _ float64) bool {
 			result = s.element(arg, element)
 			return false

@@ -12,10 +12,10 @@ import (
 	"github.com/hecc/hecc/ir/tensor"
 	"github.com/hecc/hecc/passes/internal/calibrate"
 	"github.com/hecc/hecc/runtime/coding"
-	"github.com/hecc/hecc/runtime/hint"
 )
 
-// Run leaves p intact. The samples give the numbers that stand in for missing ones.
+// Run leaves p intact. The samples give the numbers that stand in for missing ones. Each table's result
+// has the Range of its entries, which its weights do not show.
 func Run(ctx context.Context, p *tensor.Program, samples []calibrate.Sample, batch int) (*tensor.Program, error) {
 	if !slices.ContainsFunc(p.Values, concerns) {
 		return p, nil
@@ -128,12 +128,8 @@ func (b *builder) lower(v *tensor.Value) (*tensor.Value, error) {
 	for i, arg := range v.Args {
 		args[i] = b.copies[arg]
 	}
-	switch v.Op.(type) {
-	case *tensor.Input:
+	if lineage.Is[*tensor.Input](v) {
 		return b.copies[v], nil
-	case *tensor.Recode, *tensor.Embed, *tensor.OneHot:
-		return nil, v.Origin.Blame(hint.Add(errors.New("it looks up a table by a value that the server computes"),
-			"end the model before this node, or pass --mode assisted, in which an enclave does this exactly"))
 	}
 	switch lineage.Function(v) {
 	case "isnan":

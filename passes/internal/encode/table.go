@@ -21,7 +21,7 @@ const (
 
 var (
 	errClassDropped = errors.New("a class was dropped")
-	steps           = []string{"equal", "less", "lessequal", "trunc", "floor", "ceil", "round", "sign", "mod", "fmod", "isnan", "fill", "gate"}
+	steps           = []string{"equal", "less", "lessequal", "trunc", "floor", "ceil", "round", "sign", "mod", "fmod", "isnan", "fill", "gate", "bitand", "bitor", "bitxor"}
 )
 
 // isTable reports whether a value is best computed as one weight for each element and class.
@@ -89,13 +89,18 @@ func (b *builder) table(v *tensor.Value) (*tensor.Value, error) {
 	b.spell(roots)
 	switch op := v.Op.(type) {
 	case *tensor.Embed:
-		return b.embedding(v, op, roots, table)
+		rows, err := b.embedding(v, op, roots, table)
+		if err == nil && len(op.Table) > 0 {
+			ends := []float64{slices.Min(op.Table), slices.Max(op.Table)}
+			setRange(rows, func(int) []float64 { return ends })
+		}
+		return rows, err
 	case *tensor.OneHot:
 		if listed != v {
 			return b.oneHot(v, op.Depth, roots, table), nil
 		}
 	}
-	return b.affine(v.Shape, func(e int) (bias float64, entries []entry) {
+	weighed := b.affine(v.Shape, func(e int) (bias float64, entries []entry) {
 		if roots[e] == nil {
 			return table[e][0], nil
 		}
@@ -103,7 +108,16 @@ func (b *builder) table(v *tensor.Value) (*tensor.Value, error) {
 			entries = append(entries, entry{b.classSpot(roots[e], class), x})
 		}
 		return 0, entries
-	}), nil
+	})
+	setRange(weighed, func(e int) []float64 { return table[e] })
+	return weighed, nil
+}
+
+func setRange(v *tensor.Value, entries func(element int) []float64) {
+	v.Range = &tensor.Range{}
+	for e := range v.Shape.Size() {
+		v.Range.Lo, v.Range.Hi = append(v.Range.Lo, slices.Min(entries(e))), append(v.Range.Hi, slices.Max(entries(e)))
+	}
 }
 
 func (b *builder) classSpot(root *lineage.Root, class int) spot {

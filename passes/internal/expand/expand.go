@@ -1,4 +1,4 @@
-// Package expand spells out the Softmax, Normalize and ArgMax that the server must compute, in
+// Package expand spells out the Softmax and Normalize that the server must compute, in
 // sums, products and functions of one variable. The later passes then tune those like any others.
 package expand
 
@@ -26,18 +26,11 @@ func Run(ctx context.Context, p *tensor.Program, samples []calibrate.Sample, enc
 	if err != nil {
 		return nil, err
 	}
-	inner := innerValues(p)
+	inner := simplify.InnerValues(p)
 	var measured []*tensor.Value
 	for _, v := range p.Values {
-		switch op := v.Op.(type) {
-		case *tensor.Softmax:
-			if inner[v] || encryptedTail || masks[v.Args[0]] != nil && !op.Log {
-				measured = append(measured, v)
-			}
-		case *tensor.ArgMax:
-			if encryptedTail && !inner[v] {
-				measured = append(measured, v)
-			}
+		if op, ok := v.Op.(*tensor.Softmax); ok && (inner[v] || encryptedTail || masks[v.Args[0]] != nil && !op.Log) {
+			measured = append(measured, v)
 		}
 	}
 	rowsOf, err := measure(ctx, p, measured, masks, samples)
@@ -61,10 +54,6 @@ func Run(ctx context.Context, p *tensor.Program, samples []calibrate.Sample, enc
 			if onServer {
 				return b.normalize(args[0], op.Axis, isNonNegative(v.Args[0]))
 			}
-		case *tensor.ArgMax:
-			if rows != nil {
-				return b.apply(op, b.oneHot(args[0], rows))
-			}
 		case *tensor.Clip:
 			if encryptedTail {
 				return b.binary("min", b.binary("max", args[0], b.number(op.Lo)), b.number(op.Hi))
@@ -76,17 +65,6 @@ func Run(ctx context.Context, p *tensor.Program, samples []calibrate.Sample, enc
 		}
 		return nil
 	})
-}
-
-// innerValues marks the values on which the server goes on to compute.
-func innerValues(p *tensor.Program) map[*tensor.Value]bool {
-	inner := map[*tensor.Value]bool{}
-	for _, v := range slices.Backward(p.Values) {
-		for _, arg := range v.Args {
-			inner[arg] = inner[arg] || inner[v] || !simplify.ClientCanApply(v)
-		}
-	}
-	return inner
 }
 
 // builder writes a program. What it adds comes from the ONNX nodes of origin.

@@ -20,7 +20,7 @@ const (
 	absorbing = 1e8
 )
 
-// rows is what the samples show of the argument of a Softmax or an ArgMax.
+// rows is what the samples show of the argument of a Softmax.
 type rows struct {
 	axis, length, stride int
 	lo, hi               []float64
@@ -62,13 +62,7 @@ func measure(ctx context.Context, p *tensor.Program, values []*tensor.Value, mas
 	}
 	needed := &tensor.Program{Values: slices.Clone(p.Values)}
 	for _, v := range values {
-		r, size := &rows{}, v.Args[0].Shape.Size()
-		switch op := v.Op.(type) {
-		case *tensor.Softmax:
-			r.axis = op.Axis
-		case *tensor.ArgMax:
-			r.axis = op.Axis
-		}
+		r, size := &rows{axis: v.Op.(*tensor.Softmax).Axis}, v.Args[0].Shape.Size()
 		r.length, r.stride = v.Args[0].Shape[r.axis], v.Args[0].Shape[r.axis+1:].Size()
 		r.lo, r.hi = slices.Repeat([]float64{math.Inf(1)}, size), slices.Repeat([]float64{math.Inf(-1)}, size)
 		r.ignored, r.hidden = make([]bool, size), make([]bool, size)
@@ -90,13 +84,13 @@ func measure(ctx context.Context, p *tensor.Program, values []*tensor.Value, mas
 			return nil, err
 		}
 		for v, r := range rowsOf {
-			if mask := masks[v.Args[0]]; mask != nil && is[*tensor.Softmax](v) {
+			if mask := masks[v.Args[0]]; mask != nil {
 				r.findHidden(mask)
 			}
 		}
 	}
 	for _, v := range values {
-		if err := rowsOf[v].check(v); err != nil {
+		if err := rowsOf[v].check(); err != nil {
 			return nil, v.Origin.Blame(err)
 		}
 	}
@@ -142,12 +136,12 @@ func (r *rows) widenReach(data []float64, samples int) {
 	}
 }
 
-func (r *rows) check(v *tensor.Value) error {
+func (r *rows) check() error {
 	if math.IsNaN(r.span) || math.IsInf(r.span, 0) {
 		return hint.Add(errors.New("its input is not finite for some calibration inputs"),
 			"give --calibration samples on which the model is defined, and let a mask of -inf leave an element in every row")
 	}
-	if is[*tensor.Softmax](v) && r.squarings() > mostSquarings {
+	if r.squarings() > mostSquarings {
 		return hint.Add(fmt.Errorf("its inputs lie up to %.3g above the mean of their row, and a Softmax on the server allows %d",
 			r.reach, directReach<<mostSquarings),
 			"a mask that depends on the model's input should add about -30; a constant mask may add anything")

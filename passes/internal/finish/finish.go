@@ -3,14 +3,12 @@
 package finish
 
 import (
-	"errors"
 	"math"
 	"slices"
 
 	"github.com/hecc/hecc/internal/lineage"
 	"github.com/hecc/hecc/ir/tensor"
 	"github.com/hecc/hecc/passes/internal/tail"
-	"github.com/hecc/hecc/runtime/hint"
 )
 
 // Run leaves p intact. With encryptedTail a threshold stays on the server.
@@ -45,12 +43,6 @@ func Run(p *tensor.Program, encryptedTail bool) (*tensor.Program, error) {
 		f.Outputs[i].Value = f.Add(&tensor.Reshape{}, v.Shape, v.Origin, label)
 	}
 	f.Prune()
-	for _, v := range f.Values {
-		if _, ranks := v.Op.(*tensor.Top); ranks && encryptedTail {
-			return nil, v.Origin.Blame(hint.Add(errors.New("the server cannot rank encrypted values"),
-				"leave out --encrypted-tail, so that the client ranks the scores, or pass --mode assisted"))
-		}
-	}
 	return f.Program, nil
 }
 

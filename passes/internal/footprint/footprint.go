@@ -72,7 +72,8 @@ func (b Budget) CheckSource(p *tensor.Program, samples int) error {
 func (b Budget) CheckNormal(p *tensor.Program, samples int) (diagonals int, err error) {
 	bytes := func(v *tensor.Value) float64 {
 		total := perPacked * float64(v.Shape.Size())
-		if _, ok := v.Op.(*tensor.Func); ok {
+		switch v.Op.(type) {
+		case *tensor.Func, *tensor.Cycle, *tensor.Step:
 			return perApproximated * float64(v.Shape.Size())
 		}
 		if op, ok := v.Op.(*tensor.Affine); ok {

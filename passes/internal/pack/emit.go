@@ -15,7 +15,7 @@ import (
 func (g *graph) outline(packings []*packing) []cost.Op {
 	ops := make([]cost.Op, len(g.nodes))
 	for i, n := range g.nodes {
-		op := cost.Op{Kind: n.kind, Depth: 1, IsResult: n.isResult, Gain: g.gain(n), Range: n.slotRange(), Fuse: n.isFuse}
+		op := cost.Op{Kind: n.kind, Depth: 1, IsResult: n.isResult, Gain: g.gain(n), Range: n.slotRange(), Fuse: n.isFuse, Sway: n.sway}
 		for _, source := range n.sources() {
 			op.Args = append(op.Args, source.place)
 		}
@@ -74,7 +74,7 @@ func (g *graph) emit(ctx context.Context, logN int, packings []*packing) (p *he.
 		if _, known := exported[l]; !known {
 			exported[l] = l.export(n.size(), view{}.source)
 		}
-		v := &he.Value{Layout: exported[l], Level: he.Unplaced, Range: n.slotRange(), Gain: g.gain(n), Fuse: n.isFuse, Origin: n.origin}
+		v := &he.Value{Layout: exported[l], Level: he.Unplaced, Range: n.slotRange(), Gain: g.gain(n), Fuse: n.isFuse, Sway: n.sway, Origin: n.origin}
 		for _, source := range n.sources() {
 			v.Args = append(v.Args, values[source.place])
 		}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/hecc/hecc/ir"
 	"github.com/hecc/hecc/ir/he"
+	"github.com/hecc/hecc/ir/tensor"
 	"github.com/hecc/hecc/passes/internal/approximate"
 	"github.com/hecc/hecc/passes/internal/cost"
 	"github.com/hecc/hecc/runtime"
@@ -33,6 +34,18 @@ func (g *graph) newFuse(logN int, packings []*packing) *fuse {
 	return f
 }
 
+// addGuard finds a node whose slots, times one weight, are a guard's elements.
+func (g *graph) addGuard(v *tensor.Value) {
+	w := g.views[v]
+	if w.index == nil && w.node.scale != nil {
+		if weight, _ := w.stored(0); weight > 0 && holds(w, slices.Repeat([]float64{weight}, v.Shape.Size())) {
+			w.node.guardWeight += weight
+			return
+		}
+	}
+	g.hold(v, slices.Repeat([]float64{1}, v.Shape.Size())).guardWeight++
+}
+
 // markFuse finds the nodes that no result needs.
 func (g *graph) markFuse() {
 	for _, n := range g.nodes {
@@ -40,7 +53,7 @@ func (g *graph) markFuse() {
 	}
 	for _, n := range slices.Backward(g.nodes) {
 		for _, source := range n.sources() {
-			source.isFuse = source.isFuse && n.isFuse
+			source.isFuse, source.isRead = source.isFuse && n.isFuse, true
 		}
 	}
 }
@@ -51,12 +64,13 @@ func (f *fuse) add(p *he.Program, guard *he.Value, n *node, l *layout) {
 	periods := float64(f.width / l.period)
 	weight := cost.FuseGain * n.guardWeight / (periods * float64(l.repeat))
 	f.idle += periods * float64(l.count*l.period-n.size()*l.repeat) * weight * n.idle
-	if op, isSeries := guard.Op.(*he.Polynomial); isSeries {
+	isFree := n.isFuse && !n.isRead
+	if op, isSeries := guard.Op.(*he.Polynomial); isSeries && isFree {
 		floats.Scale(weight, op.Series.Coefficients)
 		weight = 1
 	}
 	// A weight would amplify the rounding of a square. Doubling its argument takes no level and adds no noise.
-	for ; weight > 1; weight /= 4 {
+	for ; isFree && n.kind == cost.Product && n.args[0] == n.args[1] && weight > 1; weight /= 4 {
 		twice := &he.Value{Op: &he.Add{}, Args: guard.Args, Layout: guard.Layout, Level: he.Unplaced, Range: 1, Fuse: true, Origin: guard.Origin}
 		p.Values, guard.Args = append(p.Values, twice), []*he.Value{twice, twice}
 	}

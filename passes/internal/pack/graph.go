@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/hecc/hecc/ir"
+	"github.com/hecc/hecc/ir/he"
 	"github.com/hecc/hecc/ir/tensor"
 	"github.com/hecc/hecc/passes/internal/approximate"
 	"github.com/hecc/hecc/passes/internal/cost"
@@ -37,8 +38,11 @@ type node struct {
 	// guardWeight, unless it is 0, is that with which the slots are added up into the fuse. isFuse marks all that serves only that.
 	guardWeight float64
 	isFuse      bool
-	origin      ir.Origin
-	place       int
+	// isRead says that another node is computed from this one.
+	isRead bool
+	sway   *he.Sway
+	origin ir.Origin
+	place  int
 }
 
 // term is a matrix times a view.
@@ -102,11 +106,14 @@ func buildGraph(ctx context.Context, approximated *approximate.Result, options O
 		g.addResult(v, g.resultCoding(v, options.Judge.Spreads(i)))
 	}
 	for _, v := range g.Guards {
-		g.views[v].node.guardWeight, _ = g.views[v].stored(0)
+		g.addGuard(v)
 	}
 	g.markFuse()
 	for _, n := range g.nodes {
 		g.settle(n)
+	}
+	if g.IsExact {
+		g.setSways()
 	}
 	return g, nil
 }

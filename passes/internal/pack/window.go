@@ -14,7 +14,7 @@ import (
 // toleratesPartialSums reports whether a class may hold anything in its idle slots. The client must not
 // see partial sums, and they could take a series off its interval. Maps multiply them by zero.
 func (c class) toleratesPartialSums() bool {
-	return !c.hasResult && !slices.ContainsFunc(c.members, func(n *node) bool { return n.kind == cost.Series || n.kind == cost.Sine })
+	return !c.hasResult && !slices.ContainsFunc(c.members, func(n *node) bool { return n.kind == cost.Series || n.kind == cost.Sine || n.isGuard() })
 }
 
 // windowed returns l cut into blocks, for the two greatest numbers of windows that fit.

@@ -119,6 +119,11 @@ func needsOf(ops []cost.Op, logN int, budget float64) needs {
 		b.Sine /= 3
 	}
 	b.Sine = min(b.Sine, cost.MostGuardedDeviation(ops, logN))
+	if b.Periods != nil && cost.IsExact(ops) {
+		plain, inAngle, inResult := cost.CertainDeviations(ops, logN, slices.Max(b.Periods))
+		b.IsExact = true
+		b.Plain, b.Angle, b.Sine = min(b.Plain, plain), min(b.Sine, inAngle), min(b.Sine, inResult)
+	}
 	return n
 }
 

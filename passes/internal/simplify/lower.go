@@ -124,6 +124,13 @@ func (l *lowerer) lower(op tensor.Op, shape tensor.Shape, args ...operand) opera
 	case *tensor.Leaves, *tensor.Code:
 		// These read whole inputs. A later pass spells out the first, and the client makes the second.
 		return l.add(&node{op: op, shape: shape, args: args, trail: l.current}).whole()
+	case *tensor.Cycle, *tensor.Step:
+		return l.opaque(op, args[0])
+	case *tensor.Guard:
+		if args[1].isConstant() && slices.Max(args[1].data) == 0 {
+			return args[0]
+		}
+		return l.add(&node{op: op, shape: shape, args: []operand{l.inOrder(args[0]), l.inOrder(args[1])}, trail: l.current}).whole()
 	case *tensor.Reduce:
 		return l.reduce(op, shape, args[0])
 	case *tensor.Affine:
@@ -138,6 +145,23 @@ func (l *lowerer) lower(op tensor.Op, shape tensor.Shape, args ...operand) opera
 		// These have no arguments, have been encoded, or come only from the other mode.
 	}
 	return l.placeholder(shape)
+}
+
+// opaque applies a function of one variable that no other may be fused with.
+func (l *lowerer) opaque(op tensor.Op, o operand) operand {
+	if o = l.settle(o); !o.covers() {
+		o = l.copyOf(o, l.current)
+	}
+	o.base = l.add(&node{op: op, shape: o.base.shape, args: []operand{o.base.whole()}, trail: l.current})
+	return o
+}
+
+// inOrder returns a node that holds an operand's elements as they stand.
+func (l *lowerer) inOrder(o operand) operand {
+	if o = l.result(o); o.index != nil {
+		o = l.copyOf(o, l.current)
+	}
+	return o
 }
 
 func fold(op tensor.Op, shape tensor.Shape, args []operand) operand {

@@ -5,7 +5,7 @@
 //
 //   - Input;
 //   - Affine, with one term for each distinct argument, at least one term, and a full bias;
-//   - Func;
+//   - Func, Cycle, Step and Guard;
 //   - Code, of inputs, and Leaves, of inputs and codes;
 //   - mul, of two values of one shape;
 //   - views (Reshape, or a Gather of one argument without zeros), as an operand of mul or at the

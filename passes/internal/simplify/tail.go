@@ -35,6 +35,17 @@ func splitTails(p *tensor.Program) (*tensor.Program, []tail) {
 	return body, tails
 }
 
+// InnerValues marks the values on which the server goes on to compute.
+func InnerValues(p *tensor.Program) map[*tensor.Value]bool {
+	inner := map[*tensor.Value]bool{}
+	for _, v := range slices.Backward(p.Values) {
+		for _, arg := range v.Args {
+			inner[arg] = inner[arg] || inner[v] || !ClientCanApply(v)
+		}
+	}
+	return inner
+}
+
 // ClientCanApply reports whether v may be a step of a tail.
 func ClientCanApply(v *tensor.Value) bool {
 	return v.Traits().Step.Kind != 0 || isReshape(v)

@@ -11,13 +11,22 @@ const (
 	// maxMultiple is the greatest |I| that is reduced. I is the rounded sum of sparseWeight numbers
 	// that are uniform in [-1/2, 1/2], and passes it with probability 2^-58.
 	maxMultiple = 12
-	// reach bounds |y|.
-	reach = maxMultiple + 0.25 + 1.0/minRatio
+	// usualReach bounds |y|.
+	usualReach = maxMultiple + 0.25 + 1.0/minRatio
 	// A series of shortDegree takes one key switch fewer than one of fullDegree.
 	shortDegree, fullDegree = 54, 62
 	// reductionDepth is the levels of T[2], of the series and of the last square.
 	reductionDepth = 1 + 5 + 1
 )
+
+// reach bounds |y|. A sine's argument can be any fraction, the worst of which passes usualReach with probability 2^-48.
+// The longer series has room for one more multiple, and makes that 2^-60.
+func (s *BootstrapSpec) reach() float64 {
+	if s.Circle && s.Degree == fullDegree {
+		return usualReach + 1
+	}
+	return usualReach
+}
 
 // fitCosine returns the series in T[2](y/reach) that is nearest to cos(πy) where y is likely to be.
 func fitCosine(spec *BootstrapSpec) []float64 {
@@ -28,7 +37,7 @@ func fitCosine(spec *BootstrapSpec) []float64 {
 		// ridge keeps the coefficients small where the points leave them free.
 		ridge = 0x1p-40
 	)
-	terms := spec.Degree/2 + 1
+	terms, reach := spec.Degree/2+1, spec.reach()
 	var rows [][]float64
 	add := func(t, multiple float64) {
 		y, weight := t-0.25, math.Sqrt(math.Exp(-multiple*multiple/(2*variance))+leastWeight)

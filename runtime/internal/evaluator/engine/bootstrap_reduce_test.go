@@ -13,7 +13,7 @@ func sineError(cosine []float64, multiple int, ratio float64) float64 {
 		t := float64(multiple) + (float64(2*step+1)/steps-1)/ratio
 		c := 0.0
 		for k, coefficient := range cosine {
-			c += coefficient * math.Cos(float64(2*k)*math.Acos((t-0.25)/reach))
+			c += coefficient * math.Cos(float64(2*k)*math.Acos((t-0.25)/usualReach))
 		}
 		sum += math.Pow(2*c*c-1-math.Sin(2*math.Pi*t), 2) / steps
 	}
@@ -38,6 +38,25 @@ func TestReductionFitsEveryMultiple(t *testing.T) {
 			if got := sineError(cosine, multiple, c.ratio); !(got < limit) {
 				t.Errorf("degree %d, ratio %g: the error at %d is 2^%.1f", c.degree, c.ratio, multiple, math.Log2(got))
 			}
+		}
+	}
+}
+
+// The bound on the noise of exact tables counts on these errors.
+func TestReductionFitsWholeTurns(t *testing.T) {
+	for degree, limit := range map[int]struct{ typical, worst float64 }{shortDegree: {2.8e-7, 1.2e-4}, fullDegree: {3e-9, 1e-6}} {
+		spec := &BootstrapSpec{Degree: degree, Circle: true}
+		cosine, squares, weights, worst := fitCosine(spec), 0.0, 0.0, 0.0
+		for y := -spec.reach(); y < spec.reach(); y += 0.002 {
+			c := 0.0
+			for k, coefficient := range cosine {
+				c += coefficient * math.Cos(float64(2*k)*math.Acos(y/spec.reach()))
+			}
+			gap, weight := math.Abs(2*c*c-1-math.Cos(2*math.Pi*y)), math.Exp(-(y+0.25)*(y+0.25)/((sparseWeight+1)/6.0))
+			squares, weights, worst = squares+weight*gap*gap, weights+weight, max(worst, gap)
+		}
+		if typical := math.Sqrt(squares / weights); !(typical < limit.typical && worst < limit.worst) {
+			t.Errorf("degree %d: the error is typically %.2g, and at worst %.2g", degree, typical, worst)
 		}
 	}
 }

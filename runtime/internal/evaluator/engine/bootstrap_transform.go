@@ -38,7 +38,7 @@ func (b *Bootstrapper) stages(inverse bool, period int) []stage {
 	sizes, gain := b.spec.ToCoefficients, float64(p.primes[0])/b.spec.Ratio/usualCeiling/p.Scale(b.spec.Reserve)
 	if inverse {
 		// The sum of the repeats, the butterflies and the sum with the conjugate multiply by N.
-		sizes, gain = b.spec.ToSlots, b.spec.Scale/reach/float64(p.primes[0])/float64(p.n())
+		sizes, gain = b.spec.ToSlots, b.spec.Scale/b.spec.reach()/float64(p.primes[0])/float64(p.n())
 	}
 	// Rounding a diagonal errs by the root of its period. Scales in that proportion make all err alike.
 	stages, logCommon, low := make([]stage, len(sizes)), math.Log2(gain), 0
@@ -225,6 +225,6 @@ func (e *Evaluator) toSlots(ctx context.Context, b *Bootstrapper, a *Ciphertext,
 		return nil, err
 	}
 	defer e.Release(mirror)
-	sum, _ := e.expand(&expression{terms: []term{{x, 1}, {mirror, 1}}, constant: -0.25 / reach}, x.basis, x.scale)
+	sum, _ := e.expand(&expression{terms: []term{{x, 1}, {mirror, 1}}, constant: -0.25 / b.spec.reach()}, x.basis, x.scale)
 	return &Ciphertext{pair: sum, basis: x.basis, scale: x.scale}, nil
 }

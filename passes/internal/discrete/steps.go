@@ -1,0 +1,242 @@
+package discrete
+
+import (
+	"math"
+	"slices"
+
+	"github.com/hecc/hecc/internal/lineage"
+	"github.com/hecc/hecc/ir/tensor"
+	"github.com/hecc/hecc/passes/internal/calibrate"
+)
+
+const (
+	// The margins of all steps are to flag about this share of the samples. A margin after a fitted series must
+	// also hold that series' error, and is worth more.
+	flaggedShare, blurredShare = 0.0005, 0.0025
+	// A margin is this many times the error that its argument may have.
+	marginOverError = 4
+	// These bound a margin, as a share of the size of its argument.
+	leastMargin, mostMargin = 0x1p-21, 0x1p-5
+	// One series can follow a step that no sample comes within this share of their span of.
+	clearShare = 0.03
+	// It is also exact on so many whole numbers.
+	fewWhole = 200
+	// mostStairs bounds the steps of a rounding.
+	mostStairs = 1024
+	mostSeen   = 256
+)
+
+// seen returns the elements that x has in each of some samples.
+func (b *builder) seen(x *tensor.Value) (rows [][]float64) {
+	needed := &tensor.Program{Values: slices.Clone(b.program.Values), Outputs: []tensor.Output{{Value: x}}}
+	needed.Prune()
+	// An interrupt ends the pass, and a later one refuses samples that are not finite.
+	_ = calibrate.Trace(b.ctx, needed, calibrate.Thin(b.options.Samples, calibrate.Affordable(needed, mostSeen)), func(batch *calibrate.Batch) error {
+		for s := range batch.Size {
+			if row := batch.Sample(x, s); slices.Max(row)-slices.Min(row) < math.Inf(1) {
+				rows = append(rows, row)
+			}
+		}
+		return nil
+	})
+	if rows == nil {
+		return [][]float64{make([]float64, x.Shape.Size())}
+	}
+	return rows
+}
+
+// closeness is how near to their jumps some numbers came in so many samples.
+type closeness struct {
+	// gaps leaves out the ties, and is in increasing order.
+	gaps    []float64
+	samples int
+	hasTies bool
+	// reach is the size of the numbers.
+	reach float64
+}
+
+func newCloseness(gaps []float64, samples int, reach float64) closeness {
+	const rounding = 1e-9
+	c := closeness{samples: samples, reach: max(reach, calibrate.Smallest)}
+	for _, gap := range gaps {
+		if gap = math.Abs(gap); gap > rounding*reach {
+			c.gaps = append(c.gaps, gap)
+		}
+	}
+	slices.Sort(c.gaps)
+	c.hasTies = len(c.gaps) < len(gaps)
+	return c
+}
+
+// newStep takes the margin from the density of the nearest gaps.
+func (b *builder) newStep(x *tensor.Value, c closeness) *tensor.Step {
+	const nearest, mostDecisions = 16, 16
+	share, margin := flaggedShare, mostMargin*c.reach
+	if b.blurred[x] {
+		share = blurredShare
+	}
+	if count := min(len(c.gaps), nearest); count > 0 {
+		margin = min(margin, share/float64(min(b.decisions, mostDecisions))*float64(c.samples)*c.gaps[count-1]/float64(count))
+	}
+	margin = max(margin, leastMargin*c.reach)
+	return &tensor.Step{Margin: margin, Unit: margin / marginOverError / b.options.Tolerance}
+}
+
+// stepAt applies a step. With ties, it moves it to one side of its margin, so that 0 gives 0.
+func (b *builder) stepAt(x *tensor.Value, op *tensor.Step, hasTies bool) *tensor.Value {
+	const room = 1.5
+	if hasTies {
+		x = b.line(x, 1, -room*op.Margin)
+	}
+	return b.apply(op, x)
+}
+
+// positive is 1 where a real x is over 0.
+func (b *builder) positive(x *tensor.Value) *tensor.Value {
+	rows := b.seen(x)
+	all := slices.Concat(rows...)
+	c := newCloseness(all, len(rows), max(-slices.Min(all), slices.Max(all)))
+	op := b.newStep(x, c)
+	op.Flags = true
+	return b.stepAt(x, op, c.hasTies)
+}
+
+// decide spells a jump of real numbers. It returns nil if one series will do: if the samples keep clear of the jumps and
+// no index depends on the result, or if they are a few whole numbers, to which the client can hold its inputs.
+func (b *builder) decide(name string, args []*tensor.Value, isIndex bool) *tensor.Value {
+	x, y := args[0], args[len(args)-1]
+	gap := func(z float64) float64 { return z }
+	switch name {
+	case "less", "lessequal", "equal":
+		x = b.difference(y, x)
+	case "mod", "fmod":
+		x, gap = b.binary("div", x, y), func(z float64) float64 { return z - math.Round(z) }
+	case "floor", "ceil", "trunc":
+		gap = func(z float64) float64 { return z - math.Round(z) }
+	case "round":
+		gap = func(z float64) float64 { return z - math.Floor(z) - 0.5 }
+	}
+	all := slices.Concat(b.seen(x)...)
+	lo, hi := slices.Min(all), slices.Max(all)
+	if !isIndex && !slices.ContainsFunc(all, func(z float64) bool { return math.Abs(gap(z)) <= clearShare*(hi-lo) }) || b.seemFewAndWhole(args) {
+		return nil
+	}
+	switch name {
+	case "less":
+		return b.positive(x)
+	case "lessequal":
+		return b.not(b.positive(b.line(x, -1, 0)))
+	case "equal":
+		return b.within(b.not(b.sum(b.positive(x), b.positive(b.line(x, -1, 0)))), 0, 1)
+	case "sign":
+		return b.difference(b.positive(x), b.positive(b.line(x, -1, 0)))
+	case "mod", "fmod":
+		if quotient := b.roundReal(map[string]string{"mod": "floor", "fmod": "trunc"}[name], x, lo, hi); quotient != nil {
+			return b.difference(args[0], b.product(quotient, y))
+		}
+		return nil
+	}
+	return b.roundReal(name, x, lo, hi)
+}
+
+func (b *builder) seemFewAndWhole(args []*tensor.Value) bool {
+	return !slices.ContainsFunc(args, func(arg *tensor.Value) bool {
+		if constantOf(arg) != nil {
+			return false
+		}
+		all := slices.Concat(b.seen(arg)...)
+		return b.blurred[arg] && !b.whole[arg] || !areWhole(all) || slices.Max(all)-slices.Min(all) > fewWhole
+	})
+}
+
+// threshold is a number that a value must reach, or pass if it is strict.
+type threshold struct {
+	at       float64
+	isStrict bool
+}
+
+// passed returns a row for each element of x, with a 1 for each threshold that it has passed.
+func (b *builder) passed(x *tensor.Value, thresholds []threshold) *tensor.Value {
+	row := func(f func(threshold) float64) *tensor.Value {
+		return b.filled(tensor.Shape{len(thresholds)}, func(k int) float64 { return f(thresholds[k]) })
+	}
+	// To reach a number is not to be under it.
+	sides := row(func(t threshold) float64 { return 2*truth(t.isStrict) - 1 })
+	steps := b.positive(b.product(b.difference(b.column(x), row(func(t threshold) float64 { return t.at })), sides))
+	return b.sum(b.product(steps, sides), row(func(t threshold) float64 { return truth(!t.isStrict) }))
+}
+
+// roundReal counts the stairs that x has climbed, on twice the span that it was seen in. It returns nil if they are too many.
+func (b *builder) roundReal(name string, x *tensor.Value, lo, hi float64) *tensor.Value {
+	lo, hi = math.Floor(lo-(hi-lo)/2)-1, math.Ceil(hi+(hi-lo)/2)+1
+	if hi-lo+2 > mostStairs || (hi-lo+2)*float64(x.Shape.Size()) > mostHot {
+		return nil
+	}
+	var thresholds []threshold
+	for k := lo; k <= hi+1; k++ {
+		// This is where the result becomes k.
+		switch {
+		case name == "round":
+			thresholds = append(thresholds, threshold{k - 0.5, math.Mod(k, 2) != 0})
+		case name == "ceil" || name == "trunc" && k <= 0:
+			thresholds = append(thresholds, threshold{k - 1, true})
+		default:
+			thresholds = append(thresholds, threshold{k, false})
+		}
+	}
+	passed, last := b.passed(x, thresholds), len(thresholds)-1
+	y := b.within(b.line(b.weigh(passed, 1, func(k, _ int) float64 { return truth(0 < k && k < last) }), 1, lo), lo, hi)
+	beyond := b.line(b.weigh(passed, 1, func(k, _ int) float64 { return truth(k == last) - truth(k == 0) }), 1, 1)
+	return b.reshape(b.guard(y, beyond), x.Shape)
+}
+
+// nearestConstant returns the one-hot rows of an ArgMax that finds which of some constants each number is nearest to, or nil
+// for any other. That takes a step at each midpoint, and no distance.
+func (b *builder) nearestConstant(op *tensor.ArgMax, scores *tensor.Value) *tensor.Value {
+	distance := negated(scores)
+	if distance == nil || lineage.Function(distance) != "abs" || lineage.Function(distance.Args[0]) != "sub" || op.Axis != len(scores.Shape)-1 {
+		return nil
+	}
+	x, constants := distance.Args[0].Args[0], distance.Args[0].Args[1]
+	if constantOf(x) != nil {
+		x, constants = constants, x
+	}
+	points := constantOf(constants)
+	sorted := slices.Compact(slices.Sorted(slices.Values(points)))
+	if len(sorted) < 2 || len(points) != scores.Shape[op.Axis] || x.Shape.Size()*len(points) != scores.Shape.Size() || constants.Shape[len(constants.Shape)-1] != len(points) {
+		return nil
+	}
+	var thresholds []threshold
+	for k, point := range sorted[1:] {
+		thresholds = append(thresholds, threshold{(sorted[k] + point) / 2, slices.Index(points, sorted[k]) < slices.Index(points, point)})
+	}
+	isPoint := func(k, column int) float64 { return truth(slices.Index(points, sorted[k]) == column) }
+	passed := b.passed(unclipped(x, thresholds[0].at, thresholds[len(thresholds)-1].at), thresholds)
+	hot := b.weigh(passed, len(points), func(k, column int) float64 { return isPoint(k+1, column) - isPoint(k, column) })
+	return b.within(b.sum(hot, b.filled(tensor.Shape{len(points)}, func(column int) float64 { return isPoint(0, column) })), 0, 1)
+}
+
+// negated returns the value that v is the opposite of, or nil.
+func negated(v *tensor.Value) *tensor.Value {
+	if lineage.Function(v) == "neg" {
+		return v.Args[0]
+	}
+	if lineage.Function(v) == "mul" {
+		if c, isUniform := uniformOf(v.Args[1]); isUniform && c == -1 {
+			return v.Args[0]
+		}
+	}
+	return nil
+}
+
+// unclipped looks through the clipping of x that changes no comparison with a number from lo to hi.
+func unclipped(x *tensor.Value, lo, hi float64) *tensor.Value {
+	for name := lineage.Function(x); name == "max" || name == "min"; name = lineage.Function(x) {
+		limit, isUniform := uniformOf(x.Args[1])
+		if !isUniform || name == "max" && limit >= lo || name == "min" && limit <= hi {
+			break
+		}
+		x = x.Args[0]
+	}
+	return x
+}
