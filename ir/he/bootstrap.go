@@ -19,7 +19,7 @@ const (
 	shortDegree             = 54
 	shortError, circleError = 3e-9, 4.4e-8
 	// fullCircleError is that of the longer series on whole turns. Near the multiples alone it has none.
-	fullCircleError = 4.8e-10
+	fullCircleError = 1.9e-9
 	// minRatio is the least with which a bootstrap can return its argument.
 	minRatio = 16
 )
@@ -55,7 +55,12 @@ func SineDeviation(p runtime.ParametersLiteral, period int, turns float64) (inAn
 	const radians = 2 * math.Pi
 	m := bootstrapModel{p, float64(int(1) << p.LogN), period}
 	inAngle = radians * math.Sqrt(m.toCoefficients(turns*turns*b.Ratio*b.Ratio)/(b.Ratio*b.Ratio)+m.toSlots())
-	return inAngle, math.Sqrt(m.reduction(1) + radians*radians*m.misfit())
+	inResult = math.Sqrt(m.reduction(1))
+	// The longer series errs too little to matter beside noise, but in an exact table, which bounds that error itself.
+	if b.Degree <= shortDegree {
+		inResult = math.Hypot(inResult, radians*circleError)
+	}
+	return inAngle, inResult
 }
 
 type bootstrapModel struct {

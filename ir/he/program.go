@@ -74,6 +74,8 @@ type Polynomial struct {
 	Series *runtime.Polynomial
 	// SquareGain is the Gain of the series' first square, on which all its other terms are built.
 	SquareGain float64
+	// Sharp marks the end of a step. Each repeat of a slot decides alone there, so earlier noise is not averaged.
+	Sharp bool
 }
 
 // Mul multiplies two values slot by slot.

@@ -24,6 +24,7 @@ type Simulation struct {
 func (p *Program) Simulate(inputs [][]float64, how Simulation) [][]float64 {
 	m := &simulator{random: how.Noise, parameters: p.Spec.Parameters}
 	m.constants, _ = p.Constants()
+	m.slots = float64(int(1) << (p.Spec.Parameters.LogN - 1))
 	shares := p.noiseShares()
 	m.share = shares[0]
 	given := make([]*slots, len(inputs))
@@ -63,6 +64,9 @@ func (p *Program) noiseShares() []float64 {
 		if op, ok := v.Op.(*Linear); ok {
 			width = max(width, op.Map.Width)
 		}
+		if op, ok := v.Op.(*Polynomial); ok && op.Sharp {
+			width = 1 << (p.Spec.Parameters.LogN - 1) / p.Spec.Lanes()
+		}
 		widths[v.Fuse] = width
 	}
 	return shares
@@ -81,8 +85,8 @@ type simulator struct {
 	parameters runtime.ParametersLiteral
 	random     *rand.Rand
 	// share is the noise share of the operation under way.
-	share      float64
-	isCutShort bool
+	share, slots float64
+	isCutShort   bool
 }
 
 func (m *simulator) noise(op Op, level, depth int) Noise {
@@ -182,7 +186,7 @@ func (m *simulator) Bootstrap(x *slots, period, level int, bound float64) *slots
 			}
 		}
 		// The transforms' errors grow with the slots, once those are greater than the bound.
-		m.disturb(data, deviation*deviation*max(squares/float64(len(data))/(bound*bound), 1)/m.share)
+		m.disturb(data, deviation*deviation*max(squares/float64(len(data))/(bound*bound), 1)*m.slots/float64(period))
 	}
 	return out
 }
@@ -199,11 +203,11 @@ func (m *simulator) Sine(x *slots, period, level int, turns float64) *slots {
 		for s := range data {
 			data[s] *= 2 * math.Pi * turns
 		}
-		m.disturb(data, inAngle*inAngle/m.share)
+		m.disturb(data, inAngle*inAngle*m.slots/float64(period))
 		for s := range data {
 			data[s] = math.Sin(data[s])
 		}
-		m.disturb(data, inResult*inResult/m.share)
+		m.disturb(data, inResult*inResult*m.slots/float64(period))
 	}
 	return out
 }

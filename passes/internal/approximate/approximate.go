@@ -74,8 +74,8 @@ type Series struct {
 	Histogram []int
 	// Target is the function that the series stands for, on [-1, 1].
 	Target func(float64) float64
-	// InSine says that its argument is a sine of the function's.
-	InSine bool
+	// InSine says that its argument is a sine of the function's, and IsSharp that it is the last series of a Step.
+	InSine, IsSharp bool
 	// Twin is set in a draft, if the function can be had from a sine too.
 	Twin *Twin
 	Sway he.Sway

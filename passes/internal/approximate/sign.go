@@ -129,7 +129,7 @@ func (r *Result) addSign(s *site, u *tensor.Value, sensitivity []float64) *tenso
 	series, inner := r.Series[y], amplification(c, floats.Span(make([]float64, 2*len(c)), settled, 1))
 	series.Exact, series.Function, series.Degree, series.Margin = false, s.expr.String(), degree*series.Degree, s.margin()
 	series.Lo, series.Hi = s.interval.bounds(1)
-	series.Target, series.Histogram = s.expr.Eval, slices.Clone(s.usage.histogram[:])
+	series.IsSharp, series.Target, series.Histogram = true, s.expr.Eval, slices.Clone(s.usage.histogram[:])
 	series.SquareGain, series.Sway = inner*math.Sqrt(floats.Sum(sensitivity)), he.Sway{Slopes: []float64{0}, Misfit: lastError, Inner: inner}
 	return y
 }

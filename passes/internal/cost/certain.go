@@ -15,8 +15,8 @@ const (
 	SlotFailure = 0x1p-59
 	// Some slots of a bootstrap amplify its noise this many times more than the RMS one.
 	worstSlot = 3.5
-	// certainDegree is that of the only modular reduction whose worst error is small: certainMisfit, in its sine.
-	certainDegree, certainMisfit = 62, 1e-6
+	// certainDegree is that of the only modular reduction whose worst error is small: one in its angle, and a trace at the peaks.
+	certainDegree, angleMisfit, peakMisfit = 62, 1.5e-6, 1e-10
 )
 
 func (op *Op) isTable() bool { return op.Sway != nil && op.Sway.Flat > 0 }
@@ -123,10 +123,10 @@ func (c *Chain) bootstrapSlip(op Op, reach float64) slip {
 	op.Period = slices.Max(b.Periods)
 	factor := boundOverDeviation(op.Period, c.n)
 	if op.Kind == Bootstrap {
-		return slip{value: op.Bound() * (factor*c.bootstrapDeviation(op.Period) + certainMisfit*b.Ratio/(2*math.Pi))}
+		return slip{value: op.Bound() * (factor*c.bootstrapDeviation(op.Period) + angleMisfit*b.Ratio/(2*math.Pi))}
 	}
 	inAngle, inResult := c.sineDeviation(&op, reach)
-	return slip{factor*inResult + certainMisfit, factor * inAngle}
+	return slip{factor*inResult + peakMisfit, factor*inAngle + angleMisfit}
 }
 
 // CertainDeviations returns the greatest deviations of bootstraps, and of the angles and the results of sines, that each leave

@@ -50,7 +50,7 @@ var kinds = [...]struct {
 	Series: {
 		word: "polynomial", example: &he.Polynomial{},
 		outline: func(op *Op, of he.Op) {
-			op.SquareGain = of.(*he.Polynomial).SquareGain
+			op.SquareGain, op.Sharp = of.(*he.Polynomial).SquareGain, of.(*he.Polynomial).Sharp
 			op.Products, op.Terms = CountProducts(of.(*he.Polynomial).Series.Coefficients)
 		},
 		seconds: func(c *Chain, op *Op, level int) float64 {

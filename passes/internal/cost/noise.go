@@ -3,7 +3,6 @@ package cost
 import (
 	"iter"
 	"math"
-	"slices"
 
 	"github.com/hecc/hecc/ir/he"
 )
@@ -27,13 +26,8 @@ func (c *Chain) Noise(ops []Op) float64 {
 	if c.fuseNoise(ops) > mostFuseNoise || c.fuseBias(ops) > mostFuseBias || !c.isCertain(ops) {
 		return math.Inf(1)
 	}
-	total, width := 0.0, 1
-	for i := len(ops) - 1; i >= 0; i-- {
-		op := &ops[i]
-		if op.Fuse {
-			continue
-		}
-		width = max(width, op.Period)
+	total := 0.0
+	for op, width := range Widths(ops, int(c.n/2)) {
 		share, noise := float64(width)/(c.n/2), c.noiseOf(op)
 		variance := noise.Result * share
 		switch op.Kind {
@@ -43,10 +37,10 @@ func (c *Chain) Noise(ops []Op) float64 {
 			}
 			total += op.SquareGain * op.SquareGain * noise.Inner * share
 		case Bootstrap:
-			variance = math.Pow(op.Bound()*c.bootstrapDeviation(op.Period), 2)
+			variance = math.Pow(op.Bound()*c.bootstrapDeviation(op.Period), 2) * float64(width/op.Period)
 		case Sine:
 			inAngle, inResult := c.sineDeviation(op, typicalSlot*ops[op.Args[0]].Range)
-			variance = inAngle*inAngle + inResult*inResult
+			variance = (inAngle*inAngle + inResult*inResult) * float64(width/op.Period)
 		case Linear:
 			power := 0.0
 			width = max(width, op.Steps.Width)
@@ -63,6 +57,26 @@ func (c *Chain) Noise(ops []Op) float64 {
 		total += op.Gain * op.Gain * variance
 	}
 	return math.Sqrt(total)
+}
+
+// Widths yields, from the last, the operations that the outputs depend on. With each comes the number of slots beyond
+// which all later ones treat its repeats alike, so that decryption averages their noise.
+func Widths(ops []Op, slots int) iter.Seq2[*Op, int] {
+	return func(yield func(*Op, int) bool) {
+		width := 1
+		for i := len(ops) - 1; i >= 0; i-- {
+			op := &ops[i]
+			if op.Fuse {
+				continue
+			}
+			if width = max(width, op.Period); !yield(op, width) {
+				return
+			}
+			if width = max(width, op.Steps.Width); op.Sharp {
+				width = slots
+			}
+		}
+	}
 }
 
 func (c *Chain) noiseOf(op *Op) he.Noise {
@@ -149,16 +163,11 @@ func isStable(depth int, variance float64) bool {
 
 // LeastNoise returns a floor under Noise for every chain whose scales are near 2^scaleBits.
 func LeastNoise(ops []Op, logN, scaleBits int) float64 {
-	total, width, n := 0.0, 1, math.Exp2(float64(logN))
-	for _, op := range slices.Backward(ops) {
-		if op.Fuse {
-			continue
-		}
-		width = max(width, op.Period)
+	total, n := 0.0, math.Exp2(float64(logN))
+	for op, width := range Widths(ops, int(n/2)) {
 		if op.Kind == Linear || op.Kind == Series || op.Kind == Product {
 			total += (op.Gain*op.Gain + op.SquareGain*op.SquareGain) * float64(width) / (n / 2)
 		}
-		width = max(width, op.Steps.Width)
 	}
 	return math.Sqrt(total) * n / 6 / math.Exp2(float64(scaleBits))
 }

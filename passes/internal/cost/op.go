@@ -24,7 +24,7 @@ type Op struct {
 	ResultLevel int
 	// These are as in package he.
 	Gain, SquareGain, Range float64
-	Fuse                    bool
+	Fuse, Sharp             bool
 	Sway                    *he.Sway
 	Steps                   Steps
 	// Products counts a series' products of two ciphertexts, and Terms its non-zero coefficients.

@@ -104,7 +104,7 @@ func newPass(ctx context.Context, p *tensor.Program, options Options) *pass {
 	}
 	for _, v := range slices.Backward(p.Values) {
 		decides := (isJump(v) || ranks(v)) && s.isOnServer(v)
-		if decides {
+		if decides && !looksUp(v) {
 			s.decisions++
 		}
 		for _, arg := range v.Args {

@@ -12,9 +12,9 @@ import (
 const (
 	// The margins of all steps are to flag about this share of the samples. A margin after a fitted series must
 	// also hold that series' error, and is worth more.
-	flaggedShare, blurredShare = 0.0005, 0.0025
-	// A margin is this many times the error that its argument may have.
-	marginOverError = 4
+	flaggedShare, blurredShare = 0.001, 0.0025
+	// A margin is so many times the error that the tolerance allows its argument. Noise takes only an eighth of that.
+	marginOverError, marginOverBlur = 1.5, 4
 	// These bound a margin, as a share of the size of its argument.
 	leastMargin, mostMargin = 0x1p-21, 0x1p-5
 	// One series can follow a step that no sample comes within this share of their span of.
@@ -71,15 +71,17 @@ func newCloseness(gaps []float64, samples int, reach float64) closeness {
 // newStep takes the margin from the density of the nearest gaps.
 func (b *builder) newStep(x *tensor.Value, c closeness) *tensor.Step {
 	const nearest, mostDecisions = 16, 16
-	share, margin := flaggedShare, mostMargin*c.reach
+	share, overError, margin := flaggedShare, marginOverError, mostMargin*c.reach
 	if b.blurred[x] {
-		share = blurredShare
+		share, overError = blurredShare, marginOverBlur
 	}
 	if count := min(len(c.gaps), nearest); count > 0 {
-		margin = min(margin, share/float64(min(b.decisions, mostDecisions))*float64(c.samples)*c.gaps[count-1]/float64(count))
+		// Numbers that are few, as a forest's scores are, may crowd at some distance and yet never come nearer.
+		spacing := max(c.gaps[count-1]/float64(count), c.gaps[0])
+		margin = min(margin, share/float64(min(b.decisions, mostDecisions))*float64(c.samples)*spacing)
 	}
 	margin = max(margin, leastMargin*c.reach)
-	return &tensor.Step{Margin: margin, Unit: margin / marginOverError / b.options.Tolerance}
+	return &tensor.Step{Margin: margin, Unit: margin / overError / b.options.Tolerance}
 }
 
 // stepAt applies a step. With ties, it moves it to one side of its margin, so that 0 gives 0.

@@ -46,10 +46,10 @@ func truth(b bool) float64 {
 	return 0
 }
 
-// asCycle writes the listing as slope·x plus a function of x modulo a period, if it is one.
-func (l listing) asCycle(period int) (slope float64, cycle []float64) {
+// asCycle writes the listing as slope·x plus a function of x modulo a period, if it is one. The slope is 0 unless it mayClimb.
+func (l listing) asCycle(period int, mayClimb bool) (slope float64, cycle []float64) {
 	first := max(slices.IndexFunc(l.values, func(y float64) bool { return !math.IsNaN(y) }), 0)
-	if first+2*period <= len(l.values) && !math.IsNaN(l.values[first+period]) {
+	if mayClimb && first+2*period <= len(l.values) && !math.IsNaN(l.values[first+period]) {
 		slope = (l.values[first+period] - l.values[first]) / float64(period)
 	}
 	cycle, start := slices.Repeat([]float64{math.NaN()}, period), int(math.Mod(l.lo, float64(period)))+period
@@ -98,7 +98,8 @@ func (b *builder) definedTable(x *tensor.Value, l listing, entries int) *tensor.
 		return b.reshape(b.weigh(hot, 1, func(row, _ int) float64 { return zeroIfNaN(l.at(float64(row))) }), x.Shape)
 	}
 	for period := 1; period <= entries; period++ {
-		slope, cycle := l.asCycle(period)
+		// A slope passes on the noise of x, which a table alone does not.
+		slope, cycle := l.asCycle(period, period == 1 || len(l.values) > entries)
 		switch {
 		case cycle == nil:
 		case period == 1:

@@ -33,7 +33,7 @@ func (g *graph) outline(packings []*packing) []cost.Op {
 			op.Depth, op.Turns = 0, n.value.Op.(*tensor.Sine).Turns
 		case cost.Series:
 			op.Depth = (&runtime.Polynomial{Coefficients: n.coefficients()}).Depth()
-			op.SquareGain = g.squareGain(n)
+			op.SquareGain, op.Sharp = g.squareGain(n), g.Series[n.value].IsSharp
 			op.Products, op.Terms = cost.CountProducts(n.coefficients())
 		default:
 		}
@@ -95,7 +95,8 @@ func (g *graph) emit(ctx context.Context, logN int, packings []*packing) (p *he.
 				p.Spec.Encrypted()[n.terms[0].node.place].Layout = v.Args[0].Layout
 			}
 		case cost.Series:
-			v.Op = &he.Polynomial{Series: &runtime.Polynomial{Level: he.Unplaced, Coefficients: n.coefficients()}, SquareGain: g.squareGain(n)}
+			series := &runtime.Polynomial{Level: he.Unplaced, Coefficients: n.coefficients()}
+			v.Op = &he.Polynomial{Series: series, SquareGain: g.squareGain(n), Sharp: g.Series[n.value].IsSharp}
 		case cost.Product:
 			v.Op = &he.Mul{}
 		case cost.Sine:

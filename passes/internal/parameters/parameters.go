@@ -102,10 +102,17 @@ func needsOf(ops []cost.Op, logN int, budget float64) needs {
 		n.reserve, b.Periods = ops[op.Args[0]].Level, append(b.Periods, op.Period)
 		if op.Kind == cost.Sine {
 			b.Turns = max(b.Turns, op.Turns*ops[op.Args[0]].Range)
-		} else {
-			op.Gain *= op.Bound()
 		}
-		squaredGains[op.Kind] += op.Gain * op.Gain
+		squaredGains[op.Kind] = 0
+	}
+	for op, width := range cost.Widths(ops, 1<<(logN-1)) {
+		// A shorter period's deviation is less, by as much as it averages more.
+		if gain := op.Gain; op.Kind.Bootstraps() {
+			if op.Kind == cost.Bootstrap {
+				gain *= op.Bound()
+			}
+			squaredGains[op.Kind] += gain * gain * max(float64(width)/float64(slices.Max(b.Periods)), 1)
+		}
 	}
 	deviation := func(kind cost.Kind) float64 {
 		if _, isUsed := squaredGains[kind]; !isUsed {

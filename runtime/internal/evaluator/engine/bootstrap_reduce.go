@@ -34,29 +34,37 @@ func fitCosine(spec *BootstrapSpec) []float64 {
 		variance = sparseWeight / 12.0
 		// leastWeight keeps the error small for the rare multiples too.
 		leastWeight = 4e-6
+		// Exact tables count on the worst error, and so need more for those, and for the sine's peaks.
+		exactWeight, peakWeight = 1e-3, 1e3
 		// ridge keeps the coefficients small where the points leave them free.
 		ridge = 0x1p-40
 	)
 	terms, reach := spec.Degree/2+1, spec.reach()
 	var rows [][]float64
-	add := func(t, multiple float64) {
-		y, weight := t-0.25, math.Sqrt(math.Exp(-multiple*multiple/(2*variance))+leastWeight)
+	add := func(y, weight float64) {
 		row := make([]float64, terms, terms+1)
 		for k := range row {
 			row[k] = weight * math.Cos(float64(2*k)*math.Acos(y/reach))
 		}
 		rows = append(rows, append(row, weight*math.Cos(math.Pi*y)))
 	}
-	if spec.Circle {
-		for i := range 8 * terms {
-			t := 0.25 + reach*math.Cos(math.Pi*(float64(i)+0.5)/float64(8*terms))
-			add(t, t)
-		}
+	isExact, least := spec.Circle && spec.Degree == fullDegree, leastWeight
+	if isExact {
+		least = exactWeight
 	}
+	likely := func(t float64) float64 { return math.Sqrt(math.Exp(-t*t/(2*variance)) + least) }
 	for multiple := -float64(maxMultiple); multiple <= maxMultiple && !spec.Circle; multiple++ {
 		for _, node := range []float64{-math.Sqrt(3) / 2, 0, math.Sqrt(3) / 2} {
-			add(multiple+node/spec.Ratio, multiple)
+			add(multiple+node/spec.Ratio-0.25, likely(multiple))
 		}
+	}
+	for i := 0; i < 8*terms && spec.Circle; i++ {
+		y := reach * math.Cos(math.Pi/2*(float64(i)+0.5)/float64(8*terms))
+		add(y, likely(y))
+	}
+	// A table reads the sine as an angle, which an error at a peak moves most.
+	for peak := 0.0; peak < reach && isExact; peak++ {
+		add(peak, peakWeight)
 	}
 	for k := range terms {
 		row := make([]float64, terms+1)

@@ -42,21 +42,22 @@ func TestReductionFitsEveryMultiple(t *testing.T) {
 	}
 }
 
-// The bound on the noise of exact tables counts on these errors.
+// The models of the noise count on these errors. The worst is one of the angle, but for a trace at the sine's peaks.
 func TestReductionFitsWholeTurns(t *testing.T) {
-	for degree, limit := range map[int]struct{ typical, worst float64 }{shortDegree: {2.8e-7, 1.2e-4}, fullDegree: {3e-9, 1e-6}} {
+	for degree, limit := range map[int]struct{ typical, inAngle, atPeaks float64 }{shortDegree: {2.8e-7, 0, 1.2e-4}, fullDegree: {1.2e-8, 1.5e-6, 1e-10}} {
 		spec := &BootstrapSpec{Degree: degree, Circle: true}
-		cosine, squares, weights, worst := fitCosine(spec), 0.0, 0.0, 0.0
-		for y := -spec.reach(); y < spec.reach(); y += 0.002 {
+		cosine, squares, weights, beyond := fitCosine(spec), 0.0, 0.0, 0.0
+		for y := -spec.reach(); y < spec.reach(); y += 0.0005 {
 			c := 0.0
 			for k, coefficient := range cosine {
 				c += coefficient * math.Cos(float64(2*k)*math.Acos(y/spec.reach()))
 			}
 			gap, weight := math.Abs(2*c*c-1-math.Cos(2*math.Pi*y)), math.Exp(-(y+0.25)*(y+0.25)/((sparseWeight+1)/6.0))
-			squares, weights, worst = squares+weight*gap*gap, weights+weight, max(worst, gap)
+			squares, weights = squares+weight*gap*gap, weights+weight
+			beyond = max(beyond, gap-limit.inAngle*math.Abs(math.Sin(2*math.Pi*y)))
 		}
-		if typical := math.Sqrt(squares / weights); !(typical < limit.typical && worst < limit.worst) {
-			t.Errorf("degree %d: the error is typically %.2g, and at worst %.2g", degree, typical, worst)
+		if typical := math.Sqrt(squares / weights); !(typical < limit.typical && beyond < limit.atPeaks) {
+			t.Errorf("degree %d: the error is typically %.2g, and passes that of the angle by %.2g", degree, typical, beyond)
 		}
 	}
 }
