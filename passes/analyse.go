@@ -23,7 +23,8 @@ func encodeInputs(ctx context.Context, w rewritten) (_ rewritten, err error) {
 // spellDiscrete leaves nothing that jumps on the server but exact tables, steps, and what one series can follow.
 func spellDiscrete(ctx context.Context, w rewritten) (_ rewritten, err error) {
 	options := discrete.Options{
-		Samples: w.samples.all(w.program), Calibrated: w.samples.ordinary != nil, Tolerance: w.options.Tolerance, EncryptedTail: w.options.EncryptedTail,
+		Widening: w.widening, EncryptedTail: w.options.EncryptedTail,
+		Samples: w.samples.all(w.program), Calibrated: w.samples.ordinary != nil, Tolerance: w.options.Tolerance,
 	}
 	w.program, w.promises, err = discrete.Run(ctx, w.program, options)
 	return w, err

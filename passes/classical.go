@@ -58,6 +58,8 @@ type rewritten struct {
 	rounding *Rounding
 	forest   *trees.Result
 	promises domain.Promises
+	// widening is the driver's choice for the margins of steps.
+	widening float64
 }
 
 func (w rewritten) result() Result {

@@ -3,14 +3,20 @@ package passes
 import (
 	"context"
 	"errors"
+	"slices"
 	"sync"
 
+	"github.com/hecc/hecc/internal/lineage"
+	"github.com/hecc/hecc/ir/tensor"
 	"github.com/hecc/hecc/passes/internal/page"
 	"github.com/hecc/hecc/passes/internal/split"
 )
 
 // cautions shrink the budgets, in turn, after each rehearsal that misses the tolerance.
 var cautions = []float64{1, 0.6, 0.36}
+
+// widenings multiply the margins of steps, in turn.
+var widenings = []float64{1, 4, 16}
 
 // thrifts trade ever more speed for the host's memory in the assisted mode.
 var thrifts = []float64{0, 1, 4, 16, 256, 1e9}
@@ -100,14 +106,28 @@ func (a *attempt) compile(ctx context.Context, s *screened) (result *Result, c *
 	}
 	w := apply(ctx, a, unroundPass, s)
 	w = apply(ctx, a, encodePass, w)
-	w = apply(ctx, a, discretePass, w)
-	w = apply(ctx, a, simplifyPass, w)
-	w = apply(ctx, a, treesPass, w)
-	b := apply(ctx, a, domainsPass, w)
-	if c = apply(ctx, a, calibratePass, b); a.err == nil {
-		result, a.err = a.searchDemands(ctx, c)
+	if a.err == nil {
+		result, c, a.err = a.searchMargins(ctx, w)
 	}
 	return result, c
+}
+
+// searchMargins widens the margins of steps until some parameters are precise enough for them.
+func (d *driver) searchMargins(ctx context.Context, encoded rewritten) (result *Result, c *calibrated, err error) {
+	for _, encoded.widening = range widenings {
+		a := d.begin()
+		spelled := apply(ctx, a, discretePass, encoded)
+		w := apply(ctx, a, simplifyPass, spelled)
+		w = apply(ctx, a, treesPass, w)
+		b := apply(ctx, a, domainsPass, w)
+		if c = apply(ctx, a, calibratePass, b); a.err != nil {
+			return nil, c, a.err
+		}
+		if result, err = d.searchDemands(ctx, c); !is[outOfReach](err) || !slices.ContainsFunc(spelled.program.Values, lineage.Is[*tensor.Step]) {
+			break
+		}
+	}
+	return result, c, err
 }
 
 // searchDemands gives up precision beyond the tolerance, which is not worth a refusal.

@@ -158,7 +158,7 @@ var circuitPasses = map[string]func(context.Context, lowered) (lowered, error){
 func (s settings) runOnCircuit(ctx context.Context, out io.Writer, source string) error {
 	c := &calibrated{}
 	c.screened = &screened{given: given{job: &job{options: s.Options}}}
-	a := &approximated{asked: asked{c, demand{quiet: 1}, 1}}
+	a := &approximated{asked: asked{calibrated: c, demand: demand{quiet: 1}, caution: 1}}
 	l := lowered{rings: &rings{approximated: a}, circuit: must(he.Parse(source)), reserves: map[*he.Value]int{}}
 	for number, level := range s.Raise {
 		l.reserves[l.circuit.Values[number]] = level

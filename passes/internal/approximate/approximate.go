@@ -49,6 +49,8 @@ type Result struct {
 	Series map[*tensor.Value]*Series
 	// Typical and Rare hold the outcome for each of those calibration samples.
 	Typical, Rare Outcome
+	// OnStep marks the arguments of the series that jump at 0.
+	OnStep map[*tensor.Value]bool
 	// IsExact says that the program has exact tables. Each Series then has its Sway.
 	IsExact bool
 	// AtWorst is the error if every argument fell where its polynomial is worst.

@@ -19,6 +19,7 @@ import (
 // as operations of their own: packing folds them into the neighbouring maps.
 func rewrite(ctx context.Context, p *tensor.Program, sites []*site, sensitivity calibrate.Sensitivity) (*Result, error) {
 	r := &Result{Program: &tensor.Program{}, Sensitivity: calibrate.Sensitivity{}, Series: map[*tensor.Value]*Series{}, IsExact: domain.HasTables(p)}
+	r.OnStep = map[*tensor.Value]bool{}
 	sines := map[sineKey]*tensor.Value{}
 	copies := map[*tensor.Value]*tensor.Value{}
 	for _, v := range p.Values {

@@ -115,6 +115,7 @@ func (r *Result) addSign(s *site, u *tensor.Value, sensitivity []float64) *tenso
 		r.Series[y] = &Series{Origin: y.Origin, Degree: len(op.Coefficients) - 1, Exact: true, Lo: -1, Hi: 1, Target: op.Eval}
 		return y
 	}
+	r.OnStep[u] = true
 	// Noise matters as much as it moves the step, and so less after each push.
 	matters, degree := math.Pow(s.interval.radius.At(0)/s.sign.Unit, 2)/float64(u.Shape.Size()), 1
 	for _, p := range s.sign.pushes {

@@ -46,7 +46,7 @@ func TestRecipesMeetTheirDeviation(t *testing.T) {
 		for _, periods := range [][]int{{1}, {32}, {1024, 32}, {4096, 8192, 16384}, {1 << (logN - 1)}} {
 			for precision := 10; precision <= 18; precision += 2 {
 				deviation, scaleBits := math.Exp2(-float64(precision)), max(precision+logN, 28)
-				recipes, least := Recipes(logN, scaleBits, periods, deviation), 0
+				recipes, least := Recipes(logN, scaleBits, Need{Periods: periods, Plain: deviation}), 0
 				if len(recipes) == 0 || len(recipes) > 4 {
 					t.Errorf("log N %d, periods %v, %d bits: there are %d recipes", logN, periods, precision, len(recipes))
 				}
@@ -73,7 +73,7 @@ func TestRecipesMeetTheirDeviation(t *testing.T) {
 func TestLessPrecisionTakesFewerBits(t *testing.T) {
 	least := math.MaxInt
 	for precision := 18.0; precision >= 10; precision -= 2 {
-		r := Recipes(15, 33, []int{1024}, math.Exp2(-precision))[0]
+		r := Recipes(15, 33, Need{Periods: []int{1024}, Plain: math.Exp2(-precision)})[0]
 		if size := sum(r.OwnBits); size >= least {
 			t.Errorf("%g bits take %d, and more took %d", precision, size, least)
 		}
@@ -83,13 +83,13 @@ func TestLessPrecisionTakesFewerBits(t *testing.T) {
 
 func TestImpossibleRequestsHaveNoRecipe(t *testing.T) {
 	for name, recipes := range map[string][]Recipe{
-		"below the result's rounding": Recipes(16, 28, []int{32768}, 0x1p-16),
-		"beyond any prime":            Recipes(16, 54, []int{32768}, 0x1p-35),
-		"small ring":                  Recipes(13, 28, []int{64}, 0x1p-10),
-		"no period":                   Recipes(15, 28, nil, 0x1p-10),
-		"long period":                 Recipes(15, 28, []int{32768}, 0x1p-10),
-		"odd period":                  Recipes(15, 28, []int{12}, 0x1p-10),
-		"no deviation":                Recipes(15, 28, []int{64}, 0),
+		"below the result's rounding": Recipes(16, 28, Need{Periods: []int{32768}, Plain: 0x1p-16}),
+		"beyond any prime":            Recipes(16, 54, Need{Periods: []int{32768}, Plain: 0x1p-35}),
+		"small ring":                  Recipes(13, 28, Need{Periods: []int{64}, Plain: 0x1p-10}),
+		"no period":                   Recipes(15, 28, Need{Periods: nil, Plain: 0x1p-10}),
+		"long period":                 Recipes(15, 28, Need{Periods: []int{32768}, Plain: 0x1p-10}),
+		"odd period":                  Recipes(15, 28, Need{Periods: []int{12}, Plain: 0x1p-10}),
+		"no deviation":                Recipes(15, 28, Need{Periods: []int{64}, Plain: 0}),
 	} {
 		if len(recipes) != 0 {
 			t.Errorf("%s: %+v", name, recipes)

@@ -100,7 +100,7 @@ func TestARecipeBootstraps(t *testing.T) {
 		t.Skip("it makes keys at log N 15")
 	}
 	const logN, scaleBits, period, deviation = 15, 30, 1024, 0x1p-14
-	recipes := bootstrap.Recipes(logN, scaleBits, []int{period}, deviation)
+	recipes := bootstrap.Recipes(logN, scaleBits, bootstrap.Need{Periods: []int{period}, Plain: deviation})
 	literal := bootstrap.Parameters(logN, scaleBits, 7, recipes[len(recipes)-1])
 	got, model := prepare(t, literal, period)(), he.BootstrapDeviation(literal, period)
 	t.Logf("the error is 2^%.2f, the model gives 2^%.2f, and the stages took %v", math.Log2(got.deviation), math.Log2(model), got.stages)

@@ -86,6 +86,8 @@ const (
 	// Each halving of the noise, up to SpareBits of them, is worth PricePerBit of the time.
 	SpareBits   = 4
 	PricePerBit = 0.01
+	// A bootstrap that is more precise than EasyDeviation needs primes of the slowest class.
+	EasyDeviation = 0x1p-18
 	// A way to bootstrap that takes more bits must save a Worthwhile share of the time.
 	Worthwhile = 0.02
 	// Before the primes are known, a level counts as so many of a series' products, and a bootstrap as so many levels.

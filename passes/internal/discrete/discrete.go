@@ -19,6 +19,8 @@ type Options struct {
 	Samples    []calibrate.Sample
 	Calibrated bool
 	Tolerance  float64
+	// Widening multiplies the margins of steps, and with them the samples that are flagged.
+	Widening float64
 	// EncryptedTail leaves the client only to read off the winners of a ranking.
 	EncryptedTail bool
 }

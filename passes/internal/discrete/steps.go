@@ -78,9 +78,9 @@ func (b *builder) newStep(x *tensor.Value, c closeness) *tensor.Step {
 	if count := min(len(c.gaps), nearest); count > 0 {
 		// Numbers that are few, as a forest's scores are, may crowd at some distance and yet never come nearer.
 		spacing := max(c.gaps[count-1]/float64(count), c.gaps[0])
-		margin = min(margin, share/float64(min(b.decisions, mostDecisions))*float64(c.samples)*spacing)
+		margin = min(margin, b.options.Widening*share/float64(min(b.decisions, mostDecisions))*float64(c.samples)*spacing)
 	}
-	margin = max(margin, leastMargin*c.reach)
+	margin = max(margin, b.options.Widening*leastMargin*c.reach)
 	return &tensor.Step{Margin: margin, Unit: margin / overError / b.options.Tolerance}
 }
 

@@ -27,6 +27,17 @@ func (g *graph) hold(v *tensor.Value, scale []float64) *node {
 	return g.views[v].node
 }
 
+// keepIdleOffStep has a map write v, with something other than 0 in its idle slots. Noise would toss those about on a
+// step, and move its guard.
+func (g *graph) keepIdleOffStep(v *tensor.Value) {
+	const offStep = 0.125
+	ones := slices.Repeat([]float64{1}, v.Shape.Size())
+	if w := g.views[v]; w.index != nil || !w.claim(ones) {
+		g.materialise(v).claim(ones)
+	}
+	g.views[v].node.idle = offStep
+}
+
 // materialise gives v a linear node of its own, with no coding yet.
 func (g *graph) materialise(v *tensor.Value) view {
 	w, size := g.views[v], v.Shape.Size()

@@ -38,7 +38,7 @@ func (l *lowering) fill() *runtime.LinearMap {
 		m.Spell()
 		m.Terms = nil
 	}
-	slots := make([]float64, l.to.count*l.to.period)
+	slots := slices.Repeat([]float64{n.idle}, l.to.count*l.to.period)
 	for row, first := range l.to.slot {
 		for r := range l.to.repeat {
 			slots[int(first)+r] = (bias[row] - n.shift[row]) / n.scale[row]

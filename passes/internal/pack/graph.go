@@ -101,6 +101,9 @@ func buildGraph(ctx context.Context, approximated *approximate.Result, options O
 		if err := cmp.Or(ctx.Err(), g.lower(v)); err != nil {
 			return nil, err
 		}
+		if g.OnStep[v] {
+			g.keepIdleOffStep(v)
+		}
 	}
 	for i, v := range results {
 		g.addResult(v, g.resultCoding(v, options.Judge.Spreads(i)))

@@ -4,13 +4,15 @@ package place
 import (
 	"cmp"
 	"context"
+	"math"
 	"slices"
 
 	"github.com/hecc/hecc/passes/internal/cost"
 )
 
-// maxStates bounds the search on graphs with many values alive at once. Below it the search is exact.
-const maxStates = 512
+// These bound the search on graphs with many values alive at once: it keeps up to maxStates, and fewer in a long program.
+// Below that the search is exact.
+const maxStates, minStates, statesTimesOps = 512, 48, 1 << 16
 
 // Rules says what a chain of moduli allows, and at what price.
 type Rules struct {
@@ -18,7 +20,8 @@ type Rules struct {
 	Top, Above int
 	// Reserve is the level at which a bootstrap takes its argument. It is 0 if there are none.
 	Reserve int
-	// Price is that of an operation whose result is at a level. It must not fall as the level rises.
+	// Price is that of an operation whose result is at a level. It must not fall as the level rises, and rules
+	// the operation out if it is infinite.
 	Price func(op cost.Op, level int) float64
 }
 
@@ -70,6 +73,9 @@ func Search(ctx context.Context, ops []cost.Op, rules Rules) (choices []Choice, 
 			}
 			for _, choice := range rules.choices(op, max(wanted, op.ResultLevel), ceilings[i]) {
 				s := &state{make([]int32, len(live)), later.price + rules.priceOf(op, choice), choice, later}
+				if math.IsInf(s.price, 1) {
+					continue
+				}
 				copy(s.demand, rest)
 				for _, arg := range op.Args {
 					at := slices.Index(live, arg)
@@ -78,7 +84,7 @@ func Search(ctx context.Context, ops []cost.Op, rules Rules) (choices []Choice, 
 				next = append(next, s)
 			}
 		}
-		if states = prune(next); len(states) == 0 {
+		if states = prune(next, min(max(statesTimesOps/len(ops), minStates), maxStates)); len(states) == 0 {
 			return nil, 0, nil
 		}
 	}
@@ -135,7 +141,7 @@ func (r Rules) priceOf(op cost.Op, choice Choice) float64 {
 }
 
 // prune drops each state that costs no less than another and asks no less of any value.
-func prune(states []*state) []*state {
+func prune(states []*state, most int) []*state {
 	slices.SortStableFunc(states, func(a, b *state) int { return cmp.Compare(a.price, b.price) })
 	var kept []*state
 	for _, s := range states {
@@ -143,13 +149,13 @@ func prune(states []*state) []*state {
 			kept = append(kept, s)
 		}
 	}
-	if len(kept) <= maxStates {
+	if len(kept) <= most {
 		return kept
 	}
 	// The cheapest states ask the most, and may all be dead ends: keep the whole range of prices.
-	thinned := make([]*state, maxStates)
+	thinned := make([]*state, most)
 	for i := range thinned {
-		thinned[i] = kept[i*(len(kept)-1)/(maxStates-1)]
+		thinned[i] = kept[i*(len(kept)-1)/(most-1)]
 	}
 	return thinned
 }

@@ -56,9 +56,12 @@ func choose(ctx context.Context, ops []cost.Op, logN int, budget float64, bootst
 		limit = min(limit, cost.Top(place.Expand(ops, straight).Ops))
 		_, err = p.try(ctx, straight)
 	}
-	for _, rough := range roughPrices(ops) {
+	for _, way := range waysFor(ops, budget) {
+		if way.isLastResort && len(p.plans) > 0 {
+			continue
+		}
 		for reserve := 1; err == nil && reserve <= maxReserve && bootstraps; reserve++ {
-			err = p.tryBootstraps(ctx, reserve, limit, rough)
+			err = p.tryBootstraps(ctx, reserve, limit, way)
 		}
 	}
 	if err != nil {
@@ -67,29 +70,11 @@ func choose(ctx context.Context, ops []cost.Op, logN int, budget float64, bootst
 	return p.best(), p.leastNoise, nil
 }
 
-// roughPrices returns the prices to place by before there is a chain. Where there is a choice between the two kinds of
-// bootstrap, each is shunned in turn, since a chain that serves only one is shorter.
-func roughPrices(ops []cost.Op) []func(cost.Op, int) float64 {
-	if !slices.ContainsFunc(ops, func(op cost.Op) bool { return op.Twin != nil }) {
-		return []func(cost.Op, int) float64{cost.RoughPrice}
-	}
-	dearer := func(kind cost.Kind, times float64) func(cost.Op, int) float64 {
-		return func(op cost.Op, level int) float64 {
-			if op.Kind == kind {
-				return times * cost.RoughPrice(op, level)
-			}
-			return cost.RoughPrice(op, level)
-		}
-	}
-	const shunned, slightly = 1000, 1.1
-	return []func(cost.Op, int) float64{dearer(cost.Sine, shunned), dearer(cost.Bootstrap, shunned), dearer(cost.Bootstrap, slightly)}
-}
-
 // tryBootstraps tries every length of chain under a limit, with bootstraps that take their argument at one level.
-func (p *planner) tryBootstraps(ctx context.Context, reserve, limit int, rough func(cost.Op, int) float64) error {
+func (p *planner) tryBootstraps(ctx context.Context, reserve, limit int, way way) error {
 	for top := reserve + 1; top < limit; top++ {
 		// The chain is not known until the levels are, so the first placement goes by rough prices.
-		choices, _, err := place.Search(ctx, p.ops, place.Rules{Top: top, Above: cost.OwnLevels, Reserve: reserve, Price: rough})
+		choices, _, err := place.Search(ctx, p.ops, place.Rules{Top: top, Above: cost.OwnLevels, Reserve: reserve, Price: way.price})
 		if err != nil {
 			return err
 		}
@@ -100,14 +85,14 @@ func (p *planner) tryBootstraps(ctx context.Context, reserve, limit int, rough f
 			return nil
 		}
 		plan, err := p.try(ctx, choices)
-		// More levels leave less room for precision, unless they let sines do without the other kind of bootstrap.
-		if err != nil || plan == nil && !mixesBootstraps(place.Expand(p.ops, choices)) {
+		// More levels leave less room for precision, unless they spare a bootstrap that needs more.
+		if err != nil || plan == nil && !way.sparesPrecision {
 			return err
 		}
 		if plan == nil {
 			continue
 		}
-		refined, _, err := place.Search(ctx, p.ops, place.Rules{Top: cost.Top(plan.Ops), Above: cost.OwnLevels, Reserve: reserve, Price: plan.Chain.Price})
+		refined, _, err := place.Search(ctx, p.ops, place.Rules{Top: cost.Top(plan.Ops), Above: cost.OwnLevels, Reserve: reserve, Price: way.refined(plan.Chain)})
 		if err == nil && refined != nil && !p.wasTried(refined) {
 			_, err = p.try(ctx, refined)
 		}
@@ -116,10 +101,6 @@ func (p *planner) tryBootstraps(ctx context.Context, reserve, limit int, rough f
 		}
 	}
 	return nil
-}
-
-func mixesBootstraps(p *place.Placed) bool {
-	return p.Sines() != nil && slices.ContainsFunc(p.Ops, func(op cost.Op) bool { return op.Kind == cost.Bootstrap })
 }
 
 func (p *planner) wasTried(choices []place.Choice) bool {
