@@ -107,26 +107,14 @@ func TestAStepOnRealsIsRightOrFlaggedEverywhere(t *testing.T) {
 	}
 }
 
-func TestStepsThatCannotBeFollowedAreRefusedWithTheirCause(t *testing.T) {
+func TestATieThatRoundingDecidesIsRefused(t *testing.T) {
 	t.Parallel()
-	var dense []float64
-	for i := range 120 {
-		dense = append(dense, float64(i-60)/61)
-	}
-	_, _, err := column(t, false, dense, func(b *builder, x *tensor.Value) *tensor.Value { return b.unary("floor", b.times(x, 3)) })
-	if err == nil || !strings.Contains(err.Error(), `"n4" (Test)`) || !strings.Contains(err.Error(), "would be flagged for coming within") {
-		t.Errorf("samples at a step give %v", err)
-	}
 	// In float32, 3/10 is not less than 0.3. In float64 it is less than that float32.
-	_, _, err = column(t, true, []float64{1, 3, 5}, func(b *builder, x *tensor.Value) *tensor.Value {
+	_, _, err := column(t, true, []float64{1, 3, 5}, func(b *builder, x *tensor.Value) *tensor.Value {
 		return b.binary("less", b.binary("div", x, b.number(10)), b.number(float64(float32(0.3))))
 	})
 	if err == nil || !strings.Contains(err.Error(), "a tie that rounding decides") {
 		t.Errorf("a tie gives %v", err)
-	}
-	_, _, err = column(t, true, []float64{10001, 50001, 50002, 94110}, func(b *builder, x *tensor.Value) *tensor.Value { return b.binary("less", x, b.number(50001.5)) })
-	if err == nil || !strings.Contains(err.Error(), "fewer values that lie closer together") || strings.Contains(err.Error(), "GELU") {
-		t.Errorf("postcodes give %v", err)
 	}
 }
 

@@ -66,7 +66,7 @@ func TestRefusalsNameTheirCause(t *testing.T) {
 		hi       float64
 	}{
 		"does not come out whole":      {"neg", 100},
-		"no polynomial follows a step": {"floor", 100},
+		"no polynomial follows a step": {"floor", 10000},
 		`input "x0" reaches`:           {"neg", 1e200},
 	} {
 		b := newBuilder(1)

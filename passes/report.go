@@ -2,6 +2,7 @@ package passes
 
 import (
 	"math"
+	"reflect"
 	"slices"
 
 	"github.com/hecc/hecc/ir/tensor"
@@ -138,7 +139,8 @@ func approximations(series *approximate.Result) []Approximation {
 			list = append(list, Approximation{Nodes: nodeNames(s.Origin), Function: s.Function, Degree: s.Degree, Lo: s.Lo, Hi: s.Hi, Margin: s.Margin, Error: s.Error, InBootstrap: s.InSine})
 		}
 	}
-	return list
+	// The rounds of a tournament are all alike.
+	return slices.CompactFunc(list, func(a, b Approximation) bool { return reflect.DeepEqual(a, b) })
 }
 
 func (j *job) clientSteps(p *tensor.Program) []string {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"math"
 
 	"github.com/hecc/hecc/cmd/hecc/internal/check"
 	"github.com/hecc/hecc/cmd/hecc/internal/latency"
@@ -42,17 +43,23 @@ func (p fheProgram) summarise(s summary) {
 	}
 	label := "Approximated"
 	for _, a := range r.Approximations[:min(len(r.Approximations), maxListed)] {
-		margin := ""
+		remark := ""
 		if a.Margin > 0 {
-			margin = fmt.Sprintf(", flagged within %.2g of a step", a.Margin)
+			remark = fmt.Sprintf(", right beyond %.2g of a step", a.Margin)
 		}
-		s.row(label, "%s: degree %d on %.3g:%.3g%s", nodeList(a.Nodes), a.Degree, a.Lo, a.Hi, margin)
+		if a.InBootstrap {
+			remark += ", in a bootstrap"
+		}
+		s.row(label, "%s: degree %d on %.3g:%.3g%s", nodeList(a.Nodes), a.Degree, a.Lo, a.Hi, remark)
 		label = ""
 	}
 	if more := len(r.Approximations) - maxListed; more > 0 {
 		s.row("", "and %d more (--json lists them)", more)
 	} else if len(r.Approximations) == 0 {
 		s.row(label, "nothing")
+	}
+	if r.FailureProbability > 0 {
+		s.row("Exact", "each look-up and whole output is wrong with a probability under 2^%.0f", math.Ceil(math.Log2(r.FailureProbability)))
 	}
 	for _, t := range r.Trees {
 		s.row("Trees", "%s: %s, exact for every %s input", nodeList(t.Nodes), count(t.Comparisons, "comparison"), t.Resolution)

@@ -28,6 +28,9 @@ var models = map[string]func(m *testmodels.Model){
 		m.Output("y", sum.Then("Mul", sum).Named("square").Then("Concat", gap).With("axis", 1))
 	},
 	// Token i has the row (i, 10·i), and y is the floor of 0.25 plus a tenth of the sum of each row.
+	"tie": func(m *testmodels.Model) {
+		m.Output("y", m.Input("x", 1, 4).Then("Tanh").Then("Equal", m.Scalar(0)).Named("equal"))
+	},
 	"choice": func(m *testmodels.Model) {
 		m.Output("y", m.Weights(4, 2).Then("Gather", m.Input("x", 1, 4).Then("ArgMax").With("axis", 1)).Named("embed"))
 	},

@@ -25,12 +25,14 @@ const (
 	linear        = "1, linear"
 	bilinear      = "1, linear if one factor is constant"
 	series        = "P"
+	digits        = "A bootstrap for each 4 bits"
+	ranking       = "0 on the client, else S for each round"
 	softmaxLevels = "0 on the client, else 2 P + 1 or more"
 	treeLevels    = "9 to 16, exact"
 	loopLevels    = "Those of the body, for each step that needs the one before"
 )
 
-const discontinuous = "A step function: a polynomial meets the tolerance only on data that stays clear of the steps."
+const discontinuous = "Exact on whole numbers, and right outside a margin on others."
 
 var sections = []section{
 	{"Layers", "", []operator{
@@ -70,13 +72,13 @@ var sections = []section{
 	}},
 	{"Arithmetic", "", []operator{
 		{"Add", arithmetic("add"), linear, ""},
-		{"Cast", lowerCast, free, "Refused if it would round an encrypted value to an integer, narrow one to under 32 bits or drop its sign. A cast to bool is an Equal. Between float types, an encrypted value keeps its precision. Casts to text or to floats under 16 bits are refused."},
+		{"Cast", lowerCast, free, "To an integer it truncates, and wraps around in a narrower type. Dropping the sign of 64 bits is refused. A cast to bool is an Equal. Between float types, an encrypted value keeps its precision. Casts to text or to floats under 16 bits are refused."},
 		{"CastLike", lowerCastLike, free, "As Cast."},
-		{"Div", lowerDiv, "1 by a constant, else P + 1", "Integer division is for constants only."},
+		{"Div", lowerDiv, "1 by a constant, else P + 1", "Integer division is exact. By an encrypted number it takes a comparison for each bit."},
 		{"Max", extreme("max"), "P for each input after the first", ""},
 		{"Mean", lowerMean, linear, ""},
 		{"Min", extreme("min"), "P for each input after the first", ""},
-		{"Mod", lowerMod, "P by a constant, else 2 P + 2", discontinuous},
+		{"Mod", lowerMod, "P or S", discontinuous},
 		{"Mul", arithmetic("mul"), bilinear, ""},
 		{"Pow", arithmetic("pow"), "1 for a square, else P", ""},
 		{"Sub", arithmetic("sub"), linear, ""},
@@ -90,7 +92,7 @@ var sections = []section{
 		{"Asinh", unary("asinh"), series, ""},
 		{"Atan", unary("atan"), series, ""},
 		{"Atanh", unary("atanh"), series, ""},
-		{"Ceil", unary("ceil"), series, discontinuous},
+		{"Ceil", unary("ceil"), "P or S", discontinuous},
 		{"Celu", activation(celu), series, ""},
 		{"Clip", lowerClip, series, "A bound may be infinite or omitted."},
 		{"Cos", unary("cos"), series, ""},
@@ -98,7 +100,7 @@ var sections = []section{
 		{"Elu", activation(elu), series, ""},
 		{"Erf", unary("erf"), series, ""},
 		{"Exp", unary("exp"), series, ""},
-		{"Floor", unary("floor"), series, discontinuous},
+		{"Floor", unary("floor"), "P or S", discontinuous},
 		{"Gelu", activation(gelu), series, ""},
 		{"HardSigmoid", activation(hardSigmoid), series, ""},
 		{"HardSwish", activation(hardSwish), series, ""},
@@ -109,11 +111,11 @@ var sections = []section{
 		{"PRelu", activation(prelu), series, ""},
 		{"Reciprocal", unary("reciprocal"), series, ""},
 		{"Relu", unary("relu"), series, ""},
-		{"Round", unary("round"), series, discontinuous},
+		{"Round", unary("round"), "P or S", discontinuous},
 		{"Selu", activation(selu), series, ""},
-		{"Shrink", activation(shrink), series, discontinuous},
+		{"Shrink", activation(shrink), "P or S", discontinuous},
 		{"Sigmoid", unary("sigmoid"), series, ""},
-		{"Sign", unary("sign"), series, discontinuous},
+		{"Sign", unary("sign"), "P or S", discontinuous},
 		{"Sin", unary("sin"), series, ""},
 		{"Sinh", unary("sinh"), series, ""},
 		{"Softplus", unary("softplus"), series, ""},
@@ -122,32 +124,32 @@ var sections = []section{
 		{"Swish", activation(swish), series, ""},
 		{"Tan", unary("tan"), series, ""},
 		{"Tanh", unary("tanh"), series, ""},
-		{"ThresholdedRelu", activation(thresholdedRelu), series, discontinuous},
+		{"ThresholdedRelu", activation(thresholdedRelu), "P or S", discontinuous},
 	}},
 	{"Comparison and logic", "", []operator{
 		{"And", arithmetic("mul"), bilinear, ""},
-		{"Equal", comparison("equal", false), series, equalNote},
-		{"Greater", comparison("less", true), series, discontinuous},
-		{"GreaterOrEqual", comparison("lessequal", true), series, discontinuous},
+		{"Equal", comparison("equal", false), "P or S", equalNote},
+		{"Greater", comparison("less", true), "P or S", discontinuous},
+		{"GreaterOrEqual", comparison("lessequal", true), "P or S", discontinuous},
 		{"IsInf", lowerIsInf, free, finiteNote},
 		{"IsNaN", lowerIsNaN, free, missingNote},
-		{"Less", comparison("less", false), series, discontinuous},
-		{"LessOrEqual", comparison("lessequal", false), series, discontinuous},
+		{"Less", comparison("less", false), "P or S", discontinuous},
+		{"LessOrEqual", comparison("lessequal", false), "P or S", discontinuous},
 		{"Not", lowerNot, linear, ""},
 		{"Or", lowerOr, bilinear, ""},
 		{"Where", lowerWhere, "1, linear if the condition is constant", "With an encrypted condition, both branches must be finite everywhere."},
 		{"Xor", lowerXor, "1", ""},
 	}},
 	{"Bits", "", []operator{
-		{"BitShift", lowerBitShift, free, "In fhe mode, by a constant and on the way to a [look-up](tables.md#categories)."},
-		{"BitwiseAnd", bitwise("bitand", 0, 1), free, "In fhe mode, on what follows from a category, or with a mask of low bits on the way to a look-up."},
+		{"BitShift", lowerBitShift, digits, ""},
+		{"BitwiseAnd", bitwise("bitand", 0, 1), digits, ""},
 		{"BitwiseNot", lowerBitwiseNot, linear, "Not for uint64."},
-		{"BitwiseOr", bitwise("bitor", 1, -1), free, "In fhe mode, on what follows from a category."},
-		{"BitwiseXor", bitwise("bitxor", 1, -2), free, "As BitwiseOr."},
+		{"BitwiseOr", bitwise("bitor", 1, -1), digits, ""},
+		{"BitwiseXor", bitwise("bitxor", 1, -2), digits, ""},
 	}},
 	{"Reductions", "", []operator{
-		{"ArgMax", argExtreme(1), "0 on the client, else several P + ⌈log₂ n⌉", ""},
-		{"ArgMin", argExtreme(-1), "0 on the client, else several P + ⌈log₂ n⌉", ""},
+		{"ArgMax", argExtreme(1), ranking, ""},
+		{"ArgMin", argExtreme(-1), ranking, ""},
 		{"CumSum", lowerCumSum, linear, ""},
 		{"LogSoftmax", softmax(true), softmaxLevels, softmaxNote},
 		{"ReduceL1", reduction(normL1), series, ""},
@@ -161,7 +163,7 @@ var sections = []section{
 		{"ReduceSum", reduction(folding("add")), linear, ""},
 		{"ReduceSumSquare", reduction(sumSquare), "1", ""},
 		{"Softmax", softmax(false), softmaxLevels, softmaxNote},
-		{"TopK", lowerTopK, "0 on the client", topNote},
+		{"TopK", lowerTopK, ranking, topNote},
 	}},
 	{"Shapes, constants and movement", "", []operator{
 		{"Compress", lowerCompress, moves, "The condition is a constant."},

@@ -22,14 +22,14 @@ var classicalSection = section{"Classical models (ai.onnx.ml)", mlDomain, []oper
 
 // The notes of the operators that serve tables.
 const (
-	indicesNote     = "The indices are constants, or follow from one input element or a label each: see [tables.md](tables.md)."
+	indicesNote     = "The indices are constants, [the client's codes](tables.md), or [whole numbers that the server computes](integers.md)."
 	codedNote       = "Exact, on a column, a tree's leaf or a label: see [tables.md](tables.md)."
 	finiteNote      = "False for an encrypted value."
 	beforeTreesNote = "Exact on up to 256 columns of the inputs, and elsewhere a step function."
 	svmNote         = "All four kernels."
 	treesNote       = "Exact comparisons, on features that each follow from one input element: see [classical-models.md](classical-models.md)."
 	missingNote     = "True for a missing input: see [tables.md](tables.md)."
-	topNote         = "`k` is a constant. In fhe mode only at the end of a model."
+	topNote         = "`k` is a constant."
 	equalNote       = "Exact for a column against constants, text included. Other encrypted values must be whole numbers."
 	constantNote    = "Sparse values are refused."
 )

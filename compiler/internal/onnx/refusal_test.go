@@ -136,22 +136,9 @@ var faults = []struct {
 		return x.Then("MaxPool").With("kernel_shape", []int{2, 2}).Result(1)
 	}},
 	{"training", "training mode", func(m *builder, x *wire) *wire { return x.Then("Dropout", nil, m.Ints(1)) }},
-	{"rounding Cast", "rounds encrypted values", func(_ *builder, x *wire) *wire {
-		return x.Then("Softmax").Then("Cast").With("to", int(onnxpb.TensorProto_INT64))
-	}},
-	{"integer Div", "rounds encrypted values", func(m *builder, x *wire) *wire {
-		return x.Then("ArgMax").With("axis", 1).Then("ReduceSum").Then("Div", m.Ints(2))
-	}},
-	{"narrowing Cast", "narrows encrypted values", func(_ *builder, x *wire) *wire {
-		return x.Then("ArgMax").Then("Cast").With("to", int(onnxpb.TensorProto_INT8))
-	}},
 	{"float Equal", "floats for equality", func(m *builder, x *wire) *wire { return x.Then("Tanh").Then("Equal", m.Scalar(1)) }},
 	{"float to bool", "floats for equality", func(_ *builder, x *wire) *wire {
 		return x.Then("Tanh").Then("Cast").With("to", int(onnxpb.TensorProto_BOOL))
-	}},
-	{"wrapping Add", "8 bits may wrap around", func(m *builder, x *wire) *wire {
-		bytes := x.Then("Less", m.Scalar(0)).Then("Cast").With("to", int(onnxpb.TensorProto_UINT8))
-		return bytes.Then("Add", bytes)
 	}},
 	{"unsigned Neg", "64 bits may wrap around", func(m *builder, x *wire) *wire {
 		return x.Then("Less", m.Scalar(0)).Then("Cast").With("to", int(onnxpb.TensorProto_UINT64)).Then("Neg")
@@ -165,9 +152,6 @@ var faults = []struct {
 	{"Einsum terms", "does not fit an input", func(_ *builder, x *wire) *wire { return x.Then("Einsum").With("equation", "ij->j") }},
 	{"If without branches", "else_branch does not name", func(_ *builder, x *wire) *wire { return x.Then("If") }},
 	{"encrypted shape", "encrypted values decide its shape", func(_ *builder, x *wire) *wire { return x.Then("Reshape", x.Then("ArgMax")) }},
-	{"encrypted indices", "computes from several encrypted ones", func(_ *builder, x *wire) *wire {
-		return x.Then("Gather", x.Then("ArgMax").With("axis", 1).Then("ReduceSum"))
-	}},
 }
 
 func faulty(build func(*builder, *wire) *wire) *builder {

@@ -98,9 +98,8 @@ func (s *site) stepRefusal() error {
 		remedy = "look for stray values or other units in the samples, or pass --mode assisted"
 	}
 	if s.isDiscrete {
-		return s.value.Origin.Blame(hint.Add(fmt.Errorf("%v %s, and no series is exact on all that its argument can be: over some 250 whole numbers from end to end, "+
-			"or a tie that rounding decides", s.expr, cause),
-			"use fewer values that lie closer together, or pass --mode assisted"))
+		return s.value.Origin.Blame(hint.Add(fmt.Errorf("%v %s, and whole numbers come to a tie that rounding decides, or are too many to round", s.expr, cause),
+			"compare or divide the whole numbers themselves, as integers, or pass --mode assisted"))
 	}
 	return s.value.Origin.Blame(hint.Add(fmt.Errorf("%v %s, and too many inputs would be flagged for coming within %.2g of that", s.expr, cause, s.margin()),
 		"%s", remedy))

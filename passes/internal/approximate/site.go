@@ -59,6 +59,7 @@ func survey(ctx context.Context, p *tensor.Program, domains *domain.Domains, dat
 			return nil, nil, err
 		}
 		if s := discreteSite(v); s != nil {
+			s.isDiscrete = s.sign != nil && domains.IsDiscrete(v.Args[0])
 			blurred[v], siteOf[v], sites = false, s, append(sites, s)
 		}
 		op, ok := v.Op.(*tensor.Func)

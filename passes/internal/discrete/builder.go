@@ -134,7 +134,13 @@ func (b *builder) binary(name string, x, y *tensor.Value) *tensor.Value {
 	return b.apply(&tensor.Binary{Name: name}, x, y)
 }
 
-func (b *builder) sum(x, y *tensor.Value) *tensor.Value        { return b.binary("add", x, y) }
+func (b *builder) sum(x, y *tensor.Value) *tensor.Value {
+	if c, isUniform := uniformOf(x); isUniform && c == 0 && slices.Equal(x.Shape, y.Shape) {
+		return y
+	}
+	return b.binary("add", x, y)
+}
+
 func (b *builder) difference(x, y *tensor.Value) *tensor.Value { return b.binary("sub", x, y) }
 
 // product spares a side that zeros multiply, and keeps one that ones do, with the digits that are known of it.
@@ -227,7 +233,7 @@ func (b *builder) span(x *tensor.Value) (lo, hi float64) {
 	const slack = 1e-6
 	b.rely(x)
 	r := b.bounds.Of(x)
-	return math.Ceil(slices.Min(r.Lo) - slack), math.Floor(slices.Max(r.Hi) + slack)
+	return 0 - math.Floor(slack-slices.Min(r.Lo)), math.Floor(slices.Max(r.Hi) + slack)
 }
 
 func (b *builder) rely(x *tensor.Value) {
