@@ -22,7 +22,7 @@ var classes = [...]struct {
 	bits               int
 	butterfly, product float64
 }{
-	{30, 0.2e-9, 0.17e-9},
+	{30, 0.125e-9, 0.17e-9},
 	{32, 0.2e-9, 0.23e-9},
 	{40, 0.2e-9, 0.28e-9},
 	{46, 0.23e-9, 0.28e-9},

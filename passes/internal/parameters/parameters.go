@@ -26,7 +26,7 @@ const (
 )
 
 // These hold the widest primes that each class of kernel takes well.
-var specialSizes, baseSizes = []int{29, 46, 49, maxBits}, []int{30, 32}
+var specialSizes, baseSizes = []int{30, 46, 49, maxBits}, []int{30, 32}
 
 // Choice is a chain of moduli, and how a program fares on it.
 type Choice struct {

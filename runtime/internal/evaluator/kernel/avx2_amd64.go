@@ -23,6 +23,33 @@ func avx2Floats(dst *uint64, x *uint64, n int, shift uint64, mask uint64)
 func avx2Extend(dst *uint64, x *[]uint64, weights *float64, terms int, count *uint64, countWeight float64, n int, c *uint64, pivot float64)
 
 //go:noescape
+func avx2PairedFromResidues(dst *uint64, src *uint64, n int, c *uint64, w uint64, quotient uint64, scale uint64, scaleQuotient uint64)
+
+//go:noescape
+func avx2PairedFromFloats(dst *uint64, src *uint64, n int, c *uint64, w uint64, quotient uint64, scale uint64, scaleQuotient uint64)
+
+//go:noescape
+func avx2PairedToResidues(dst *uint64, src *uint64, n int, c *uint64, w uint64, quotient uint64, scale uint64, scaleQuotient uint64)
+
+//go:noescape
+func avx2PairedForwardTwo(dst *uint64, src *uint64, n int, size int, node int, w *uint64, quotient *uint64, c *uint64, scale uint64, scaleQuotient uint64)
+
+//go:noescape
+func avx2PairedForwardOne(dst *uint64, src *uint64, n int, size int, node int, w *uint64, quotient *uint64, c *uint64, scale uint64, scaleQuotient uint64)
+
+//go:noescape
+func avx2PairedForwardLeaves(dst *uint64, src *uint64, n int, size int, node int, w *uint64, quotient *uint64, c *uint64, scale uint64, scaleQuotient uint64)
+
+//go:noescape
+func avx2PairedInverseTwo(dst *uint64, src *uint64, n int, size int, node int, w *uint64, quotient *uint64, c *uint64, scale uint64, scaleQuotient uint64)
+
+//go:noescape
+func avx2PairedInverseOne(dst *uint64, src *uint64, n int, size int, node int, w *uint64, quotient *uint64, c *uint64, scale uint64, scaleQuotient uint64)
+
+//go:noescape
+func avx2PairedInverseLeaves(dst *uint64, src *uint64, n int, size int, node int, w *uint64, quotient *uint64, c *uint64, scale uint64, scaleQuotient uint64)
+
+//go:noescape
 func avx2ShortForwardOuter(dst *uint64, src *uint64, n int, size int, node int, w *uint64, quotient *uint64, c *uint64, scale uint64, scaleQuotient uint64)
 
 //go:noescape

@@ -329,6 +329,1441 @@ term:
 DATA avx2Table3<>+0(SB)/8, $0x4338000000000000
 GLOBL avx2Table3<>(SB), RODATA|NOPTR, $8
 
+// func avx2PairedFromResidues(dst *uint64, src *uint64, n int, c *uint64, w uint64, quotient uint64, scale uint64, scaleQuotient uint64)
+// Requires: AVX, AVX2
+TEXT ·avx2PairedFromResidues(SB), NOSPLIT, $0-64
+	MOVQ         c+24(FP), AX
+	VPBROADCASTD (AX), Y0
+	VPADDD       Y0, Y0, Y1
+	MOVQ         src+8(FP), AX
+	MOVQ         n+16(FP), CX
+	LEAQ         (AX)(CX*8), CX
+	VPBROADCASTQ w+32(FP), Y2
+	VPBROADCASTQ quotient+40(FP), Y3
+	MOVQ         dst+0(FP), DX
+	XORQ         BX, BX
+
+column:
+	VMOVDQU  (AX)(BX*8), Y4
+	VPSUBD   Y1, Y4, Y5
+	VPMINUD  Y5, Y4, Y4
+	VMOVDQU  (CX)(BX*8), Y5
+	VPSUBD   Y1, Y5, Y6
+	VPMINUD  Y6, Y5, Y5
+	VPMULUDQ Y2, Y5, Y6
+	VPMULUDQ Y3, Y5, Y5
+	VPSHUFD  $0xf5, Y5, Y5
+	VPMULUDQ Y0, Y5, Y5
+	VPSUBD   Y5, Y6, Y5
+	VPADDD   Y5, Y4, Y6
+	VPADDD   Y1, Y4, Y4
+	VPSUBD   Y5, Y4, Y4
+	VPSLLQ   $0x20, Y4, Y4
+	VPBLENDD $0xaa, Y4, Y6, Y4
+	VMOVDQU  Y4, (DX)(BX*8)
+	VMOVDQU  32(AX)(BX*8), Y4
+	VPSUBD   Y1, Y4, Y5
+	VPMINUD  Y5, Y4, Y4
+	VMOVDQU  32(CX)(BX*8), Y5
+	VPSUBD   Y1, Y5, Y6
+	VPMINUD  Y6, Y5, Y5
+	VPMULUDQ Y2, Y5, Y6
+	VPMULUDQ Y3, Y5, Y5
+	VPSHUFD  $0xf5, Y5, Y5
+	VPMULUDQ Y0, Y5, Y5
+	VPSUBD   Y5, Y6, Y5
+	VPADDD   Y5, Y4, Y6
+	VPADDD   Y1, Y4, Y4
+	VPSUBD   Y5, Y4, Y4
+	VPSLLQ   $0x20, Y4, Y4
+	VPBLENDD $0xaa, Y4, Y6, Y4
+	VMOVDQU  Y4, 32(DX)(BX*8)
+	VMOVDQU  64(AX)(BX*8), Y4
+	VPSUBD   Y1, Y4, Y5
+	VPMINUD  Y5, Y4, Y4
+	VMOVDQU  64(CX)(BX*8), Y5
+	VPSUBD   Y1, Y5, Y6
+	VPMINUD  Y6, Y5, Y5
+	VPMULUDQ Y2, Y5, Y6
+	VPMULUDQ Y3, Y5, Y5
+	VPSHUFD  $0xf5, Y5, Y5
+	VPMULUDQ Y0, Y5, Y5
+	VPSUBD   Y5, Y6, Y5
+	VPADDD   Y5, Y4, Y6
+	VPADDD   Y1, Y4, Y4
+	VPSUBD   Y5, Y4, Y4
+	VPSLLQ   $0x20, Y4, Y4
+	VPBLENDD $0xaa, Y4, Y6, Y4
+	VMOVDQU  Y4, 64(DX)(BX*8)
+	VMOVDQU  96(AX)(BX*8), Y4
+	VPSUBD   Y1, Y4, Y5
+	VPMINUD  Y5, Y4, Y4
+	VMOVDQU  96(CX)(BX*8), Y5
+	VPSUBD   Y1, Y5, Y6
+	VPMINUD  Y6, Y5, Y5
+	VPMULUDQ Y2, Y5, Y6
+	VPMULUDQ Y3, Y5, Y5
+	VPSHUFD  $0xf5, Y5, Y5
+	VPMULUDQ Y0, Y5, Y5
+	VPSUBD   Y5, Y6, Y5
+	VPADDD   Y5, Y4, Y6
+	VPADDD   Y1, Y4, Y4
+	VPSUBD   Y5, Y4, Y4
+	VPSLLQ   $0x20, Y4, Y4
+	VPBLENDD $0xaa, Y4, Y6, Y4
+	VMOVDQU  Y4, 96(DX)(BX*8)
+	ADDQ     $0x10, BX
+	CMPQ     BX, n+16(FP)
+	JB       column
+	VZEROUPPER
+	RET
+
+// func avx2PairedFromFloats(dst *uint64, src *uint64, n int, c *uint64, w uint64, quotient uint64, scale uint64, scaleQuotient uint64)
+// Requires: AVX, AVX2, FMA3
+TEXT ·avx2PairedFromFloats(SB), NOSPLIT, $0-64
+	MOVQ         c+24(FP), AX
+	VPBROADCASTD (AX), Y0
+	VPADDD       Y0, Y0, Y1
+	MOVQ         src+8(FP), CX
+	MOVQ         n+16(FP), DX
+	LEAQ         (CX)(DX*8), DX
+	VPBROADCASTQ w+32(FP), Y2
+	VPBROADCASTQ quotient+40(FP), Y3
+	VPBROADCASTQ 8(AX), Y4
+	VPBROADCASTQ 16(AX), Y5
+	VPBROADCASTQ avx2Table3<>+0(SB), Y6
+	VPBROADCASTQ avx2Table2<>+0(SB), Y7
+	MOVQ         dst+0(FP), AX
+	XORQ         BX, BX
+
+column:
+	VMOVDQU      (CX)(BX*8), Y7
+	VMOVDQU      Y6, Y8
+	VFMADD231PD  Y5, Y7, Y8
+	VSUBPD       Y6, Y8, Y8
+	VFNMADD231PD Y4, Y8, Y7
+	VADDPD       Y6, Y7, Y7
+	VPADDD       Y0, Y7, Y7
+	VMOVDQU      (DX)(BX*8), Y8
+	VMOVDQU      Y6, Y9
+	VFMADD231PD  Y5, Y8, Y9
+	VSUBPD       Y6, Y9, Y9
+	VFNMADD231PD Y4, Y9, Y8
+	VADDPD       Y6, Y8, Y8
+	VPADDD       Y0, Y8, Y8
+	VPMULUDQ     Y2, Y8, Y9
+	VPMULUDQ     Y3, Y8, Y8
+	VPSHUFD      $0xf5, Y8, Y8
+	VPMULUDQ     Y0, Y8, Y8
+	VPSUBD       Y8, Y9, Y8
+	VPADDD       Y8, Y7, Y9
+	VPADDD       Y1, Y7, Y7
+	VPSUBD       Y8, Y7, Y7
+	VPSLLQ       $0x20, Y7, Y7
+	VPBLENDD     $0xaa, Y7, Y9, Y7
+	VMOVDQU      Y7, (AX)(BX*8)
+	VMOVDQU      32(CX)(BX*8), Y7
+	VMOVDQU      Y6, Y8
+	VFMADD231PD  Y5, Y7, Y8
+	VSUBPD       Y6, Y8, Y8
+	VFNMADD231PD Y4, Y8, Y7
+	VADDPD       Y6, Y7, Y7
+	VPADDD       Y0, Y7, Y7
+	VMOVDQU      32(DX)(BX*8), Y8
+	VMOVDQU      Y6, Y9
+	VFMADD231PD  Y5, Y8, Y9
+	VSUBPD       Y6, Y9, Y9
+	VFNMADD231PD Y4, Y9, Y8
+	VADDPD       Y6, Y8, Y8
+	VPADDD       Y0, Y8, Y8
+	VPMULUDQ     Y2, Y8, Y9
+	VPMULUDQ     Y3, Y8, Y8
+	VPSHUFD      $0xf5, Y8, Y8
+	VPMULUDQ     Y0, Y8, Y8
+	VPSUBD       Y8, Y9, Y8
+	VPADDD       Y8, Y7, Y9
+	VPADDD       Y1, Y7, Y7
+	VPSUBD       Y8, Y7, Y7
+	VPSLLQ       $0x20, Y7, Y7
+	VPBLENDD     $0xaa, Y7, Y9, Y7
+	VMOVDQU      Y7, 32(AX)(BX*8)
+	VMOVDQU      64(CX)(BX*8), Y7
+	VMOVDQU      Y6, Y8
+	VFMADD231PD  Y5, Y7, Y8
+	VSUBPD       Y6, Y8, Y8
+	VFNMADD231PD Y4, Y8, Y7
+	VADDPD       Y6, Y7, Y7
+	VPADDD       Y0, Y7, Y7
+	VMOVDQU      64(DX)(BX*8), Y8
+	VMOVDQU      Y6, Y9
+	VFMADD231PD  Y5, Y8, Y9
+	VSUBPD       Y6, Y9, Y9
+	VFNMADD231PD Y4, Y9, Y8
+	VADDPD       Y6, Y8, Y8
+	VPADDD       Y0, Y8, Y8
+	VPMULUDQ     Y2, Y8, Y9
+	VPMULUDQ     Y3, Y8, Y8
+	VPSHUFD      $0xf5, Y8, Y8
+	VPMULUDQ     Y0, Y8, Y8
+	VPSUBD       Y8, Y9, Y8
+	VPADDD       Y8, Y7, Y9
+	VPADDD       Y1, Y7, Y7
+	VPSUBD       Y8, Y7, Y7
+	VPSLLQ       $0x20, Y7, Y7
+	VPBLENDD     $0xaa, Y7, Y9, Y7
+	VMOVDQU      Y7, 64(AX)(BX*8)
+	VMOVDQU      96(CX)(BX*8), Y7
+	VMOVDQU      Y6, Y8
+	VFMADD231PD  Y5, Y7, Y8
+	VSUBPD       Y6, Y8, Y8
+	VFNMADD231PD Y4, Y8, Y7
+	VADDPD       Y6, Y7, Y7
+	VPADDD       Y0, Y7, Y7
+	VMOVDQU      96(DX)(BX*8), Y8
+	VMOVDQU      Y6, Y9
+	VFMADD231PD  Y5, Y8, Y9
+	VSUBPD       Y6, Y9, Y9
+	VFNMADD231PD Y4, Y9, Y8
+	VADDPD       Y6, Y8, Y8
+	VPADDD       Y0, Y8, Y8
+	VPMULUDQ     Y2, Y8, Y9
+	VPMULUDQ     Y3, Y8, Y8
+	VPSHUFD      $0xf5, Y8, Y8
+	VPMULUDQ     Y0, Y8, Y8
+	VPSUBD       Y8, Y9, Y8
+	VPADDD       Y8, Y7, Y9
+	VPADDD       Y1, Y7, Y7
+	VPSUBD       Y8, Y7, Y7
+	VPSLLQ       $0x20, Y7, Y7
+	VPBLENDD     $0xaa, Y7, Y9, Y7
+	VMOVDQU      Y7, 96(AX)(BX*8)
+	ADDQ         $0x10, BX
+	CMPQ         BX, n+16(FP)
+	JB           column
+	VZEROUPPER
+	RET
+
+// func avx2PairedToResidues(dst *uint64, src *uint64, n int, c *uint64, w uint64, quotient uint64, scale uint64, scaleQuotient uint64)
+// Requires: AVX, AVX2
+TEXT ·avx2PairedToResidues(SB), NOSPLIT, $0-64
+	MOVQ         c+24(FP), AX
+	VPBROADCASTD (AX), Y0
+	VPADDD       Y0, Y0, Y1
+	MOVQ         dst+0(FP), AX
+	MOVQ         n+16(FP), CX
+	LEAQ         (AX)(CX*8), CX
+	MOVQ         src+8(FP), DX
+	VPBROADCASTQ w+32(FP), Y2
+	VPBROADCASTQ quotient+40(FP), Y3
+	VPBROADCASTQ scale+48(FP), Y4
+	VPBROADCASTQ scaleQuotient+56(FP), Y5
+	VPBROADCASTQ avx2Table4<>+0(SB), Y6
+	XORQ         BX, BX
+
+column:
+	VMOVDQU  (DX)(BX*8), Y7
+	VPSHUFD  $0xf5, Y7, Y8
+	VPADDD   Y8, Y7, Y9
+	VPADDD   Y1, Y7, Y7
+	VPSUBD   Y8, Y7, Y7
+	VPMULUDQ Y4, Y9, Y8
+	VPMULUDQ Y5, Y9, Y9
+	VPSHUFD  $0xf5, Y9, Y9
+	VPMULUDQ Y0, Y9, Y9
+	VPSUBD   Y9, Y8, Y8
+	VPSUBD   Y0, Y8, Y9
+	VPMINUD  Y9, Y8, Y8
+	VPBLENDD $0xaa, Y6, Y8, Y8
+	VMOVDQU  Y8, (AX)(BX*8)
+	VPMULUDQ Y2, Y7, Y8
+	VPMULUDQ Y3, Y7, Y7
+	VPSHUFD  $0xf5, Y7, Y7
+	VPMULUDQ Y0, Y7, Y7
+	VPSUBD   Y7, Y8, Y7
+	VPSUBD   Y0, Y7, Y8
+	VPMINUD  Y8, Y7, Y7
+	VPBLENDD $0xaa, Y6, Y7, Y7
+	VMOVDQU  Y7, (CX)(BX*8)
+	VMOVDQU  32(DX)(BX*8), Y7
+	VPSHUFD  $0xf5, Y7, Y8
+	VPADDD   Y8, Y7, Y9
+	VPADDD   Y1, Y7, Y7
+	VPSUBD   Y8, Y7, Y7
+	VPMULUDQ Y4, Y9, Y8
+	VPMULUDQ Y5, Y9, Y9
+	VPSHUFD  $0xf5, Y9, Y9
+	VPMULUDQ Y0, Y9, Y9
+	VPSUBD   Y9, Y8, Y8
+	VPSUBD   Y0, Y8, Y9
+	VPMINUD  Y9, Y8, Y8
+	VPBLENDD $0xaa, Y6, Y8, Y8
+	VMOVDQU  Y8, 32(AX)(BX*8)
+	VPMULUDQ Y2, Y7, Y8
+	VPMULUDQ Y3, Y7, Y7
+	VPSHUFD  $0xf5, Y7, Y7
+	VPMULUDQ Y0, Y7, Y7
+	VPSUBD   Y7, Y8, Y7
+	VPSUBD   Y0, Y7, Y8
+	VPMINUD  Y8, Y7, Y7
+	VPBLENDD $0xaa, Y6, Y7, Y7
+	VMOVDQU  Y7, 32(CX)(BX*8)
+	VMOVDQU  64(DX)(BX*8), Y7
+	VPSHUFD  $0xf5, Y7, Y8
+	VPADDD   Y8, Y7, Y9
+	VPADDD   Y1, Y7, Y7
+	VPSUBD   Y8, Y7, Y7
+	VPMULUDQ Y4, Y9, Y8
+	VPMULUDQ Y5, Y9, Y9
+	VPSHUFD  $0xf5, Y9, Y9
+	VPMULUDQ Y0, Y9, Y9
+	VPSUBD   Y9, Y8, Y8
+	VPSUBD   Y0, Y8, Y9
+	VPMINUD  Y9, Y8, Y8
+	VPBLENDD $0xaa, Y6, Y8, Y8
+	VMOVDQU  Y8, 64(AX)(BX*8)
+	VPMULUDQ Y2, Y7, Y8
+	VPMULUDQ Y3, Y7, Y7
+	VPSHUFD  $0xf5, Y7, Y7
+	VPMULUDQ Y0, Y7, Y7
+	VPSUBD   Y7, Y8, Y7
+	VPSUBD   Y0, Y7, Y8
+	VPMINUD  Y8, Y7, Y7
+	VPBLENDD $0xaa, Y6, Y7, Y7
+	VMOVDQU  Y7, 64(CX)(BX*8)
+	VMOVDQU  96(DX)(BX*8), Y7
+	VPSHUFD  $0xf5, Y7, Y8
+	VPADDD   Y8, Y7, Y9
+	VPADDD   Y1, Y7, Y7
+	VPSUBD   Y8, Y7, Y7
+	VPMULUDQ Y4, Y9, Y8
+	VPMULUDQ Y5, Y9, Y9
+	VPSHUFD  $0xf5, Y9, Y9
+	VPMULUDQ Y0, Y9, Y9
+	VPSUBD   Y9, Y8, Y8
+	VPSUBD   Y0, Y8, Y9
+	VPMINUD  Y9, Y8, Y8
+	VPBLENDD $0xaa, Y6, Y8, Y8
+	VMOVDQU  Y8, 96(AX)(BX*8)
+	VPMULUDQ Y2, Y7, Y8
+	VPMULUDQ Y3, Y7, Y7
+	VPSHUFD  $0xf5, Y7, Y7
+	VPMULUDQ Y0, Y7, Y7
+	VPSUBD   Y7, Y8, Y7
+	VPSUBD   Y0, Y7, Y8
+	VPMINUD  Y8, Y7, Y7
+	VPBLENDD $0xaa, Y6, Y7, Y7
+	VMOVDQU  Y7, 96(CX)(BX*8)
+	ADDQ     $0x10, BX
+	CMPQ     BX, n+16(FP)
+	JB       column
+	VZEROUPPER
+	RET
+
+DATA avx2Table4<>+0(SB)/8, $0x0000000000000000
+GLOBL avx2Table4<>(SB), RODATA|NOPTR, $8
+
+// func avx2PairedForwardTwo(dst *uint64, src *uint64, n int, size int, node int, w *uint64, quotient *uint64, c *uint64, scale uint64, scaleQuotient uint64)
+// Requires: AVX, AVX2
+TEXT ·avx2PairedForwardTwo(SB), NOSPLIT, $0-80
+	MOVQ         c+56(FP), AX
+	VPBROADCASTD (AX), Y0
+	VPADDD       Y0, Y0, Y1
+	MOVQ         dst+0(FP), AX
+	MOVQ         src+8(FP), CX
+	MOVQ         n+16(FP), DX
+	MOVQ         node+32(FP), BX
+	MOVQ         w+40(FP), SI
+	MOVQ         quotient+48(FP), DI
+	LEAQ         (AX)(DX*8), DX
+	MOVQ         size+24(FP), R8
+	SHLQ         $0x01, R8
+	LEAQ         (R8)(R8*2), R9
+
+node:
+	LEAQ (BX)(BX*1), R10
+	LEAQ (AX)(R8*1), R11
+
+column:
+	VMOVDQU      (CX), Y2
+	VMOVDQU      32(CX), Y3
+	VMOVDQU      (CX)(R8*1), Y4
+	VMOVDQU      32(CX)(R8*1), Y5
+	VMOVDQU      (CX)(R8*2), Y6
+	VMOVDQU      32(CX)(R8*2), Y7
+	VMOVDQU      (CX)(R9*1), Y8
+	VMOVDQU      32(CX)(R9*1), Y9
+	VPBROADCASTQ (DI)(BX*8), Y10
+	VPBROADCASTQ (SI)(BX*8), Y11
+	VPSHUFD      $0xf5, Y10, Y12
+	VPSUBD       Y1, Y2, Y13
+	VPMINUD      Y13, Y2, Y2
+	VPMULUDQ     Y10, Y6, Y13
+	VPSHUFD      $0xf5, Y13, Y13
+	VPSHUFD      $0xf5, Y6, Y14
+	VPMULUDQ     Y12, Y14, Y14
+	VPBLENDD     $0xaa, Y14, Y13, Y13
+	VPMULLD      Y11, Y6, Y6
+	VPMULLD      Y0, Y13, Y13
+	VPSUBD       Y13, Y6, Y6
+	VPADDD       Y6, Y2, Y13
+	VPADDD       Y1, Y2, Y2
+	VPSUBD       Y6, Y2, Y2
+	VPSUBD       Y1, Y3, Y6
+	VPMINUD      Y6, Y3, Y3
+	VPMULUDQ     Y10, Y7, Y6
+	VPSHUFD      $0xf5, Y6, Y6
+	VPSHUFD      $0xf5, Y7, Y14
+	VPMULUDQ     Y12, Y14, Y14
+	VPBLENDD     $0xaa, Y14, Y6, Y6
+	VPMULLD      Y11, Y7, Y7
+	VPMULLD      Y0, Y6, Y6
+	VPSUBD       Y6, Y7, Y6
+	VPADDD       Y6, Y3, Y7
+	VPADDD       Y1, Y3, Y3
+	VPSUBD       Y6, Y3, Y3
+	VPSUBD       Y1, Y4, Y6
+	VPMINUD      Y6, Y4, Y4
+	VPMULUDQ     Y10, Y8, Y6
+	VPSHUFD      $0xf5, Y6, Y6
+	VPSHUFD      $0xf5, Y8, Y14
+	VPMULUDQ     Y12, Y14, Y14
+	VPBLENDD     $0xaa, Y14, Y6, Y6
+	VPMULLD      Y11, Y8, Y8
+	VPMULLD      Y0, Y6, Y6
+	VPSUBD       Y6, Y8, Y6
+	VPADDD       Y6, Y4, Y8
+	VPADDD       Y1, Y4, Y4
+	VPSUBD       Y6, Y4, Y4
+	VPSUBD       Y1, Y5, Y6
+	VPMINUD      Y6, Y5, Y5
+	VPMULUDQ     Y10, Y9, Y6
+	VPSHUFD      $0xf5, Y6, Y6
+	VPSHUFD      $0xf5, Y9, Y10
+	VPMULUDQ     Y12, Y10, Y10
+	VPBLENDD     $0xaa, Y10, Y6, Y6
+	VPMULLD      Y11, Y9, Y9
+	VPMULLD      Y0, Y6, Y6
+	VPSUBD       Y6, Y9, Y6
+	VPADDD       Y6, Y5, Y9
+	VPADDD       Y1, Y5, Y5
+	VPSUBD       Y6, Y5, Y5
+	VPBROADCASTQ (DI)(R10*8), Y6
+	VPBROADCASTQ (SI)(R10*8), Y10
+	VPSHUFD      $0xf5, Y6, Y11
+	VPSUBD       Y1, Y13, Y12
+	VPMINUD      Y12, Y13, Y12
+	VPMULUDQ     Y6, Y8, Y13
+	VPSHUFD      $0xf5, Y13, Y13
+	VPSHUFD      $0xf5, Y8, Y14
+	VPMULUDQ     Y11, Y14, Y14
+	VPBLENDD     $0xaa, Y14, Y13, Y13
+	VPMULLD      Y10, Y8, Y8
+	VPMULLD      Y0, Y13, Y13
+	VPSUBD       Y13, Y8, Y8
+	VPADDD       Y8, Y12, Y13
+	VPADDD       Y1, Y12, Y12
+	VPSUBD       Y8, Y12, Y8
+	VPSUBD       Y1, Y7, Y12
+	VPMINUD      Y12, Y7, Y7
+	VPMULUDQ     Y6, Y9, Y6
+	VPSHUFD      $0xf5, Y6, Y6
+	VPSHUFD      $0xf5, Y9, Y12
+	VPMULUDQ     Y11, Y12, Y11
+	VPBLENDD     $0xaa, Y11, Y6, Y6
+	VPMULLD      Y10, Y9, Y9
+	VPMULLD      Y0, Y6, Y6
+	VPSUBD       Y6, Y9, Y6
+	VPADDD       Y6, Y7, Y9
+	VPADDD       Y1, Y7, Y7
+	VPSUBD       Y6, Y7, Y6
+	VPBROADCASTQ 8(DI)(R10*8), Y7
+	VPBROADCASTQ 8(SI)(R10*8), Y10
+	VPSHUFD      $0xf5, Y7, Y11
+	VPSUBD       Y1, Y2, Y12
+	VPMINUD      Y12, Y2, Y2
+	VPMULUDQ     Y7, Y4, Y12
+	VPSHUFD      $0xf5, Y12, Y12
+	VPSHUFD      $0xf5, Y4, Y14
+	VPMULUDQ     Y11, Y14, Y14
+	VPBLENDD     $0xaa, Y14, Y12, Y12
+	VPMULLD      Y10, Y4, Y4
+	VPMULLD      Y0, Y12, Y12
+	VPSUBD       Y12, Y4, Y4
+	VPADDD       Y4, Y2, Y12
+	VPADDD       Y1, Y2, Y2
+	VPSUBD       Y4, Y2, Y2
+	VPSUBD       Y1, Y3, Y4
+	VPMINUD      Y4, Y3, Y3
+	VPMULUDQ     Y7, Y5, Y4
+	VPSHUFD      $0xf5, Y4, Y4
+	VPSHUFD      $0xf5, Y5, Y7
+	VPMULUDQ     Y11, Y7, Y7
+	VPBLENDD     $0xaa, Y7, Y4, Y4
+	VPMULLD      Y10, Y5, Y5
+	VPMULLD      Y0, Y4, Y4
+	VPSUBD       Y4, Y5, Y4
+	VPADDD       Y4, Y3, Y5
+	VPADDD       Y1, Y3, Y3
+	VPSUBD       Y4, Y3, Y3
+	VMOVDQU      Y13, (AX)
+	VMOVDQU      Y9, 32(AX)
+	VMOVDQU      Y8, (AX)(R8*1)
+	VMOVDQU      Y6, 32(AX)(R8*1)
+	VMOVDQU      Y12, (AX)(R8*2)
+	VMOVDQU      Y5, 32(AX)(R8*2)
+	VMOVDQU      Y2, (AX)(R9*1)
+	VMOVDQU      Y3, 32(AX)(R9*1)
+	ADDQ         $0x00000040, CX
+	ADDQ         $0x00000040, AX
+	CMPQ         AX, R11
+	JB           column
+	LEAQ         (CX)(R9*1), CX
+	LEAQ         (AX)(R9*1), AX
+	INCQ         BX
+	CMPQ         AX, DX
+	JB           node
+	VZEROUPPER
+	RET
+
+// func avx2PairedForwardOne(dst *uint64, src *uint64, n int, size int, node int, w *uint64, quotient *uint64, c *uint64, scale uint64, scaleQuotient uint64)
+// Requires: AVX, AVX2
+TEXT ·avx2PairedForwardOne(SB), NOSPLIT, $0-80
+	MOVQ         c+56(FP), AX
+	VPBROADCASTD (AX), Y0
+	VPADDD       Y0, Y0, Y1
+	MOVQ         dst+0(FP), AX
+	MOVQ         src+8(FP), CX
+	MOVQ         n+16(FP), DX
+	MOVQ         node+32(FP), BX
+	MOVQ         w+40(FP), SI
+	MOVQ         quotient+48(FP), DI
+	LEAQ         (AX)(DX*8), DX
+	MOVQ         size+24(FP), R8
+	SHLQ         $0x02, R8
+	LEAQ         (R8)(R8*2), R9
+
+node:
+	LEAQ (BX)(BX*1), R9
+	LEAQ (AX)(R8*1), R9
+
+column:
+	VMOVDQU      (CX), Y2
+	VMOVDQU      32(CX), Y3
+	VMOVDQU      (CX)(R8*1), Y4
+	VMOVDQU      32(CX)(R8*1), Y5
+	VPBROADCASTQ (DI)(BX*8), Y6
+	VPBROADCASTQ (SI)(BX*8), Y7
+	VPSHUFD      $0xf5, Y6, Y8
+	VPSUBD       Y1, Y2, Y9
+	VPMINUD      Y9, Y2, Y2
+	VPMULUDQ     Y6, Y4, Y9
+	VPSHUFD      $0xf5, Y9, Y9
+	VPSHUFD      $0xf5, Y4, Y10
+	VPMULUDQ     Y8, Y10, Y10
+	VPBLENDD     $0xaa, Y10, Y9, Y9
+	VPMULLD      Y7, Y4, Y4
+	VPMULLD      Y0, Y9, Y9
+	VPSUBD       Y9, Y4, Y4
+	VPADDD       Y4, Y2, Y9
+	VPADDD       Y1, Y2, Y2
+	VPSUBD       Y4, Y2, Y2
+	VPSUBD       Y1, Y3, Y4
+	VPMINUD      Y4, Y3, Y3
+	VPMULUDQ     Y6, Y5, Y4
+	VPSHUFD      $0xf5, Y4, Y4
+	VPSHUFD      $0xf5, Y5, Y6
+	VPMULUDQ     Y8, Y6, Y6
+	VPBLENDD     $0xaa, Y6, Y4, Y4
+	VPMULLD      Y7, Y5, Y5
+	VPMULLD      Y0, Y4, Y4
+	VPSUBD       Y4, Y5, Y4
+	VPADDD       Y4, Y3, Y5
+	VPADDD       Y1, Y3, Y3
+	VPSUBD       Y4, Y3, Y3
+	VMOVDQU      Y9, (AX)
+	VMOVDQU      Y5, 32(AX)
+	VMOVDQU      Y2, (AX)(R8*1)
+	VMOVDQU      Y3, 32(AX)(R8*1)
+	ADDQ         $0x00000040, CX
+	ADDQ         $0x00000040, AX
+	CMPQ         AX, R9
+	JB           column
+	LEAQ         (CX)(R8*1), CX
+	LEAQ         (AX)(R8*1), AX
+	INCQ         BX
+	CMPQ         AX, DX
+	JB           node
+	VZEROUPPER
+	RET
+
+// func avx2PairedForwardLeaves(dst *uint64, src *uint64, n int, size int, node int, w *uint64, quotient *uint64, c *uint64, scale uint64, scaleQuotient uint64)
+// Requires: AVX, AVX2
+TEXT ·avx2PairedForwardLeaves(SB), NOSPLIT, $0-80
+	MOVQ         c+56(FP), AX
+	VPBROADCASTD (AX), Y0
+	VPADDD       Y0, Y0, Y1
+	MOVQ         dst+0(FP), AX
+	MOVQ         src+8(FP), CX
+	MOVQ         n+16(FP), DX
+	MOVQ         node+32(FP), BX
+	MOVQ         w+40(FP), SI
+	MOVQ         quotient+48(FP), DI
+	LEAQ         (AX)(DX*8), DX
+	MOVQ         scale+64(FP), R8
+
+leaves:
+	VMOVDQU        (CX), Y2
+	VMOVDQU        32(CX), Y3
+	VMOVDQU        64(CX), Y4
+	VMOVDQU        96(CX), Y5
+	VMOVDQU        128(CX), Y6
+	VMOVDQU        160(CX), Y7
+	VMOVDQU        192(CX), Y8
+	VMOVDQU        224(CX), Y9
+	MOVQ           BX, R9
+	VPBROADCASTQ   (DI)(R9*8), Y10
+	VPBROADCASTQ   (SI)(R9*8), Y11
+	VPSHUFD        $0xf5, Y10, Y12
+	VPSUBD         Y1, Y2, Y13
+	VPMINUD        Y13, Y2, Y2
+	VPMULUDQ       Y10, Y3, Y10
+	VPSHUFD        $0xf5, Y10, Y10
+	VPSHUFD        $0xf5, Y3, Y13
+	VPMULUDQ       Y12, Y13, Y12
+	VPBLENDD       $0xaa, Y12, Y10, Y10
+	VPMULLD        Y11, Y3, Y3
+	VPMULLD        Y0, Y10, Y10
+	VPSUBD         Y10, Y3, Y3
+	VPADDD         Y3, Y2, Y10
+	VPADDD         Y1, Y2, Y2
+	VPSUBD         Y3, Y2, Y2
+	VPERM2I128     $0x20, Y2, Y10, Y3
+	VPERM2I128     $0x31, Y2, Y10, Y2
+	VPBROADCASTQ   8(DI)(R9*8), Y10
+	VPBROADCASTQ   8(SI)(R9*8), Y11
+	VPSHUFD        $0xf5, Y10, Y12
+	VPSUBD         Y1, Y4, Y13
+	VPMINUD        Y13, Y4, Y4
+	VPMULUDQ       Y10, Y5, Y10
+	VPSHUFD        $0xf5, Y10, Y10
+	VPSHUFD        $0xf5, Y5, Y13
+	VPMULUDQ       Y12, Y13, Y12
+	VPBLENDD       $0xaa, Y12, Y10, Y10
+	VPMULLD        Y11, Y5, Y5
+	VPMULLD        Y0, Y10, Y10
+	VPSUBD         Y10, Y5, Y5
+	VPADDD         Y5, Y4, Y10
+	VPADDD         Y1, Y4, Y4
+	VPSUBD         Y5, Y4, Y4
+	VPERM2I128     $0x20, Y4, Y10, Y5
+	VPERM2I128     $0x31, Y4, Y10, Y4
+	VPBROADCASTQ   16(DI)(R9*8), Y10
+	VPBROADCASTQ   16(SI)(R9*8), Y11
+	VPSHUFD        $0xf5, Y10, Y12
+	VPSUBD         Y1, Y6, Y13
+	VPMINUD        Y13, Y6, Y6
+	VPMULUDQ       Y10, Y7, Y10
+	VPSHUFD        $0xf5, Y10, Y10
+	VPSHUFD        $0xf5, Y7, Y13
+	VPMULUDQ       Y12, Y13, Y12
+	VPBLENDD       $0xaa, Y12, Y10, Y10
+	VPMULLD        Y11, Y7, Y7
+	VPMULLD        Y0, Y10, Y10
+	VPSUBD         Y10, Y7, Y7
+	VPADDD         Y7, Y6, Y10
+	VPADDD         Y1, Y6, Y6
+	VPSUBD         Y7, Y6, Y6
+	VPERM2I128     $0x20, Y6, Y10, Y7
+	VPERM2I128     $0x31, Y6, Y10, Y6
+	VPBROADCASTQ   24(DI)(R9*8), Y10
+	VPBROADCASTQ   24(SI)(R9*8), Y11
+	VPSHUFD        $0xf5, Y10, Y12
+	VPSUBD         Y1, Y8, Y13
+	VPMINUD        Y13, Y8, Y8
+	VPMULUDQ       Y10, Y9, Y10
+	VPSHUFD        $0xf5, Y10, Y10
+	VPSHUFD        $0xf5, Y9, Y13
+	VPMULUDQ       Y12, Y13, Y12
+	VPBLENDD       $0xaa, Y12, Y10, Y10
+	VPMULLD        Y11, Y9, Y9
+	VPMULLD        Y0, Y10, Y10
+	VPSUBD         Y10, Y9, Y9
+	VPADDD         Y9, Y8, Y10
+	VPADDD         Y1, Y8, Y8
+	VPSUBD         Y9, Y8, Y8
+	VPERM2I128     $0x20, Y8, Y10, Y9
+	VPERM2I128     $0x31, Y8, Y10, Y8
+	MOVQ           BX, R9
+	SHLQ           $0x01, R9
+	VBROADCASTI128 (DI)(R9*8), Y10
+	VPERMILPD      $0x0c, Y10, Y10
+	VBROADCASTI128 (SI)(R9*8), Y11
+	VPERMILPD      $0x0c, Y11, Y11
+	VPSHUFD        $0xf5, Y10, Y12
+	VPSUBD         Y1, Y3, Y13
+	VPMINUD        Y13, Y3, Y3
+	VPMULUDQ       Y10, Y2, Y10
+	VPSHUFD        $0xf5, Y10, Y10
+	VPSHUFD        $0xf5, Y2, Y13
+	VPMULUDQ       Y12, Y13, Y12
+	VPBLENDD       $0xaa, Y12, Y10, Y10
+	VPMULLD        Y11, Y2, Y2
+	VPMULLD        Y0, Y10, Y10
+	VPSUBD         Y10, Y2, Y2
+	VPADDD         Y2, Y3, Y10
+	VPADDD         Y1, Y3, Y3
+	VPSUBD         Y2, Y3, Y2
+	VPUNPCKLQDQ    Y2, Y10, Y3
+	VPUNPCKHQDQ    Y2, Y10, Y2
+	VBROADCASTI128 16(DI)(R9*8), Y10
+	VPERMILPD      $0x0c, Y10, Y10
+	VBROADCASTI128 16(SI)(R9*8), Y11
+	VPERMILPD      $0x0c, Y11, Y11
+	VPSHUFD        $0xf5, Y10, Y12
+	VPSUBD         Y1, Y5, Y13
+	VPMINUD        Y13, Y5, Y5
+	VPMULUDQ       Y10, Y4, Y10
+	VPSHUFD        $0xf5, Y10, Y10
+	VPSHUFD        $0xf5, Y4, Y13
+	VPMULUDQ       Y12, Y13, Y12
+	VPBLENDD       $0xaa, Y12, Y10, Y10
+	VPMULLD        Y11, Y4, Y4
+	VPMULLD        Y0, Y10, Y10
+	VPSUBD         Y10, Y4, Y4
+	VPADDD         Y4, Y5, Y10
+	VPADDD         Y1, Y5, Y5
+	VPSUBD         Y4, Y5, Y4
+	VPUNPCKLQDQ    Y4, Y10, Y5
+	VPUNPCKHQDQ    Y4, Y10, Y4
+	VBROADCASTI128 32(DI)(R9*8), Y10
+	VPERMILPD      $0x0c, Y10, Y10
+	VBROADCASTI128 32(SI)(R9*8), Y11
+	VPERMILPD      $0x0c, Y11, Y11
+	VPSHUFD        $0xf5, Y10, Y12
+	VPSUBD         Y1, Y7, Y13
+	VPMINUD        Y13, Y7, Y7
+	VPMULUDQ       Y10, Y6, Y10
+	VPSHUFD        $0xf5, Y10, Y10
+	VPSHUFD        $0xf5, Y6, Y13
+	VPMULUDQ       Y12, Y13, Y12
+	VPBLENDD       $0xaa, Y12, Y10, Y10
+	VPMULLD        Y11, Y6, Y6
+	VPMULLD        Y0, Y10, Y10
+	VPSUBD         Y10, Y6, Y6
+	VPADDD         Y6, Y7, Y10
+	VPADDD         Y1, Y7, Y7
+	VPSUBD         Y6, Y7, Y6
+	VPUNPCKLQDQ    Y6, Y10, Y7
+	VPUNPCKHQDQ    Y6, Y10, Y6
+	VBROADCASTI128 48(DI)(R9*8), Y10
+	VPERMILPD      $0x0c, Y10, Y10
+	VBROADCASTI128 48(SI)(R9*8), Y11
+	VPERMILPD      $0x0c, Y11, Y11
+	VPSHUFD        $0xf5, Y10, Y12
+	VPSUBD         Y1, Y9, Y13
+	VPMINUD        Y13, Y9, Y9
+	VPMULUDQ       Y10, Y8, Y10
+	VPSHUFD        $0xf5, Y10, Y10
+	VPSHUFD        $0xf5, Y8, Y13
+	VPMULUDQ       Y12, Y13, Y12
+	VPBLENDD       $0xaa, Y12, Y10, Y10
+	VPMULLD        Y11, Y8, Y8
+	VPMULLD        Y0, Y10, Y10
+	VPSUBD         Y10, Y8, Y8
+	VPADDD         Y8, Y9, Y10
+	VPADDD         Y1, Y9, Y9
+	VPSUBD         Y8, Y9, Y8
+	VPUNPCKLQDQ    Y8, Y10, Y9
+	VPUNPCKHQDQ    Y8, Y10, Y8
+	MOVQ           BX, R9
+	SHLQ           $0x02, R9
+	VMOVDQU        (DI)(R9*8), Y10
+	VMOVDQU        (SI)(R9*8), Y11
+	VPSHUFD        $0xf5, Y10, Y12
+	VPSUBD         Y1, Y3, Y13
+	VPMINUD        Y13, Y3, Y3
+	VPMULUDQ       Y10, Y2, Y10
+	VPSHUFD        $0xf5, Y10, Y10
+	VPSHUFD        $0xf5, Y2, Y13
+	VPMULUDQ       Y12, Y13, Y12
+	VPBLENDD       $0xaa, Y12, Y10, Y10
+	VPMULLD        Y11, Y2, Y2
+	VPMULLD        Y0, Y10, Y10
+	VPSUBD         Y10, Y2, Y2
+	VPADDD         Y2, Y3, Y10
+	VPADDD         Y1, Y3, Y3
+	VPSUBD         Y2, Y3, Y2
+	VPUNPCKLQDQ    Y2, Y10, Y3
+	VPUNPCKHQDQ    Y2, Y10, Y2
+	VPERM2I128     $0x20, Y2, Y3, Y10
+	VPERM2I128     $0x31, Y2, Y3, Y2
+	VMOVDQU        32(DI)(R9*8), Y3
+	VMOVDQU        32(SI)(R9*8), Y11
+	VPSHUFD        $0xf5, Y3, Y12
+	VPSUBD         Y1, Y5, Y13
+	VPMINUD        Y13, Y5, Y5
+	VPMULUDQ       Y3, Y4, Y3
+	VPSHUFD        $0xf5, Y3, Y3
+	VPSHUFD        $0xf5, Y4, Y13
+	VPMULUDQ       Y12, Y13, Y12
+	VPBLENDD       $0xaa, Y12, Y3, Y3
+	VPMULLD        Y11, Y4, Y4
+	VPMULLD        Y0, Y3, Y3
+	VPSUBD         Y3, Y4, Y3
+	VPADDD         Y3, Y5, Y4
+	VPADDD         Y1, Y5, Y5
+	VPSUBD         Y3, Y5, Y3
+	VPUNPCKLQDQ    Y3, Y4, Y5
+	VPUNPCKHQDQ    Y3, Y4, Y3
+	VPERM2I128     $0x20, Y3, Y5, Y4
+	VPERM2I128     $0x31, Y3, Y5, Y3
+	VMOVDQU        64(DI)(R9*8), Y5
+	VMOVDQU        64(SI)(R9*8), Y11
+	VPSHUFD        $0xf5, Y5, Y12
+	VPSUBD         Y1, Y7, Y13
+	VPMINUD        Y13, Y7, Y7
+	VPMULUDQ       Y5, Y6, Y5
+	VPSHUFD        $0xf5, Y5, Y5
+	VPSHUFD        $0xf5, Y6, Y13
+	VPMULUDQ       Y12, Y13, Y12
+	VPBLENDD       $0xaa, Y12, Y5, Y5
+	VPMULLD        Y11, Y6, Y6
+	VPMULLD        Y0, Y5, Y5
+	VPSUBD         Y5, Y6, Y5
+	VPADDD         Y5, Y7, Y6
+	VPADDD         Y1, Y7, Y7
+	VPSUBD         Y5, Y7, Y5
+	VPUNPCKLQDQ    Y5, Y6, Y7
+	VPUNPCKHQDQ    Y5, Y6, Y5
+	VPERM2I128     $0x20, Y5, Y7, Y6
+	VPERM2I128     $0x31, Y5, Y7, Y5
+	VMOVDQU        96(DI)(R9*8), Y7
+	VMOVDQU        96(SI)(R9*8), Y11
+	VPSHUFD        $0xf5, Y7, Y12
+	VPSUBD         Y1, Y9, Y13
+	VPMINUD        Y13, Y9, Y9
+	VPMULUDQ       Y7, Y8, Y7
+	VPSHUFD        $0xf5, Y7, Y7
+	VPSHUFD        $0xf5, Y8, Y13
+	VPMULUDQ       Y12, Y13, Y12
+	VPBLENDD       $0xaa, Y12, Y7, Y7
+	VPMULLD        Y11, Y8, Y8
+	VPMULLD        Y0, Y7, Y7
+	VPSUBD         Y7, Y8, Y7
+	VPADDD         Y7, Y9, Y8
+	VPADDD         Y1, Y9, Y9
+	VPSUBD         Y7, Y9, Y7
+	VPUNPCKLQDQ    Y7, Y8, Y9
+	VPUNPCKHQDQ    Y7, Y8, Y7
+	VPERM2I128     $0x20, Y7, Y9, Y8
+	VPERM2I128     $0x31, Y7, Y9, Y7
+	VPSUBD         Y1, Y10, Y9
+	VPMINUD        Y9, Y10, Y9
+	VPSUBD         Y0, Y9, Y10
+	VPMINUD        Y10, Y9, Y9
+	VPBROADCASTQ   avx2Table4<>+0(SB), Y10
+	VPBLENDD       $0xaa, Y10, Y9, Y10
+	VMOVDQU        Y10, (AX)
+	VPSRLQ         $0x20, Y9, Y9
+	VMOVDQU        Y9, (AX)(R8*1)
+	VPSUBD         Y1, Y2, Y9
+	VPMINUD        Y9, Y2, Y2
+	VPSUBD         Y0, Y2, Y9
+	VPMINUD        Y9, Y2, Y2
+	VPBROADCASTQ   avx2Table4<>+0(SB), Y9
+	VPBLENDD       $0xaa, Y9, Y2, Y9
+	VMOVDQU        Y9, 32(AX)
+	VPSRLQ         $0x20, Y2, Y2
+	VMOVDQU        Y2, 32(AX)(R8*1)
+	VPSUBD         Y1, Y4, Y2
+	VPMINUD        Y2, Y4, Y2
+	VPSUBD         Y0, Y2, Y4
+	VPMINUD        Y4, Y2, Y2
+	VPBROADCASTQ   avx2Table4<>+0(SB), Y4
+	VPBLENDD       $0xaa, Y4, Y2, Y4
+	VMOVDQU        Y4, 64(AX)
+	VPSRLQ         $0x20, Y2, Y2
+	VMOVDQU        Y2, 64(AX)(R8*1)
+	VPSUBD         Y1, Y3, Y2
+	VPMINUD        Y2, Y3, Y2
+	VPSUBD         Y0, Y2, Y3
+	VPMINUD        Y3, Y2, Y2
+	VPBROADCASTQ   avx2Table4<>+0(SB), Y3
+	VPBLENDD       $0xaa, Y3, Y2, Y3
+	VMOVDQU        Y3, 96(AX)
+	VPSRLQ         $0x20, Y2, Y2
+	VMOVDQU        Y2, 96(AX)(R8*1)
+	VPSUBD         Y1, Y6, Y2
+	VPMINUD        Y2, Y6, Y2
+	VPSUBD         Y0, Y2, Y3
+	VPMINUD        Y3, Y2, Y2
+	VPBROADCASTQ   avx2Table4<>+0(SB), Y3
+	VPBLENDD       $0xaa, Y3, Y2, Y3
+	VMOVDQU        Y3, 128(AX)
+	VPSRLQ         $0x20, Y2, Y2
+	VMOVDQU        Y2, 128(AX)(R8*1)
+	VPSUBD         Y1, Y5, Y2
+	VPMINUD        Y2, Y5, Y2
+	VPSUBD         Y0, Y2, Y3
+	VPMINUD        Y3, Y2, Y2
+	VPBROADCASTQ   avx2Table4<>+0(SB), Y3
+	VPBLENDD       $0xaa, Y3, Y2, Y3
+	VMOVDQU        Y3, 160(AX)
+	VPSRLQ         $0x20, Y2, Y2
+	VMOVDQU        Y2, 160(AX)(R8*1)
+	VPSUBD         Y1, Y8, Y2
+	VPMINUD        Y2, Y8, Y2
+	VPSUBD         Y0, Y2, Y3
+	VPMINUD        Y3, Y2, Y2
+	VPBROADCASTQ   avx2Table4<>+0(SB), Y3
+	VPBLENDD       $0xaa, Y3, Y2, Y3
+	VMOVDQU        Y3, 192(AX)
+	VPSRLQ         $0x20, Y2, Y2
+	VMOVDQU        Y2, 192(AX)(R8*1)
+	VPSUBD         Y1, Y7, Y2
+	VPMINUD        Y2, Y7, Y2
+	VPSUBD         Y0, Y2, Y3
+	VPMINUD        Y3, Y2, Y2
+	VPBROADCASTQ   avx2Table4<>+0(SB), Y3
+	VPBLENDD       $0xaa, Y3, Y2, Y3
+	VMOVDQU        Y3, 224(AX)
+	VPSRLQ         $0x20, Y2, Y2
+	VMOVDQU        Y2, 224(AX)(R8*1)
+	ADDQ           $0x00000100, CX
+	ADDQ           $0x00000100, AX
+	ADDQ           $0x04, BX
+	CMPQ           AX, DX
+	JB             leaves
+	VZEROUPPER
+	RET
+
+// func avx2PairedInverseTwo(dst *uint64, src *uint64, n int, size int, node int, w *uint64, quotient *uint64, c *uint64, scale uint64, scaleQuotient uint64)
+// Requires: AVX, AVX2
+TEXT ·avx2PairedInverseTwo(SB), NOSPLIT, $0-80
+	MOVQ         c+56(FP), AX
+	VPBROADCASTD (AX), Y0
+	VPADDD       Y0, Y0, Y1
+	MOVQ         dst+0(FP), AX
+	MOVQ         src+8(FP), CX
+	MOVQ         n+16(FP), DX
+	MOVQ         node+32(FP), BX
+	MOVQ         w+40(FP), SI
+	MOVQ         quotient+48(FP), DI
+	LEAQ         (AX)(DX*8), DX
+	MOVQ         size+24(FP), R8
+	SHLQ         $0x01, R8
+	LEAQ         (R8)(R8*2), R9
+
+node:
+	LEAQ (BX)(BX*1), R10
+	LEAQ (AX)(R8*1), R11
+
+column:
+	VMOVDQU      (CX), Y2
+	VMOVDQU      32(CX), Y3
+	VMOVDQU      (CX)(R8*1), Y4
+	VMOVDQU      32(CX)(R8*1), Y5
+	VMOVDQU      (CX)(R8*2), Y6
+	VMOVDQU      32(CX)(R8*2), Y7
+	VMOVDQU      (CX)(R9*1), Y8
+	VMOVDQU      32(CX)(R9*1), Y9
+	VPBROADCASTQ (DI)(R10*8), Y10
+	VPBROADCASTQ (SI)(R10*8), Y11
+	VPSHUFD      $0xf5, Y10, Y12
+	VPADDD       Y4, Y2, Y13
+	VPSUBD       Y1, Y13, Y14
+	VPMINUD      Y14, Y13, Y13
+	VPADDD       Y1, Y2, Y2
+	VPSUBD       Y4, Y2, Y2
+	VPMULUDQ     Y10, Y2, Y4
+	VPSHUFD      $0xf5, Y4, Y4
+	VPSHUFD      $0xf5, Y2, Y14
+	VPMULUDQ     Y12, Y14, Y14
+	VPBLENDD     $0xaa, Y14, Y4, Y4
+	VPMULLD      Y11, Y2, Y2
+	VPMULLD      Y0, Y4, Y4
+	VPSUBD       Y4, Y2, Y2
+	VPADDD       Y5, Y3, Y4
+	VPSUBD       Y1, Y4, Y14
+	VPMINUD      Y14, Y4, Y4
+	VPADDD       Y1, Y3, Y3
+	VPSUBD       Y5, Y3, Y3
+	VPMULUDQ     Y10, Y3, Y5
+	VPSHUFD      $0xf5, Y5, Y5
+	VPSHUFD      $0xf5, Y3, Y10
+	VPMULUDQ     Y12, Y10, Y10
+	VPBLENDD     $0xaa, Y10, Y5, Y5
+	VPMULLD      Y11, Y3, Y3
+	VPMULLD      Y0, Y5, Y5
+	VPSUBD       Y5, Y3, Y3
+	VPBROADCASTQ 8(DI)(R10*8), Y5
+	VPBROADCASTQ 8(SI)(R10*8), Y10
+	VPSHUFD      $0xf5, Y5, Y11
+	VPADDD       Y8, Y6, Y12
+	VPSUBD       Y1, Y12, Y14
+	VPMINUD      Y14, Y12, Y12
+	VPADDD       Y1, Y6, Y6
+	VPSUBD       Y8, Y6, Y6
+	VPMULUDQ     Y5, Y6, Y8
+	VPSHUFD      $0xf5, Y8, Y8
+	VPSHUFD      $0xf5, Y6, Y14
+	VPMULUDQ     Y11, Y14, Y14
+	VPBLENDD     $0xaa, Y14, Y8, Y8
+	VPMULLD      Y10, Y6, Y6
+	VPMULLD      Y0, Y8, Y8
+	VPSUBD       Y8, Y6, Y6
+	VPADDD       Y9, Y7, Y8
+	VPSUBD       Y1, Y8, Y14
+	VPMINUD      Y14, Y8, Y8
+	VPADDD       Y1, Y7, Y7
+	VPSUBD       Y9, Y7, Y7
+	VPMULUDQ     Y5, Y7, Y5
+	VPSHUFD      $0xf5, Y5, Y5
+	VPSHUFD      $0xf5, Y7, Y9
+	VPMULUDQ     Y11, Y9, Y9
+	VPBLENDD     $0xaa, Y9, Y5, Y5
+	VPMULLD      Y10, Y7, Y7
+	VPMULLD      Y0, Y5, Y5
+	VPSUBD       Y5, Y7, Y5
+	VPBROADCASTQ (DI)(BX*8), Y7
+	VPBROADCASTQ (SI)(BX*8), Y9
+	VPSHUFD      $0xf5, Y7, Y10
+	VPADDD       Y12, Y13, Y11
+	VPSUBD       Y1, Y11, Y14
+	VPMINUD      Y14, Y11, Y11
+	VPADDD       Y1, Y13, Y13
+	VPSUBD       Y12, Y13, Y12
+	VPMULUDQ     Y7, Y12, Y13
+	VPSHUFD      $0xf5, Y13, Y13
+	VPSHUFD      $0xf5, Y12, Y14
+	VPMULUDQ     Y10, Y14, Y14
+	VPBLENDD     $0xaa, Y14, Y13, Y13
+	VPMULLD      Y9, Y12, Y12
+	VPMULLD      Y0, Y13, Y13
+	VPSUBD       Y13, Y12, Y12
+	VPADDD       Y8, Y4, Y13
+	VPSUBD       Y1, Y13, Y14
+	VPMINUD      Y14, Y13, Y13
+	VPADDD       Y1, Y4, Y4
+	VPSUBD       Y8, Y4, Y4
+	VPMULUDQ     Y7, Y4, Y8
+	VPSHUFD      $0xf5, Y8, Y8
+	VPSHUFD      $0xf5, Y4, Y14
+	VPMULUDQ     Y10, Y14, Y14
+	VPBLENDD     $0xaa, Y14, Y8, Y8
+	VPMULLD      Y9, Y4, Y4
+	VPMULLD      Y0, Y8, Y8
+	VPSUBD       Y8, Y4, Y4
+	VPADDD       Y6, Y2, Y8
+	VPSUBD       Y1, Y8, Y14
+	VPMINUD      Y14, Y8, Y8
+	VPADDD       Y1, Y2, Y2
+	VPSUBD       Y6, Y2, Y2
+	VPMULUDQ     Y7, Y2, Y6
+	VPSHUFD      $0xf5, Y6, Y6
+	VPSHUFD      $0xf5, Y2, Y14
+	VPMULUDQ     Y10, Y14, Y14
+	VPBLENDD     $0xaa, Y14, Y6, Y6
+	VPMULLD      Y9, Y2, Y2
+	VPMULLD      Y0, Y6, Y6
+	VPSUBD       Y6, Y2, Y2
+	VPADDD       Y5, Y3, Y6
+	VPSUBD       Y1, Y6, Y14
+	VPMINUD      Y14, Y6, Y6
+	VPADDD       Y1, Y3, Y3
+	VPSUBD       Y5, Y3, Y3
+	VPMULUDQ     Y7, Y3, Y5
+	VPSHUFD      $0xf5, Y5, Y5
+	VPSHUFD      $0xf5, Y3, Y7
+	VPMULUDQ     Y10, Y7, Y7
+	VPBLENDD     $0xaa, Y7, Y5, Y5
+	VPMULLD      Y9, Y3, Y3
+	VPMULLD      Y0, Y5, Y5
+	VPSUBD       Y5, Y3, Y3
+	VMOVDQU      Y11, (AX)
+	VMOVDQU      Y13, 32(AX)
+	VMOVDQU      Y8, (AX)(R8*1)
+	VMOVDQU      Y6, 32(AX)(R8*1)
+	VMOVDQU      Y12, (AX)(R8*2)
+	VMOVDQU      Y4, 32(AX)(R8*2)
+	VMOVDQU      Y2, (AX)(R9*1)
+	VMOVDQU      Y3, 32(AX)(R9*1)
+	ADDQ         $0x00000040, CX
+	ADDQ         $0x00000040, AX
+	CMPQ         AX, R11
+	JB           column
+	LEAQ         (CX)(R9*1), CX
+	LEAQ         (AX)(R9*1), AX
+	INCQ         BX
+	CMPQ         AX, DX
+	JB           node
+	VZEROUPPER
+	RET
+
+// func avx2PairedInverseOne(dst *uint64, src *uint64, n int, size int, node int, w *uint64, quotient *uint64, c *uint64, scale uint64, scaleQuotient uint64)
+// Requires: AVX, AVX2
+TEXT ·avx2PairedInverseOne(SB), NOSPLIT, $0-80
+	MOVQ         c+56(FP), AX
+	VPBROADCASTD (AX), Y0
+	VPADDD       Y0, Y0, Y1
+	MOVQ         dst+0(FP), AX
+	MOVQ         src+8(FP), CX
+	MOVQ         n+16(FP), DX
+	MOVQ         node+32(FP), BX
+	MOVQ         w+40(FP), SI
+	MOVQ         quotient+48(FP), DI
+	LEAQ         (AX)(DX*8), DX
+	MOVQ         size+24(FP), R8
+	SHLQ         $0x02, R8
+	LEAQ         (R8)(R8*2), R9
+
+node:
+	LEAQ (BX)(BX*1), R9
+	LEAQ (AX)(R8*1), R9
+
+column:
+	VMOVDQU      (CX), Y2
+	VMOVDQU      32(CX), Y3
+	VMOVDQU      (CX)(R8*1), Y4
+	VMOVDQU      32(CX)(R8*1), Y5
+	VPBROADCASTQ (DI)(BX*8), Y6
+	VPBROADCASTQ (SI)(BX*8), Y7
+	VPSHUFD      $0xf5, Y6, Y8
+	VPADDD       Y4, Y2, Y9
+	VPSUBD       Y1, Y9, Y10
+	VPMINUD      Y10, Y9, Y9
+	VPADDD       Y1, Y2, Y2
+	VPSUBD       Y4, Y2, Y2
+	VPMULUDQ     Y6, Y2, Y4
+	VPSHUFD      $0xf5, Y4, Y4
+	VPSHUFD      $0xf5, Y2, Y10
+	VPMULUDQ     Y8, Y10, Y10
+	VPBLENDD     $0xaa, Y10, Y4, Y4
+	VPMULLD      Y7, Y2, Y2
+	VPMULLD      Y0, Y4, Y4
+	VPSUBD       Y4, Y2, Y2
+	VPADDD       Y5, Y3, Y4
+	VPSUBD       Y1, Y4, Y10
+	VPMINUD      Y10, Y4, Y4
+	VPADDD       Y1, Y3, Y3
+	VPSUBD       Y5, Y3, Y3
+	VPMULUDQ     Y6, Y3, Y5
+	VPSHUFD      $0xf5, Y5, Y5
+	VPSHUFD      $0xf5, Y3, Y6
+	VPMULUDQ     Y8, Y6, Y6
+	VPBLENDD     $0xaa, Y6, Y5, Y5
+	VPMULLD      Y7, Y3, Y3
+	VPMULLD      Y0, Y5, Y5
+	VPSUBD       Y5, Y3, Y3
+	VMOVDQU      Y9, (AX)
+	VMOVDQU      Y4, 32(AX)
+	VMOVDQU      Y2, (AX)(R8*1)
+	VMOVDQU      Y3, 32(AX)(R8*1)
+	ADDQ         $0x00000040, CX
+	ADDQ         $0x00000040, AX
+	CMPQ         AX, R9
+	JB           column
+	LEAQ         (CX)(R8*1), CX
+	LEAQ         (AX)(R8*1), AX
+	INCQ         BX
+	CMPQ         AX, DX
+	JB           node
+	VZEROUPPER
+	RET
+
+// func avx2PairedInverseLeaves(dst *uint64, src *uint64, n int, size int, node int, w *uint64, quotient *uint64, c *uint64, scale uint64, scaleQuotient uint64)
+// Requires: AVX, AVX2
+TEXT ·avx2PairedInverseLeaves(SB), NOSPLIT, $0-80
+	MOVQ         c+56(FP), AX
+	VPBROADCASTD (AX), Y0
+	VPADDD       Y0, Y0, Y1
+	MOVQ         dst+0(FP), AX
+	MOVQ         src+8(FP), CX
+	MOVQ         n+16(FP), DX
+	MOVQ         node+32(FP), BX
+	MOVQ         w+40(FP), SI
+	MOVQ         quotient+48(FP), DI
+	LEAQ         (AX)(DX*8), DX
+	MOVQ         scale+64(FP), R8
+
+leaves:
+	VMOVDQU        (CX), Y2
+	VMOVSLDUP      (CX)(R8*1), Y3
+	VPBLENDD       $0xaa, Y3, Y2, Y2
+	VMOVDQU        32(CX), Y3
+	VMOVSLDUP      32(CX)(R8*1), Y4
+	VPBLENDD       $0xaa, Y4, Y3, Y3
+	VMOVDQU        64(CX), Y4
+	VMOVSLDUP      64(CX)(R8*1), Y5
+	VPBLENDD       $0xaa, Y5, Y4, Y4
+	VMOVDQU        96(CX), Y5
+	VMOVSLDUP      96(CX)(R8*1), Y6
+	VPBLENDD       $0xaa, Y6, Y5, Y5
+	VMOVDQU        128(CX), Y6
+	VMOVSLDUP      128(CX)(R8*1), Y7
+	VPBLENDD       $0xaa, Y7, Y6, Y6
+	VMOVDQU        160(CX), Y7
+	VMOVSLDUP      160(CX)(R8*1), Y8
+	VPBLENDD       $0xaa, Y8, Y7, Y7
+	VMOVDQU        192(CX), Y8
+	VMOVSLDUP      192(CX)(R8*1), Y9
+	VPBLENDD       $0xaa, Y9, Y8, Y8
+	VMOVDQU        224(CX), Y9
+	VMOVSLDUP      224(CX)(R8*1), Y10
+	VPBLENDD       $0xaa, Y10, Y9, Y9
+	MOVQ           BX, R9
+	SHLQ           $0x02, R9
+	VPERM2I128     $0x20, Y3, Y2, Y10
+	VPERM2I128     $0x31, Y3, Y2, Y2
+	VPUNPCKLQDQ    Y2, Y10, Y3
+	VPUNPCKHQDQ    Y2, Y10, Y2
+	VMOVDQU        (DI)(R9*8), Y10
+	VMOVDQU        (SI)(R9*8), Y11
+	VPSHUFD        $0xf5, Y10, Y12
+	VPADDD         Y2, Y3, Y13
+	VPSUBD         Y1, Y13, Y14
+	VPMINUD        Y14, Y13, Y13
+	VPADDD         Y1, Y3, Y3
+	VPSUBD         Y2, Y3, Y2
+	VPMULUDQ       Y10, Y2, Y3
+	VPSHUFD        $0xf5, Y3, Y3
+	VPSHUFD        $0xf5, Y2, Y10
+	VPMULUDQ       Y12, Y10, Y10
+	VPBLENDD       $0xaa, Y10, Y3, Y3
+	VPMULLD        Y11, Y2, Y2
+	VPMULLD        Y0, Y3, Y3
+	VPSUBD         Y3, Y2, Y2
+	VPERM2I128     $0x20, Y5, Y4, Y3
+	VPERM2I128     $0x31, Y5, Y4, Y4
+	VPUNPCKLQDQ    Y4, Y3, Y5
+	VPUNPCKHQDQ    Y4, Y3, Y3
+	VMOVDQU        32(DI)(R9*8), Y4
+	VMOVDQU        32(SI)(R9*8), Y10
+	VPSHUFD        $0xf5, Y4, Y11
+	VPADDD         Y3, Y5, Y12
+	VPSUBD         Y1, Y12, Y14
+	VPMINUD        Y14, Y12, Y12
+	VPADDD         Y1, Y5, Y5
+	VPSUBD         Y3, Y5, Y3
+	VPMULUDQ       Y4, Y3, Y4
+	VPSHUFD        $0xf5, Y4, Y4
+	VPSHUFD        $0xf5, Y3, Y5
+	VPMULUDQ       Y11, Y5, Y5
+	VPBLENDD       $0xaa, Y5, Y4, Y4
+	VPMULLD        Y10, Y3, Y3
+	VPMULLD        Y0, Y4, Y4
+	VPSUBD         Y4, Y3, Y3
+	VPERM2I128     $0x20, Y7, Y6, Y4
+	VPERM2I128     $0x31, Y7, Y6, Y5
+	VPUNPCKLQDQ    Y5, Y4, Y6
+	VPUNPCKHQDQ    Y5, Y4, Y4
+	VMOVDQU        64(DI)(R9*8), Y5
+	VMOVDQU        64(SI)(R9*8), Y7
+	VPSHUFD        $0xf5, Y5, Y10
+	VPADDD         Y4, Y6, Y11
+	VPSUBD         Y1, Y11, Y14
+	VPMINUD        Y14, Y11, Y11
+	VPADDD         Y1, Y6, Y6
+	VPSUBD         Y4, Y6, Y4
+	VPMULUDQ       Y5, Y4, Y5
+	VPSHUFD        $0xf5, Y5, Y5
+	VPSHUFD        $0xf5, Y4, Y6
+	VPMULUDQ       Y10, Y6, Y6
+	VPBLENDD       $0xaa, Y6, Y5, Y5
+	VPMULLD        Y7, Y4, Y4
+	VPMULLD        Y0, Y5, Y5
+	VPSUBD         Y5, Y4, Y4
+	VPERM2I128     $0x20, Y9, Y8, Y5
+	VPERM2I128     $0x31, Y9, Y8, Y6
+	VPUNPCKLQDQ    Y6, Y5, Y7
+	VPUNPCKHQDQ    Y6, Y5, Y5
+	VMOVDQU        96(DI)(R9*8), Y6
+	VMOVDQU        96(SI)(R9*8), Y8
+	VPSHUFD        $0xf5, Y6, Y9
+	VPADDD         Y5, Y7, Y10
+	VPSUBD         Y1, Y10, Y14
+	VPMINUD        Y14, Y10, Y10
+	VPADDD         Y1, Y7, Y7
+	VPSUBD         Y5, Y7, Y5
+	VPMULUDQ       Y6, Y5, Y6
+	VPSHUFD        $0xf5, Y6, Y6
+	VPSHUFD        $0xf5, Y5, Y7
+	VPMULUDQ       Y9, Y7, Y7
+	VPBLENDD       $0xaa, Y7, Y6, Y6
+	VPMULLD        Y8, Y5, Y5
+	VPMULLD        Y0, Y6, Y6
+	VPSUBD         Y6, Y5, Y5
+	MOVQ           BX, R9
+	SHLQ           $0x01, R9
+	VPUNPCKLQDQ    Y2, Y13, Y6
+	VPUNPCKHQDQ    Y2, Y13, Y2
+	VBROADCASTI128 (DI)(R9*8), Y7
+	VPERMILPD      $0x0c, Y7, Y7
+	VBROADCASTI128 (SI)(R9*8), Y8
+	VPERMILPD      $0x0c, Y8, Y8
+	VPSHUFD        $0xf5, Y7, Y9
+	VPADDD         Y2, Y6, Y13
+	VPSUBD         Y1, Y13, Y14
+	VPMINUD        Y14, Y13, Y13
+	VPADDD         Y1, Y6, Y6
+	VPSUBD         Y2, Y6, Y2
+	VPMULUDQ       Y7, Y2, Y6
+	VPSHUFD        $0xf5, Y6, Y6
+	VPSHUFD        $0xf5, Y2, Y7
+	VPMULUDQ       Y9, Y7, Y7
+	VPBLENDD       $0xaa, Y7, Y6, Y6
+	VPMULLD        Y8, Y2, Y2
+	VPMULLD        Y0, Y6, Y6
+	VPSUBD         Y6, Y2, Y2
+	VPUNPCKLQDQ    Y3, Y12, Y6
+	VPUNPCKHQDQ    Y3, Y12, Y3
+	VBROADCASTI128 16(DI)(R9*8), Y7
+	VPERMILPD      $0x0c, Y7, Y7
+	VBROADCASTI128 16(SI)(R9*8), Y8
+	VPERMILPD      $0x0c, Y8, Y8
+	VPSHUFD        $0xf5, Y7, Y9
+	VPADDD         Y3, Y6, Y12
+	VPSUBD         Y1, Y12, Y14
+	VPMINUD        Y14, Y12, Y12
+	VPADDD         Y1, Y6, Y6
+	VPSUBD         Y3, Y6, Y3
+	VPMULUDQ       Y7, Y3, Y6
+	VPSHUFD        $0xf5, Y6, Y6
+	VPSHUFD        $0xf5, Y3, Y7
+	VPMULUDQ       Y9, Y7, Y7
+	VPBLENDD       $0xaa, Y7, Y6, Y6
+	VPMULLD        Y8, Y3, Y3
+	VPMULLD        Y0, Y6, Y6
+	VPSUBD         Y6, Y3, Y3
+	VPUNPCKLQDQ    Y4, Y11, Y6
+	VPUNPCKHQDQ    Y4, Y11, Y4
+	VBROADCASTI128 32(DI)(R9*8), Y7
+	VPERMILPD      $0x0c, Y7, Y7
+	VBROADCASTI128 32(SI)(R9*8), Y8
+	VPERMILPD      $0x0c, Y8, Y8
+	VPSHUFD        $0xf5, Y7, Y9
+	VPADDD         Y4, Y6, Y11
+	VPSUBD         Y1, Y11, Y14
+	VPMINUD        Y14, Y11, Y11
+	VPADDD         Y1, Y6, Y6
+	VPSUBD         Y4, Y6, Y4
+	VPMULUDQ       Y7, Y4, Y6
+	VPSHUFD        $0xf5, Y6, Y6
+	VPSHUFD        $0xf5, Y4, Y7
+	VPMULUDQ       Y9, Y7, Y7
+	VPBLENDD       $0xaa, Y7, Y6, Y6
+	VPMULLD        Y8, Y4, Y4
+	VPMULLD        Y0, Y6, Y6
+	VPSUBD         Y6, Y4, Y4
+	VPUNPCKLQDQ    Y5, Y10, Y6
+	VPUNPCKHQDQ    Y5, Y10, Y5
+	VBROADCASTI128 48(DI)(R9*8), Y7
+	VPERMILPD      $0x0c, Y7, Y7
+	VBROADCASTI128 48(SI)(R9*8), Y8
+	VPERMILPD      $0x0c, Y8, Y8
+	VPSHUFD        $0xf5, Y7, Y9
+	VPADDD         Y5, Y6, Y10
+	VPSUBD         Y1, Y10, Y14
+	VPMINUD        Y14, Y10, Y10
+	VPADDD         Y1, Y6, Y6
+	VPSUBD         Y5, Y6, Y5
+	VPMULUDQ       Y7, Y5, Y6
+	VPSHUFD        $0xf5, Y6, Y6
+	VPSHUFD        $0xf5, Y5, Y7
+	VPMULUDQ       Y9, Y7, Y7
+	VPBLENDD       $0xaa, Y7, Y6, Y6
+	VPMULLD        Y8, Y5, Y5
+	VPMULLD        Y0, Y6, Y6
+	VPSUBD         Y6, Y5, Y5
+	MOVQ           BX, R9
+	VPERM2I128     $0x20, Y2, Y13, Y6
+	VPERM2I128     $0x31, Y2, Y13, Y2
+	VPBROADCASTQ   (DI)(R9*8), Y7
+	VPBROADCASTQ   (SI)(R9*8), Y8
+	VPSHUFD        $0xf5, Y7, Y9
+	VPADDD         Y2, Y6, Y13
+	VPSUBD         Y1, Y13, Y14
+	VPMINUD        Y14, Y13, Y13
+	VPADDD         Y1, Y6, Y6
+	VPSUBD         Y2, Y6, Y2
+	VPMULUDQ       Y7, Y2, Y6
+	VPSHUFD        $0xf5, Y6, Y6
+	VPSHUFD        $0xf5, Y2, Y7
+	VPMULUDQ       Y9, Y7, Y7
+	VPBLENDD       $0xaa, Y7, Y6, Y6
+	VPMULLD        Y8, Y2, Y2
+	VPMULLD        Y0, Y6, Y6
+	VPSUBD         Y6, Y2, Y2
+	VPERM2I128     $0x20, Y3, Y12, Y6
+	VPERM2I128     $0x31, Y3, Y12, Y3
+	VPBROADCASTQ   8(DI)(R9*8), Y7
+	VPBROADCASTQ   8(SI)(R9*8), Y8
+	VPSHUFD        $0xf5, Y7, Y9
+	VPADDD         Y3, Y6, Y12
+	VPSUBD         Y1, Y12, Y14
+	VPMINUD        Y14, Y12, Y12
+	VPADDD         Y1, Y6, Y6
+	VPSUBD         Y3, Y6, Y3
+	VPMULUDQ       Y7, Y3, Y6
+	VPSHUFD        $0xf5, Y6, Y6
+	VPSHUFD        $0xf5, Y3, Y7
+	VPMULUDQ       Y9, Y7, Y7
+	VPBLENDD       $0xaa, Y7, Y6, Y6
+	VPMULLD        Y8, Y3, Y3
+	VPMULLD        Y0, Y6, Y6
+	VPSUBD         Y6, Y3, Y3
+	VPERM2I128     $0x20, Y4, Y11, Y6
+	VPERM2I128     $0x31, Y4, Y11, Y4
+	VPBROADCASTQ   16(DI)(R9*8), Y7
+	VPBROADCASTQ   16(SI)(R9*8), Y8
+	VPSHUFD        $0xf5, Y7, Y9
+	VPADDD         Y4, Y6, Y11
+	VPSUBD         Y1, Y11, Y14
+	VPMINUD        Y14, Y11, Y11
+	VPADDD         Y1, Y6, Y6
+	VPSUBD         Y4, Y6, Y4
+	VPMULUDQ       Y7, Y4, Y6
+	VPSHUFD        $0xf5, Y6, Y6
+	VPSHUFD        $0xf5, Y4, Y7
+	VPMULUDQ       Y9, Y7, Y7
+	VPBLENDD       $0xaa, Y7, Y6, Y6
+	VPMULLD        Y8, Y4, Y4
+	VPMULLD        Y0, Y6, Y6
+	VPSUBD         Y6, Y4, Y4
+	VPERM2I128     $0x20, Y5, Y10, Y6
+	VPERM2I128     $0x31, Y5, Y10, Y5
+	VPBROADCASTQ   24(DI)(R9*8), Y7
+	VPBROADCASTQ   24(SI)(R9*8), Y8
+	VPSHUFD        $0xf5, Y7, Y9
+	VPADDD         Y5, Y6, Y10
+	VPSUBD         Y1, Y10, Y14
+	VPMINUD        Y14, Y10, Y10
+	VPADDD         Y1, Y6, Y6
+	VPSUBD         Y5, Y6, Y5
+	VPMULUDQ       Y7, Y5, Y6
+	VPSHUFD        $0xf5, Y6, Y6
+	VPSHUFD        $0xf5, Y5, Y7
+	VPMULUDQ       Y9, Y7, Y7
+	VPBLENDD       $0xaa, Y7, Y6, Y6
+	VPMULLD        Y8, Y5, Y5
+	VPMULLD        Y0, Y6, Y6
+	VPSUBD         Y6, Y5, Y5
+	VMOVDQU        Y13, (AX)
+	VMOVDQU        Y2, 32(AX)
+	VMOVDQU        Y12, 64(AX)
+	VMOVDQU        Y3, 96(AX)
+	VMOVDQU        Y11, 128(AX)
+	VMOVDQU        Y4, 160(AX)
+	VMOVDQU        Y10, 192(AX)
+	VMOVDQU        Y5, 224(AX)
+	ADDQ           $0x00000100, CX
+	ADDQ           $0x00000100, AX
+	ADDQ           $0x04, BX
+	CMPQ           AX, DX
+	JB             leaves
+	VZEROUPPER
+	RET
+
 // func avx2ShortForwardOuter(dst *uint64, src *uint64, n int, size int, node int, w *uint64, quotient *uint64, c *uint64, scale uint64, scaleQuotient uint64)
 // Requires: AVX, AVX2, FMA3
 TEXT ·avx2ShortForwardOuter(SB), NOSPLIT, $0-80
@@ -336,9 +1771,9 @@ TEXT ·avx2ShortForwardOuter(SB), NOSPLIT, $0-80
 	VPBROADCASTQ 8(AX), Y0
 	VPBROADCASTQ 16(AX), Y1
 	VPBROADCASTQ avx2Table3<>+0(SB), Y2
-	VPBROADCASTQ avx2Table4<>+0(SB), Y3
+	VPBROADCASTQ avx2Table5<>+0(SB), Y3
 	VSUBPD       Y3, Y0, Y3
-	VPBROADCASTQ avx2Table5<>+0(SB), Y4
+	VPBROADCASTQ avx2Table6<>+0(SB), Y4
 	VMULPD       Y4, Y0, Y0
 	MOVQ         dst+0(FP), AX
 	MOVQ         src+8(FP), CX
@@ -478,11 +1913,11 @@ column:
 	VZEROUPPER
 	RET
 
-DATA avx2Table4<>+0(SB)/8, $0x3ff0000000000000
-GLOBL avx2Table4<>(SB), RODATA|NOPTR, $8
-
-DATA avx2Table5<>+0(SB)/8, $0xc338000000000000
+DATA avx2Table5<>+0(SB)/8, $0x3ff0000000000000
 GLOBL avx2Table5<>(SB), RODATA|NOPTR, $8
+
+DATA avx2Table6<>+0(SB)/8, $0xc338000000000000
+GLOBL avx2Table6<>(SB), RODATA|NOPTR, $8
 
 // func avx2ShortForwardTwo(dst *uint64, src *uint64, n int, size int, node int, w *uint64, quotient *uint64, c *uint64, scale uint64, scaleQuotient uint64)
 // Requires: AVX, AVX2, FMA3
@@ -491,9 +1926,9 @@ TEXT ·avx2ShortForwardTwo(SB), NOSPLIT, $0-80
 	VPBROADCASTQ 8(AX), Y0
 	VPBROADCASTQ 16(AX), Y1
 	VPBROADCASTQ avx2Table3<>+0(SB), Y2
-	VPBROADCASTQ avx2Table4<>+0(SB), Y3
+	VPBROADCASTQ avx2Table5<>+0(SB), Y3
 	VSUBPD       Y3, Y0, Y3
-	VPBROADCASTQ avx2Table5<>+0(SB), Y4
+	VPBROADCASTQ avx2Table6<>+0(SB), Y4
 	VMULPD       Y4, Y0, Y0
 	MOVQ         dst+0(FP), AX
 	MOVQ         src+8(FP), CX
@@ -616,9 +2051,9 @@ TEXT ·avx2ShortForwardOne(SB), NOSPLIT, $0-80
 	VPBROADCASTQ 8(AX), Y0
 	VPBROADCASTQ 16(AX), Y1
 	VPBROADCASTQ avx2Table3<>+0(SB), Y2
-	VPBROADCASTQ avx2Table4<>+0(SB), Y3
+	VPBROADCASTQ avx2Table5<>+0(SB), Y3
 	VSUBPD       Y3, Y0, Y3
-	VPBROADCASTQ avx2Table5<>+0(SB), Y4
+	VPBROADCASTQ avx2Table6<>+0(SB), Y4
 	VMULPD       Y4, Y0, Y0
 	MOVQ         dst+0(FP), AX
 	MOVQ         src+8(FP), CX
@@ -681,9 +2116,9 @@ TEXT ·avx2ShortForwardLeaves(SB), NOSPLIT, $0-80
 	VPBROADCASTQ 8(AX), Y0
 	VPBROADCASTQ 16(AX), Y1
 	VPBROADCASTQ avx2Table3<>+0(SB), Y2
-	VPBROADCASTQ avx2Table4<>+0(SB), Y3
+	VPBROADCASTQ avx2Table5<>+0(SB), Y3
 	VSUBPD       Y3, Y0, Y3
-	VPBROADCASTQ avx2Table5<>+0(SB), Y4
+	VPBROADCASTQ avx2Table6<>+0(SB), Y4
 	VMULPD       Y4, Y0, Y0
 	MOVQ         dst+0(FP), CX
 	MOVQ         src+8(FP), DX
@@ -966,9 +2401,9 @@ TEXT ·avx2ShortInverseOuter(SB), NOSPLIT, $0-80
 	VPBROADCASTQ 8(AX), Y0
 	VPBROADCASTQ 16(AX), Y1
 	VPBROADCASTQ avx2Table3<>+0(SB), Y2
-	VPBROADCASTQ avx2Table4<>+0(SB), Y3
+	VPBROADCASTQ avx2Table5<>+0(SB), Y3
 	VSUBPD       Y3, Y0, Y3
-	VPBROADCASTQ avx2Table5<>+0(SB), Y4
+	VPBROADCASTQ avx2Table6<>+0(SB), Y4
 	VMULPD       Y4, Y0, Y0
 	MOVQ         dst+0(FP), CX
 	MOVQ         src+8(FP), DX
@@ -1181,9 +2616,9 @@ TEXT ·avx2ShortInverseTwo(SB), NOSPLIT, $0-80
 	VPBROADCASTQ 8(AX), Y0
 	VPBROADCASTQ 16(AX), Y1
 	VPBROADCASTQ avx2Table3<>+0(SB), Y2
-	VPBROADCASTQ avx2Table4<>+0(SB), Y3
+	VPBROADCASTQ avx2Table5<>+0(SB), Y3
 	VSUBPD       Y3, Y0, Y3
-	VPBROADCASTQ avx2Table5<>+0(SB), Y4
+	VPBROADCASTQ avx2Table6<>+0(SB), Y4
 	VMULPD       Y4, Y0, Y0
 	MOVQ         dst+0(FP), CX
 	MOVQ         src+8(FP), DX
@@ -1316,9 +2751,9 @@ TEXT ·avx2ShortInverseOne(SB), NOSPLIT, $0-80
 	VPBROADCASTQ 8(AX), Y0
 	VPBROADCASTQ 16(AX), Y1
 	VPBROADCASTQ avx2Table3<>+0(SB), Y2
-	VPBROADCASTQ avx2Table4<>+0(SB), Y3
+	VPBROADCASTQ avx2Table5<>+0(SB), Y3
 	VSUBPD       Y3, Y0, Y3
-	VPBROADCASTQ avx2Table5<>+0(SB), Y4
+	VPBROADCASTQ avx2Table6<>+0(SB), Y4
 	VMULPD       Y4, Y0, Y0
 	MOVQ         dst+0(FP), CX
 	MOVQ         src+8(FP), DX
@@ -1391,9 +2826,9 @@ TEXT ·avx2ShortInverseLeaves(SB), NOSPLIT, $0-80
 	VPBROADCASTQ 8(AX), Y0
 	VPBROADCASTQ 16(AX), Y1
 	VPBROADCASTQ avx2Table3<>+0(SB), Y2
-	VPBROADCASTQ avx2Table4<>+0(SB), Y3
+	VPBROADCASTQ avx2Table5<>+0(SB), Y3
 	VSUBPD       Y3, Y0, Y3
-	VPBROADCASTQ avx2Table5<>+0(SB), Y4
+	VPBROADCASTQ avx2Table6<>+0(SB), Y4
 	VMULPD       Y4, Y0, Y0
 	MOVQ         dst+0(FP), CX
 	MOVQ         src+8(FP), DX
@@ -5768,9 +7203,9 @@ term:
 	VPBROADCASTQ (AX), Y4
 	VPBROADCASTQ avx2Table2<>+0(SB), Y5
 	VPBROADCASTQ avx2Table3<>+0(SB), Y6
-	VPBROADCASTQ avx2Table6<>+0(SB), Y7
+	VPBROADCASTQ avx2Table7<>+0(SB), Y7
 	VPBROADCASTQ 16(AX), Y8
-	VPBROADCASTQ avx2Table7<>+0(SB), Y9
+	VPBROADCASTQ avx2Table8<>+0(SB), Y9
 	VMULPD       Y9, Y8, Y8
 	VPSRLQ       $0x0c, Y0, Y9
 	VPOR         Y5, Y9, Y9
@@ -5818,11 +7253,11 @@ term:
 	VZEROUPPER
 	RET
 
-DATA avx2Table6<>+0(SB)/8, $0x00000000ffffffff
-GLOBL avx2Table6<>(SB), RODATA|NOPTR, $8
-
-DATA avx2Table7<>+0(SB)/8, $0x40b0000000000000
+DATA avx2Table7<>+0(SB)/8, $0x00000000ffffffff
 GLOBL avx2Table7<>(SB), RODATA|NOPTR, $8
+
+DATA avx2Table8<>+0(SB)/8, $0x40b0000000000000
+GLOBL avx2Table8<>(SB), RODATA|NOPTR, $8
 
 // func avx2TinyProducts(dst *uint64, add *uint64, constant uint64, x *[]uint64, y *[]uint64, terms int, n int, c *uint64, pivot uint64)
 // Requires: AVX, AVX2, FMA3, MMX+
@@ -5877,9 +7312,9 @@ term:
 	VPBROADCASTQ (AX), Y4
 	VPBROADCASTQ avx2Table2<>+0(SB), Y5
 	VPBROADCASTQ avx2Table3<>+0(SB), Y6
-	VPBROADCASTQ avx2Table6<>+0(SB), Y7
+	VPBROADCASTQ avx2Table7<>+0(SB), Y7
 	VPBROADCASTQ 16(AX), Y8
-	VPBROADCASTQ avx2Table7<>+0(SB), Y9
+	VPBROADCASTQ avx2Table8<>+0(SB), Y9
 	VMULPD       Y9, Y8, Y8
 	VPSRLQ       $0x0c, Y0, Y9
 	VPOR         Y5, Y9, Y9
@@ -5940,28 +7375,28 @@ TEXT ·avx2TinyFourByOne(SB), NOSPLIT, $0-160
 
 column:
 	MOVQ         add_0+32(FP), DI
-	VPBROADCASTQ avx2Table8<>+0(SB), Y1
+	VPBROADCASTQ avx2Table4<>+0(SB), Y1
 	TESTQ        DI, DI
 	JZ           started0
 	VMOVDQU      (DI)(SI*8), Y1
 
 started0:
 	MOVQ         add_1+40(FP), DI
-	VPBROADCASTQ avx2Table8<>+0(SB), Y2
+	VPBROADCASTQ avx2Table4<>+0(SB), Y2
 	TESTQ        DI, DI
 	JZ           started1
 	VMOVDQU      (DI)(SI*8), Y2
 
 started1:
 	MOVQ         add_2+48(FP), DI
-	VPBROADCASTQ avx2Table8<>+0(SB), Y3
+	VPBROADCASTQ avx2Table4<>+0(SB), Y3
 	TESTQ        DI, DI
 	JZ           started2
 	VMOVDQU      (DI)(SI*8), Y3
 
 started2:
 	MOVQ         add_3+56(FP), DI
-	VPBROADCASTQ avx2Table8<>+0(SB), Y4
+	VPBROADCASTQ avx2Table4<>+0(SB), Y4
 	TESTQ        DI, DI
 	JZ           started3
 	VMOVDQU      (DI)(SI*8), Y4
@@ -6009,9 +7444,9 @@ term:
 	VPBROADCASTQ   (AX), Y5
 	VPBROADCASTQ   avx2Table2<>+0(SB), Y6
 	VPBROADCASTQ   avx2Table3<>+0(SB), Y7
-	VPBROADCASTQ   avx2Table6<>+0(SB), Y8
+	VPBROADCASTQ   avx2Table7<>+0(SB), Y8
 	VPBROADCASTQ   16(AX), Y9
-	VPBROADCASTQ   avx2Table7<>+0(SB), Y10
+	VPBROADCASTQ   avx2Table8<>+0(SB), Y10
 	VMULPD         Y10, Y9, Y9
 	VPSRLQ         $0x0c, Y1, Y10
 	VPOR           Y6, Y10, Y10
@@ -6063,9 +7498,6 @@ term:
 	VZEROUPPER
 	RET
 
-DATA avx2Table8<>+0(SB)/8, $0x0000000000000000
-GLOBL avx2Table8<>(SB), RODATA|NOPTR, $8
-
 // func avx2TinyTwoByOne(dst [4]*uint64, add [4]*uint64, x *[]uint64, terms int, offset int, stride int, n int, w *uint64, pitch int, at int, repeat int, spread *uint32, c *uint64, pivot uint64)
 // Requires: AVX, AVX2, BMI2, FMA3, MMX+
 TEXT ·avx2TinyTwoByOne(SB), NOSPLIT, $0-160
@@ -6079,14 +7511,14 @@ TEXT ·avx2TinyTwoByOne(SB), NOSPLIT, $0-160
 
 column:
 	MOVQ         add_0+32(FP), BX
-	VPBROADCASTQ avx2Table8<>+0(SB), Y1
+	VPBROADCASTQ avx2Table4<>+0(SB), Y1
 	TESTQ        BX, BX
 	JZ           started0
 	VMOVDQU      (BX)(DX*8), Y1
 
 started0:
 	MOVQ         add_1+40(FP), BX
-	VPBROADCASTQ avx2Table8<>+0(SB), Y2
+	VPBROADCASTQ avx2Table4<>+0(SB), Y2
 	TESTQ        BX, BX
 	JZ           started1
 	VMOVDQU      (BX)(DX*8), Y2
@@ -6128,9 +7560,9 @@ term:
 	VPBROADCASTQ   (AX), Y3
 	VPBROADCASTQ   avx2Table2<>+0(SB), Y4
 	VPBROADCASTQ   avx2Table3<>+0(SB), Y5
-	VPBROADCASTQ   avx2Table6<>+0(SB), Y6
+	VPBROADCASTQ   avx2Table7<>+0(SB), Y6
 	VPBROADCASTQ   16(AX), Y7
-	VPBROADCASTQ   avx2Table7<>+0(SB), Y8
+	VPBROADCASTQ   avx2Table8<>+0(SB), Y8
 	VMULPD         Y8, Y7, Y7
 	VPSRLQ         $0x0c, Y1, Y8
 	VPOR           Y4, Y8, Y8
@@ -6170,8 +7602,8 @@ TEXT ·avx2TinyOneByTwo(SB), NOSPLIT, $0-160
 
 column:
 	MOVQ         add_0+32(FP), BX
-	VPBROADCASTQ avx2Table8<>+0(SB), Y0
-	VPBROADCASTQ avx2Table8<>+0(SB), Y1
+	VPBROADCASTQ avx2Table4<>+0(SB), Y0
+	VPBROADCASTQ avx2Table4<>+0(SB), Y1
 	TESTQ        BX, BX
 	JZ           started0
 	VMOVDQU      (BX)(DX*8), Y0
@@ -6179,8 +7611,8 @@ column:
 
 started0:
 	MOVQ         add_1+40(FP), BX
-	VPBROADCASTQ avx2Table8<>+0(SB), Y2
-	VPBROADCASTQ avx2Table8<>+0(SB), Y3
+	VPBROADCASTQ avx2Table4<>+0(SB), Y2
+	VPBROADCASTQ avx2Table4<>+0(SB), Y3
 	TESTQ        BX, BX
 	JZ           started1
 	VMOVDQU      (BX)(DX*8), Y2
@@ -6228,9 +7660,9 @@ term:
 	VPBROADCASTQ (AX), Y4
 	VPBROADCASTQ avx2Table2<>+0(SB), Y5
 	VPBROADCASTQ avx2Table3<>+0(SB), Y6
-	VPBROADCASTQ avx2Table6<>+0(SB), Y7
+	VPBROADCASTQ avx2Table7<>+0(SB), Y7
 	VPBROADCASTQ 16(AX), Y8
-	VPBROADCASTQ avx2Table7<>+0(SB), Y9
+	VPBROADCASTQ avx2Table8<>+0(SB), Y9
 	VMULPD       Y9, Y8, Y8
 	MOVQ         dst_0+0(FP), BX
 	VPSRLQ       $0x0c, Y0, Y9
@@ -6301,10 +7733,10 @@ column:
 	VMOVDQU      96(DX)(BX*8), Y3
 
 started:
-	VPBROADCASTQ avx2Table8<>+0(SB), Y4
-	VPBROADCASTQ avx2Table8<>+0(SB), Y5
-	VPBROADCASTQ avx2Table8<>+0(SB), Y6
-	VPBROADCASTQ avx2Table8<>+0(SB), Y7
+	VPBROADCASTQ avx2Table4<>+0(SB), Y4
+	VPBROADCASTQ avx2Table4<>+0(SB), Y5
+	VPBROADCASTQ avx2Table4<>+0(SB), Y6
+	VPBROADCASTQ avx2Table4<>+0(SB), Y7
 	MOVQ         weights+32(FP), SI
 	MOVQ         x+24(FP), DI
 	MOVQ         terms+40(FP), R8
@@ -6460,10 +7892,10 @@ column:
 	VMOVDQU      96(DX)(BX*8), Y3
 
 started:
-	VPBROADCASTQ avx2Table8<>+0(SB), Y4
-	VPBROADCASTQ avx2Table8<>+0(SB), Y5
-	VPBROADCASTQ avx2Table8<>+0(SB), Y6
-	VPBROADCASTQ avx2Table8<>+0(SB), Y7
+	VPBROADCASTQ avx2Table4<>+0(SB), Y4
+	VPBROADCASTQ avx2Table4<>+0(SB), Y5
+	VPBROADCASTQ avx2Table4<>+0(SB), Y6
+	VPBROADCASTQ avx2Table4<>+0(SB), Y7
 	MOVQ         y+32(FP), SI
 	MOVQ         x+24(FP), DI
 	MOVQ         terms+40(FP), R8
@@ -6612,37 +8044,37 @@ TEXT ·avx2SmallFourByOne(SB), NOSPLIT, $0-160
 
 column:
 	MOVQ         add_0+32(FP), DI
-	VPBROADCASTQ avx2Table8<>+0(SB), Y1
+	VPBROADCASTQ avx2Table4<>+0(SB), Y1
 	TESTQ        DI, DI
 	JZ           started0
 	VMOVDQU      (DI)(SI*8), Y1
 
 started0:
-	VPBROADCASTQ avx2Table8<>+0(SB), Y2
+	VPBROADCASTQ avx2Table4<>+0(SB), Y2
 	MOVQ         add_1+40(FP), DI
-	VPBROADCASTQ avx2Table8<>+0(SB), Y3
+	VPBROADCASTQ avx2Table4<>+0(SB), Y3
 	TESTQ        DI, DI
 	JZ           started1
 	VMOVDQU      (DI)(SI*8), Y3
 
 started1:
-	VPBROADCASTQ avx2Table8<>+0(SB), Y4
+	VPBROADCASTQ avx2Table4<>+0(SB), Y4
 	MOVQ         add_2+48(FP), DI
-	VPBROADCASTQ avx2Table8<>+0(SB), Y5
+	VPBROADCASTQ avx2Table4<>+0(SB), Y5
 	TESTQ        DI, DI
 	JZ           started2
 	VMOVDQU      (DI)(SI*8), Y5
 
 started2:
-	VPBROADCASTQ avx2Table8<>+0(SB), Y6
+	VPBROADCASTQ avx2Table4<>+0(SB), Y6
 	MOVQ         add_3+56(FP), DI
-	VPBROADCASTQ avx2Table8<>+0(SB), Y7
+	VPBROADCASTQ avx2Table4<>+0(SB), Y7
 	TESTQ        DI, DI
 	JZ           started3
 	VMOVDQU      (DI)(SI*8), Y7
 
 started3:
-	VPBROADCASTQ avx2Table8<>+0(SB), Y8
+	VPBROADCASTQ avx2Table4<>+0(SB), Y8
 	MOVQ         at+120(FP), DI
 	ADDQ         SI, DI
 	MOVQ         repeat+128(FP), R8
@@ -6805,21 +8237,21 @@ TEXT ·avx2SmallTwoByOne(SB), NOSPLIT, $0-160
 
 column:
 	MOVQ         add_0+32(FP), BX
-	VPBROADCASTQ avx2Table8<>+0(SB), Y1
+	VPBROADCASTQ avx2Table4<>+0(SB), Y1
 	TESTQ        BX, BX
 	JZ           started0
 	VMOVDQU      (BX)(DX*8), Y1
 
 started0:
-	VPBROADCASTQ avx2Table8<>+0(SB), Y2
+	VPBROADCASTQ avx2Table4<>+0(SB), Y2
 	MOVQ         add_1+40(FP), BX
-	VPBROADCASTQ avx2Table8<>+0(SB), Y3
+	VPBROADCASTQ avx2Table4<>+0(SB), Y3
 	TESTQ        BX, BX
 	JZ           started1
 	VMOVDQU      (BX)(DX*8), Y3
 
 started1:
-	VPBROADCASTQ avx2Table8<>+0(SB), Y4
+	VPBROADCASTQ avx2Table4<>+0(SB), Y4
 	MOVQ         at+120(FP), BX
 	ADDQ         DX, BX
 	MOVQ         repeat+128(FP), SI
@@ -6923,27 +8355,27 @@ TEXT ·avx2SmallOneByTwo(SB), NOSPLIT, $0-160
 
 column:
 	MOVQ         add_0+32(FP), BX
-	VPBROADCASTQ avx2Table8<>+0(SB), Y0
-	VPBROADCASTQ avx2Table8<>+0(SB), Y1
+	VPBROADCASTQ avx2Table4<>+0(SB), Y0
+	VPBROADCASTQ avx2Table4<>+0(SB), Y1
 	TESTQ        BX, BX
 	JZ           started0
 	VMOVDQU      (BX)(DX*8), Y0
 	VMOVDQU      32(BX)(DX*8), Y1
 
 started0:
-	VPBROADCASTQ avx2Table8<>+0(SB), Y2
-	VPBROADCASTQ avx2Table8<>+0(SB), Y3
+	VPBROADCASTQ avx2Table4<>+0(SB), Y2
+	VPBROADCASTQ avx2Table4<>+0(SB), Y3
 	MOVQ         add_1+40(FP), BX
-	VPBROADCASTQ avx2Table8<>+0(SB), Y4
-	VPBROADCASTQ avx2Table8<>+0(SB), Y5
+	VPBROADCASTQ avx2Table4<>+0(SB), Y4
+	VPBROADCASTQ avx2Table4<>+0(SB), Y5
 	TESTQ        BX, BX
 	JZ           started1
 	VMOVDQU      (BX)(DX*8), Y4
 	VMOVDQU      32(BX)(DX*8), Y5
 
 started1:
-	VPBROADCASTQ avx2Table8<>+0(SB), Y6
-	VPBROADCASTQ avx2Table8<>+0(SB), Y7
+	VPBROADCASTQ avx2Table4<>+0(SB), Y6
+	VPBROADCASTQ avx2Table4<>+0(SB), Y7
 	MOVQ         at+120(FP), BX
 	ADDQ         DX, BX
 	MOVQ         repeat+128(FP), SI
@@ -7424,7 +8856,7 @@ TEXT ·avx2NarrowFourByOne(SB), NOSPLIT, $0-160
 
 column:
 	MOVQ         add_0+32(FP), DI
-	VPBROADCASTQ avx2Table8<>+0(SB), Y2
+	VPBROADCASTQ avx2Table4<>+0(SB), Y2
 	TESTQ        DI, DI
 	JZ           started0
 	VMOVDQU      (DI)(SI*8), Y2
@@ -7434,7 +8866,7 @@ started0:
 	VPOR         Y0, Y2, Y2
 	VSUBPD       Y0, Y2, Y2
 	MOVQ         add_1+40(FP), DI
-	VPBROADCASTQ avx2Table8<>+0(SB), Y4
+	VPBROADCASTQ avx2Table4<>+0(SB), Y4
 	TESTQ        DI, DI
 	JZ           started1
 	VMOVDQU      (DI)(SI*8), Y4
@@ -7444,7 +8876,7 @@ started1:
 	VPOR         Y0, Y4, Y4
 	VSUBPD       Y0, Y4, Y4
 	MOVQ         add_2+48(FP), DI
-	VPBROADCASTQ avx2Table8<>+0(SB), Y6
+	VPBROADCASTQ avx2Table4<>+0(SB), Y6
 	TESTQ        DI, DI
 	JZ           started2
 	VMOVDQU      (DI)(SI*8), Y6
@@ -7454,7 +8886,7 @@ started2:
 	VPOR         Y0, Y6, Y6
 	VSUBPD       Y0, Y6, Y6
 	MOVQ         add_3+56(FP), DI
-	VPBROADCASTQ avx2Table8<>+0(SB), Y8
+	VPBROADCASTQ avx2Table4<>+0(SB), Y8
 	TESTQ        DI, DI
 	JZ           started3
 	VMOVDQU      (DI)(SI*8), Y8
@@ -7615,7 +9047,7 @@ TEXT ·avx2NarrowTwoByOne(SB), NOSPLIT, $0-160
 
 column:
 	MOVQ         add_0+32(FP), BX
-	VPBROADCASTQ avx2Table8<>+0(SB), Y2
+	VPBROADCASTQ avx2Table4<>+0(SB), Y2
 	TESTQ        BX, BX
 	JZ           started0
 	VMOVDQU      (BX)(DX*8), Y2
@@ -7625,7 +9057,7 @@ started0:
 	VPOR         Y0, Y2, Y2
 	VSUBPD       Y0, Y2, Y2
 	MOVQ         add_1+40(FP), BX
-	VPBROADCASTQ avx2Table8<>+0(SB), Y4
+	VPBROADCASTQ avx2Table4<>+0(SB), Y4
 	TESTQ        BX, BX
 	JZ           started1
 	VMOVDQU      (BX)(DX*8), Y4
@@ -7733,8 +9165,8 @@ TEXT ·avx2NarrowOneByTwo(SB), NOSPLIT, $0-160
 
 column:
 	MOVQ         add_0+32(FP), BX
-	VPBROADCASTQ avx2Table8<>+0(SB), Y1
-	VPBROADCASTQ avx2Table8<>+0(SB), Y2
+	VPBROADCASTQ avx2Table4<>+0(SB), Y1
+	VPBROADCASTQ avx2Table4<>+0(SB), Y2
 	TESTQ        BX, BX
 	JZ           started0
 	VMOVDQU      (BX)(DX*8), Y1
@@ -7748,8 +9180,8 @@ started0:
 	VPOR         Y0, Y2, Y2
 	VSUBPD       Y0, Y2, Y2
 	MOVQ         add_1+40(FP), BX
-	VPBROADCASTQ avx2Table8<>+0(SB), Y5
-	VPBROADCASTQ avx2Table8<>+0(SB), Y6
+	VPBROADCASTQ avx2Table4<>+0(SB), Y5
+	VPBROADCASTQ avx2Table4<>+0(SB), Y6
 	TESTQ        BX, BX
 	JZ           started1
 	VMOVDQU      (BX)(DX*8), Y5
@@ -7904,7 +9336,7 @@ term:
 // func avx2WideCombine(dst *uint64, add *uint64, constant uint64, x *[]uint64, weights *uint64, terms int, n int, c *uint64, pivot uint64)
 // Requires: AVX, AVX2, MMX+
 TEXT ·avx2WideCombine(SB), NOSPLIT, $0-72
-	VPBROADCASTQ avx2Table6<>+0(SB), Y0
+	VPBROADCASTQ avx2Table7<>+0(SB), Y0
 	MOVQ         c+56(FP), AX
 	MOVQ         dst+0(FP), CX
 	MOVQ         add+8(FP), DX
@@ -7921,10 +9353,10 @@ column:
 started:
 	VPAND        Y0, Y1, Y3
 	VPSRLQ       $0x20, Y1, Y1
-	VPBROADCASTQ avx2Table8<>+0(SB), Y4
+	VPBROADCASTQ avx2Table4<>+0(SB), Y4
 	VPAND        Y0, Y2, Y5
 	VPSRLQ       $0x20, Y2, Y2
-	VPBROADCASTQ avx2Table8<>+0(SB), Y6
+	VPBROADCASTQ avx2Table4<>+0(SB), Y6
 	MOVQ         weights+32(FP), SI
 	MOVQ         x+24(FP), DI
 	MOVQ         terms+40(FP), R8
@@ -8107,7 +9539,7 @@ term:
 // func avx2WideProducts(dst *uint64, add *uint64, constant uint64, x *[]uint64, y *[]uint64, terms int, n int, c *uint64, pivot uint64)
 // Requires: AVX, AVX2, MMX+
 TEXT ·avx2WideProducts(SB), NOSPLIT, $0-72
-	VPBROADCASTQ avx2Table6<>+0(SB), Y0
+	VPBROADCASTQ avx2Table7<>+0(SB), Y0
 	MOVQ         c+56(FP), AX
 	MOVQ         dst+0(FP), CX
 	MOVQ         add+8(FP), DX
@@ -8124,10 +9556,10 @@ column:
 started:
 	VPAND        Y0, Y1, Y3
 	VPSRLQ       $0x20, Y1, Y1
-	VPBROADCASTQ avx2Table8<>+0(SB), Y4
+	VPBROADCASTQ avx2Table4<>+0(SB), Y4
 	VPAND        Y0, Y2, Y5
 	VPSRLQ       $0x20, Y2, Y2
-	VPBROADCASTQ avx2Table8<>+0(SB), Y6
+	VPBROADCASTQ avx2Table4<>+0(SB), Y6
 	MOVQ         y+32(FP), SI
 	MOVQ         x+24(FP), DI
 	MOVQ         terms+40(FP), R8
@@ -8313,7 +9745,7 @@ term:
 // func avx2WideTwoByOne(dst [4]*uint64, add [4]*uint64, x *[]uint64, terms int, offset int, stride int, n int, w *uint64, pitch int, at int, repeat int, spread *uint32, c *uint64, pivot uint64)
 // Requires: AVX, AVX2, BMI2, MMX+
 TEXT ·avx2WideTwoByOne(SB), NOSPLIT, $0-160
-	VPBROADCASTQ avx2Table6<>+0(SB), Y0
+	VPBROADCASTQ avx2Table7<>+0(SB), Y0
 	MOVQ         c+144(FP), AX
 	MOVQ         stride+88(FP), CX
 	LEAQ         (CX)(CX*2), DX
@@ -8324,7 +9756,7 @@ TEXT ·avx2WideTwoByOne(SB), NOSPLIT, $0-160
 
 column:
 	MOVQ         add_0+32(FP), BX
-	VPBROADCASTQ avx2Table8<>+0(SB), Y2
+	VPBROADCASTQ avx2Table4<>+0(SB), Y2
 	TESTQ        BX, BX
 	JZ           started0
 	VMOVDQU      (BX)(DX*8), Y2
@@ -8332,9 +9764,9 @@ column:
 started0:
 	VPAND        Y0, Y2, Y3
 	VPSRLQ       $0x20, Y2, Y2
-	VPBROADCASTQ avx2Table8<>+0(SB), Y4
+	VPBROADCASTQ avx2Table4<>+0(SB), Y4
 	MOVQ         add_1+40(FP), BX
-	VPBROADCASTQ avx2Table8<>+0(SB), Y5
+	VPBROADCASTQ avx2Table4<>+0(SB), Y5
 	TESTQ        BX, BX
 	JZ           started1
 	VMOVDQU      (BX)(DX*8), Y5
@@ -8342,7 +9774,7 @@ started0:
 started1:
 	VPAND        Y0, Y5, Y6
 	VPSRLQ       $0x20, Y5, Y5
-	VPBROADCASTQ avx2Table8<>+0(SB), Y7
+	VPBROADCASTQ avx2Table4<>+0(SB), Y7
 	MOVQ         at+120(FP), BX
 	ADDQ         DX, BX
 	MOVQ         repeat+128(FP), SI
@@ -8541,7 +9973,7 @@ term:
 // func avx2WideOneByTwo(dst [4]*uint64, add [4]*uint64, x *[]uint64, terms int, offset int, stride int, n int, w *uint64, pitch int, at int, repeat int, spread *uint32, c *uint64, pivot uint64)
 // Requires: AVX, AVX2, BMI2, MMX+
 TEXT ·avx2WideOneByTwo(SB), NOSPLIT, $0-160
-	VPBROADCASTQ avx2Table6<>+0(SB), Y0
+	VPBROADCASTQ avx2Table7<>+0(SB), Y0
 	MOVQ         c+144(FP), AX
 	MOVQ         pitch+112(FP), CX
 	MOVQ         stride+88(FP), CX
@@ -8549,7 +9981,7 @@ TEXT ·avx2WideOneByTwo(SB), NOSPLIT, $0-160
 
 column:
 	MOVQ         add_0+32(FP), BX
-	VPBROADCASTQ avx2Table8<>+0(SB), Y1
+	VPBROADCASTQ avx2Table4<>+0(SB), Y1
 	TESTQ        BX, BX
 	JZ           started0
 	VMOVDQU      (BX)(DX*8), Y1
@@ -8557,9 +9989,9 @@ column:
 started0:
 	VPAND        Y0, Y1, Y2
 	VPSRLQ       $0x20, Y1, Y1
-	VPBROADCASTQ avx2Table8<>+0(SB), Y3
+	VPBROADCASTQ avx2Table4<>+0(SB), Y3
 	MOVQ         add_1+40(FP), BX
-	VPBROADCASTQ avx2Table8<>+0(SB), Y4
+	VPBROADCASTQ avx2Table4<>+0(SB), Y4
 	TESTQ        BX, BX
 	JZ           started1
 	VMOVDQU      (BX)(DX*8), Y4
@@ -8567,7 +9999,7 @@ started0:
 started1:
 	VPAND        Y0, Y4, Y5
 	VPSRLQ       $0x20, Y4, Y4
-	VPBROADCASTQ avx2Table8<>+0(SB), Y6
+	VPBROADCASTQ avx2Table4<>+0(SB), Y6
 	MOVQ         at+120(FP), BX
 	ADDQ         DX, BX
 	MOVQ         repeat+128(FP), SI

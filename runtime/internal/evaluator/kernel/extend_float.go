@@ -52,7 +52,8 @@ func (e *Extension) convert(floats, rows [][]uint64) {
 // part that starts at 3·2^p takes each to within 2^(p-52), and a low part takes the rest and the
 // multiple of v. Reducing the high part errs by a half, and by 2^-52 of its quotient.
 func (e *Extension) newFloatTarget(m *Modulus, weights []uint64) floatTarget {
-	if len(e.from) == 1 || !m.vectorized(len(m.forward.w)) || !m.transforms.float {
+	// Products of half words take half the operations of those of floats.
+	if len(e.from) == 1 || m.pairs != nil && e.bits <= tinyBits || !m.vectorized(len(m.forward.w)) || !m.transforms.float {
 		return floatTarget{}
 	}
 	var t floatTarget
@@ -88,5 +89,9 @@ func (t *floatTarget) sum(m *Modulus, dst []uint64, rows [][]uint64) {
 // floatNTT is NTT from the floats of a sum.
 func (m *Modulus) floatNTT(passes *direction, dst, src []uint64) {
 	m.tally.add(len(dst))
-	m.split(passes, passes.two, dst, src, int(Whole))
+	if m.pairs != nil {
+		m.pairedNTT(m.pairs.fromFloats, dst, src)
+	} else {
+		m.split(sweep{direction: passes, roots: &m.forward}, passes.two, dst, src, int(Whole))
+	}
 }

@@ -100,7 +100,7 @@ func lattigoNTT(r *ring.SubRing, x []uint64) []uint64 {
 func checkTransforms(t *testing.T, m *Modulus, r *ring.SubRing) {
 	for name, p := range patterns() {
 		got := make([]uint64, r.N)
-		for _, bound := range []uint64{m.inputLimit(r.N), min(m.inputLimit(r.N), uint64(max(m.shortLimit, 1)))} {
+		for _, bound := range []uint64{m.inputLimit(r.N), 4 * m.Q, min(m.inputLimit(r.N), uint64(max(m.shortLimit, 1)))} {
 			lazy := p.vector(r.N, bound)
 			m.lazyNTT(got, lazy, Whole, bound)
 			expect(t, name+" unreduced", got, lattigoNTT(r, lazy))

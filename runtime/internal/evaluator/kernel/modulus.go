@@ -9,6 +9,7 @@ import (
 
 // Primes fall into classes by their bit length, and each class has its own arithmetic.
 const (
+	tinyBits   = 30 // four times a residue fits half a word
 	smallBits  = 32 // a Matrix stores these in half a word
 	looseBits  = 46 // a transform's values can grow through all its stages
 	narrowBits = 50 // a residue fits a 52-bit multiplier, with room for a factor of 4
@@ -29,6 +30,7 @@ type Modulus struct {
 	transforms       *transforms
 	forward, inverse twiddles
 	shortLimit       float64
+	pairs            *pairs
 	tally            tally
 }
 
@@ -56,6 +58,7 @@ func NewModulus(set *Set, r *ring.SubRing) *Modulus {
 	m.imaginary = ring.IMForm(r.RootsForward[1], q, r.MRedConstant)
 	m.forward = m.newTwiddles(r, r.RootsForward, r.RootsBackward)
 	m.inverse = m.newTwiddles(r, r.RootsBackward, r.RootsForward)
+	m.pairs = m.newPairs()
 	return m
 }
 

@@ -112,14 +112,16 @@ func (m *Modulus) twiddle(t *twiddles, node int) factor {
 	if m.transforms == nil {
 		return factor{t.w[node], t.quotient[node]}
 	}
-	return m.decode(t.w[node])
+	return m.factor(m.residueOf(t, node))
 }
 
-func (m *Modulus) decode(w uint64) factor {
-	if m.transforms.float {
-		w = m.Round(math.Float64frombits(w))
+// residueOf returns a node's root.
+func (m *Modulus) residueOf(t *twiddles, node int) uint64 {
+	if m.transforms == nil || !m.transforms.float {
+		return t.w[node]
 	}
-	return m.factor(w)
+	w := int64(math.Float64frombits(t.w[node]))
+	return uint64(w + w>>63&int64(m.Q))
 }
 
 func (m *Modulus) vectorized(n int) bool { return m.transforms != nil && n >= 8*unroll*m.set.lanes }
@@ -147,38 +149,49 @@ func (m *Modulus) lazyNTT(dst, src []uint64, node Node, bound uint64) {
 		m.portableNTT(dst, src, int(node))
 		return
 	}
+	if m.pairs != nil && node == Whole && n == len(m.forward.w) && bound <= 4*m.Q {
+		m.pairedNTT(m.pairs.fromResidues, dst, src)
+		return
+	}
 	passes := &m.passes(float64(bound)).forward
-	m.split(passes, passes.outer, dst, src, int(node))
+	m.split(sweep{direction: passes, roots: &m.forward}, passes.outer, dst, src, int(node))
+}
+
+// sweep is the passes of one transform, with their twiddles. Paired leaves are told how many words apart the halves are.
+type sweep struct {
+	*direction
+	roots *twiddles
+	apart int
 }
 
 // split takes a node through a first pass of two stages, and then transforms its grandchildren.
-func (m *Modulus) split(passes *direction, first pass, dst, src []uint64, node int) {
+func (m *Modulus) split(s sweep, first pass, dst, src []uint64, node int) {
 	n := len(dst)
-	m.run(first, &m.forward, dst, src, n, node)
+	m.run(s, first, dst, src, n, node)
 	for i := range 4 {
-		m.descend(passes, dst[i*n/4:][:n/4], 4*node+i)
+		m.descend(s, dst[i*n/4:][:n/4], 4*node+i)
 	}
 }
 
-func (m *Modulus) run(p pass, t *twiddles, dst, src []uint64, size, node int) {
+func (m *Modulus) run(s sweep, p pass, dst, src []uint64, size, node int) {
 	n := len(dst)
-	p(&dst[0], address(src, n), n, size, node, &t.w[0], address(t.quotient, 1), &m.constants.q, 0, 0)
+	p(&dst[0], address(src, n), n, size, node, &s.roots.w[0], address(s.roots.quotient, 1), &m.constants.q, uint64(8*s.apart), 0)
 }
 
-func (m *Modulus) descend(passes *direction, x []uint64, node int) {
+func (m *Modulus) descend(s sweep, x []uint64, node int) {
 	size, leaf := len(x), 2*m.set.lanes
 	if size > cached {
-		m.split(passes, passes.two, x, x, node)
+		m.split(s, s.two, x, x, node)
 		return
 	}
 	if bits.TrailingZeros(uint(size/leaf))%2 == 1 {
-		m.run(passes.one, &m.forward, x, x, size, node)
+		m.run(s, s.one, x, x, size, node)
 		size, node = size/2, 2*node
 	}
 	for ; size > leaf; size, node = size/4, 4*node {
-		m.run(passes.two, &m.forward, x, x, size, node)
+		m.run(s, s.two, x, x, size, node)
 	}
-	m.run(passes.leaves, &m.forward, x, x, size, node)
+	m.run(s, s.leaves, x, x, size, node)
 }
 
 // InverseNTT sets dst to scale times the polynomial whose whole transform is src. They may be one slice.
@@ -187,34 +200,38 @@ func (m *Modulus) InverseNTT(dst, src []uint64, scale uint64) {
 	_ = m.inverse.w[n-1]
 	m.tally.add(n)
 	scale = m.Mul(scale, m.Q-(m.Q-1)/uint64(n))
-	if !m.vectorized(n) {
+	switch {
+	case !m.vectorized(n):
 		m.portableInverse(dst, src, m.factor(scale))
+		return
+	case m.pairs != nil && n == len(m.inverse.w):
+		m.pairedInverse(dst, src, scale)
 		return
 	}
 	// Its values stay under 8q, which is less than a forward transform's reach.
-	passes := &m.passes(0).inverse
+	s := sweep{direction: &m.passes(0).inverse, roots: &m.inverse}
 	for i := range 4 {
-		m.ascend(passes, dst[i*n/4:][:n/4], src[i*n/4:][:n/4], 4+i)
+		m.ascend(s, dst[i*n/4:][:n/4], src[i*n/4:][:n/4], 4+i)
 	}
 	w, quotient := m.encode(scale)
-	passes.outer(&dst[0], &dst[0], n, n, 1, &m.inverse.w[0], address(m.inverse.quotient, 1), &m.constants.q, w, quotient)
+	s.outer(&dst[0], &dst[0], n, n, 1, &m.inverse.w[0], address(m.inverse.quotient, 1), &m.constants.q, w, quotient)
 }
 
-func (m *Modulus) ascend(passes *direction, dst, src []uint64, node int) {
+func (m *Modulus) ascend(s sweep, dst, src []uint64, node int) {
 	n, size := len(dst), 2*m.set.lanes
 	if n > cached {
 		for i := range 4 {
-			m.ascend(passes, dst[i*n/4:][:n/4], src[i*n/4:][:n/4], 4*node+i)
+			m.ascend(s, dst[i*n/4:][:n/4], src[i*n/4:][:n/4], 4*node+i)
 		}
-		m.run(passes.two, &m.inverse, dst, dst, n, node)
+		m.run(s, s.two, dst, dst, n, node)
 		return
 	}
-	m.run(passes.leaves, &m.inverse, dst, src, size, node*n/size)
+	m.run(s, s.leaves, dst, src, size, node*n/size)
 	for 4*size <= n {
 		size *= 4
-		m.run(passes.two, &m.inverse, dst, dst, size, node*n/size)
+		m.run(s, s.two, dst, dst, size, node*n/size)
 	}
 	if size < n {
-		m.run(passes.one, &m.inverse, dst, dst, n, node)
+		m.run(s, s.one, dst, dst, n, node)
 	}
 }

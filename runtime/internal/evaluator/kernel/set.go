@@ -34,6 +34,8 @@ type Set struct {
 	realTile   func(dst *float64, dstStride int, a *float64, aStride int, panel *float64, depth int)
 	// floats is empty unless some of the transforms are in floating point.
 	floats floatKernels
+	// paired is nil unless the smallest primes have transforms of their own.
+	paired *pairedKernels
 }
 
 var portable = &Set{

@@ -89,6 +89,11 @@ var (
 var avx2 = &Set{
 	name: "avx2", lanes: 4, add: avx2Add, lift: avx2Lift, wraps: avx2Wraps, permute: avx2Permute, realTile: avx2RealTile,
 	floats: floatKernels{avx2Floats, avx2Extend},
+	paired: &pairedKernels{
+		forward:      direction{nil, avx2PairedForwardTwo, avx2PairedForwardOne, avx2PairedForwardLeaves},
+		inverse:      direction{nil, avx2PairedInverseTwo, avx2PairedInverseOne, avx2PairedInverseLeaves},
+		fromResidues: avx2PairedFromResidues, fromFloats: avx2PairedFromFloats, toResidues: avx2PairedToResidues,
+	},
 	transforms: byClass(
 		&transforms{
 			forward: direction{avx2LooseForwardOuter, avx2LooseForwardTwo, avx2LooseForwardOne, avx2LooseForwardLeaves},
@@ -111,7 +116,7 @@ var avx2 = &Set{
 		}),
 	sums: func(q uint64, sourceBits int) *sums {
 		switch size := max(bits.Len64(q), sourceBits); {
-		case size <= 30 && bits.Len64(q) >= 16:
+		case size <= tinyBits && bits.Len64(q) >= 16:
 			return avx2Tiny
 		case size <= smallBits:
 			return avx2Small

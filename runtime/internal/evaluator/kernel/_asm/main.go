@@ -47,6 +47,8 @@ func generateAVX2() {
 	s := newISA("avx2", 4)
 	elementwise(s)
 	floatExtension(s)
+	pairedRoots(s)
+	transforms(s, "Paired", shape{2, 4}, func(c constants) butterflies { return newPaired(s, c) }, both...)
 	transforms(s, "Short", shape{2, 4}, func(c constants) butterflies { return newShort(s, c) }, both...)
 	transforms(s, "Loose", shape{2, 4}, func(c constants) butterflies { return newFloats(s, c, false) }, both...)
 	transforms(s, "Tight", shape{2, 4}, func(c constants) butterflies { return newFloats(s, c, true) }, both...)

@@ -50,7 +50,9 @@ func transforms(s *isa, class string, sh shape, arithmetic func(constants) butte
 			LEAQ(Mem{Base: p.dst, Index: p.limit, Scale: 8}, p.limit)
 			return p
 		}
-		begin("Outer").across(2, sh.columns, true)
+		if class != "Paired" {
+			begin("Outer").across(2, sh.columns, true)
+		}
 		begin("Two").across(2, sh.columns, false)
 		begin("One").across(1, 2, false)
 		begin("Leaves").leaves(sh.leaves)
@@ -134,12 +136,21 @@ func (p *pass) advance(bytes int) {
 
 // leaves does all stages of nodes that fill two registers, count nodes at a time.
 func (p *pass) leaves(count int) {
+	enter, leave := func(from Mem) vec { return p.a.enter(p.load(from)) }, func(x vec, to Mem) { p.move(p.a.leave(x), to) }
+	if pairs, isPaired := p.a.(*paired); isPaired {
+		// Its scale is how far apart the halves are.
+		apart := argument("scale")
+		enter, leave = func(from Mem) vec { return pairs.loadHalves(from, apart) }, func(x vec, to Mem) { pairs.storeHalves(pairs.leave(x), to, apart) }
+	}
+	if p.inverse {
+		leave = func(x vec, to Mem) { p.move(x, to) }
+	} else {
+		enter = func(from Mem) vec { return p.load(from) }
+	}
 	Label("leaves")
 	x := make([]vec, 2*count)
 	for k := range x {
-		if x[k] = p.load(Mem{Base: p.src, Disp: k * p.bytes()}); p.inverse {
-			x[k] = p.a.enter(x[k])
-		}
+		x[k] = enter(Mem{Base: p.src, Disp: k * p.bytes()})
 	}
 	for i := range p.stages() {
 		stage, first := p.order(i, p.stages()), copyOf(p.node)
@@ -159,10 +170,7 @@ func (p *pass) leaves(count int) {
 		}
 	}
 	for k, v := range x {
-		if !p.inverse {
-			v = p.a.leave(v)
-		}
-		p.move(v, Mem{Base: p.dst, Disp: k * p.bytes()})
+		leave(v, Mem{Base: p.dst, Disp: k * p.bytes()})
 	}
 	p.advance(len(x) * p.bytes())
 	ADDQ(U8(count), p.node)
