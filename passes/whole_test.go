@@ -8,6 +8,8 @@ import (
 	"strings"
 	"testing"
 
+	"gonum.org/v1/gonum/floats"
+
 	"github.com/hecc/hecc/ir/he"
 	"github.com/hecc/hecc/ir/tensor"
 	"github.com/hecc/hecc/runtime"
@@ -167,7 +169,12 @@ func TestAnIndexOutsideItsTableIsFlagged(t *testing.T) {
 	for _, c := range []struct{ rows, width int }{{40, 1}, {200, 1}, {700, 1}, {40, 3}} {
 		b := newBuilder(1)
 		index := b.sumOfPairs(2)
-		p := b.wholeOutput(b.apply(&tensor.Embed{Rows: c.rows, Table: constant(b.wholeConstant(0, 9, c.rows*c.width))}, index))
+		table := constant(b.wholeConstant(0, 9, c.rows*c.width))
+		if c.rows == 200 {
+			// This one is the index itself, but for its ends.
+			floats.Span(table, 0, 199)
+		}
+		p := b.wholeOutput(b.apply(&tensor.Embed{Rows: c.rows, Table: table}, index))
 		half := c.rows / 2
 		evaluate := simulated(compile(t, p, Options{Samples: b.wholeSamples(64, 0, half-1), Tolerance: tolerance, Memory: 12 << 30}).HE)
 		requireExact(t, p, evaluate, append(b.wholeSamples(20, 0, half-1), [][]float64{{-1, -2, float64(half), float64(half - 1)}}))
@@ -178,6 +185,9 @@ func TestAnIndexOutsideItsTableIsFlagged(t *testing.T) {
 }
 
 func TestSixteenBitsAreDividedByEncryptedNumbers(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it plans a hundred bootstraps")
+	}
 	t.Parallel()
 	b := newBuilder(1)
 	x, y := b.wholeInput(1, 2), b.wholeInput(1, 2)
@@ -191,12 +201,46 @@ func TestSixteenBitsAreDividedByEncryptedNumbers(t *testing.T) {
 
 func TestWhatIsTooWideIsRefusedWithItsNode(t *testing.T) {
 	t.Parallel()
-	b := newBuilder(1)
-	x := b.wholeInput(1, 2)
-	p := b.wholeOutput(b.binary("mod", b.binary("mul", x, b.wholeInput(1, 2)), b.number(1000)))
-	_, err := Run(t.Context(), p, Options{Hi: 65535, Tolerance: tolerance, Memory: 12 << 30})
-	if err == nil || !strings.Contains(err.Error(), `node "n4"`) || !strings.Contains(err.Error(), "width of 24 bits") {
-		t.Errorf("got %v", err)
+	for _, name := range []string{"mod", "less", "equal", "max", "bitxor"} {
+		b := newBuilder(1)
+		product := b.binary("mul", b.wholeInput(1, 2), b.wholeInput(1, 2))
+		// What follows must not go by the bounds of a stand-in.
+		p := b.wholeOutput(b.binary("min", b.binary(name, product, b.wholeInput(1, 2)), b.number(7)))
+		_, err := Run(t.Context(), p, Options{Lo: 1, Hi: 65535, EncryptedTail: true, Tolerance: tolerance, Memory: 12 << 30})
+		if err == nil || !strings.Contains(err.Error(), `node "n4"`) || !strings.Contains(err.Error(), "width of 24 bits") {
+			t.Errorf("%s gives %v", name, err)
+		}
+	}
+}
+
+func TestOddWholeGraphsAreSpelledExactly(t *testing.T) {
+	t.Parallel()
+	list := func(b *builder, data ...float64) *tensor.Value {
+		return b.shaped(&tensor.Const{Data: data}, []int{len(data)})
+	}
+	for name, f := range map[string]func(b *builder, x, y *tensor.Value) *tensor.Value{
+		"a product of all": func(b *builder, x, _ *tensor.Value) *tensor.Value {
+			return b.binary("mod", b.apply(&tensor.Reduce{Name: "mul", Axes: []int{1}}, x), b.number(7))
+		},
+		"a power's bits": func(b *builder, x, y *tensor.Value) *tensor.Value {
+			return b.binary("bitxor", b.binary("pow", x, b.number(2)), y)
+		},
+		"a power of two": func(b *builder, x, y *tensor.Value) *tensor.Value {
+			return b.binary("bitor", b.binary("pow", b.number(2), b.binary("mod", x, b.number(9))), y)
+		},
+		"a huge divisor": func(b *builder, x, y *tensor.Value) *tensor.Value {
+			return b.binary("mod", b.shaped(&tensor.Gather{Index: make([]int32, 9)}, []int{1, 9}, b.binary("mul", x, y)), list(b, 3, 5, 7, 9, 11, 13, 15, 17, 1<<25+3))
+		},
+		"a foregone winner": func(b *builder, x, _ *tensor.Value) *tensor.Value {
+			return b.apply(&tensor.Embed{Rows: 2, Table: []float64{5, 8}}, b.apply(&tensor.ArgMax{Axis: 1}, b.binary("add", x, list(b, 0, 1000))))
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			b := newBuilder(1)
+			p := b.wholeOutput(f(b, b.wholeInput(1, 2), b.wholeInput(1, 2)))
+			options := Options{Hi: 99, Tolerance: tolerance, Memory: 12 << 30, StopAfter: "simplify"}
+			requireExact(t, p, compile(t, p, options).Tensor.Run, b.wholeSamples(30, 0, 99))
+		})
 	}
 }
 
@@ -204,9 +248,15 @@ func TestWhatIsTooWideIsRefusedWithItsNode(t *testing.T) {
 func TestBoundsThatDecidedSomethingAreHeld(t *testing.T) {
 	t.Parallel()
 	b := newBuilder(1)
-	p := b.wholeOutput(b.binary("min", b.wholeInput(1, 2), b.number(300)))
-	evaluate := simulated(compile(t, p, Options{Samples: b.wholeSamples(64, 0, 100), Tolerance: tolerance, Memory: 12 << 30}).HE)
-	if got, err := evaluate([][]float64{{0, 400}}); !errors.Is(err, runtime.ErrOutOfRange) {
-		t.Errorf("got %v, %v", got, err)
+	// With a code beside it, an input that nothing reads is not sent.
+	isSmall := b.binary("less", b.sumOfPairs(1), b.number(1000))
+	p := b.wholeOutput(b.binary("add", isSmall, b.apply(&tensor.Embed{Rows: 10, Table: constant(b.wholeConstant(0, 9, 10))}, b.wholeInput(1, 1))))
+	samples := b.wholeSamples(64, 0, 9)
+	evaluate := simulated(compile(t, p, Options{Samples: samples, Tolerance: tolerance, Memory: 12 << 30}).HE)
+	requireExact(t, p, evaluate, samples[:5])
+	for _, x := range []float64{100, 900} {
+		if got, err := evaluate([][]float64{{x, x}, {3}}); !errors.Is(err, runtime.ErrOutOfRange) {
+			t.Errorf("got %v, %v", got, err)
+		}
 	}
 }

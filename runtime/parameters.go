@@ -39,7 +39,7 @@ func NewParameters(literal ParametersLiteral) (*Parameters, error) {
 // Scale returns the scale of every ciphertext at a level.
 func (p *Parameters) Scale(level int) float64 { return p.inner.Engine.Scale(level) }
 
-// LogQP returns log2 of the product of all the primes.
+// LogQP returns log2 of the largest modulus of any key: the primes up to a level, times that level's special primes.
 func (p *Parameters) LogQP() float64 { return p.inner.Engine.LogQP() }
 
 // Digits returns the number of digits into which a key switch at a level cuts a ciphertext.

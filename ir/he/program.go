@@ -51,9 +51,9 @@ type Sway struct {
 	// Inner is the most by which a series amplifies the noise of its own powers.
 	Inner float64
 	// Flat is set for a table on a sine, whose argument's error counts as one of the sine's angle. It is the least
-	// slope of the sine at any entry.
-	Flat float64
-	// Slack, unless it is 0, is the most error with which a result, or a table's angle, is still right.
+	// slope of the sine within AngleSlack of any entry, which is the most by which the angle may be off.
+	Flat, AngleSlack float64
+	// Slack, unless it is 0, is the most error with which a result is still right.
 	Slack float64
 }
 

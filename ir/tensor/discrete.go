@@ -30,7 +30,10 @@ type Step struct {
 // Guard is its first argument. The elements of the second are never negative, and flag the sample if they add up to 1.
 //
 // Deprecated: Only hecc itself needs this.
-type Guard struct{}
+type Guard struct {
+	// Unit is the size that the tolerance measures the error of that sum against.
+	Unit float64
+}
 
 func (*Cycle) isOp() {}
 func (*Step) isOp()  {}
@@ -57,6 +60,13 @@ func (op *Step) check(*Value) error {
 		return errors.New("its margin and its unit must be positive, and its reach not negative")
 	}
 	return checkFinite("a size", []float64{op.Margin, op.Unit, op.Reach})
+}
+
+func (op *Guard) check(*Value) error {
+	if !(op.Unit > 0) {
+		return errors.New("its unit must be positive")
+	}
+	return nil
 }
 
 // bitwise makes a function of two whole numbers from one of their two's complements.

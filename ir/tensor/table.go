@@ -167,7 +167,10 @@ var ops = []descriptor{
 		},
 		traits: always[*Step](Traits{IsDiscrete: true}),
 	},
-	row[*Guard]{word: "guard", args: 2, infer: sameShape[*Guard], eval: func(_ *Guard, out batch, in []batch) { copy(out.data, in[0].data) }},
+	row[*Guard]{
+		word: "guard", args: 2, infer: sameShape[*Guard], check: (*Guard).check,
+		eval: func(_ *Guard, out batch, in []batch) { copy(out.data, in[0].data) },
+	},
 	row[*Leaves]{
 		word: "leaves", args: anyNumber, infer: (*Leaves).infer, eval: (*Leaves).eval,
 		traits: func(op *Leaves, _ *Value) Traits {

@@ -140,6 +140,7 @@ func lowerMod(l *lowering) *value {
 		name = "fmod"
 	}
 	a, b := l.operands()
+	l.require(a.isConstant() || !b.isConstant() || !slices.Contains(b.data(), 0), "it divides by zero")
 	return l.binary(name, l.withAllDigits(a), b)
 }
 

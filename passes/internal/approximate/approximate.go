@@ -24,6 +24,8 @@ const (
 	maxDepth = 10
 	// plannedEffort is how many times dearer a level is for a series that the plan counts on.
 	plannedEffort = 8
+	// The deepest series in a sine sets the length of the chain, which adds this share of a level to every other.
+	chainEffort = 0.25
 )
 
 // Options says how precise to be.
@@ -158,7 +160,12 @@ func atWorst(sites []*site) float64 {
 func deepen(ctx context.Context, sites []*site, target float64) (predicted float64, improvable bool, err error) {
 	for {
 		var best *site
-		bestRate, squared := -1.0, 0.0
+		bestRate, squared, deepestInSine := -1.0, 0.0, 0
+		for _, s := range sites {
+			if s.arcsine != nil {
+				deepestInSine = max(deepestInSine, s.depth)
+			}
+		}
 		for _, s := range sites {
 			if s.isExact() {
 				continue
@@ -171,6 +178,9 @@ func deepen(ctx context.Context, sites []*site, target float64) (predicted float
 				continue
 			}
 			saved := max(s.at(s.depth).squaredError-s.at(s.depth+1).squaredError, 0)
+			if s.arcsine != nil && s.depth == deepestInSine {
+				saved /= 1 + chainEffort*float64(len(sites))
+			}
 			if s.isPlanned {
 				saved /= plannedEffort
 			}

@@ -152,6 +152,6 @@ func tableSway(c, angles []float64) he.Sway {
 	spacing := math.Pi / float64(len(angles))
 	return he.Sway{
 		Slopes: []float64{0}, Curve: floats.Norm(evaluate(bends, 0), math.Inf(1)) / 2, Misfit: exact, Inner: amplification(c, at),
-		Flat: math.Sin(spacing * (0.5 - angleSlack)), Slack: angleSlack * spacing,
+		Flat: math.Sin(spacing * (0.5 - angleSlack)), AngleSlack: angleSlack * spacing,
 	}
 }

@@ -99,14 +99,12 @@ func (s *sign) resolution() float64 {
 
 // nearSign counts the elements of an average sample that lie nearest to the step.
 func (s *site) nearSign() float64 {
-	return s.usage.mean(func(u float64) float64 { return truth(math.Abs(u) <= max(s.sign.resolution(), math.Pi/nodes)) })
-}
-
-func truth(b bool) float64 {
-	if b {
-		return 1
-	}
-	return 0
+	return s.usage.mean(func(u float64) float64 {
+		if math.Abs(u) <= max(s.sign.resolution(), math.Pi/nodes) {
+			return 1
+		}
+		return 0
+	})
 }
 
 func (r *Result) addSign(s *site, u *tensor.Value, sensitivity []float64) *tensor.Value {

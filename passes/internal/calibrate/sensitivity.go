@@ -140,7 +140,7 @@ func (g gradients) carryBack(v *tensor.Value, gradient []float64) {
 		g.judgeApart(v.Args[0], op.Unit)
 	case *tensor.Guard:
 		floats.Add(first, gradient)
-		g.of(v.Args[1])
+		g.judgeApart(v.Args[1], op.Unit/math.Sqrt(float64(v.Args[1].Shape.Size())))
 	case *tensor.Code:
 	case *tensor.Top:
 		carryThroughTop(v, n, args[0], gradient, first)

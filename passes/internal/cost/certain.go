@@ -21,9 +21,11 @@ const (
 
 func (op *Op) isTable() bool { return op.Sway != nil && op.Sway.Flat > 0 }
 
+func (op *Op) isExact() bool { return op.isTable() || op.Sway != nil && op.Sway.Slack > 0 }
+
 // IsExact reports whether some results or tables must be exact.
 func IsExact(ops []Op) bool {
-	return slices.ContainsFunc(ops, func(op Op) bool { return op.Sway != nil && op.Sway.Slack > 0 })
+	return slices.ContainsFunc(ops, func(op Op) bool { return op.isExact() })
 }
 
 // slip bounds the error of a value's slots, and for a sine that of its angle too.
@@ -50,15 +52,18 @@ func strain(ops []Op, own func(*Op) slip) (most float64) {
 		case op.isTable():
 			angle := first.angle + first.value/op.Sway.Flat
 			s.value += op.Sway.Misfit + op.Sway.Curve*angle*angle
-			most = max(most, angle/op.Sway.Slack)
+			most = max(most, angle/op.Sway.AngleSlack)
 		default:
 			s.value += op.Sway.Misfit + times(op.Sway.Curve, first.value*first.value)
 			for k, arg := range op.Args {
 				s.value += times(op.Sway.Slopes[k], slips[arg].value+slips[arg].angle)
 			}
-			if op.Sway.Slack > 0 {
-				most = max(most, s.value/op.Sway.Slack)
+			if op.Kind == Product {
+				s.value += times(first.value, slips[op.Args[1]].value)
 			}
+		}
+		if op.Sway != nil && op.Sway.Slack > 0 {
+			most = max(most, s.value/op.Sway.Slack)
 		}
 		slips[i] = s
 	}
@@ -164,7 +169,7 @@ func Failure(ops []Op) (most float64) {
 		for _, arg := range op.Args {
 			counts[i] += float64(op.fanIn()) * counts[arg]
 		}
-		if counts[i] = min(counts[i], slots); op.Sway != nil && op.Sway.Slack > 0 {
+		if counts[i] = min(counts[i], slots); op.isExact() {
 			most = max(most, counts[i]*SlotFailure)
 		}
 	}

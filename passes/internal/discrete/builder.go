@@ -1,6 +1,7 @@
 package discrete
 
 import (
+	"cmp"
 	"context"
 	"math"
 	"slices"
@@ -26,7 +27,10 @@ type builder struct {
 	// hots holds, for an index that a ranking gave, a value with one more axis that is 1 there.
 	hots      map[*tensor.Value]*tensor.Value
 	divisions map[divisionKey]division
-	refused   map[*tensor.Value]error
+	// refused holds the reason for each value that stands for, or follows from, what cannot be computed. Their bounds mean
+	// nothing, so misled is set once anything has gone by them.
+	refused map[*tensor.Value]error
+	misled  error
 	// decisions counts the model's operations that may flag a sample.
 	decisions int
 }
@@ -42,6 +46,9 @@ func newBuilder(ctx context.Context, options Options) *builder {
 func (b *builder) add(op tensor.Op, shape tensor.Shape, args ...*tensor.Value) *tensor.Value {
 	v := b.program.Add(op, slices.Clone(shape), b.origin, args...)
 	b.whole[v] = b.givesWhole(v)
+	for _, arg := range args {
+		b.refused[v] = cmp.Or(b.refused[v], b.refused[arg])
+	}
 	traits := v.Traits()
 	b.blurred[v] = traits.IsCurved && lineage.Function(v) != "mul" || !traits.IsDiscrete && slices.ContainsFunc(args, func(arg *tensor.Value) bool { return b.blurred[arg] })
 	return v
@@ -51,7 +58,7 @@ func areWhole(numbers []float64) bool {
 	return !slices.ContainsFunc(numbers, func(x float64) bool { return x != math.Trunc(x) })
 }
 
-func (b *builder) areWhole(values ...*tensor.Value) bool {
+func (b *builder) allWhole(values ...*tensor.Value) bool {
 	return !slices.ContainsFunc(values, func(v *tensor.Value) bool { return !b.whole[v] })
 }
 
@@ -66,17 +73,17 @@ func (b *builder) givesWhole(v *tensor.Value) bool {
 	case *tensor.Guard:
 		return b.whole[v.Args[0]]
 	case *tensor.Reshape, *tensor.Gather, *tensor.MatMul, *tensor.Conv:
-		return b.areWhole(v.Args...)
+		return b.allWhole(v.Args...)
 	case *tensor.Reduce:
 		return b.whole[v.Args[0]] && !isKink(v)
 	case *tensor.Affine:
-		return b.areWhole(v.Args...) && areWhole(op.Bias) && !slices.ContainsFunc(op.Terms, func(m *tensor.Sparse) bool {
+		return b.allWhole(v.Args...) && areWhole(op.Bias) && !slices.ContainsFunc(op.Terms, func(m *tensor.Sparse) bool {
 			return !areWhole(m.Weight) || m.Stencil != nil && !areWhole(m.Stencil.Weights)
 		})
 	}
 	switch name := lineage.Function(v); name {
 	case "neg", "add", "sub", "mul":
-		return b.areWhole(v.Args...)
+		return b.allWhole(v.Args...)
 	default:
 		return slices.Contains(comparisons, name) || slices.Contains(roundings, name)
 	}
@@ -225,13 +232,15 @@ func (b *builder) guard(x, load *tensor.Value) *tensor.Value {
 	if c, isUniform := uniformOf(load); isUniform && c == 0 {
 		return x
 	}
-	return b.add(&tensor.Guard{}, x.Shape, x, load)
+	const mostError = 0.2
+	return b.add(&tensor.Guard{Unit: mostError / b.options.Tolerance}, x.Shape, x, load)
 }
 
 // span returns the least and the greatest that any element of a whole value can be.
 func (b *builder) span(x *tensor.Value) (lo, hi float64) {
 	const slack = 1e-6
 	b.rely(x)
+	b.misled = cmp.Or(b.misled, b.refused[x])
 	r := b.bounds.Of(x)
 	return 0 - math.Floor(slack-slices.Min(r.Lo)), math.Floor(slices.Max(r.Hi) + slack)
 }
@@ -245,8 +254,12 @@ func (b *builder) rely(x *tensor.Value) {
 	}
 }
 
-// within says that x is whole, and has bounds that its arithmetic does not show.
+// within returns x as a whole value with bounds that its arithmetic does not show. Its other users do not get them.
 func (b *builder) within(x *tensor.Value, lo, hi float64) *tensor.Value {
+	if constantOf(x) != nil {
+		return b.mapped(x, math.Round)
+	}
+	x = b.add(&tensor.Reshape{}, x.Shape, x)
 	r := b.bounds.Of(x)
 	narrow := domain.Between(lo, hi, x.Shape)
 	for e := range narrow.Lo {
@@ -259,6 +272,6 @@ func (b *builder) within(x *tensor.Value, lo, hi float64) *tensor.Value {
 // refuse returns a stand-in for a result of some shape that is computed from x, and fails the pass if anything needs that.
 func (b *builder) refuse(x *tensor.Value, shape tensor.Shape, err error) *tensor.Value {
 	v := b.gather(shape, func(int) int { return 0 }, x)
-	b.refused[v], b.bounds[v], b.whole[v] = b.origin.Blame(err), domain.Between(0, 1, shape), true
+	b.refused[v], b.bounds[v], b.whole[v] = cmp.Or(b.refused[x], b.origin.Blame(err)), domain.Between(0, 1, shape), true
 	return v
 }

@@ -32,8 +32,8 @@ type divisionKey struct {
 	divisor  float64
 }
 
-// small returns a function of x as one table, or nil if x has too many values for that.
-func (b *builder) small(x *tensor.Value, f func(float64) float64) *tensor.Value {
+// oneTable returns a function of x as one table, or nil if x has too many values for that.
+func (b *builder) oneTable(x *tensor.Value, f func(float64) float64) *tensor.Value {
 	if constantOf(x) != nil {
 		return b.mapped(x, f)
 	}
@@ -71,7 +71,7 @@ func (b *builder) newDivision(x *tensor.Value, m float64) division {
 	case least == math.Floor(hi/m):
 		return fromQuotient(b.all(x.Shape, least))
 	case hi-lo < usualEntries:
-		return fromQuotient(b.small(x, func(k float64) float64 { return math.Floor(k / m) }))
+		return fromQuotient(b.oneTable(x, func(k float64) float64 { return math.Floor(k / m) }))
 	case !(hi-lo < mostSpan):
 		return division{b.tooWide(x), b.tooWide(x)}
 	case factor == m:
@@ -91,7 +91,7 @@ func (b *builder) nonNegative(x *tensor.Value) *tensor.Value {
 	if lo, hi := b.span(x); lo >= 0 || hi < 0 {
 		return b.all(x.Shape, truth(lo >= 0))
 	}
-	if y := b.small(x, func(k float64) float64 { return truth(k >= 0) }); y != nil {
+	if y := b.oneTable(x, func(k float64) float64 { return truth(k >= 0) }); y != nil {
 		return y
 	}
 	return b.nonNegative(b.divide(x, digit).quotient)
@@ -118,7 +118,7 @@ func (b *builder) digits(x *tensor.Value, width int, yield func(place int, apply
 		yield(place, func(f func(int64) int64) *tensor.Value {
 			at := func(k float64) float64 { return float64(f(int64(k) & (size - 1))) }
 			if lo, hi := b.span(rest); hi-lo < float64(size) || constantOf(rest) != nil {
-				return b.small(rest, at)
+				return b.oneTable(rest, at)
 			}
 			return b.cycle(rest, list(0, float64(size-1), at).values)
 		})
@@ -151,13 +151,13 @@ func (b *builder) widthOf(x *tensor.Value) (width int, isSigned bool) {
 // longDivision divides an x that is not negative by an m that is positive, a bit of the quotient at a time.
 func (b *builder) longDivision(x, m *tensor.Value) division {
 	width, _ := b.widthOf(x)
+	divisorWidth, _ := b.widthOf(m)
 	if width > mostBits {
 		return division{b.tooWide(x), b.tooWide(x)}
 	}
 	_, most := b.span(x)
 	leastDivisor, mostDivisor := b.span(m)
-	divisorWidth, _ := b.widthOf(m)
-	bits, quotient := b.bits(m, min(divisorWidth, mostBits+1)), b.all(x.Shape, 0)
+	bits, quotient := b.bits(m, divisorWidth), b.all(x.Shape, 0)
 	for j, bit := range bits {
 		bits[j] = b.clean(bit)
 	}

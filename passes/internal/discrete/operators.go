@@ -18,7 +18,7 @@ func (b *builder) operate(name string, args []*tensor.Value) *tensor.Value {
 		return b.round(name, x)
 	}
 	x, y = b.wholeBounds(name, x, y)
-	if !b.areWhole(x, y) {
+	if !b.allWhole(x, y) {
 		return nil
 	}
 	switch name {
@@ -36,6 +36,8 @@ func (b *builder) operate(name string, args []*tensor.Value) *tensor.Value {
 		return b.magnitude(x)
 	case "max", "min":
 		return b.extreme(name, x, y)
+	case "pow":
+		return nil
 	case "mod":
 		return b.divideBy(x, y, false).remainder
 	case "fmod":
@@ -68,9 +70,25 @@ func (b *builder) wholeBounds(name string, x, y *tensor.Value) (_, _ *tensor.Val
 	return sides[0], sides[1]
 }
 
+// power returns nil unless x is whole, and the exponent one small whole number.
+func (b *builder) power(x, exponent *tensor.Value) *tensor.Value {
+	count, isUniform := uniformOf(exponent)
+	if !isUniform || !b.allWhole(x, exponent) || count < 1 || count > mostBits || exponent.Shape.Size() > 1 {
+		return nil
+	}
+	y := x
+	for range int(count) - 1 {
+		y = b.product(y, x)
+	}
+	if math.Mod(count, 2) == 0 {
+		return b.within(y, 0, math.Inf(1))
+	}
+	return y
+}
+
 // ramp is the greater of x and 0.
 func (b *builder) ramp(x *tensor.Value) *tensor.Value {
-	if y := b.small(x, func(k float64) float64 { return max(k, 0) }); y != nil {
+	if y := b.oneTable(x, func(k float64) float64 { return max(k, 0) }); y != nil {
 		return y
 	}
 	_, hi := b.span(x)
@@ -127,7 +145,7 @@ func (b *builder) round(name string, x *tensor.Value) *tensor.Value {
 			}
 		}
 	}
-	if dividend == nil || !b.areWhole(dividend, divisor) {
+	if dividend == nil || !b.allWhole(dividend, divisor) {
 		return nil
 	}
 	switch name {

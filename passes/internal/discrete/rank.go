@@ -22,6 +22,7 @@ type ranking struct{ hots, scores []*tensor.Value }
 type rankingKey struct {
 	scores *tensor.Value
 	top    tensor.Top
+	isUsed bool
 }
 
 // rank spells an ArgMax or a Top. If the client reads the places, it gets them one-hot, which takes less precision.
@@ -40,14 +41,14 @@ func (s *pass) rank(v, x *tensor.Value) *tensor.Value {
 	}
 	length, stride := x.Shape[top.Axis], x.Shape[top.Axis+1:].Size()
 	if r == nil {
-		key := rankingKey{x, tensor.Top{Axis: top.Axis, Count: top.Count, Least: top.Least}}
+		_, isTop := v.Op.(*tensor.Top)
+		key := rankingKey{x, tensor.Top{Axis: top.Axis, Count: top.Count, Least: top.Least}, isTop || s.inner[v]}
 		if s.rankings[key] == nil {
 			rows := s.gather(tensor.Shape{x.Shape.Size() / length, length}, func(e int) int {
 				row := e / length
 				return (row/stride*length+e%length)*stride + row%stride
 			}, x)
-			_, isTop := v.Op.(*tensor.Top)
-			s.rankings[key] = s.newRanking(s.line(rows, 1-2*truth(top.Least), 0), top.Count, isTop || s.inner[v])
+			s.rankings[key] = s.newRanking(s.line(rows, 1-2*truth(top.Least), 0), top.Count, key.isUsed)
 		}
 		r = s.rankings[key]
 	}
@@ -104,7 +105,7 @@ func (b *builder) referee(x *tensor.Value, count int, isUsed bool) (beats func(*
 		lo, _ := b.span(x)
 		return func(lead *tensor.Value) *tensor.Value { return b.nonNegative(b.line(lead, 1, -1)) }, lo - 1
 	}
-	seen := b.seen(x)
+	seen := b.onSamples(x)
 	all := slices.Concat(seen...)
 	lo, hi := slices.Min(all), slices.Max(all)
 	var gaps []float64

@@ -4,7 +4,6 @@ import (
 	"math"
 	"slices"
 
-	"github.com/hecc/hecc/internal/lineage"
 	"github.com/hecc/hecc/ir/tensor"
 	"github.com/hecc/hecc/passes/internal/calibrate"
 )
@@ -26,8 +25,8 @@ const (
 	mostSeen   = 256
 )
 
-// seen returns the elements that x has in each of some samples.
-func (b *builder) seen(x *tensor.Value) (rows [][]float64) {
+// onSamples returns the elements that x has in each of some samples.
+func (b *builder) onSamples(x *tensor.Value) (rows [][]float64) {
 	needed := &tensor.Program{Values: slices.Clone(b.program.Values), Outputs: []tensor.Output{{Value: x}}}
 	needed.Prune()
 	// An interrupt ends the pass, and a later one refuses samples that are not finite.
@@ -95,7 +94,7 @@ func (b *builder) stepAt(x *tensor.Value, op *tensor.Step, hasTies bool) *tensor
 
 // positive is 1 where a real x is over 0.
 func (b *builder) positive(x *tensor.Value) *tensor.Value {
-	rows := b.seen(x)
+	rows := b.onSamples(x)
 	all := slices.Concat(rows...)
 	c := newCloseness(all, len(rows), max(-slices.Min(all), slices.Max(all)))
 	op := b.newStep(x, c)
@@ -103,9 +102,9 @@ func (b *builder) positive(x *tensor.Value) *tensor.Value {
 	return b.stepAt(x, op, c.hasTies)
 }
 
-// decide spells a jump of real numbers. It returns nil if one series will do: if the samples keep clear of the jumps and
+// spellReal spells a jump of real numbers. It returns nil if one series will do: if the samples keep clear of the jumps and
 // no index depends on the result, or if they are a few whole numbers, to which the client can hold its inputs.
-func (b *builder) decide(name string, args []*tensor.Value, isIndex bool) *tensor.Value {
+func (b *builder) spellReal(name string, args []*tensor.Value, isIndex bool) *tensor.Value {
 	x, y := args[0], args[len(args)-1]
 	gap := func(z float64) float64 { return z }
 	switch name {
@@ -118,7 +117,7 @@ func (b *builder) decide(name string, args []*tensor.Value, isIndex bool) *tenso
 	case "round":
 		gap = func(z float64) float64 { return z - math.Floor(z) - 0.5 }
 	}
-	all := slices.Concat(b.seen(x)...)
+	all := slices.Concat(b.onSamples(x)...)
 	lo, hi := slices.Min(all), slices.Max(all)
 	if !isIndex && !slices.ContainsFunc(all, func(z float64) bool { return math.Abs(gap(z)) <= clearShare*(hi-lo) }) || b.seemFewAndWhole(args) {
 		return nil
@@ -146,7 +145,7 @@ func (b *builder) seemFewAndWhole(args []*tensor.Value) bool {
 		if constantOf(arg) != nil {
 			return false
 		}
-		all := slices.Concat(b.seen(arg)...)
+		all := slices.Concat(b.onSamples(arg)...)
 		return b.blurred[arg] && !b.whole[arg] || !areWhole(all) || slices.Max(all)-slices.Min(all) > fewWhole
 	})
 }
@@ -190,55 +189,4 @@ func (b *builder) roundReal(name string, x *tensor.Value, lo, hi float64) *tenso
 	y := b.within(b.line(b.weigh(passed, 1, func(k, _ int) float64 { return truth(0 < k && k < last) }), 1, lo), lo, hi)
 	beyond := b.line(b.weigh(passed, 1, func(k, _ int) float64 { return truth(k == last) - truth(k == 0) }), 1, 1)
 	return b.reshape(b.guard(y, beyond), x.Shape)
-}
-
-// nearestConstant returns the one-hot rows of an ArgMax that finds which of some constants each number is nearest to, or nil
-// for any other. That takes a step at each midpoint, and no distance.
-func (b *builder) nearestConstant(op *tensor.ArgMax, scores *tensor.Value) *tensor.Value {
-	distance := negated(scores)
-	if distance == nil || lineage.Function(distance) != "abs" || lineage.Function(distance.Args[0]) != "sub" || op.Axis != len(scores.Shape)-1 {
-		return nil
-	}
-	x, constants := distance.Args[0].Args[0], distance.Args[0].Args[1]
-	if constantOf(x) != nil {
-		x, constants = constants, x
-	}
-	points := constantOf(constants)
-	sorted := slices.Compact(slices.Sorted(slices.Values(points)))
-	if len(sorted) < 2 || len(points) != scores.Shape[op.Axis] || x.Shape.Size()*len(points) != scores.Shape.Size() || constants.Shape[len(constants.Shape)-1] != len(points) {
-		return nil
-	}
-	var thresholds []threshold
-	for k, point := range sorted[1:] {
-		thresholds = append(thresholds, threshold{(sorted[k] + point) / 2, slices.Index(points, sorted[k]) < slices.Index(points, point)})
-	}
-	isPoint := func(k, column int) float64 { return truth(slices.Index(points, sorted[k]) == column) }
-	passed := b.passed(unclipped(x, thresholds[0].at, thresholds[len(thresholds)-1].at), thresholds)
-	hot := b.weigh(passed, len(points), func(k, column int) float64 { return isPoint(k+1, column) - isPoint(k, column) })
-	return b.within(b.sum(hot, b.filled(tensor.Shape{len(points)}, func(column int) float64 { return isPoint(0, column) })), 0, 1)
-}
-
-// negated returns the value that v is the opposite of, or nil.
-func negated(v *tensor.Value) *tensor.Value {
-	if lineage.Function(v) == "neg" {
-		return v.Args[0]
-	}
-	if lineage.Function(v) == "mul" {
-		if c, isUniform := uniformOf(v.Args[1]); isUniform && c == -1 {
-			return v.Args[0]
-		}
-	}
-	return nil
-}
-
-// unclipped looks through the clipping of x that changes no comparison with a number from lo to hi.
-func unclipped(x *tensor.Value, lo, hi float64) *tensor.Value {
-	for name := lineage.Function(x); name == "max" || name == "min"; name = lineage.Function(x) {
-		limit, isUniform := uniformOf(x.Args[1])
-		if !isUniform || name == "max" && limit >= lo || name == "min" && limit <= hi {
-			break
-		}
-		x = x.Args[0]
-	}
-	return x
 }

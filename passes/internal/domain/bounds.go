@@ -51,6 +51,7 @@ func (b Bounds) derive(v *tensor.Value) tensor.Range {
 		if op.Name != "mul" {
 			return b.increasing(v)
 		}
+		return b.multiplying(v)
 	case *tensor.Softmax:
 		if !op.Log {
 			return Between(0, 1, v.Shape)
@@ -67,13 +68,16 @@ func (b Bounds) derive(v *tensor.Value) tensor.Range {
 		if slices.Contains([]string{"add", "sub", "mul", "max", "min"}, op.Name) || op.Name == "div" && constant(v.Args[1]) != nil {
 			return b.corners(v)
 		}
+		if slices.Contains([]string{"less", "lessequal", "equal"}, op.Name) {
+			return Between(0, 1, v.Shape)
+		}
 	case *tensor.Affine:
 		return b.affine(v, op)
 	case *tensor.Conv, *tensor.MatMul:
 		if constant(v.Args[1]) != nil {
 			return b.weighted(v)
 		}
-		return b.bilinear(v)
+		return b.multiplying(v)
 	}
 	return Between(math.Inf(-1), math.Inf(1), v.Shape)
 }
@@ -118,14 +122,17 @@ func (b Bounds) weighted(v *tensor.Value) tensor.Range {
 	return r
 }
 
-// bilinear bounds a product of two values by the product of their magnitudes, and from below by that of their least
-// elements if neither is ever negative.
-func (b Bounds) bilinear(v *tensor.Value) tensor.Range {
-	x, y := b.Of(v.Args[0]), b.Of(v.Args[1])
-	if slices.Min(x.Lo) >= 0 && slices.Min(y.Lo) >= 0 {
+// multiplying bounds sums of products by those of the magnitudes, and from below by those of the least elements if none
+// is ever negative.
+func (b Bounds) multiplying(v *tensor.Value) tensor.Range {
+	var magnitudes [][]float64
+	for _, arg := range v.Args {
+		magnitudes = append(magnitudes, calibrate.Magnitudes(new(b.Of(arg))))
+	}
+	if !slices.ContainsFunc(v.Args, func(arg *tensor.Value) bool { return slices.Min(b.Of(arg).Lo) < 0 }) {
 		return b.increasing(v)
 	}
-	reach := tensor.Eval(v, [][]float64{calibrate.Magnitudes(&x), calibrate.Magnitudes(&y)}, 1)
+	reach := tensor.Eval(v, magnitudes, 1)
 	return tensor.Range{Lo: floats.ScaleTo(make([]float64, len(reach)), -1, reach), Hi: reach}
 }
 

@@ -1,10 +1,13 @@
 package pack
 
 import (
+	"cmp"
 	"math"
 	"slices"
 
+	"github.com/hecc/hecc/internal/lineage"
 	"github.com/hecc/hecc/ir/he"
+	"github.com/hecc/hecc/ir/tensor"
 	"github.com/hecc/hecc/passes/internal/cost"
 	"github.com/hecc/hecc/passes/internal/sparse"
 	"github.com/hecc/hecc/passes/internal/tail"
@@ -31,7 +34,8 @@ func (g *graph) setSways() {
 	}
 	for _, output := range g.Program.Outputs {
 		value, steps := tail.Split(output.Value)
-		if !output.Integer || len(steps) > 0 {
+		isRounded := output.Integer && !slices.ContainsFunc(steps, func(step *tensor.Value) bool { return step.Traits().IsDiscrete })
+		if !isRounded && (len(steps) == 0 || !lineage.Is[*tensor.Lookup](steps[0])) {
 			continue
 		}
 		w, largest := g.views[value], 0.0
@@ -39,7 +43,7 @@ func (g *graph) setSways() {
 			factor, _ := w.stored(e)
 			largest = max(largest, math.Abs(factor))
 		}
-		w.node.sway.Slack = wholeSlack / largest
+		w.node.sway.Slack = min(cmp.Or(w.node.sway.Slack, math.Inf(1)), wholeSlack/largest)
 	}
 }
 

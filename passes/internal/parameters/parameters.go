@@ -20,7 +20,7 @@ const (
 	maxBits      = 60
 	// Below log N and this many bits, too few numbers are 1 modulo 2N.
 	minBitsOverLogN = 9
-	maxSpecial      = 10
+	maxSpecial      = 16
 	// bootstrapShare is the part of the noise budget that bootstraps may take.
 	bootstrapShare = 0.8
 )
@@ -158,32 +158,41 @@ func (c *Chooser) candidates(n needs, scaleBits int) []*cost.Chain {
 	return chains
 }
 
-// chains completes ciphertext primes of the given sizes with each number of special primes that
-// the security bound leaves room for.
+// chains completes ciphertext primes of the given sizes with special primes of each size that suits the kernels, or that
+// fills the room which the security bound leaves.
 func (c *Chooser) chains(sizes []int, p runtime.ParametersLiteral) []*cost.Chain {
 	key := fmt.Sprint(sizes, p.Scale, p.Bootstrap)
 	if chains, known := c.made[key]; known {
 		return slices.Clip(chains)
 	}
 	p.LogN = c.logN
-	room := runtime.MaxLogQP(p.LogN)
-	for _, bits := range sizes {
+	rooms, room := make([]int, len(sizes)), runtime.MaxLogQP(p.LogN)
+	for level, bits := range sizes {
 		room -= bits
+		rooms[level] = room
 	}
-	var chains []*cost.Chain
+	// At the end of a chain that bootstraps most keys have one digit, and so the level below needs the room more.
+	busiest := len(sizes) - 1
+	if p.Bootstrap != nil && len(p.Bootstrap.ToSlots) > 1 {
+		busiest--
+	}
+	var widths []int
 	for count := 1; count <= min(maxSpecial, len(sizes)); count++ {
 		for i, widest := range specialSizes {
-			bits := min(room/count, widest)
-			if bits < p.LogN+minBitsOverLogN || i > 0 && bits <= specialSizes[i-1] {
-				continue
+			if bits := min(rooms[busiest]/count, widest, room); bits >= p.LogN+minBitsOverLogN && (i == 0 || bits > specialSizes[i-1]) {
+				widths = append(widths, bits)
 			}
-			primes := distinctPrimes(p.LogN, slices.Concat(sizes, slices.Repeat([]int{bits}, count)))
-			if primes != nil {
-				p.Q, p.P = primes[:len(sizes)], primes[len(sizes):]
-				if chain := fastestShapes(p); slices.Max(chain.Parameters.Special) == count && hidesSparseSecret(chain.Parameters) {
-					chains = append(chains, chain)
-				}
-			}
+		}
+	}
+	var chains []*cost.Chain
+	for _, bits := range slices.Compact(slices.Sorted(slices.Values(widths))) {
+		primes := distinctPrimes(p.LogN, slices.Concat(sizes, slices.Repeat([]int{bits}, min(maxSpecial, len(sizes), rooms[0]/bits))))
+		if primes == nil {
+			continue
+		}
+		p.Q, p.P = primes[:len(sizes)], primes[len(sizes):]
+		if chain := fastestShapes(p, rooms, bits); chain != nil && hidesSparseSecret(chain.Parameters) {
+			chains = append(chains, chain)
 		}
 	}
 	c.made[key] = chains
@@ -196,22 +205,25 @@ func hidesSparseSecret(p runtime.ParametersLiteral) bool {
 	return p.Bootstrap == nil || size <= runtime.MaxSparseLogQP(p.LogN)
 }
 
-// fastestShapes gives each level the number of special primes with which it switches keys fastest.
-// The special modulus must not be much less than a prime, or the switch's noise would swamp the rest.
-func fastestShapes(p runtime.ParametersLiteral) *cost.Chain {
-	special := slices.Repeat([]int{len(p.P)}, len(p.Q))
-	fastest := slices.Repeat([]float64{math.Inf(1)}, len(p.Q))
+// fastestShapes gives each level the number of special primes, of so many bits, with which it switches keys fastest within its room.
+// The special modulus must not be much less than a prime, or the switch's noise would swamp the rest. It returns nil if
+// some level has no room for that.
+func fastestShapes(p runtime.ParametersLiteral, rooms []int, bits int) *cost.Chain {
+	special, fastest := make([]int, len(p.Q)), slices.Repeat([]float64{math.Inf(1)}, len(p.Q))
 	modulus := 1.0
 	for count := 1; count <= len(p.P); count++ {
 		modulus *= float64(p.P[count-1])
 		p.Special = slices.Repeat([]int{count}, len(p.Q))
 		chain := cost.NewChain(p)
-		for level := 0; level < len(p.Q) && float64(p.Q[level]) <= 2*modulus; level++ {
+		for level := 0; level < len(p.Q) && float64(p.Q[level]) <= 2*modulus && count*bits <= rooms[level]; level++ {
 			if seconds := chain.Switching(level); seconds < fastest[level] {
 				special[level], fastest[level] = count, seconds
 			}
 		}
 	}
-	p.Special = special
+	if slices.Contains(special, 0) {
+		return nil
+	}
+	p.P, p.Special = p.P[:slices.Max(special)], special
 	return cost.NewChain(p)
 }

@@ -3,7 +3,6 @@ package program
 import (
 	"fmt"
 	"math"
-	"math/big"
 	goruntime "runtime"
 	"slices"
 	"sync"
@@ -36,18 +35,13 @@ func NewParameters(literal Literal) (*Parameters, error) {
 	if bound == 0 {
 		return nil, fmt.Errorf("invalid parameters: log N is %d, and must be from %d to %d", literal.LogN, security.MinLogN, security.MaxLogN)
 	}
-	modulus := big.NewInt(1)
-	for _, prime := range slices.Concat(literal.Q, literal.P) {
-		modulus.Mul(modulus, new(big.Int).SetUint64(prime))
-	}
-	if modulus.BitLen() > bound {
-		return nil, fmt.Errorf("invalid parameters: the modulus has %d bits, and 128-bit security allows %d at log N %d",
-			modulus.BitLen(), bound, literal.LogN)
-	}
 	literal.Q, literal.P, literal.Special = slices.Clone(literal.Q), slices.Clone(literal.P), slices.Clone(literal.Special)
 	params, err := sharedParams(literal)
 	if err != nil {
 		return nil, fmt.Errorf("invalid parameters: %w", err)
+	}
+	if size := params.LargestModulus().BitLen(); size > bound {
+		return nil, fmt.Errorf("invalid parameters: the modulus has %d bits, and 128-bit security allows %d at log N %d", size, bound, literal.LogN)
 	}
 	return (&Parameters{Literal: literal, Engine: params}).withBootstrap()
 }

@@ -202,7 +202,7 @@ func (e *Evaluator) transform(ctx context.Context, b *Bootstrapper, stages []sta
 // slots of a, with that prime over the ratio for a slot at the ceiling. The real parts fill one half
 // of the coefficients, and the imaginary parts the other.
 func (e *Evaluator) toCoefficients(ctx context.Context, b *Bootstrapper, a *Ciphertext, period int, factor, ceiling float64) (*Ciphertext, error) {
-	multiple, _ := e.expand(&expression{terms: []term{{a, factor}}}, a.basis, a.scale)
+	multiple := e.expand(&expression{terms: []term{{a, factor}}}, a.basis, a.scale)
 	defer e.p.free(multiple[:]...)
 	stages := b.stages(false, period)
 	for i := range stages {
@@ -225,6 +225,6 @@ func (e *Evaluator) toSlots(ctx context.Context, b *Bootstrapper, a *Ciphertext,
 		return nil, err
 	}
 	defer e.Release(mirror)
-	sum, _ := e.expand(&expression{terms: []term{{x, 1}, {mirror, 1}}, constant: -0.25 / b.spec.reach()}, x.basis, x.scale)
+	sum := e.expand(&expression{terms: []term{{x, 1}, {mirror, 1}}, constant: -0.25 / b.spec.reach()}, x.basis, x.scale)
 	return &Ciphertext{pair: sum, basis: x.basis, scale: x.scale}, nil
 }

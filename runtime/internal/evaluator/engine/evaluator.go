@@ -92,7 +92,7 @@ func (e *Evaluator) Drop(a *Ciphertext, level int) *Ciphertext {
 		return e.clone(a)
 	}
 	b, scale := e.p.chain[level+1], e.p.Scale(level)
-	x, _ := e.expand(&expression{terms: []term{{a, 1}}}, b, scale*e.p.last(b))
+	x := e.expand(&expression{terms: []term{{a, 1}}}, b, scale*e.p.last(b))
 	e.divide(x, b.rescale(), nil)
 	return &Ciphertext{pair: x, basis: b.lower(), scale: scale}
 }

@@ -25,35 +25,46 @@ func (e *Evaluator) evaluate(x *expression, b *basis, scale float64) (*Ciphertex
 			return nil, err
 		}
 	}
-	linear, square := e.expand(x, b, scale*e.p.last(b))
 	if key == nil {
+		linear := e.expand(x, b, scale*e.p.last(b))
 		e.divide(linear, b.rescale(), nil)
 		return &Ciphertext{pair: linear, basis: b.lower(), scale: scale}, nil
 	}
-	out := e.switchKey(square, b, key, linear, pair{})
-	e.p.free(linear[0], linear[1], square)
+	raised, square := e.expandRaised(x, b, scale*e.p.last(b), b.switching().raise)
+	out := e.switchKey(square, b, key, pair{}, raised)
+	e.p.free(raised[0], raised[1], square)
 	e.divide(out, b.modDownRescale(), nil)
 	return &Ciphertext{pair: out, basis: b.lower(), scale: scale}, nil
 }
 
-// expand returns an expression under b at the given scale, as the parts that multiply 1 and s, and
-// the part that multiplies s², which is nil without products.
-func (e *Evaluator) expand(x *expression, b *basis, scale float64) (linear pair, square poly) {
+// expand returns an expression without products under b, at the given scale.
+func (e *Evaluator) expand(x *expression, b *basis, scale float64) pair {
+	linear, _ := e.expandRaised(x, b, scale, nil)
+	return linear
+}
+
+// expandRaised returns the parts of an expression that multiply 1 and s, and the part that multiplies s², which is nil
+// without products. Unless raise is nil, it multiplies the first two by that, prime by prime.
+func (e *Evaluator) expandRaised(x *expression, b *basis, scale float64, raise []uint64) (linear pair, square poly) {
 	parts := [3]poly{e.p.newPoly(b.primes), e.p.newPoly(b.primes)}
 	if len(x.products) > 0 {
 		parts[2] = e.p.newPoly(b.primes)
 	}
 	e.team.For(len(b.primes), func(worker, j int) {
+		factor := uint64(1)
+		if raise != nil {
+			factor = raise[j]
+		}
 		for degree, part := range parts {
 			if i := b.primes[j]; part != nil {
-				e.expandLimb(part[i], &e.workers[worker], x, degree, i, scale)
+				e.expandLimb(part[i], &e.workers[worker], x, degree, i, scale, factor)
 			}
 		}
 	})
 	return pair{parts[0], parts[1]}, parts[2]
 }
 
-func (e *Evaluator) expandLimb(dst []uint64, w *worker, x *expression, degree, prime int, scale float64) {
+func (e *Evaluator) expandLimb(dst []uint64, w *worker, x *expression, degree, prime int, scale float64, factor uint64) {
 	m := e.p.modulus(prime)
 	w.x, w.y, w.weights = w.x[:0], w.y[:0], w.weights[:0]
 	if len(x.products) > 0 {
@@ -63,20 +74,24 @@ func (e *Evaluator) expandLimb(dst []uint64, w *worker, x *expression, degree, p
 			}
 		}
 		m.Products(dst, w.x, w.y)
+		weight := factor
 		if x.doubled {
-			m.Add(dst, dst, dst)
+			weight = m.Mul(2, factor)
 		}
-		if degree == 2 || len(x.terms) == 0 && (degree == 1 || x.constant == 0) {
+		if degree == 2 {
+			if x.doubled {
+				m.Add(dst, dst, dst)
+			}
 			return
 		}
-		w.x, w.weights = append(w.x[:0], dst), append(w.weights, 1)
+		w.x, w.weights = append(w.x[:0], dst), append(w.weights, weight)
 	}
 	for _, t := range x.terms {
-		w.x, w.weights = append(w.x, t.ct.pair[degree][prime]), append(w.weights, m.Round(t.weight*scale/t.ct.scale))
+		w.x, w.weights = append(w.x, t.ct.pair[degree][prime]), append(w.weights, m.Mul(m.Round(t.weight*scale/t.ct.scale), factor))
 	}
 	var constant uint64
 	if degree == 0 {
-		constant = m.Round(x.constant * scale)
+		constant = m.Mul(m.Round(x.constant*scale), factor)
 	}
 	m.Combine(dst, constant, w.x, w.weights, m.Bits())
 }

@@ -123,7 +123,7 @@ func (e *Evaluator) rotateExtended(x pair, b *basis, step int) (pair, error) {
 func (e *Evaluator) addBias(l *Linear, sum *pair, out int) {
 	p, b := e.p, l.basis.lower()
 	if sum[0] == nil {
-		*sum, _ = e.expand(&expression{}, b, l.outScale)
+		*sum = e.expand(&expression{}, b, l.outScale)
 	}
 	var bias poly
 	switch {

@@ -162,13 +162,28 @@ func (p *Params) Scale(level int) float64 { return p.scales[level] }
 // Digits returns the number of digits of a key switch at a level.
 func (p *Params) Digits(level int) int { return p.digitOf[p.special[level]][level] + 1 }
 
-// LogQP returns the logarithm of the product of all primes.
-func (p *Params) LogQP() float64 {
-	sum := 0.0
-	for _, prime := range p.primes {
-		sum += math.Log2(float64(prime))
+// LargestModulus returns that of any ciphertext or key: the primes up to a level, times that level's special primes.
+// Every key has masks and errors of its own, so no one has a sample under a product of primes from several.
+func (p *Params) LargestModulus() *big.Int {
+	largest, q := new(big.Int), big.NewInt(1)
+	for level, count := range p.special {
+		modulus := new(big.Int).Set(q.Mul(q, new(big.Int).SetUint64(p.primes[level])))
+		for _, prime := range p.primes[len(p.special):][:count] {
+			modulus.Mul(modulus, new(big.Int).SetUint64(prime))
+		}
+		if modulus.Cmp(largest) > 0 {
+			largest = modulus
+		}
 	}
-	return sum
+	return largest
+}
+
+// LogQP returns the logarithm of LargestModulus.
+func (p *Params) LogQP() float64 {
+	var mantissa big.Float
+	exponent := new(big.Float).SetInt(p.LargestModulus()).MantExp(&mantissa)
+	fraction, _ := mantissa.Float64()
+	return float64(exponent) + math.Log2(fraction)
 }
 
 func (p *Params) n() int { return 1 << p.logN }
