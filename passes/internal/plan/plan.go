@@ -19,6 +19,8 @@ const (
 	maxReserve = 3
 	// maxTop is more levels than any ring holds beside a bootstrap.
 	maxTop = 40
+	// A plan that has less than nearMiss times the noise allowed may have a neighbour that fits.
+	nearMiss = 8
 )
 
 // Plan is a way to run a program in one ring.
@@ -54,7 +56,7 @@ func choose(ctx context.Context, ops []cost.Op, logN int, budget float64, bootst
 	limit := maxTop
 	if err == nil && straight != nil {
 		limit = min(limit, cost.Top(place.Expand(ops, straight).Ops))
-		_, err = p.try(ctx, straight)
+		_, _, err = p.try(ctx, straight)
 	}
 	for _, way := range waysFor(ops, budget) {
 		if way.isLastResort && len(p.plans) > 0 {
@@ -84,9 +86,9 @@ func (p *planner) tryBootstraps(ctx context.Context, reserve, limit int, way way
 		if !slices.ContainsFunc(place.Expand(p.ops, choices).Ops, func(op cost.Op) bool { return op.Kind.Bootstraps() }) {
 			return nil
 		}
-		plan, err := p.try(ctx, choices)
+		plan, noise, err := p.try(ctx, choices)
 		// More levels leave less room for precision, unless they spare a bootstrap that needs more.
-		if err != nil || plan == nil && !way.sparesPrecision {
+		if err != nil || noise > nearMiss*p.budget && !way.sparesPrecision {
 			return err
 		}
 		if plan == nil {
@@ -94,7 +96,7 @@ func (p *planner) tryBootstraps(ctx context.Context, reserve, limit int, way way
 		}
 		refined, _, err := place.Search(ctx, p.ops, place.Rules{Top: cost.Top(plan.Ops), Above: cost.OwnLevels, Reserve: reserve, Price: way.refined(plan.Chain)})
 		if err == nil && refined != nil && !p.wasTried(refined) {
-			_, err = p.try(ctx, refined)
+			_, _, err = p.try(ctx, refined)
 		}
 		if err != nil {
 			return err
@@ -128,14 +130,15 @@ func (p *Plan) Bootstraps() (count int) {
 	return count
 }
 
-func (p *planner) try(ctx context.Context, choices []place.Choice) (*Plan, error) {
+// try returns the plan for a placement, if it has one, and the least noise that it can have.
+func (p *planner) try(ctx context.Context, choices []place.Choice) (*Plan, float64, error) {
 	placed := place.Expand(p.ops, choices)
 	p.tried = append(p.tried, choices)
 	choice, noise, err := p.chooser.Choose(ctx, placed.Ops, p.budget)
 	if p.leastNoise = min(p.leastNoise, noise); choice == nil {
-		return nil, err
+		return nil, noise, err
 	}
 	plan := &Plan{placed, choice}
 	p.plans = append(p.plans, plan)
-	return plan, nil
+	return plan, noise, nil
 }
