@@ -129,10 +129,19 @@ func (b *builder) reduceWhole(op *tensor.Reduce, x *tensor.Value) *tensor.Value 
 	return x
 }
 
-// round rounds a whole number, or the quotient of two. It returns nil for anything else.
+// round rounds a whole number, or the quotient of two, or an arrangement of such. It returns nil for anything else.
 func (b *builder) round(name string, x *tensor.Value) *tensor.Value {
 	if b.whole[x] {
 		return x
+	}
+	if lineage.Is[*tensor.Gather](x) || lineage.Is[*tensor.Reshape](x) {
+		parts := make([]*tensor.Value, len(x.Args))
+		for i, arg := range x.Args {
+			if parts[i] = b.round(name, arg); parts[i] == nil {
+				return nil
+			}
+		}
+		return b.add(x.Op, x.Shape, parts...)
 	}
 	var dividend, divisor *tensor.Value
 	switch lineage.Function(x) {

@@ -69,7 +69,7 @@ func newCloseness(gaps []float64, samples int, reach float64) closeness {
 
 // newStep takes the margin from the density of the nearest gaps.
 func (b *builder) newStep(x *tensor.Value, c closeness) *tensor.Step {
-	const nearest, mostDecisions = 16, 16
+	const nearest, mostDecisions, crowd = 16, 16, 50
 	share, overError, margin := flaggedShare, marginOverError, mostMargin*c.reach
 	if b.blurred[x] {
 		share, overError = blurredShare, marginOverBlur
@@ -78,6 +78,8 @@ func (b *builder) newStep(x *tensor.Value, c closeness) *tensor.Step {
 		// Numbers that are few, as a forest's scores are, may crowd at some distance and yet never come nearer.
 		spacing := max(c.gaps[count-1]/float64(count), c.gaps[0])
 		margin = min(margin, b.options.Widening*share/float64(min(b.decisions, mostDecisions))*float64(c.samples)*spacing)
+		// Whatever the density, a margin stays short of a crowd. One that lies to one side of a tie reaches further.
+		margin = min(margin, c.gaps[min(c.samples/crowd, len(c.gaps)-1)]/(1.25+1.75*truth(c.hasTies)))
 	}
 	margin = max(margin, b.options.Widening*leastMargin*c.reach)
 	return &tensor.Step{Margin: margin, Unit: margin / overError / b.options.Tolerance}
@@ -97,6 +99,8 @@ func (b *builder) positive(x *tensor.Value) *tensor.Value {
 	rows := b.onSamples(x)
 	all := slices.Concat(rows...)
 	c := newCloseness(all, len(rows), max(-slices.Min(all), slices.Max(all)))
+	// Whole numbers tie sooner or later.
+	c.hasTies = c.hasTies || areWhole(all)
 	op := b.newStep(x, c)
 	op.Flags = true
 	return b.stepAt(x, op, c.hasTies)

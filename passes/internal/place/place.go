@@ -2,7 +2,6 @@
 package place
 
 import (
-	"cmp"
 	"context"
 	"math"
 	"slices"
@@ -11,8 +10,8 @@ import (
 )
 
 // These bound the search on graphs with many values alive at once: it keeps up to maxStates, and fewer in a long program.
-// Below that the search is exact.
-const maxStates, minStates, statesTimesOps = 512, 48, 1 << 16
+// Below that the search is exact. A hasty one keeps hastyStates.
+const maxStates, minStates, statesTimesOps, hastyStates = 512, 48, 1 << 16, 32
 
 // Rules says what a chain of moduli allows, and at what price.
 type Rules struct {
@@ -23,6 +22,15 @@ type Rules struct {
 	// Price is that of an operation whose result is at a level. It must not fall as the level rises, and rules
 	// the operation out if it is infinite.
 	Price func(op cost.Op, level int) float64
+	// IsHasty trades the last few per cent for time.
+	IsHasty bool
+}
+
+func (r Rules) mostStates(ops int) int {
+	if r.IsHasty {
+		return hastyStates
+	}
+	return min(max(statesTimesOps/ops, minStates), maxStates)
 }
 
 // Choice places one operation.
@@ -66,25 +74,27 @@ func Search(ctx context.Context, ops []cost.Op, rules Rules) (choices []Choice, 
 			}
 		}
 		var next []*state
+		offers := map[int][]offer{}
 		for _, later := range states {
-			wanted, rest := 0, slices.Clone(later.demand)
+			wanted, before, after := op.ResultLevel, later.demand, []int32(nil)
 			if own >= 0 {
-				wanted, rest = int(later.demand[own]), slices.Delete(rest, own, own+1)
+				wanted, before, after = max(wanted, int(before[own])), before[:own], before[own+1:]
 			}
-			for _, choice := range rules.choices(op, max(wanted, op.ResultLevel), ceilings[i]) {
-				s := &state{make([]int32, len(live)), later.price + rules.priceOf(op, choice), choice, later}
-				if math.IsInf(s.price, 1) {
-					continue
-				}
-				copy(s.demand, rest)
+			if _, known := offers[wanted]; !known {
+				offers[wanted] = rules.offers(op, wanted, ceilings[i])
+			}
+			for _, o := range offers[wanted] {
+				s := &state{make([]int32, len(live)), later.price + o.price, o.choice, later}
+				copy(s.demand[copy(s.demand, before):], after)
 				for _, arg := range op.Args {
 					at := slices.Index(live, arg)
-					s.demand[at] = max(s.demand[at], int32(choice.from))
+					s.demand[at] = max(s.demand[at], int32(o.choice.from))
 				}
 				next = append(next, s)
 			}
+			later.demand = nil
 		}
-		if states = prune(next, min(max(statesTimesOps/len(ops), minStates), maxStates)); len(states) == 0 {
+		if states = prune(next, rules.mostStates(len(ops))); len(states) == 0 {
 			return nil, 0, nil
 		}
 	}
@@ -107,6 +117,20 @@ func (r Rules) ceilings(ops []cost.Op) []int {
 		}
 	}
 	return ceilings
+}
+
+type offer struct {
+	choice Choice
+	price  float64
+}
+
+func (r Rules) offers(op cost.Op, wanted, ceiling int) (offers []offer) {
+	for _, choice := range r.choices(op, wanted, ceiling) {
+		if price := r.priceOf(op, choice); !math.IsInf(price, 1) {
+			offers = append(offers, offer{choice, price})
+		}
+	}
+	return offers
 }
 
 func (r Rules) choices(op cost.Op, wanted, ceiling int) (choices []Choice) {
@@ -138,33 +162,4 @@ func (r Rules) priceOf(op cost.Op, choice Choice) float64 {
 		price += r.Price(follower(cost.Bootstrap, op, 0, choice.Raised), choice.Raised)
 	}
 	return price
-}
-
-// prune drops each state that costs no less than another and asks no less of any value.
-func prune(states []*state, most int) []*state {
-	slices.SortStableFunc(states, func(a, b *state) int { return cmp.Compare(a.price, b.price) })
-	var kept []*state
-	for _, s := range states {
-		if !slices.ContainsFunc(kept, func(cheaper *state) bool { return asksNoMore(cheaper, s) }) {
-			kept = append(kept, s)
-		}
-	}
-	if len(kept) <= most {
-		return kept
-	}
-	// The cheapest states ask the most, and may all be dead ends: keep the whole range of prices.
-	thinned := make([]*state, most)
-	for i := range thinned {
-		thinned[i] = kept[i*(len(kept)-1)/(most-1)]
-	}
-	return thinned
-}
-
-func asksNoMore(a, b *state) bool {
-	for i, level := range a.demand {
-		if level > b.demand[i] {
-			return false
-		}
-	}
-	return true
 }

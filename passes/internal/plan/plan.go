@@ -21,12 +21,16 @@ const (
 	maxTop = 40
 	// A plan that has less than nearMiss times the noise allowed may have a neighbour that fits.
 	nearMiss = 8
+	// mostRefined is how many of the cheapest plans are placed again, with care and by their own chains' prices.
+	mostRefined = 5
 )
 
 // Plan is a way to run a program in one ring.
 type Plan struct {
 	*place.Placed
 	*parameters.Choice
+	// refinement holds the rules for a better placement of a plan that was placed by rough prices.
+	refinement *place.Rules
 }
 
 type planner struct {
@@ -66,6 +70,9 @@ func choose(ctx context.Context, ops []cost.Op, logN int, budget float64, bootst
 			err = p.tryBootstraps(ctx, reserve, limit, way)
 		}
 	}
+	if err == nil {
+		err = p.refine(ctx)
+	}
 	if err != nil {
 		return nil, 0, err
 	}
@@ -76,7 +83,7 @@ func choose(ctx context.Context, ops []cost.Op, logN int, budget float64, bootst
 func (p *planner) tryBootstraps(ctx context.Context, reserve, limit int, way way) error {
 	for top := reserve + 1; top < limit; top++ {
 		// The chain is not known until the levels are, so the first placement goes by rough prices.
-		choices, _, err := place.Search(ctx, p.ops, place.Rules{Top: top, Above: cost.OwnLevels, Reserve: reserve, Price: way.price})
+		choices, _, err := place.Search(ctx, p.ops, place.Rules{Top: top, Above: cost.OwnLevels, Reserve: reserve, Price: way.price, IsHasty: true})
 		if err != nil {
 			return err
 		}
@@ -91,10 +98,20 @@ func (p *planner) tryBootstraps(ctx context.Context, reserve, limit int, way way
 		if err != nil || noise > nearMiss*p.budget && !way.sparesPrecision {
 			return err
 		}
-		if plan == nil {
+		if plan != nil {
+			plan.refinement = &place.Rules{Top: cost.Top(plan.Ops), Above: cost.OwnLevels, Reserve: reserve, Price: way.refined(plan.Chain)}
+		}
+	}
+	return nil
+}
+
+func (p *planner) refine(ctx context.Context) error {
+	slices.SortStableFunc(p.plans, byPrice)
+	for _, plan := range p.plans[:min(len(p.plans), mostRefined)] {
+		if plan.refinement == nil {
 			continue
 		}
-		refined, _, err := place.Search(ctx, p.ops, place.Rules{Top: cost.Top(plan.Ops), Above: cost.OwnLevels, Reserve: reserve, Price: way.refined(plan.Chain)})
+		refined, _, err := place.Search(ctx, p.ops, *plan.refinement)
 		if err == nil && refined != nil && !p.wasTried(refined) {
 			_, _, err = p.try(ctx, refined)
 		}
@@ -105,6 +122,8 @@ func (p *planner) tryBootstraps(ctx context.Context, reserve, limit int, way way
 	return nil
 }
 
+func byPrice(a, b *Plan) int { return cmp.Compare(a.Price, b.Price) }
+
 func (p *planner) wasTried(choices []place.Choice) bool {
 	return slices.ContainsFunc(p.tried, func(other []place.Choice) bool { return slices.Equal(choices, other) })
 }
@@ -114,7 +133,7 @@ func (p *planner) best() *Plan {
 	if len(p.plans) == 0 {
 		return nil
 	}
-	slices.SortStableFunc(p.plans, func(a, b *Plan) int { return cmp.Compare(a.Price, b.Price) })
+	slices.SortStableFunc(p.plans, byPrice)
 	limit := p.plans[0].Price * (1 + cost.Margin)
 	cheap := slices.DeleteFunc(p.plans, func(plan *Plan) bool { return plan.Price > limit })
 	return slices.MinFunc(cheap, func(a, b *Plan) int { return a.Bootstraps() - b.Bootstraps() })
@@ -138,7 +157,7 @@ func (p *planner) try(ctx context.Context, choices []place.Choice) (*Plan, float
 	if p.leastNoise = min(p.leastNoise, noise); choice == nil {
 		return nil, noise, err
 	}
-	plan := &Plan{placed, choice}
+	plan := &Plan{Placed: placed, Choice: choice}
 	p.plans = append(p.plans, plan)
 	return plan, noise, nil
 }
