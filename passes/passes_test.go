@@ -35,7 +35,7 @@ func optionsFor(b *builder) Options {
 	return Options{Samples: b.samples(120), Tolerance: tolerance, Memory: 12 << 30, Compact: true}
 }
 
-func compile(t *testing.T, p *tensor.Program, options Options) *Result {
+func compile(t testing.TB, p *tensor.Program, options Options) *Result {
 	t.Helper()
 	result, err := Run(t.Context(), p, options)
 	if err != nil {
@@ -63,7 +63,7 @@ func simulated(p *he.Program) evaluator {
 	}
 }
 
-func encrypted(t *testing.T, p *he.Program) evaluator {
+func encrypted(t testing.TB, p *he.Program) evaluator {
 	program := must(runtime.NewProgram(p.Spec))
 	secret := must(program.NewSecretKey())
 	var file bytes.Buffer

@@ -106,7 +106,7 @@ func (b *builder) randomWholeGraph(operators int, dividesByValues bool) *tensor.
 
 func constant(v *tensor.Value) []float64 { return v.Op.(*tensor.Const).Data }
 
-func requireExact(t *testing.T, p *tensor.Program, evaluate evaluator, samples [][][]float64) {
+func requireExact(t testing.TB, p *tensor.Program, evaluate evaluator, samples [][][]float64) {
 	t.Helper()
 	for _, sample := range samples {
 		got, err := evaluate(sample)
@@ -258,5 +258,25 @@ func TestBoundsThatDecidedSomethingAreHeld(t *testing.T) {
 		if got, err := evaluate([][]float64{{x, x}, {3}}); !errors.Is(err, runtime.ErrOutOfRange) {
 			t.Errorf("got %v, %v", got, err)
 		}
+	}
+}
+
+// BenchmarkLookUps reads a table at an index that the server computes, in every slot of a ciphertext. Its time is for each value.
+func BenchmarkLookUps(bench *testing.B) {
+	for _, c := range []struct{ bits, size int }{{4, 1 << 14}, {8, 1 << 14}} {
+		bench.Run(fmt.Sprint(c.bits, "bits"), func(bench *testing.B) {
+			b, rows := newBuilder(1), 1<<c.bits
+			sum := b.binary("add", b.wholeInput(1, c.size), b.binary("mul", b.wholeInput(1, c.size), b.wholeConstant(1, 2, 1, c.size)))
+			p := b.wholeOutput(b.apply(&tensor.Embed{Rows: rows, Table: constant(b.wholeConstant(0, rows-1, rows))}, b.binary("mod", sum, b.number(float64(rows)))))
+			r := compile(bench, p, Options{Hi: 255, Tolerance: tolerance, Memory: 12 << 30})
+			evaluate, samples := encrypted(bench, r.HE), b.wholeSamples(1, 0, 255)
+			for bench.Loop() {
+				requireExact(bench, p, evaluate, samples)
+			}
+			bench.ReportMetric(1e6*bench.Elapsed().Seconds()/float64(bench.N*c.size), "µs/value")
+			bench.ReportMetric(float64(r.Report.Bootstraps), "bootstraps")
+			bench.ReportMetric(float64(r.Report.LogN), "logN")
+			bench.ReportMetric(math.Log2(r.Report.FailureProbability), "log2-failure")
+		})
 	}
 }

@@ -106,8 +106,12 @@ func TestSecurityOfARealKeyFile(t *testing.T) {
 	logN, distribution := int(header.number(4)), header.number(4)
 	q, p := header.list(8), header.list(8)
 	n, logQP := 1<<logN, 0.0
-	for _, prime := range slices.Concat(q, p) {
-		logQP += math.Log2(float64(prime))
+	for level, special := range header.list(4) {
+		size := 0.0
+		for _, prime := range slices.Concat(q[:level+1], p[:special]) {
+			size += math.Log2(float64(prime))
+		}
+		logQP = max(logQP, size)
 	}
 	if distribution != 1 || logQP > float64(publishedBounds[logN]) || math.Abs(logQP-s.Parameters().LogQP()) > 1e-9 {
 		t.Errorf("secret of kind %d, log QP %v at log N %d; the program reports %v", distribution, logQP, logN, s.Parameters().LogQP())

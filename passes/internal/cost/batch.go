@@ -3,6 +3,9 @@ package cost
 // MinResultPeriod gives a result empty slots even if it is one number, for an overflow to show in.
 const MinResultPeriod = 8
 
+// A map of constants is a blocked product if so many results read the same arguments.
+const leastKin = 4
+
 // Interleave turns the outline of an operation on one sample into that on a batch of so many lanes.
 func (op Op) Interleave(lanes int) Op {
 	if lanes <= 1 {

@@ -16,18 +16,18 @@ const (
 	crowding = 0.24
 )
 
-// classes gives the seconds for one stage of an NTT and for one product in the cache, by the widest
-// prime that each class of kernel takes.
+// classes gives the seconds for one stage of an NTT, for one product in the cache and for one in a map of constants, by the
+// widest prime that each class of kernel takes.
 var classes = [...]struct {
-	bits               int
-	butterfly, product float64
+	bits                         int
+	butterfly, product, constant float64
 }{
-	{30, 0.125e-9, 0.17e-9},
-	{32, 0.2e-9, 0.23e-9},
-	{40, 0.2e-9, 0.28e-9},
-	{46, 0.23e-9, 0.28e-9},
-	{50, 0.29e-9, 0.31e-9},
-	{64, 0.5e-9, 1.2e-9},
+	{30, 0.125e-9, 0.17e-9, 0.055e-9},
+	{32, 0.2e-9, 0.23e-9, 0.23e-9},
+	{40, 0.2e-9, 0.28e-9, 0.28e-9},
+	{46, 0.23e-9, 0.28e-9, 0.28e-9},
+	{50, 0.29e-9, 0.31e-9, 0.31e-9},
+	{64, 0.5e-9, 1.2e-9, 1.2e-9},
 }
 
 // These stand for making and sending a residue of a request, and for a key's residue's share, in each

@@ -3,7 +3,7 @@ package cost
 import "math/bits"
 
 // primes sums the rates of some primes. read is for one stored residue under each.
-type primes struct{ count, butterfly, product, read float64 }
+type primes struct{ count, butterfly, product, constant, read float64 }
 
 func weigh(moduli []uint64) (sum primes) {
 	for _, q := range moduli {
@@ -14,13 +14,13 @@ func weigh(moduli []uint64) (sum primes) {
 		if size > 32 {
 			bytes = 8
 		}
-		sum = sum.plus(primes{1, classes[class].butterfly, classes[class].product, bytes * readByte})
+		sum = sum.plus(primes{1, classes[class].butterfly, classes[class].product, classes[class].constant, bytes * readByte})
 	}
 	return sum
 }
 
 func (a primes) plus(b primes) primes {
-	return primes{a.count + b.count, a.butterfly + b.butterfly, a.product + b.product, a.read + b.read}
+	return primes{a.count + b.count, a.butterfly + b.butterfly, a.product + b.product, a.constant + b.constant, a.read + b.read}
 }
 
 // limbs is the shape of the work at one level.

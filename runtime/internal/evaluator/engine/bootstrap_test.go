@@ -256,3 +256,31 @@ func TestBootstrapRefusals(t *testing.T) {
 		t.Errorf("without a key the error is %v", err)
 	}
 }
+
+func TestSineIsAsPreciseAsModelledOnAnyNumberOfTurns(t *testing.T) {
+	const period = 512
+	for _, degree := range []int{54, 62} {
+		d := smallDesign(period)
+		d.Circle, d.Ratio, d.Degree, d.Radix = true, 4, degree, 4
+		r := newRig(t, d)
+		for _, turns := range []float64{0.25, 1, 37} {
+			values, want := sample("uniform", period, 1), make([]float64, period)
+			for i, x := range values {
+				want[i] = math.Sin(2 * math.Pi * turns * x)
+			}
+			out, err := r.e.Sine(t.Context(), r.b, r.encrypt(values), period, d.top, turns, nil)
+			check(t, err)
+			inAngle, inResult := he.SineDeviation(d.literal(), period, turns/math.Sqrt(3))
+			// The argument's own noise is not the bootstrap's.
+			fresh := 2 * math.Pi * turns * r.deviation(r.encrypt(values), values)
+			got, model := r.deviation(out, want), math.Hypot(math.Hypot(inAngle, fresh)/math.Sqrt2, inResult)
+			t.Logf("degree %d, %g turns: 2^%.2f, and the model gives 2^%.2f", degree, turns, math.Log2(got), math.Log2(model))
+			if !(got < 1.5*model && model < 2*got) {
+				t.Fail()
+			}
+		}
+		if _, err := r.e.Bootstrap(t.Context(), r.b, r.encrypt(sample("ones", period, 1)), period, d.top, 1, nil); err == nil {
+			t.Error("a chain for sines returned its argument")
+		}
+	}
+}

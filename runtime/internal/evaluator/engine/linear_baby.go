@@ -32,6 +32,7 @@ type sweep struct {
 	keys      []*Key     // for each baby step that rotates
 	indices   [][]uint32 // likewise
 	tile      int
+	families  [][]int
 	inner     []pair // for each group
 }
 
@@ -51,6 +52,7 @@ func (e *Evaluator) babySteps(ctx context.Context, l *Linear, bt *batch, argumen
 	s := &sweep{
 		l: l, batch: bt, diagonals: bt.diagonals, arguments: arguments, used: make([]usage, len(arguments)),
 		keys: make([]*Key, len(bt.babies)), indices: make([][]uint32, len(bt.babies)), tile: min(maxTile, p.Slots()),
+		families: l.families(bt),
 	}
 	for k, b := range bt.babies {
 		id, needed := l.m.babyKey(b.step, l.basis.level())
@@ -146,6 +148,10 @@ func (s *sweep) free(sources []source) {
 // tiles computes the tiles [first, end) of every inner sum modulo working prime j.
 func (s *sweep) tiles(w *worker, sources []source, j, first, end int) {
 	p, i, tile := s.l.p, s.l.primes[j], s.tile
+	if s.families != nil && p.modulus(i).CanMix((end-first)*tile) {
+		s.mix(w, sources, j, first*tile, end*tile)
+		return
+	}
 	// The margin keeps the baby steps out of each other's cache sets.
 	size := tileRows*tile + kernel.Block
 	buffer := p.newTiles((len(s.batch.babies) + 1) * size)

@@ -149,3 +149,30 @@ func TestMemoryIsAsPredicted(t *testing.T) {
 		runtime.KeepAlive(build)
 	}
 }
+
+func TestAMapOfConstantsIsABlockedProduct(t *testing.T) {
+	f := newFixture(t, chain{logN: 9, q: []int{40, 30, 30}, logScale: 30})
+	m := &LinearMap{Level: 2, Width: 1, Period: 1, Count: 11}
+	var x [][]float64
+	var in []*Ciphertext
+	for k := range 20 {
+		x = append(x, f.values(f.p.Slots()))
+		in = append(in, Encrypt(f.p, f.sk, x[k], m.Level))
+		for out := range m.Count {
+			if out%2 == 0 || k%3 == 0 {
+				m.Diagonals = append(m.Diagonals, f.diagonal(1, out, k, 0, 0))
+			}
+		}
+	}
+	l := NewLinear(f.p, m, true, 1)
+	if got := len(l.families(&l.batches[0])); got != 2 {
+		t.Errorf("the results are in %d families, want 2", got)
+	}
+	for _, threads := range []int{1, 2, 4} {
+		out, err := NewEvaluator(f.p, f, threads).Linear(t.Context(), l, in)
+		f.succeed(err)
+		for i, want := range applyPlain(m, x) {
+			f.check("linear", out[i], 1, want, 8*f.tolerance())
+		}
+	}
+}

@@ -37,3 +37,12 @@ func TestBadParametersAreRefused(t *testing.T) {
 		}
 	}
 }
+
+func TestTheModulusIsTheLargestOfAnyKey(t *testing.T) {
+	q, p := []int{30, 30, 30, 30}, []int{40, 40, 40}
+	for want, special := range map[float64][]int{160: {1, 1, 1, 1}, 180: {1, 3, 1, 1}, 210: {1, 1, 3, 2}, 240: {1, 1, 1, 3}} {
+		if got := (chain{logN: 4, q: q, p: p, special: special, logScale: 20}).params(t).LogQP(); math.Abs(got-want) > 0.01 {
+			t.Errorf("with %v special primes log QP is %g, want %g", special, got, want)
+		}
+	}
+}

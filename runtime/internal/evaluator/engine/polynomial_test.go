@@ -21,6 +21,7 @@ var patterns = map[string]func(i, degree int) bool{
 	"dense":    func(int, int) bool { return true },
 	"odd":      func(i, _ int) bool { return i%2 == 1 },
 	"relu":     func(i, _ int) bool { return i%2 == 0 || i == 1 },
+	"low odd":  func(i, _ int) bool { return i%2 == 0 || i <= 15 },
 	"last":     func(i, degree int) bool { return i == degree },
 	"padded":   func(i, degree int) bool { return i < degree/3 },
 	"constant": func(i, _ int) bool { return i == 0 },

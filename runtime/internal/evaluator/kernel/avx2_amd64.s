@@ -662,6 +662,323 @@ column:
 DATA avx2Table4<>+0(SB)/8, $0x0000000000000000
 GLOBL avx2Table4<>(SB), RODATA|NOPTR, $8
 
+// func avx2Mix(dst *[4]*uint64, at int, panel *uint64, weights *uint32, terms int, c *uint64)
+// Requires: AVX, AVX2, FMA3
+TEXT ·avx2Mix(SB), NOSPLIT, $0-48
+	MOVQ         c+40(FP), AX
+	MOVQ         panel+16(FP), CX
+	MOVQ         weights+24(FP), DX
+	MOVQ         terms+32(FP), BX
+	VPBROADCASTQ (AX), Y0
+	VPSLLQ       $0x21, Y0, Y0
+	VPBROADCASTQ avx2Table4<>+0(SB), Y1
+	VPBROADCASTQ avx2Table4<>+0(SB), Y2
+	VPBROADCASTQ avx2Table4<>+0(SB), Y3
+	VPBROADCASTQ avx2Table4<>+0(SB), Y4
+	VPBROADCASTQ avx2Table4<>+0(SB), Y5
+	VPBROADCASTQ avx2Table4<>+0(SB), Y6
+	VPBROADCASTQ avx2Table4<>+0(SB), Y7
+	VPBROADCASTQ avx2Table4<>+0(SB), Y8
+
+run:
+	VMOVDQU      (CX), Y9
+	VMOVSHDUP    (CX), Y10
+	VPBROADCASTD (DX), Y11
+	VPMULUDQ     Y11, Y9, Y12
+	VPADDQ       Y12, Y1, Y1
+	VPMULUDQ     Y11, Y10, Y11
+	VPADDQ       Y11, Y2, Y2
+	VPBROADCASTD 4(DX), Y11
+	VPMULUDQ     Y11, Y9, Y12
+	VPADDQ       Y12, Y3, Y3
+	VPMULUDQ     Y11, Y10, Y11
+	VPADDQ       Y11, Y4, Y4
+	VPBROADCASTD 8(DX), Y11
+	VPMULUDQ     Y11, Y9, Y12
+	VPADDQ       Y12, Y5, Y5
+	VPMULUDQ     Y11, Y10, Y11
+	VPADDQ       Y11, Y6, Y6
+	VPBROADCASTD 12(DX), Y11
+	VPMULUDQ     Y11, Y9, Y9
+	VPADDQ       Y9, Y7, Y7
+	VPMULUDQ     Y11, Y10, Y9
+	VPADDQ       Y9, Y8, Y8
+	VMOVDQU      32(CX), Y9
+	VMOVSHDUP    32(CX), Y10
+	VPBROADCASTD 16(DX), Y11
+	VPMULUDQ     Y11, Y9, Y12
+	VPADDQ       Y12, Y1, Y1
+	VPMULUDQ     Y11, Y10, Y11
+	VPADDQ       Y11, Y2, Y2
+	VPBROADCASTD 20(DX), Y11
+	VPMULUDQ     Y11, Y9, Y12
+	VPADDQ       Y12, Y3, Y3
+	VPMULUDQ     Y11, Y10, Y11
+	VPADDQ       Y11, Y4, Y4
+	VPBROADCASTD 24(DX), Y11
+	VPMULUDQ     Y11, Y9, Y12
+	VPADDQ       Y12, Y5, Y5
+	VPMULUDQ     Y11, Y10, Y11
+	VPADDQ       Y11, Y6, Y6
+	VPBROADCASTD 28(DX), Y11
+	VPMULUDQ     Y11, Y9, Y9
+	VPADDQ       Y9, Y7, Y7
+	VPMULUDQ     Y11, Y10, Y9
+	VPADDQ       Y9, Y8, Y8
+	VMOVDQU      64(CX), Y9
+	VMOVSHDUP    64(CX), Y10
+	VPBROADCASTD 32(DX), Y11
+	VPMULUDQ     Y11, Y9, Y12
+	VPADDQ       Y12, Y1, Y1
+	VPMULUDQ     Y11, Y10, Y11
+	VPADDQ       Y11, Y2, Y2
+	VPBROADCASTD 36(DX), Y11
+	VPMULUDQ     Y11, Y9, Y12
+	VPADDQ       Y12, Y3, Y3
+	VPMULUDQ     Y11, Y10, Y11
+	VPADDQ       Y11, Y4, Y4
+	VPBROADCASTD 40(DX), Y11
+	VPMULUDQ     Y11, Y9, Y12
+	VPADDQ       Y12, Y5, Y5
+	VPMULUDQ     Y11, Y10, Y11
+	VPADDQ       Y11, Y6, Y6
+	VPBROADCASTD 44(DX), Y11
+	VPMULUDQ     Y11, Y9, Y9
+	VPADDQ       Y9, Y7, Y7
+	VPMULUDQ     Y11, Y10, Y9
+	VPADDQ       Y9, Y8, Y8
+	VMOVDQU      96(CX), Y9
+	VMOVSHDUP    96(CX), Y10
+	VPBROADCASTD 48(DX), Y11
+	VPMULUDQ     Y11, Y9, Y12
+	VPADDQ       Y12, Y1, Y1
+	VPMULUDQ     Y11, Y10, Y11
+	VPADDQ       Y11, Y2, Y2
+	VPBROADCASTD 52(DX), Y11
+	VPMULUDQ     Y11, Y9, Y12
+	VPADDQ       Y12, Y3, Y3
+	VPMULUDQ     Y11, Y10, Y11
+	VPADDQ       Y11, Y4, Y4
+	VPBROADCASTD 56(DX), Y11
+	VPMULUDQ     Y11, Y9, Y12
+	VPADDQ       Y12, Y5, Y5
+	VPMULUDQ     Y11, Y10, Y11
+	VPADDQ       Y11, Y6, Y6
+	VPBROADCASTD 60(DX), Y11
+	VPMULUDQ     Y11, Y9, Y9
+	VPADDQ       Y9, Y7, Y7
+	VPMULUDQ     Y11, Y10, Y9
+	VPADDQ       Y9, Y8, Y8
+	VMOVDQU      128(CX), Y9
+	VMOVSHDUP    128(CX), Y10
+	VPBROADCASTD 64(DX), Y11
+	VPMULUDQ     Y11, Y9, Y12
+	VPADDQ       Y12, Y1, Y1
+	VPMULUDQ     Y11, Y10, Y11
+	VPADDQ       Y11, Y2, Y2
+	VPBROADCASTD 68(DX), Y11
+	VPMULUDQ     Y11, Y9, Y12
+	VPADDQ       Y12, Y3, Y3
+	VPMULUDQ     Y11, Y10, Y11
+	VPADDQ       Y11, Y4, Y4
+	VPBROADCASTD 72(DX), Y11
+	VPMULUDQ     Y11, Y9, Y12
+	VPADDQ       Y12, Y5, Y5
+	VPMULUDQ     Y11, Y10, Y11
+	VPADDQ       Y11, Y6, Y6
+	VPBROADCASTD 76(DX), Y11
+	VPMULUDQ     Y11, Y9, Y9
+	VPADDQ       Y9, Y7, Y7
+	VPMULUDQ     Y11, Y10, Y9
+	VPADDQ       Y9, Y8, Y8
+	VMOVDQU      160(CX), Y9
+	VMOVSHDUP    160(CX), Y10
+	VPBROADCASTD 80(DX), Y11
+	VPMULUDQ     Y11, Y9, Y12
+	VPADDQ       Y12, Y1, Y1
+	VPMULUDQ     Y11, Y10, Y11
+	VPADDQ       Y11, Y2, Y2
+	VPBROADCASTD 84(DX), Y11
+	VPMULUDQ     Y11, Y9, Y12
+	VPADDQ       Y12, Y3, Y3
+	VPMULUDQ     Y11, Y10, Y11
+	VPADDQ       Y11, Y4, Y4
+	VPBROADCASTD 88(DX), Y11
+	VPMULUDQ     Y11, Y9, Y12
+	VPADDQ       Y12, Y5, Y5
+	VPMULUDQ     Y11, Y10, Y11
+	VPADDQ       Y11, Y6, Y6
+	VPBROADCASTD 92(DX), Y11
+	VPMULUDQ     Y11, Y9, Y9
+	VPADDQ       Y9, Y7, Y7
+	VPMULUDQ     Y11, Y10, Y9
+	VPADDQ       Y9, Y8, Y8
+	VMOVDQU      192(CX), Y9
+	VMOVSHDUP    192(CX), Y10
+	VPBROADCASTD 96(DX), Y11
+	VPMULUDQ     Y11, Y9, Y12
+	VPADDQ       Y12, Y1, Y1
+	VPMULUDQ     Y11, Y10, Y11
+	VPADDQ       Y11, Y2, Y2
+	VPBROADCASTD 100(DX), Y11
+	VPMULUDQ     Y11, Y9, Y12
+	VPADDQ       Y12, Y3, Y3
+	VPMULUDQ     Y11, Y10, Y11
+	VPADDQ       Y11, Y4, Y4
+	VPBROADCASTD 104(DX), Y11
+	VPMULUDQ     Y11, Y9, Y12
+	VPADDQ       Y12, Y5, Y5
+	VPMULUDQ     Y11, Y10, Y11
+	VPADDQ       Y11, Y6, Y6
+	VPBROADCASTD 108(DX), Y11
+	VPMULUDQ     Y11, Y9, Y9
+	VPADDQ       Y9, Y7, Y7
+	VPMULUDQ     Y11, Y10, Y9
+	VPADDQ       Y9, Y8, Y8
+	VMOVDQU      224(CX), Y9
+	VMOVSHDUP    224(CX), Y10
+	VPBROADCASTD 112(DX), Y11
+	VPMULUDQ     Y11, Y9, Y12
+	VPADDQ       Y12, Y1, Y1
+	VPMULUDQ     Y11, Y10, Y11
+	VPADDQ       Y11, Y2, Y2
+	VPBROADCASTD 116(DX), Y11
+	VPMULUDQ     Y11, Y9, Y12
+	VPADDQ       Y12, Y3, Y3
+	VPMULUDQ     Y11, Y10, Y11
+	VPADDQ       Y11, Y4, Y4
+	VPBROADCASTD 120(DX), Y11
+	VPMULUDQ     Y11, Y9, Y12
+	VPADDQ       Y12, Y5, Y5
+	VPMULUDQ     Y11, Y10, Y11
+	VPADDQ       Y11, Y6, Y6
+	VPBROADCASTD 124(DX), Y11
+	VPMULUDQ     Y11, Y9, Y9
+	VPADDQ       Y9, Y7, Y7
+	VPMULUDQ     Y11, Y10, Y9
+	VPADDQ       Y9, Y8, Y8
+	VPSUBD       Y0, Y1, Y9
+	VPMINUD      Y9, Y1, Y1
+	VPSUBD       Y0, Y2, Y9
+	VPMINUD      Y9, Y2, Y2
+	VPSUBD       Y0, Y3, Y9
+	VPMINUD      Y9, Y3, Y3
+	VPSUBD       Y0, Y4, Y9
+	VPMINUD      Y9, Y4, Y4
+	VPSUBD       Y0, Y5, Y9
+	VPMINUD      Y9, Y5, Y5
+	VPSUBD       Y0, Y6, Y9
+	VPMINUD      Y9, Y6, Y6
+	VPSUBD       Y0, Y7, Y9
+	VPMINUD      Y9, Y7, Y7
+	VPSUBD       Y0, Y8, Y9
+	VPMINUD      Y9, Y8, Y8
+	ADDQ         $0x00000100, CX
+	ADDQ         $0x00000080, DX
+	SUBQ         $0x08, BX
+	JNZ          run
+	VPBROADCASTQ (AX), Y0
+	VPBROADCASTQ avx2Table2<>+0(SB), Y9
+	VPBROADCASTQ avx2Table3<>+0(SB), Y10
+	VPBROADCASTQ avx2Table5<>+0(SB), Y11
+	VPBROADCASTQ 16(AX), Y12
+	VPBROADCASTQ avx2Table6<>+0(SB), Y13
+	VMULPD       Y13, Y12, Y12
+	MOVQ         dst+0(FP), AX
+	MOVQ         at+8(FP), CX
+	MOVQ         (AX), DX
+	VPSRLQ       $0x0c, Y1, Y13
+	VPOR         Y9, Y13, Y13
+	VSUBPD       Y9, Y13, Y13
+	VFMADD213PD  Y10, Y12, Y13
+	VPMULUDQ     Y0, Y13, Y13
+	VPSUBQ       Y13, Y1, Y1
+	VPADDQ       Y0, Y1, Y13
+	VPMINUD      Y13, Y1, Y1
+	VPAND        Y11, Y1, Y1
+	VMOVDQU      Y1, (DX)(CX*8)
+	VPSRLQ       $0x0c, Y2, Y1
+	VPOR         Y9, Y1, Y1
+	VSUBPD       Y9, Y1, Y1
+	VFMADD213PD  Y10, Y12, Y1
+	VPMULUDQ     Y0, Y1, Y1
+	VPSUBQ       Y1, Y2, Y1
+	VPADDQ       Y0, Y1, Y2
+	VPMINUD      Y2, Y1, Y1
+	VPAND        Y11, Y1, Y1
+	VMOVDQU      Y1, 32(DX)(CX*8)
+	MOVQ         8(AX), DX
+	VPSRLQ       $0x0c, Y3, Y1
+	VPOR         Y9, Y1, Y1
+	VSUBPD       Y9, Y1, Y1
+	VFMADD213PD  Y10, Y12, Y1
+	VPMULUDQ     Y0, Y1, Y1
+	VPSUBQ       Y1, Y3, Y1
+	VPADDQ       Y0, Y1, Y2
+	VPMINUD      Y2, Y1, Y1
+	VPAND        Y11, Y1, Y1
+	VMOVDQU      Y1, (DX)(CX*8)
+	VPSRLQ       $0x0c, Y4, Y1
+	VPOR         Y9, Y1, Y1
+	VSUBPD       Y9, Y1, Y1
+	VFMADD213PD  Y10, Y12, Y1
+	VPMULUDQ     Y0, Y1, Y1
+	VPSUBQ       Y1, Y4, Y1
+	VPADDQ       Y0, Y1, Y2
+	VPMINUD      Y2, Y1, Y1
+	VPAND        Y11, Y1, Y1
+	VMOVDQU      Y1, 32(DX)(CX*8)
+	MOVQ         16(AX), DX
+	VPSRLQ       $0x0c, Y5, Y1
+	VPOR         Y9, Y1, Y1
+	VSUBPD       Y9, Y1, Y1
+	VFMADD213PD  Y10, Y12, Y1
+	VPMULUDQ     Y0, Y1, Y1
+	VPSUBQ       Y1, Y5, Y1
+	VPADDQ       Y0, Y1, Y2
+	VPMINUD      Y2, Y1, Y1
+	VPAND        Y11, Y1, Y1
+	VMOVDQU      Y1, (DX)(CX*8)
+	VPSRLQ       $0x0c, Y6, Y1
+	VPOR         Y9, Y1, Y1
+	VSUBPD       Y9, Y1, Y1
+	VFMADD213PD  Y10, Y12, Y1
+	VPMULUDQ     Y0, Y1, Y1
+	VPSUBQ       Y1, Y6, Y1
+	VPADDQ       Y0, Y1, Y2
+	VPMINUD      Y2, Y1, Y1
+	VPAND        Y11, Y1, Y1
+	VMOVDQU      Y1, 32(DX)(CX*8)
+	MOVQ         24(AX), AX
+	VPSRLQ       $0x0c, Y7, Y1
+	VPOR         Y9, Y1, Y1
+	VSUBPD       Y9, Y1, Y1
+	VFMADD213PD  Y10, Y12, Y1
+	VPMULUDQ     Y0, Y1, Y1
+	VPSUBQ       Y1, Y7, Y1
+	VPADDQ       Y0, Y1, Y2
+	VPMINUD      Y2, Y1, Y1
+	VPAND        Y11, Y1, Y1
+	VMOVDQU      Y1, (AX)(CX*8)
+	VPSRLQ       $0x0c, Y8, Y1
+	VPOR         Y9, Y1, Y1
+	VSUBPD       Y9, Y1, Y1
+	VFMADD213PD  Y10, Y12, Y1
+	VPMULUDQ     Y0, Y1, Y1
+	VPSUBQ       Y1, Y8, Y1
+	VPADDQ       Y0, Y1, Y0
+	VPMINUD      Y0, Y1, Y0
+	VPAND        Y11, Y0, Y0
+	VMOVDQU      Y0, 32(AX)(CX*8)
+	VZEROUPPER
+	RET
+
+DATA avx2Table5<>+0(SB)/8, $0x00000000ffffffff
+GLOBL avx2Table5<>(SB), RODATA|NOPTR, $8
+
+DATA avx2Table6<>+0(SB)/8, $0x40b0000000000000
+GLOBL avx2Table6<>(SB), RODATA|NOPTR, $8
+
 // func avx2PairedForwardTwo(dst *uint64, src *uint64, n int, size int, node int, w *uint64, quotient *uint64, c *uint64, scale uint64, scaleQuotient uint64)
 // Requires: AVX, AVX2
 TEXT ·avx2PairedForwardTwo(SB), NOSPLIT, $0-80
@@ -1771,9 +2088,9 @@ TEXT ·avx2ShortForwardOuter(SB), NOSPLIT, $0-80
 	VPBROADCASTQ 8(AX), Y0
 	VPBROADCASTQ 16(AX), Y1
 	VPBROADCASTQ avx2Table3<>+0(SB), Y2
-	VPBROADCASTQ avx2Table5<>+0(SB), Y3
+	VPBROADCASTQ avx2Table7<>+0(SB), Y3
 	VSUBPD       Y3, Y0, Y3
-	VPBROADCASTQ avx2Table6<>+0(SB), Y4
+	VPBROADCASTQ avx2Table8<>+0(SB), Y4
 	VMULPD       Y4, Y0, Y0
 	MOVQ         dst+0(FP), AX
 	MOVQ         src+8(FP), CX
@@ -1913,11 +2230,11 @@ column:
 	VZEROUPPER
 	RET
 
-DATA avx2Table5<>+0(SB)/8, $0x3ff0000000000000
-GLOBL avx2Table5<>(SB), RODATA|NOPTR, $8
+DATA avx2Table7<>+0(SB)/8, $0x3ff0000000000000
+GLOBL avx2Table7<>(SB), RODATA|NOPTR, $8
 
-DATA avx2Table6<>+0(SB)/8, $0xc338000000000000
-GLOBL avx2Table6<>(SB), RODATA|NOPTR, $8
+DATA avx2Table8<>+0(SB)/8, $0xc338000000000000
+GLOBL avx2Table8<>(SB), RODATA|NOPTR, $8
 
 // func avx2ShortForwardTwo(dst *uint64, src *uint64, n int, size int, node int, w *uint64, quotient *uint64, c *uint64, scale uint64, scaleQuotient uint64)
 // Requires: AVX, AVX2, FMA3
@@ -1926,9 +2243,9 @@ TEXT ·avx2ShortForwardTwo(SB), NOSPLIT, $0-80
 	VPBROADCASTQ 8(AX), Y0
 	VPBROADCASTQ 16(AX), Y1
 	VPBROADCASTQ avx2Table3<>+0(SB), Y2
-	VPBROADCASTQ avx2Table5<>+0(SB), Y3
+	VPBROADCASTQ avx2Table7<>+0(SB), Y3
 	VSUBPD       Y3, Y0, Y3
-	VPBROADCASTQ avx2Table6<>+0(SB), Y4
+	VPBROADCASTQ avx2Table8<>+0(SB), Y4
 	VMULPD       Y4, Y0, Y0
 	MOVQ         dst+0(FP), AX
 	MOVQ         src+8(FP), CX
@@ -2051,9 +2368,9 @@ TEXT ·avx2ShortForwardOne(SB), NOSPLIT, $0-80
 	VPBROADCASTQ 8(AX), Y0
 	VPBROADCASTQ 16(AX), Y1
 	VPBROADCASTQ avx2Table3<>+0(SB), Y2
-	VPBROADCASTQ avx2Table5<>+0(SB), Y3
+	VPBROADCASTQ avx2Table7<>+0(SB), Y3
 	VSUBPD       Y3, Y0, Y3
-	VPBROADCASTQ avx2Table6<>+0(SB), Y4
+	VPBROADCASTQ avx2Table8<>+0(SB), Y4
 	VMULPD       Y4, Y0, Y0
 	MOVQ         dst+0(FP), AX
 	MOVQ         src+8(FP), CX
@@ -2116,9 +2433,9 @@ TEXT ·avx2ShortForwardLeaves(SB), NOSPLIT, $0-80
 	VPBROADCASTQ 8(AX), Y0
 	VPBROADCASTQ 16(AX), Y1
 	VPBROADCASTQ avx2Table3<>+0(SB), Y2
-	VPBROADCASTQ avx2Table5<>+0(SB), Y3
+	VPBROADCASTQ avx2Table7<>+0(SB), Y3
 	VSUBPD       Y3, Y0, Y3
-	VPBROADCASTQ avx2Table6<>+0(SB), Y4
+	VPBROADCASTQ avx2Table8<>+0(SB), Y4
 	VMULPD       Y4, Y0, Y0
 	MOVQ         dst+0(FP), CX
 	MOVQ         src+8(FP), DX
@@ -2401,9 +2718,9 @@ TEXT ·avx2ShortInverseOuter(SB), NOSPLIT, $0-80
 	VPBROADCASTQ 8(AX), Y0
 	VPBROADCASTQ 16(AX), Y1
 	VPBROADCASTQ avx2Table3<>+0(SB), Y2
-	VPBROADCASTQ avx2Table5<>+0(SB), Y3
+	VPBROADCASTQ avx2Table7<>+0(SB), Y3
 	VSUBPD       Y3, Y0, Y3
-	VPBROADCASTQ avx2Table6<>+0(SB), Y4
+	VPBROADCASTQ avx2Table8<>+0(SB), Y4
 	VMULPD       Y4, Y0, Y0
 	MOVQ         dst+0(FP), CX
 	MOVQ         src+8(FP), DX
@@ -2616,9 +2933,9 @@ TEXT ·avx2ShortInverseTwo(SB), NOSPLIT, $0-80
 	VPBROADCASTQ 8(AX), Y0
 	VPBROADCASTQ 16(AX), Y1
 	VPBROADCASTQ avx2Table3<>+0(SB), Y2
-	VPBROADCASTQ avx2Table5<>+0(SB), Y3
+	VPBROADCASTQ avx2Table7<>+0(SB), Y3
 	VSUBPD       Y3, Y0, Y3
-	VPBROADCASTQ avx2Table6<>+0(SB), Y4
+	VPBROADCASTQ avx2Table8<>+0(SB), Y4
 	VMULPD       Y4, Y0, Y0
 	MOVQ         dst+0(FP), CX
 	MOVQ         src+8(FP), DX
@@ -2751,9 +3068,9 @@ TEXT ·avx2ShortInverseOne(SB), NOSPLIT, $0-80
 	VPBROADCASTQ 8(AX), Y0
 	VPBROADCASTQ 16(AX), Y1
 	VPBROADCASTQ avx2Table3<>+0(SB), Y2
-	VPBROADCASTQ avx2Table5<>+0(SB), Y3
+	VPBROADCASTQ avx2Table7<>+0(SB), Y3
 	VSUBPD       Y3, Y0, Y3
-	VPBROADCASTQ avx2Table6<>+0(SB), Y4
+	VPBROADCASTQ avx2Table8<>+0(SB), Y4
 	VMULPD       Y4, Y0, Y0
 	MOVQ         dst+0(FP), CX
 	MOVQ         src+8(FP), DX
@@ -2826,9 +3143,9 @@ TEXT ·avx2ShortInverseLeaves(SB), NOSPLIT, $0-80
 	VPBROADCASTQ 8(AX), Y0
 	VPBROADCASTQ 16(AX), Y1
 	VPBROADCASTQ avx2Table3<>+0(SB), Y2
-	VPBROADCASTQ avx2Table5<>+0(SB), Y3
+	VPBROADCASTQ avx2Table7<>+0(SB), Y3
 	VSUBPD       Y3, Y0, Y3
-	VPBROADCASTQ avx2Table6<>+0(SB), Y4
+	VPBROADCASTQ avx2Table8<>+0(SB), Y4
 	VMULPD       Y4, Y0, Y0
 	MOVQ         dst+0(FP), CX
 	MOVQ         src+8(FP), DX
@@ -7203,9 +7520,9 @@ term:
 	VPBROADCASTQ (AX), Y4
 	VPBROADCASTQ avx2Table2<>+0(SB), Y5
 	VPBROADCASTQ avx2Table3<>+0(SB), Y6
-	VPBROADCASTQ avx2Table7<>+0(SB), Y7
+	VPBROADCASTQ avx2Table5<>+0(SB), Y7
 	VPBROADCASTQ 16(AX), Y8
-	VPBROADCASTQ avx2Table8<>+0(SB), Y9
+	VPBROADCASTQ avx2Table6<>+0(SB), Y9
 	VMULPD       Y9, Y8, Y8
 	VPSRLQ       $0x0c, Y0, Y9
 	VPOR         Y5, Y9, Y9
@@ -7252,12 +7569,6 @@ term:
 	JB           column
 	VZEROUPPER
 	RET
-
-DATA avx2Table7<>+0(SB)/8, $0x00000000ffffffff
-GLOBL avx2Table7<>(SB), RODATA|NOPTR, $8
-
-DATA avx2Table8<>+0(SB)/8, $0x40b0000000000000
-GLOBL avx2Table8<>(SB), RODATA|NOPTR, $8
 
 // func avx2TinyProducts(dst *uint64, add *uint64, constant uint64, x *[]uint64, y *[]uint64, terms int, n int, c *uint64, pivot uint64)
 // Requires: AVX, AVX2, FMA3, MMX+
@@ -7312,9 +7623,9 @@ term:
 	VPBROADCASTQ (AX), Y4
 	VPBROADCASTQ avx2Table2<>+0(SB), Y5
 	VPBROADCASTQ avx2Table3<>+0(SB), Y6
-	VPBROADCASTQ avx2Table7<>+0(SB), Y7
+	VPBROADCASTQ avx2Table5<>+0(SB), Y7
 	VPBROADCASTQ 16(AX), Y8
-	VPBROADCASTQ avx2Table8<>+0(SB), Y9
+	VPBROADCASTQ avx2Table6<>+0(SB), Y9
 	VMULPD       Y9, Y8, Y8
 	VPSRLQ       $0x0c, Y0, Y9
 	VPOR         Y5, Y9, Y9
@@ -7444,9 +7755,9 @@ term:
 	VPBROADCASTQ   (AX), Y5
 	VPBROADCASTQ   avx2Table2<>+0(SB), Y6
 	VPBROADCASTQ   avx2Table3<>+0(SB), Y7
-	VPBROADCASTQ   avx2Table7<>+0(SB), Y8
+	VPBROADCASTQ   avx2Table5<>+0(SB), Y8
 	VPBROADCASTQ   16(AX), Y9
-	VPBROADCASTQ   avx2Table8<>+0(SB), Y10
+	VPBROADCASTQ   avx2Table6<>+0(SB), Y10
 	VMULPD         Y10, Y9, Y9
 	VPSRLQ         $0x0c, Y1, Y10
 	VPOR           Y6, Y10, Y10
@@ -7560,9 +7871,9 @@ term:
 	VPBROADCASTQ   (AX), Y3
 	VPBROADCASTQ   avx2Table2<>+0(SB), Y4
 	VPBROADCASTQ   avx2Table3<>+0(SB), Y5
-	VPBROADCASTQ   avx2Table7<>+0(SB), Y6
+	VPBROADCASTQ   avx2Table5<>+0(SB), Y6
 	VPBROADCASTQ   16(AX), Y7
-	VPBROADCASTQ   avx2Table8<>+0(SB), Y8
+	VPBROADCASTQ   avx2Table6<>+0(SB), Y8
 	VMULPD         Y8, Y7, Y7
 	VPSRLQ         $0x0c, Y1, Y8
 	VPOR           Y4, Y8, Y8
@@ -7660,9 +7971,9 @@ term:
 	VPBROADCASTQ (AX), Y4
 	VPBROADCASTQ avx2Table2<>+0(SB), Y5
 	VPBROADCASTQ avx2Table3<>+0(SB), Y6
-	VPBROADCASTQ avx2Table7<>+0(SB), Y7
+	VPBROADCASTQ avx2Table5<>+0(SB), Y7
 	VPBROADCASTQ 16(AX), Y8
-	VPBROADCASTQ avx2Table8<>+0(SB), Y9
+	VPBROADCASTQ avx2Table6<>+0(SB), Y9
 	VMULPD       Y9, Y8, Y8
 	MOVQ         dst_0+0(FP), BX
 	VPSRLQ       $0x0c, Y0, Y9
@@ -9336,7 +9647,7 @@ term:
 // func avx2WideCombine(dst *uint64, add *uint64, constant uint64, x *[]uint64, weights *uint64, terms int, n int, c *uint64, pivot uint64)
 // Requires: AVX, AVX2, MMX+
 TEXT ·avx2WideCombine(SB), NOSPLIT, $0-72
-	VPBROADCASTQ avx2Table7<>+0(SB), Y0
+	VPBROADCASTQ avx2Table5<>+0(SB), Y0
 	MOVQ         c+56(FP), AX
 	MOVQ         dst+0(FP), CX
 	MOVQ         add+8(FP), DX
@@ -9539,7 +9850,7 @@ term:
 // func avx2WideProducts(dst *uint64, add *uint64, constant uint64, x *[]uint64, y *[]uint64, terms int, n int, c *uint64, pivot uint64)
 // Requires: AVX, AVX2, MMX+
 TEXT ·avx2WideProducts(SB), NOSPLIT, $0-72
-	VPBROADCASTQ avx2Table7<>+0(SB), Y0
+	VPBROADCASTQ avx2Table5<>+0(SB), Y0
 	MOVQ         c+56(FP), AX
 	MOVQ         dst+0(FP), CX
 	MOVQ         add+8(FP), DX
@@ -9745,7 +10056,7 @@ term:
 // func avx2WideTwoByOne(dst [4]*uint64, add [4]*uint64, x *[]uint64, terms int, offset int, stride int, n int, w *uint64, pitch int, at int, repeat int, spread *uint32, c *uint64, pivot uint64)
 // Requires: AVX, AVX2, BMI2, MMX+
 TEXT ·avx2WideTwoByOne(SB), NOSPLIT, $0-160
-	VPBROADCASTQ avx2Table7<>+0(SB), Y0
+	VPBROADCASTQ avx2Table5<>+0(SB), Y0
 	MOVQ         c+144(FP), AX
 	MOVQ         stride+88(FP), CX
 	LEAQ         (CX)(CX*2), DX
@@ -9973,7 +10284,7 @@ term:
 // func avx2WideOneByTwo(dst [4]*uint64, add [4]*uint64, x *[]uint64, terms int, offset int, stride int, n int, w *uint64, pitch int, at int, repeat int, spread *uint32, c *uint64, pivot uint64)
 // Requires: AVX, AVX2, BMI2, MMX+
 TEXT ·avx2WideOneByTwo(SB), NOSPLIT, $0-160
-	VPBROADCASTQ avx2Table7<>+0(SB), Y0
+	VPBROADCASTQ avx2Table5<>+0(SB), Y0
 	MOVQ         c+144(FP), AX
 	MOVQ         pitch+112(FP), CX
 	MOVQ         stride+88(FP), CX

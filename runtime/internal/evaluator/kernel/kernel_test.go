@@ -336,3 +336,32 @@ func TestSetsAreFoundByName(t *testing.T) {
 		t.Errorf("an unknown name gives %s, %v", got.Name(), err)
 	}
 }
+
+func TestMixMatchesLattigo(t *testing.T) {
+	const n = 2 * mixTile
+	eachModulus(t, n, func(t *testing.T, m *Modulus, r *ring.SubRing) {
+		if !m.CanMix(n) {
+			return
+		}
+		for name, p := range patterns() {
+			for _, terms := range []int{1, 8, 9, 300} {
+				x, dst := p.vectors(terms, n, m.Q), p.vectors(MixRows+2, n, m.Q)
+				var matrices []*Matrix
+				var want [][]uint64
+				for range dst {
+					var constants [][]uint64
+					for _, c := range p.vector(terms, m.Q) {
+						constants = append(constants, slices.Repeat([]uint64{c}, Block))
+					}
+					w, rows := store(t, m, constants, 4)
+					matrices, want = append(matrices, &w), append(want, lattigoSum(r, nil, x, rows))
+				}
+				mix := m.NewMix(matrices)
+				mix.Apply(dst, x, p.vector(mix.ScratchWords(), 1<<62))
+				for row, got := range dst {
+					expect(t, fmt.Sprint(name, " mix ", terms), got, want[row])
+				}
+			}
+		}
+	})
+}

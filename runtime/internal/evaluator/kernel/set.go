@@ -36,6 +36,8 @@ type Set struct {
 	floats floatKernels
 	// paired is nil unless the smallest primes have transforms of their own.
 	paired *pairedKernels
+	// mix is nil unless they also have a blocked product.
+	mix mixKernel
 }
 
 var portable = &Set{
