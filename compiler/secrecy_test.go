@@ -19,7 +19,8 @@ func pipelineWith(seed uint64) *testmodels.Model {
 	random, m := rand.New(rand.NewPCG(seed, 1)), testmodels.New(seed)
 	secrets := func(count int) (list []float64) {
 		for range count {
-			list = append(list, 2*random.Float64()-1)
+			// The primes follow the size of the weights, so all are of about one size.
+			list = append(list, math.Copysign(0.7+random.Float64()/10, random.NormFloat64()))
 		}
 		return list
 	}
@@ -41,7 +42,7 @@ func pipelineWith(seed uint64) *testmodels.Model {
 var hashesAndRanges = regexp.MustCompile(`[0-9a-f]{64}|(Grid|Scale|Limit): +[0-9.e+-]+,`)
 
 func clientFiles(t *testing.T, p *compiler.Program) map[string]string {
-	dir, files := t.TempDir(), map[string]string{}
+	dir, files := filepath.Join(t.TempDir(), "out"), map[string]string{}
 	if err := p.Write(t.Context(), dir); err != nil {
 		t.Fatal(err)
 	}
@@ -51,7 +52,7 @@ func clientFiles(t *testing.T, p *compiler.Program) map[string]string {
 				return err
 			}
 			source, err := os.ReadFile(path)
-			files[strings.TrimPrefix(path, dir)] = hashesAndRanges.ReplaceAllString(strings.ReplaceAll(string(source), filepath.Base(dir), ""), "")
+			files[strings.TrimPrefix(path, dir)] = hashesAndRanges.ReplaceAllString(string(source), "")
 			return err
 		})
 		if err != nil {

@@ -5,7 +5,7 @@ import (
 	"testing"
 )
 
-// The samples avoid the step but for a few, so the degree is high while noise seems to matter little.
+// The samples avoid the steep part but for a few, so the degree is high while noise seems to matter little.
 func TestALongSeriesSurvivesAnArgumentOfZero(t *testing.T) {
 	t.Parallel()
 	if testing.Short() {
@@ -13,7 +13,7 @@ func TestALongSeriesSurvivesAnArgumentOfZero(t *testing.T) {
 	}
 	b := newBuilder(1)
 	x := b.input(1, 5)
-	p := b.output(b.binary("mul", x, b.binary("less", b.number(1.5), b.unary("abs", x))))
+	p := b.output(b.binary("mul", x, b.unary("sigmoid", b.binary("mul", b.number(200), b.binary("sub", b.unary("abs", x), b.number(1.5))))))
 	options := optionsFor(b)
 	for _, sample := range options.Samples {
 		share := b.Float64()

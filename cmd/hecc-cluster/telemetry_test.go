@@ -133,7 +133,8 @@ func checkWorkerMetrics(t *testing.T, got map[string]float64, program *he.Progra
 		"hecc_key_cache_sets": 1, "hecc_key_cache_bytes": float64(keyBytes), "hecc_server_up": 1, "hecc_server_loaded_key_sets": 1,
 	}
 	for _, v := range program.Values[len(program.Spec.Inputs):] {
-		want[fmt.Sprintf("hecc_operations_total{kind=%q}", strings.ToLower(strings.TrimPrefix(fmt.Sprintf("%T", v.Op), "*he.")))]++
+		kind := strings.ToLower(strings.TrimPrefix(fmt.Sprintf("%T", v.Op), "*he."))
+		want[fmt.Sprintf("hecc_operations_total{kind=%q}", strings.Replace(kind, "sine", "bootstrap", 1))]++
 	}
 	telemetrytest.WantMetrics(t, got, want)
 	// Each of these is part of the next.
@@ -170,7 +171,7 @@ func checkTrace(t *testing.T, paths map[string]telemetrytest.Span, program *he.P
 			want = append(want, layer+" > linear")
 		case *he.Polynomial:
 			want = append(want, layer+" > polynomial")
-		case *he.Bootstrap:
+		case *he.Bootstrap, *he.Sine:
 			for _, stage := range []string{"slots-to-coefficients", "raise", "coefficients-to-slots", "modular reduction"} {
 				want = append(want, layer+" > bootstrap > stage "+stage)
 			}

@@ -35,6 +35,9 @@ func avx2PairedToResidues(dst *uint64, src *uint64, n int, c *uint64, w uint64, 
 func avx2Mix(dst *[4]*uint64, at int, panel *uint64, weights *uint32, terms int, c *uint64)
 
 //go:noescape
+func avx2MixPanels(dst *uint64, pitch int, x *[]uint64, terms int, at int)
+
+//go:noescape
 func avx2PairedForwardTwo(dst *uint64, src *uint64, n int, size int, node int, w *uint64, quotient *uint64, c *uint64, scale uint64, scaleQuotient uint64)
 
 //go:noescape

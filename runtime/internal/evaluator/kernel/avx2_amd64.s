@@ -979,6 +979,77 @@ GLOBL avx2Table5<>(SB), RODATA|NOPTR, $8
 DATA avx2Table6<>+0(SB)/8, $0x40b0000000000000
 GLOBL avx2Table6<>(SB), RODATA|NOPTR, $8
 
+// func avx2MixPanels(dst *uint64, pitch int, x *[]uint64, terms int, at int)
+// Requires: AVX, AVX2, CMOV, MMX+
+TEXT ·avx2MixPanels(SB), NOSPLIT, $0-40
+	MOVQ dst+0(FP), AX
+	MOVQ pitch+8(FP), CX
+	MOVQ x+16(FP), DX
+	MOVQ terms+24(FP), BX
+	MOVQ at+32(FP), SI
+
+term:
+	MOVQ       AX, R9
+	MOVQ       (DX), DI
+	LEAQ       96(DX), R8
+	CMPQ       BX, $0x04
+	CMOVQLS    DX, R8
+	MOVQ       (R8), R8
+	PREFETCHT0 (R8)(SI*8)
+	VMOVDQU    32(DI)(SI*8), Y0
+	VPSLLQ     $0x20, Y0, Y0
+	VPADDQ     (DI)(SI*8), Y0, Y0
+	VMOVDQU    Y0, (R9)
+	ADDQ       CX, R9
+	PREFETCHT0 64(R8)(SI*8)
+	VMOVDQU    96(DI)(SI*8), Y0
+	VPSLLQ     $0x20, Y0, Y0
+	VPADDQ     64(DI)(SI*8), Y0, Y0
+	VMOVDQU    Y0, (R9)
+	ADDQ       CX, R9
+	PREFETCHT0 128(R8)(SI*8)
+	VMOVDQU    160(DI)(SI*8), Y0
+	VPSLLQ     $0x20, Y0, Y0
+	VPADDQ     128(DI)(SI*8), Y0, Y0
+	VMOVDQU    Y0, (R9)
+	ADDQ       CX, R9
+	PREFETCHT0 192(R8)(SI*8)
+	VMOVDQU    224(DI)(SI*8), Y0
+	VPSLLQ     $0x20, Y0, Y0
+	VPADDQ     192(DI)(SI*8), Y0, Y0
+	VMOVDQU    Y0, (R9)
+	ADDQ       CX, R9
+	PREFETCHT0 256(R8)(SI*8)
+	VMOVDQU    288(DI)(SI*8), Y0
+	VPSLLQ     $0x20, Y0, Y0
+	VPADDQ     256(DI)(SI*8), Y0, Y0
+	VMOVDQU    Y0, (R9)
+	ADDQ       CX, R9
+	PREFETCHT0 320(R8)(SI*8)
+	VMOVDQU    352(DI)(SI*8), Y0
+	VPSLLQ     $0x20, Y0, Y0
+	VPADDQ     320(DI)(SI*8), Y0, Y0
+	VMOVDQU    Y0, (R9)
+	ADDQ       CX, R9
+	PREFETCHT0 384(R8)(SI*8)
+	VMOVDQU    416(DI)(SI*8), Y0
+	VPSLLQ     $0x20, Y0, Y0
+	VPADDQ     384(DI)(SI*8), Y0, Y0
+	VMOVDQU    Y0, (R9)
+	ADDQ       CX, R9
+	PREFETCHT0 448(R8)(SI*8)
+	VMOVDQU    480(DI)(SI*8), Y0
+	VPSLLQ     $0x20, Y0, Y0
+	VPADDQ     448(DI)(SI*8), Y0, Y0
+	VMOVDQU    Y0, (R9)
+	ADDQ       CX, R9
+	ADDQ       $0x20, AX
+	ADDQ       $0x18, DX
+	DECQ       BX
+	JNZ        term
+	VZEROUPPER
+	RET
+
 // func avx2PairedForwardTwo(dst *uint64, src *uint64, n int, size int, node int, w *uint64, quotient *uint64, c *uint64, scale uint64, scaleQuotient uint64)
 // Requires: AVX, AVX2
 TEXT ·avx2PairedForwardTwo(SB), NOSPLIT, $0-80

@@ -2,6 +2,7 @@ package kernel
 
 import (
 	"fmt"
+	"slices"
 	"testing"
 
 	"github.com/tuneinsight/lattigo/v6/ring"
@@ -91,4 +92,24 @@ func BenchmarkCombine(b *testing.B) {
 			}
 		}
 	})
+}
+
+func BenchmarkMix(b *testing.B) {
+	const n, rows = 4096, 128
+	m := NewModulus(Sets()[0], newRing(b, n, 30, 0))
+	if !m.CanMix(n) {
+		b.Skip("the kernels have no blocked product")
+	}
+	for _, terms := range []int{64, 784} {
+		b.Run(fmt.Sprint(terms), func(b *testing.B) {
+			p := patterns()["random"]
+			w := m.NewMatrix(make([]uint64, MatrixWords(m.Q, terms, Block)), terms, 0)
+			mix := m.NewMix(slices.Repeat([]*Matrix{&w}, rows))
+			x, dst, scratch := p.vectors(terms, n, m.Q), p.vectors(rows, n, m.Q), make([]uint64, mix.ScratchWords())
+			for b.Loop() {
+				mix.Apply(dst, x, scratch)
+			}
+			b.ReportMetric(1e12*b.Elapsed().Seconds()/float64(b.N*n*rows*terms), "ps/product")
+		})
+	}
 }

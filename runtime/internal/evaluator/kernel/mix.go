@@ -8,7 +8,10 @@ const (
 	mixTile = 64
 )
 
-type mixKernel func(dst *[MixRows]*uint64, at int, panel *uint64, weights *uint32, terms int, c *uint64)
+type mixKernels struct {
+	panels   func(dst *uint64, pitch int, x *[]uint64, terms, at int)
+	multiply func(dst *[MixRows]*uint64, at int, panel *uint64, weights *uint32, terms int, c *uint64)
+}
 
 // Mix holds some matrices whose every row is one constant, laid out for Apply.
 type Mix struct {
@@ -41,20 +44,16 @@ func (x Mix) ScratchWords() int { return x.terms*mixTile/2 + mixTile }
 func (x Mix) Apply(dst, vectors [][]uint64, scratch []uint64) {
 	const half = Block / 2
 	spare, panels := scratch[:mixTile], scratch[mixTile:x.ScratchWords()]
+	sources := addresses(vectors, len(dst[0]))
 	for at := 0; at < len(dst[0]); at += mixTile {
-		for t, vector := range vectors {
-			for panel := range mixTile / Block {
-				v, packed := (*[Block]uint64)(vector[at+panel*Block:]), (*[half]uint64)(panels[(panel*x.terms+t)*half:])
-				packed[0], packed[1], packed[2], packed[3] = v[0]|v[4]<<32, v[1]|v[5]<<32, v[2]|v[6]<<32, v[3]|v[7]<<32
-			}
-		}
+		x.m.set.mix.panels(&panels[0], 8*x.terms*half, sources, len(vectors), at)
 		for first := 0; first < len(dst); first += MixRows {
 			rows := [MixRows]*uint64{&spare[0], &spare[0], &spare[0], &spare[0]}
 			for r, row := range dst[first:min(first+MixRows, len(dst))] {
 				rows[r] = address(row[at:], mixTile)
 			}
 			for panel := range mixTile / Block {
-				x.m.set.mix(&rows, panel*Block, &panels[panel*x.terms*half], &x.weights[first*x.terms], x.terms, &x.m.constants.q)
+				x.m.set.mix.multiply(&rows, panel*Block, &panels[panel*x.terms*half], &x.weights[first*x.terms], x.terms, &x.m.constants.q)
 			}
 		}
 	}

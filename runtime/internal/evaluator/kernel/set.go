@@ -37,7 +37,7 @@ type Set struct {
 	// paired is nil unless the smallest primes have transforms of their own.
 	paired *pairedKernels
 	// mix is nil unless they also have a blocked product.
-	mix mixKernel
+	mix *mixKernels
 }
 
 var portable = &Set{

@@ -89,7 +89,7 @@ var (
 var avx2 = &Set{
 	name: "avx2", lanes: 4, add: avx2Add, lift: avx2Lift, wraps: avx2Wraps, permute: avx2Permute, realTile: avx2RealTile,
 	floats: floatKernels{avx2Floats, avx2Extend},
-	mix:    avx2Mix,
+	mix:    &mixKernels{avx2MixPanels, avx2Mix},
 	paired: &pairedKernels{
 		forward:      direction{nil, avx2PairedForwardTwo, avx2PairedForwardOne, avx2PairedForwardLeaves},
 		inverse:      direction{nil, avx2PairedInverseTwo, avx2PairedInverseOne, avx2PairedInverseLeaves},

@@ -49,6 +49,7 @@ func generateAVX2() {
 	floatExtension(s)
 	pairedRoots(s)
 	mix(s)
+	mixPanels(s)
 	transforms(s, "Paired", shape{2, 4}, func(c constants) butterflies { return newPaired(s, c) }, both...)
 	transforms(s, "Short", shape{2, 4}, func(c constants) butterflies { return newShort(s, c) }, both...)
 	transforms(s, "Loose", shape{2, 4}, func(c constants) butterflies { return newFloats(s, c, false) }, both...)

@@ -47,3 +47,28 @@ func mix(s *isa) {
 	}
 	end()
 }
+
+// mixPanels packs 64 columns of each vector into eight panels, which lie pitch bytes apart. The vectors lie far from each other, so it
+// prefetches a later one.
+func mixPanels(s *isa) {
+	const panels, ahead = 8, 4
+	s.function("MixPanels", "dst *uint64, pitch int, x *[]uint64, terms, at int")
+	dst, pitch, header, left, at := argument("dst"), argument("pitch"), argument("x"), argument("terms"), argument("at")
+	Label("term")
+	x, later, to := GP64(), GP64(), copyOf(dst)
+	MOVQ(Mem{Base: header}, x)
+	LEAQ(Mem{Base: header, Disp: ahead * sliceHeader}, later)
+	CMPQ(left, U8(ahead))
+	CMOVQLS(header, later)
+	MOVQ(Mem{Base: later}, later)
+	for panel := range panels {
+		PREFETCHT0(s.at(later, at, 2*panel))
+		s.move(s.add(s.shiftLeft(s.load(s.at(x, at, 2*panel+1)), 32), s.at(x, at, 2*panel)), Mem{Base: to})
+		ADDQ(pitch, to)
+	}
+	ADDQ(U8(s.bytes()), dst)
+	ADDQ(U8(sliceHeader), header)
+	DECQ(left)
+	JNZ(LabelRef("term"))
+	end()
+}
