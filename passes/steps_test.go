@@ -8,6 +8,7 @@ import (
 
 	"github.com/hecc/hecc/ir/tensor"
 	"github.com/hecc/hecc/runtime"
+	"gonum.org/v1/gonum/floats"
 )
 
 // countWrong returns how many of some samples are flagged, and how many others are answered wrongly.
@@ -101,5 +102,22 @@ func TestATournamentGivesTheFirstOfTheGreatest(t *testing.T) {
 	}
 	if flagged, wrong := countWrong(t, p, simulated(r.HE), samples); flagged+wrong > 0 || r.Report.ClientSeesScores {
 		t.Errorf("%d are flagged and %d wrong, or the client sees the scores", flagged, wrong)
+	}
+}
+
+func TestARowThatWonInNoSampleMayWin(t *testing.T) {
+	t.Parallel()
+	const width = 2000
+	b := newBuilder(1)
+	p := b.wholeOutput(b.apply(&tensor.ArgMax{Axis: 1}, b.input(1, width)))
+	options := optionsFor(b)
+	options.EncryptedTail = true
+	samples := b.samples(10)
+	for _, sample := range slices.Concat(options.Samples, samples) {
+		floats.Scale(0.5, sample[0])
+		sample[0][b.IntN(width)] = 0.8
+	}
+	if flagged, wrong := countWrong(t, p, simulated(compile(t, p, options).HE), samples); flagged+wrong > 0 {
+		t.Errorf("%d are flagged and %d wrong", flagged, wrong)
 	}
 }

@@ -98,6 +98,7 @@ func Run(ctx context.Context, p *tensor.Program, samples Samples, pooled []bool)
 	if err := Trace(ctx, p, slices.Concat(rest, samples.Extreme), func(batch *Batch) error { return widenRanges(p, batch) }); err != nil {
 		return nil, err
 	}
+	widenChoices(p)
 	for _, demand := range demands(samples.AreMadeUp) {
 		floors, err := moments.floors(ctx, p, demand.smoothShare)
 		if err != nil {

@@ -97,7 +97,7 @@ func (c *Chain) ownSlip(ops []Op, op *Op) slip {
 		variance = noise.Result*(1+float64(op.Terms)/termsInSum) + op.Sway.Inner*op.Sway.Inner*noise.Inner
 	case op.Kind == Linear:
 		for k, arg := range op.Args {
-			variance += math.Pow(ops[arg].Range, 2) * float64(op.fanIn()*op.Steps.encodedWidth()) * noise.Weight
+			variance += ops[arg].Range * ops[arg].Range * float64(op.fanIn()*op.Steps.encodedWidth()) * noise.Weight
 			if op.Steps.Babies > 0 {
 				variance += op.Sway.Slopes[k] * op.Sway.Slopes[k] * noise.Inner
 			}

@@ -45,7 +45,8 @@ func (c *Chain) Noise(ops []Op) float64 {
 			power := 0.0
 			width = max(width, op.Steps.Width)
 			for _, arg := range op.Args {
-				power = max(power, math.Pow(typicalSlot*ops[arg].Range, 2))
+				size := typicalSlot * ops[arg].Range
+				power = max(power, size*size)
 				if op.Steps.Babies > 0 {
 					total += ops[arg].Gain * ops[arg].Gain * noise.Inner * float64(width) / (c.n / 2)
 				}
