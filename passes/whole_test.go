@@ -263,12 +263,14 @@ func TestBoundsThatDecidedSomethingAreHeld(t *testing.T) {
 
 // BenchmarkLookUps reads a table at an index that the server computes, in every slot of a ciphertext. Its time is for each value.
 func BenchmarkLookUps(bench *testing.B) {
-	for _, c := range []struct{ bits, size int }{{4, 1 << 14}, {8, 1 << 14}} {
+	for _, c := range []struct{ bits, size int }{{4, 1 << 14}, {8, 1 << 15}} {
 		bench.Run(fmt.Sprint(c.bits, "bits"), func(bench *testing.B) {
 			b, rows := newBuilder(1), 1<<c.bits
-			sum := b.binary("add", b.wholeInput(1, c.size), b.binary("mul", b.wholeInput(1, c.size), b.wholeConstant(1, 2, 1, c.size)))
-			p := b.wholeOutput(b.apply(&tensor.Embed{Rows: rows, Table: constant(b.wholeConstant(0, rows-1, rows))}, b.binary("mod", sum, b.number(float64(rows)))))
+			p := b.wholeOutput(b.apply(&tensor.Embed{Rows: rows, Table: constant(b.wholeConstant(0, rows-1, rows))}, b.binary("mod", b.sumOfPairs(c.size), b.number(float64(rows)))))
 			r := compile(bench, p, Options{Hi: 255, Tolerance: tolerance, Memory: 12 << 30})
+			if r.Report.Bootstraps == 0 {
+				bench.Fatal("the table takes no bootstrap")
+			}
 			evaluate, samples := encrypted(bench, r.HE), b.wholeSamples(1, 0, 255)
 			for bench.Loop() {
 				requireExact(bench, p, evaluate, samples)

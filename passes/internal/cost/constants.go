@@ -86,6 +86,8 @@ const (
 	// Each halving of the noise, up to SpareBits of them, is worth PricePerBit of the time.
 	SpareBits   = 4
 	PricePerBit = 0.01
+	// Diagonals that take 1% less memory are worth PricePerMemory per cent of the time.
+	PricePerMemory = 0.02
 	// A bootstrap that is more precise than EasyDeviation needs primes of the slowest class.
 	EasyDeviation = 0x1p-18
 	// A way to bootstrap that takes more bits must save a Worthwhile share of the time.

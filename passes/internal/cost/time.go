@@ -92,6 +92,20 @@ func (c *Chain) linear(count int, s Steps, l limbs) float64 {
 	return babies + products + float64(s.Giants)*giant + float64(count)*finish
 }
 
+// DiagonalBytes returns the size of a program's encoded linear maps.
+func (c *Chain) DiagonalBytes(ops []Op) (bytes float64) {
+	for i := range ops {
+		if op := &ops[i]; op.Kind == Linear {
+			l := c.at(op.Level + 1)
+			if op.Steps.Babies == 0 {
+				l.p = primes{}
+			}
+			bytes += float64(op.Steps.Diagonals*op.Steps.encodedWidth()) * l.all().read / readByte
+		}
+	}
+	return bytes
+}
+
 // blockSums prices some rounds of sums under the extended basis, with so many rotations in all.
 func (c *Chain) blockSums(rounds, rotations int, l limbs) float64 {
 	return float64(rounds)*(c.divide(l)+c.decompose(l)+2*c.passes(l.all())) + float64(rotations)*(c.hoisted(l)+2*c.passes(l.all()))

@@ -81,7 +81,42 @@ func (c *Chooser) Choose(ctx context.Context, ops []cost.Op, budget float64) (be
 			break
 		}
 	}
+	if best != nil {
+		best = withFewerSpecial(best, ops, budget)
+	}
 	return best, leastNoise, nil
+}
+
+// withFewerSpecial takes special primes from the levels of linear maps, whose diagonals are stored and multiplied under them too.
+func withFewerSpecial(best *Choice, ops []cost.Op, budget float64) *Choice {
+	var levels []int
+	for _, op := range ops {
+		if op.Kind == cost.Linear && op.Steps.Babies > 0 && !slices.Contains(levels, op.Level+1) {
+			levels = append(levels, op.Level+1)
+		}
+	}
+	for _, level := range levels {
+		for p := best.Chain.Parameters; p.Special[level] > 1; {
+			p.Special = slices.Clone(p.Special)
+			p.Special[level]--
+			p.P = p.P[:slices.Max(p.Special)]
+			modulus := 1.0
+			for _, prime := range p.P[:p.Special[level]] {
+				modulus *= float64(prime)
+			}
+			if float64(slices.Max(p.Q[:level+1])) > 2*modulus {
+				break
+			}
+			choice := &Choice{Chain: cost.NewChain(p)}
+			choice.Seconds, choice.Price = choice.Chain.Total(ops)
+			if choice.Price < best.Price*math.Pow(best.Chain.DiagonalBytes(ops)/choice.Chain.DiagonalBytes(ops), cost.PricePerMemory) {
+				if choice.Noise = choice.Chain.Noise(ops); choice.Noise <= budget {
+					best = choice
+				}
+			}
+		}
+	}
+	return best
 }
 
 // needs is what a program asks of a chain.
