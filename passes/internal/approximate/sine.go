@@ -91,7 +91,14 @@ func (s *site) twin() *site {
 		return s
 	}
 	t := *s
-	if t.arcsine = s.findArcsine(); t.arcsine == nil {
+	seen := s.scaledEnds(*s.value.Args[0].Range)
+	furthest := max(-seen[0], seen[1])
+	t.arcsine = s.findArcsine(furthest)
+	if s.edge == nil && furthest <= clearOfEnds {
+		// A proved interval has no guard, so any will do.
+		t.arcsine = arcsines[0]
+	}
+	if t.arcsine == nil {
 		return s
 	}
 	t.interval.target = func(sine float64) float64 { return s.interval.target(fromSine(sine)) }
@@ -106,6 +113,9 @@ func (s *site) twin() *site {
 	}
 	return s
 }
+
+// Up to clearOfEnds the sine keeps a sixth of its slope.
+const clearOfEnds = 0.89
 
 // roughlyInSine is stricter than roughly, since such a series is worst beside the ends, where the guard is still small.
 const roughlyInSine = roughly / 2
@@ -161,9 +171,7 @@ func fitArcsine(degree int, reach float64) *arcsine {
 }
 
 // findArcsine returns the one that is quietest on the samples, of the least degree that is quiet enough, or nil.
-func (s *site) findArcsine() (best *arcsine) {
-	seen := s.scaledEnds(*s.value.Args[0].Range)
-	furthest := max(-seen[0], seen[1])
+func (s *site) findArcsine(furthest float64) (best *arcsine) {
 	least, stretch := s.load, stretchBeyond(furthest)
 	for _, a := range arcsines {
 		if best != nil && len(a.series.Coefficients) > len(best.series.Coefficients) {
