@@ -121,3 +121,17 @@ func TestARowThatWonInNoSampleMayWin(t *testing.T) {
 		t.Errorf("%d are flagged and %d wrong", flagged, wrong)
 	}
 }
+
+func TestWholeNumbersInAWideMarginAreNotTakenForTies(t *testing.T) {
+	t.Parallel()
+	b := newBuilder(1)
+	p := b.output(b.binary("less", b.number(0), b.apply(&tensor.Reduce{Name: "add", Axes: []int{1}}, b.input(1, 2))))
+	options := optionsFor(b)
+	options.EncryptedTail = true
+	for _, sample := range options.Samples {
+		sample[0][0], sample[0][1] = math.Round(1e6*sample[0][0]), math.Round(1e6*sample[0][1])
+	}
+	if _, wrong := countWrong(t, p, simulated(compile(t, p, options).HE), [][][]float64{{{1, 0}}, {{20, 0}}, {{300, 0}}, {{0, -1}}}); wrong > 0 {
+		t.Errorf("%d are wrong", wrong)
+	}
+}

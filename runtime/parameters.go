@@ -13,7 +13,7 @@ import (
 // variable HECC_KERNELS overrides the choice.
 func Kernels() string { return engine.Kernels() }
 
-// MaxLogQP returns the largest log2 of the product of all primes that keeps 128-bit security in a
+// MaxLogQP returns the largest log2 of any key's modulus that keeps 128-bit security in a
 // ring of degree 2^logN, with a uniform ternary secret and errors of standard deviation 3.2. It
 // returns 0 for a ring that is not supported. The bounds are those of "Security Guidelines for
 // Implementing Homomorphic Encryption" (Bossuat et al., ePrint 2024/463).

@@ -87,14 +87,14 @@ func drafts(sites []*site) (copies []*site) {
 // twin returns the site as a series in the sine, or the site itself if there is none. The sine is flat at the ends of
 // the interval, so it cannot serve a function whose samples or whose singular point lie there.
 func (s *site) twin() *site {
-	if s.fitter == nil || s.isPolynomial || s.interval.singular || s.hasSteps() {
+	if s.fitter == nil || s.isPolynomial || s.interval.singular || s.hasSteps() || s.edge == nil && !s.isProved {
 		return s
 	}
 	t := *s
 	seen := s.scaledEnds(*s.value.Args[0].Range)
 	furthest := max(-seen[0], seen[1])
 	t.arcsine = s.findArcsine(furthest)
-	if s.edge == nil && furthest <= clearOfEnds {
+	if s.isProved && furthest <= clearOfEnds {
 		// A proved interval has no guard, so any will do.
 		t.arcsine = arcsines[0]
 	}

@@ -38,6 +38,8 @@ type site struct {
 	load float64
 	// arcsine is set if the series is in a sine of the argument. It is then the guard, if one is needed.
 	arcsine *arcsine
+	// isProved says that the argument cannot leave the interval.
+	isProved bool
 
 	usage  *usage
 	fitter *fitter
@@ -107,7 +109,9 @@ func survey(ctx context.Context, p *tensor.Program, domains *domain.Domains, dat
 			return nil, nil, err
 		}
 		if s.load = ordinaryLoad / float64(len(sites)); !s.isPolynomial {
-			s.edge = s.edgeGuard(bounds.Of(s.value.Args[0]), s.load)
+			proved := bounds.Of(s.value.Args[0])
+			ends := s.scaledEnds(proved)
+			s.edge, s.isProved = s.edgeGuard(proved, s.load), -1 <= ends[0] && ends[1] <= 1
 		}
 	}
 	return sites, sensitivity, nil

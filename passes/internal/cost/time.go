@@ -82,7 +82,7 @@ func (c *Chain) linear(count int, s Steps, l limbs) float64 {
 
 	// A diagonal that repeats is stored once.
 	all, groups := working.all(), float64(s.Giants+count)
-	if s.Constant && s.Diagonals >= leastKin*s.Inputs {
+	if s.Constant && s.Babies == 0 && s.Diagonals >= leastKin*s.Inputs {
 		all.product = all.constant
 	}
 	products := float64(s.Diagonals)*(2*all.product*c.n+all.read*float64(s.encodedWidth())) + groups*2*c.sum(all, 0)

@@ -99,9 +99,9 @@ func (b *builder) positive(x *tensor.Value) *tensor.Value {
 	rows := b.onSamples(x)
 	all := slices.Concat(rows...)
 	c := newCloseness(all, len(rows), max(-slices.Min(all), slices.Max(all)))
-	// Whole numbers tie sooner or later.
-	c.hasTies = c.hasTies || areWhole(all)
 	op := b.newStep(x, c)
+	// Whole numbers tie sooner or later. That can be decided for them if the margin then stays clear of 1.
+	c.hasTies = c.hasTies || areWhole(all) && op.Margin < 1.0/3
 	op.Flags = true
 	return b.stepAt(x, op, c.hasTies)
 }

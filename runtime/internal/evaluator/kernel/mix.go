@@ -20,7 +20,7 @@ type Mix struct {
 	terms   int
 }
 
-// CanMix reports whether the modulus has a kernel that takes a Mix, on vectors whose length is a multiple of n.
+// CanMix reports whether the modulus has a kernel that takes a Mix, on vectors of length n.
 func (m *Modulus) CanMix(n int) bool {
 	return m.set.mix != nil && m.bits >= 16 && m.bits <= tinyBits && n%mixTile == 0
 }
