@@ -10,11 +10,11 @@ import (
 func TestATightBudgetGetsASmallerRing(t *testing.T) {
 	t.Parallel()
 	b := newBuilder(1)
-	p := b.output(b.dense(b.square(b.dense(b.input(1, 64), 64)), 30))
+	p := b.output(b.dense(b.input(1, 64), 30))
 	options := optionsFor(b)
 	options.Batch, options.Samples = 1024, options.Samples[:40]
 	// At this tolerance the larger ring is the faster.
-	options.Tolerance = 2 * tolerance
+	options.Tolerance = tolerance / 10
 	roomy := compile(t, p, options).Report
 
 	var small *schedule.TooSmall

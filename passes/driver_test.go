@@ -34,9 +34,9 @@ func TestPassesRunInTheOrderOfTheirNames(t *testing.T) {
 func TestAnotherRingStartsAgainFromPacking(t *testing.T) {
 	t.Parallel()
 	b := newBuilder(1)
-	b.output(b.dense(b.square(b.dense(b.input(1, 64), 64)), 30))
+	b.output(b.dense(b.input(1, 64), 30))
 	options := optionsFor(b)
-	options.Batch, options.Samples, options.Tolerance, options.Memory = 1024, options.Samples[:40], 2*tolerance, 1
+	options.Batch, options.Samples, options.Tolerance, options.Memory = 1024, options.Samples[:40], tolerance/10, 1
 	begun, err := progressOf(t, b, options)
 	names := Names(FHE)
 	first := slices.Index(names, "pack")
