@@ -194,6 +194,13 @@ func deprecatedIn(t *testing.T, p listedPackage) map[string]bool {
 					switch s := spec.(type) {
 					case *ast.TypeSpec:
 						note(s.Name.Name, d.Doc, s.Doc)
+						if fields, isStruct := s.Type.(*ast.StructType); isStruct {
+							for _, field := range fields.Fields.List {
+								for _, name := range field.Names {
+									note(s.Name.Name+"."+name.Name, field.Doc)
+								}
+							}
+						}
 					case *ast.ValueSpec:
 						for _, value := range s.Names {
 							note(value.Name, d.Doc, s.Doc)

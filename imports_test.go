@@ -44,6 +44,7 @@ func TestImportsPointOneWay(t *testing.T) {
 		"codegen":    {"ir", "runtime", "."},
 		"ir":         {"runtime"},
 		"testmodels": {"internal", "runtime"},
+		"examples":   {"compiler", "passes", "codegen", "ir", "runtime", "internal", "testmodels", "."},
 		"runtime":    {},
 		"internal":   {"ir", "runtime"},
 		".":          {},

@@ -46,7 +46,7 @@ func variable(number int) *jen.Statement { return jen.Id("v" + strconv.Itoa(numb
 
 func circuitBody(p *he.Program) ([]jen.Code, error) {
 	_, constants := p.Constants()
-	releases, layers := p.Releases(), p.Layers()
+	releases, layers, parts := p.Releases(), p.Layers(), p.Announced()
 	used := map[*he.Value]bool{}
 	for _, v := range p.Results {
 		used[v] = true
@@ -67,6 +67,9 @@ func circuitBody(p *he.Program) ([]jen.Code, error) {
 		call, err := operation(p, v, constants[v], args)
 		if err != nil {
 			return nil, err
+		}
+		if part, begins := parts[v]; begins {
+			body = append(body, jen.Line(), jen.Id("e").Dot("Reach").Call(jen.Lit(part.Name), jen.Lit(part.Done)))
 		}
 		remark := "level " + strconv.Itoa(v.Level)
 		if input, ok := v.Op.(*he.Input); ok && input.Index < len(p.Spec.Encrypted()) {

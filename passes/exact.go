@@ -43,6 +43,14 @@ func (r *Result) Exact(sample [][]float64) map[*he.Value][]float64 {
 			exact[v] = exact[v.Args[0]]
 			continue
 		}
+		if plain[source.Value] == nil {
+			// Packing added it, on the way to a product of matrices.
+			args := make([][]float64, len(source.Value.Args))
+			for i, arg := range source.Value.Args {
+				args[i] = plain[arg]
+			}
+			plain[source.Value] = tensor.Eval(source.Value, args, 1)
+		}
 		exact[v] = make([]float64, len(source.Scale))
 		for e, x := range plain[source.Value] {
 			if source.Scale[e] != 0 {

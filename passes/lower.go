@@ -126,6 +126,7 @@ func (s scheduled) seal(ctx context.Context) (_ *Result, err error) {
 	if s.circuit.Spec.ID, err = identify(ctx, *s.circuit); err != nil {
 		return nil, err
 	}
+	s.circuit.Parts = divide(s.circuit, s.choice.Chain)
 	r := s.result()
 	s.describe(&r.Report)
 	return &r, nil

@@ -2,6 +2,7 @@ package passes
 
 import (
 	"context"
+	"math"
 
 	"github.com/hecc/hecc/ir/tensor"
 	"github.com/hecc/hecc/passes/internal/approximate"
@@ -13,6 +14,9 @@ import (
 const (
 	approximationShare = 0.85
 	noiseShare         = 0.125
+	// All three may take totalShare. In a program of leastDeep series or more, where a bit less in every prime saves bootstraps,
+	// noise takes what the polynomials leave of that, up to mostNoiseShare.
+	totalShare, noiseAndRounding, mostNoiseShare, leastDeep = 0.85, 2.5, 0.25, 12
 	// laneNoiseSpread is how much quieter a batch is made, so that its worst lane meets the tolerance.
 	laneNoiseSpread = 4
 )
@@ -73,6 +77,15 @@ func (a asked) noiseBudget() float64 {
 type approximated struct {
 	asked
 	series *approximate.Result
+}
+
+func (a *approximated) noiseBudget() float64 {
+	share := noiseShare
+	if a.series != nil && len(a.series.Series)-len(a.series.Guards) >= leastDeep {
+		taken := a.series.Typical.Error / (a.caution * a.options.Tolerance)
+		share = min(max(math.Sqrt(max(totalShare*totalShare-taken*taken, 0))/noiseAndRounding, noiseShare), mostNoiseShare)
+	}
+	return a.asked.noiseBudget() * share / noiseShare
 }
 
 func (a *approximated) result() Result {

@@ -26,16 +26,20 @@ type tightRings struct {
 
 // note takes the outcome of a schedule. It reports whether that changes the price of its ring.
 func (t *tightRings) note(l lowered, memory *schedule.Result, failure error) bool {
-	price := math.Inf(1)
+	// The price already holds the encoding that any ordinary budget would cause.
+	price, delay := math.Inf(1), 0.0
+	if failure == nil {
+		delay = memory.ExtraSeconds - l.choice.Chain.EncodingCharges(cost.Outline(l.circuit))
+	}
 	switch small, isSmall := errors.AsType[*schedule.TooSmall](failure); {
 	case isSmall:
 		if t.least == nil || small.Least < t.least.Least {
 			t.least = small
 		}
-	case failure != nil || memory.ExtraSeconds <= cost.BearableDelay*l.choice.Price:
+	case failure != nil || delay <= cost.BearableDelay*l.choice.Price:
 		return false
 	default:
-		price = l.choice.Price + memory.ExtraSeconds
+		price = l.choice.Price + delay
 	}
 	if _, known := t.prices[l.logN()]; known {
 		return false
@@ -138,6 +142,8 @@ func (r *rings) cheapest(ctx context.Context) (best int, leastNoise float64, err
 		}
 		if err != nil {
 			return 0, 0, err
+		}
+		if offer.plan != nil {
 		}
 		if leastNoise = min(leastNoise, offer.noise); offer.plan != nil && offer.plan.Price < bestPrice {
 			best, bestPrice = logN, offer.plan.Price

@@ -29,6 +29,8 @@ type Options struct {
 	Stages func(stage string, took time.Duration)
 	// Usage, if set, is added to.
 	Usage *Usage
+	// Progress, if set, is told each part of the model that a long evaluation comes to, and about what share of the time is past.
+	Progress func(part string, done float64)
 }
 
 // Usage counts the bytes of keys and of encoded weights that an evaluation reads.
@@ -42,7 +44,7 @@ type Usage struct {
 // Evaluate runs a circuit on a request and returns the response. It changes none of its arguments,
 // so concurrent calls can share them.
 func (p *Program) Evaluate(ctx context.Context, c Circuit, w *Weights, k *Keys, request *Message, o Options) (*Message, error) {
-	options := evaluator.Options{Threads: o.Threads, Stages: o.Stages, Usage: (*evaluator.Usage)(o.Usage)}
+	options := evaluator.Options{Threads: o.Threads, Stages: o.Stages, Progress: o.Progress, Usage: (*evaluator.Usage)(o.Usage)}
 	response, err := evaluator.Evaluate(ctx, p.inner, c.inner(), w.unwrap(), (*evaluator.Keys)(k), request.unwrap(), options)
 	return wrapMessage(response), err
 }

@@ -20,6 +20,9 @@ func (e *Evaluator) inner() *evaluator.Evaluator { return (*evaluator.Evaluator)
 // labels the timings that a server reports.
 func (e *Evaluator) Layer(name string) { e.inner().Layer(name) }
 
+// Reach says that the evaluation has come to a part of the model, after about that share of its time. It only shows as progress.
+func (e *Evaluator) Reach(part string, done float64) { e.inner().Reach(part, done) }
+
 // Linear applies the LinearMap that is the given constant to the ciphertexts of all the arguments.
 func (e *Evaluator) Linear(constant int, args ...*Value) *Value {
 	return wrapValue(e.inner().Linear(constant, each(args, (*Value).inner)...))
@@ -30,7 +33,8 @@ func (e *Evaluator) Polynomial(constant int, x *Value) *Value {
 	return wrapValue(e.inner().Polynomial(constant, x.inner()))
 }
 
-// Mul multiplies two values slot by slot. The product is one level lower.
+// Mul multiplies two values slot by slot. The one with fewer ciphertexts starts again when they run out. The product is
+// one level lower.
 func (e *Evaluator) Mul(a, b *Value) *Value { return wrapValue(e.inner().Mul(a.inner(), b.inner())) }
 
 // Add adds two values slot by slot.

@@ -70,6 +70,13 @@ func verdict(l *check.Ledger, tolerance float64) error {
 	return hint.Add(errors.New("too many labels differ"), "lower --tolerance")
 }
 
+func stageTimes(seconds map[string]float64) (times []string) {
+	for _, stage := range slices.Sorted(maps.Keys(seconds)) {
+		times = append(times, fmt.Sprintf("%s %.3g s", stage, seconds[stage]))
+	}
+	return times
+}
+
 func printLedger(w io.Writer, l *check.Ledger, p program) error {
 	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
 	seconds := func(s float64) string {
@@ -82,11 +89,7 @@ func printLedger(w io.Writer, l *check.Ledger, p program) error {
 	for _, layer := range l.Layers {
 		remark := nodeList(layer.Nodes)
 		if b := layer.Bootstrap; b != nil {
-			parts := []string{fmt.Sprintf("error before %.2e", b.ErrorBefore)}
-			for _, stage := range slices.Sorted(maps.Keys(b.StageSeconds)) {
-				parts = append(parts, fmt.Sprintf("%s %.3g s", stage, b.StageSeconds[stage]))
-			}
-			remark = strings.Join(parts, ", ")
+			remark = strings.Join(append([]string{fmt.Sprintf("error before %.2e", b.ErrorBefore)}, stageTimes(b.StageSeconds)...), ", ")
 		}
 		figures := fmt.Sprintf("%.2e\t%.2e\t%.2e", layer.Error, layer.Approximation, layer.Noise)
 		if layer.Fuse {
@@ -95,6 +98,17 @@ func printLedger(w io.Writer, l *check.Ledger, p program) error {
 		fmt.Fprintf(table, "%%%d\t%s\t%s%s\t%s\t%s\n", layer.Value, layer.Operation, p.levelCell(layer.Level), seconds(layer.Seconds), figures, remark)
 	}
 	fmt.Fprintln(table)
+	if len(l.ByLayer) > 1 {
+		fmt.Fprintln(table, "part\tfrom\tseconds\tbootstraps\ttheir seconds\terror\tapproximation\tnoise")
+		for _, sum := range l.ByLayer {
+			fmt.Fprintf(table, "%s\t%%%d\t%s\t%d\t%s\t%.2e\t%.2e\t%.2e\n",
+				sum.Name, sum.First, seconds(sum.Seconds), sum.Bootstraps, seconds(sum.BootstrapSeconds), sum.Error, sum.Approximation, sum.Noise)
+		}
+		fmt.Fprintln(table)
+	}
+	if len(l.ByStage) > 0 {
+		fmt.Fprintln(table, "All bootstraps:", strings.Join(stageTimes(l.ByStage), ", "))
+	}
 	for _, output := range l.Outputs {
 		var parts []string
 		if output.Error != nil {

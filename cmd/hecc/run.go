@@ -122,6 +122,13 @@ func newRun() *cobra.Command {
 			return err
 		}
 		figures, runner := runFigures{Report: program.Report(), Samples: len(inputs)}, program.runner()
+		if !flags.simulate {
+			var done func()
+			if runner.Program, done, err = run.Stored(runner.Program, job.progress); err != nil {
+				return err
+			}
+			defer done()
+		}
 		outcome, err := run.Evaluate(ctx, runner.Program, inputs, flags.options(job))
 		if err != nil {
 			return err

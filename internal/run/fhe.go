@@ -10,9 +10,22 @@ import (
 )
 
 // FHE returns a program of that mode.
-func FHE(p *he.Program) Program { return fheProgram{p} }
+func FHE(p *he.Program) Program { return fheProgram{p, held(p)} }
 
-type fheProgram struct{ ir *he.Program }
+type fheProgram struct {
+	ir      *he.Program
+	weights loader
+}
+
+// loader encodes a program's weights.
+type loader func(context.Context, *runtime.Program) (*runtime.Weights, error)
+
+func held(p *he.Program) loader {
+	return func(ctx context.Context, program *runtime.Program) (*runtime.Weights, error) {
+		constants, _ := p.Constants()
+		return program.NewWeights(ctx, constants)
+	}
+}
 
 func (p fheProgram) CheckSamples(inputs [][][]float64) error { return p.ir.Spec.CheckSamples(inputs) }
 func (p fheProgram) BatchSize() int                          { return p.ir.Spec.BatchSize() }
@@ -25,24 +38,24 @@ func (p fheProgram) Simulator() (Simulator, error) {
 }
 
 func (p fheProgram) Start(ctx context.Context, o Options) (Session, error) {
-	parties, err := NewParties(ctx, p.ir, o.Progress)
+	parties, err := newParties(ctx, p.ir.Spec, p.weights, o.Progress)
 	if err != nil {
 		return nil, err
 	}
 	circuit := p.ir.Circuit(func(*he.Value, *runtime.Value) { o.Progress.Add(1) })
-	return fheSession{parties, circuit, min(Threads(o.Threads), p.ir.Spec.Memory.Threads)}, nil
+	return fheSession{parties, circuit, runtime.Options{Threads: min(Threads(o.Threads), p.ir.Spec.Memory.Threads), Progress: o.Progress.Reach}}, nil
 }
 
 type fheSession struct {
 	*Parties
 	circuit runtime.Circuit
-	threads int
+	options runtime.Options
 }
 
-func (s fheSession) Setup() Setup { return Setup{Threads: s.threads} }
+func (s fheSession) Setup() Setup { return Setup{Threads: s.options.Threads} }
 
 func (s fheSession) Evaluate(ctx context.Context, samples [][][]float64) (Batch, error) {
-	return s.Answer(ctx, s.circuit, samples, runtime.Options{Threads: s.threads})
+	return s.Answer(ctx, s.circuit, samples, s.options)
 }
 
 // Parties is a client and a server in one process.
@@ -60,7 +73,11 @@ type Parties struct {
 // NewParties makes fresh keys, and loads them and the weights as a server would. The caller
 // closes the result.
 func NewParties(ctx context.Context, p *he.Program, display Progress) (*Parties, error) {
-	program, err := runtime.NewProgram(p.Spec)
+	return newParties(ctx, p.Spec, held(p), display)
+}
+
+func newParties(ctx context.Context, spec runtime.Spec, weights loader, display Progress) (*Parties, error) {
+	program, err := runtime.NewProgram(spec)
 	if err != nil {
 		return nil, err
 	}
@@ -72,8 +89,7 @@ func NewParties(ctx context.Context, p *he.Program, display Progress) (*Parties,
 	if err = parties.makeKeys(ctx, display); err == nil {
 		parties.KeyTime = time.Since(start)
 		display.Step("encoding weights", 0)
-		constants, _ := p.Constants()
-		parties.Weights, err = program.NewWeights(ctx, constants)
+		parties.Weights, err = weights(ctx, program)
 		parties.WeightTime = time.Since(start) - parties.KeyTime
 	}
 	if err != nil {

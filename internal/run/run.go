@@ -65,14 +65,17 @@ func Evaluate(ctx context.Context, p Program, inputs [][][]float64, o Options) (
 			return simulate(ctx, first, samples)
 		})
 	}
+	turns := &inTurn{Progress: o.Progress, count: (len(inputs) + size - 1) / size}
+	o.Progress = turns
 	session, err := p.Start(ctx, o)
 	if err != nil {
 		return nil, err
 	}
 	defer session.Close()
-	o.Progress.Step("evaluating", int64((len(inputs)+size-1)/size*p.Steps()))
+	o.Progress.Step("evaluating", int64(turns.count*p.Steps()))
 	outcome.Setup = session.Setup()
 	return outcome, outcome.fill(ctx, Batches(inputs, size), 1, func(ctx context.Context, _ int, samples [][][]float64) (Batch, error) {
+		defer func() { turns.finished++ }()
 		return session.Evaluate(ctx, samples)
 	})
 }

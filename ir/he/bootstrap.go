@@ -31,15 +31,25 @@ const (
 //
 // Deprecated: Only hecc itself needs this.
 func BootstrapDeviation(p runtime.ParametersLiteral, period int) float64 {
+	shared, own := BootstrapVariances(p, period)
+	return math.Sqrt(shared + own)
+}
+
+// BootstrapVariances parts the square of BootstrapDeviation into what all the repeats of a slot share, and the average of what
+// each has of its own.
+//
+// Deprecated: Only hecc itself needs this.
+func BootstrapVariances(p runtime.ParametersLiteral, period int) (shared, own float64) {
 	b := p.Bootstrap
 	if b == nil || p.Top() < b.Reserve || b.Ratio < minRatio {
-		return math.Inf(1)
+		return math.Inf(1), math.Inf(1)
 	}
 	m := bootstrapModel{p, float64(int(1) << p.LogN), period}
 	// What a straight line cannot follow of the sine, at its worst.
 	bend := math.Pi * math.Pi / 6 / (b.Ratio * b.Ratio)
 	const power = 1.0 / 3 // of uniform slots
-	return math.Sqrt(m.toCoefficients(power) + b.Ratio*b.Ratio*(m.toSlots()+m.misfit()) + m.reduction(b.Ratio/(2*math.Pi)) + bend*bend)
+	shared, own = m.toSlots()
+	return m.toCoefficients(power) + b.Ratio*b.Ratio*(shared+m.misfit()) + bend*bend, b.Ratio*b.Ratio*own + m.reduction(b.Ratio/(2*math.Pi))
 }
 
 // SineDeviation returns the RMS errors of a Sine to the top level whose slots are so many turns, as an RMS too. One
@@ -54,7 +64,8 @@ func SineDeviation(p runtime.ParametersLiteral, period int, turns float64) (inAn
 	}
 	const radians = 2 * math.Pi
 	m := bootstrapModel{p, float64(int(1) << p.LogN), period}
-	inAngle = radians * math.Sqrt(m.toCoefficients(turns*turns*b.Ratio*b.Ratio)/(b.Ratio*b.Ratio)+m.toSlots())
+	shared, own := m.toSlots()
+	inAngle = radians * math.Sqrt(m.toCoefficients(turns*turns*b.Ratio*b.Ratio)/(b.Ratio*b.Ratio)+shared+own)
 	inResult = math.Sqrt(m.reduction(1))
 	// The longer series errs too little to matter beside noise, but in an exact table, which bounds that error itself.
 	if b.Degree <= shortDegree {
@@ -136,24 +147,25 @@ func (m *bootstrapModel) toCoefficients(power float64) float64 {
 	return variance
 }
 
-// toSlots returns the variance from the raise to the modular reduction, in multiples of the base prime.
-func (m *bootstrapModel) toSlots() float64 {
+// toSlots returns the variances from the raise to the modular reduction, in multiples of the base prime. The repeats of a slot
+// share the matrices' errors, and all that comes before they are summed.
+func (m *bootstrapModel) toSlots() (shared, own float64) {
 	b := m.p.Bootstrap
 	first := len(m.p.Q) - len(b.ToSlots)
 	// Of the slots' size, half comes from the sum with the conjugate. That key switch counts once.
 	size := b.Scale / reach / 2
 	rounding, switching := m.noise(first - 1)
-	variance := (rounding + (rounding+switching)/4) / (size * size)
+	own = (rounding + (rounding+switching)/4) / (size * size)
 	for i, s := range m.stages(b.ToSlots, func(i int) int { return first + i }, b.Scale/reach/float64(m.p.Q[0])/m.n) {
 		size /= s.gain
 		rounding, switching = m.noise(s.level)
-		noise := rounding + switching
-		if i == len(b.ToSlots)-1 {
-			noise = m.fromSparse()
+		if shared += multipleVariance * s.encoding; i == len(b.ToSlots)-1 {
+			shared += m.fromSparse() / (size * size)
+		} else {
+			own += (rounding + switching) / (size * size)
 		}
-		variance += multipleVariance*s.encoding + noise/(size*size)
 	}
-	return variance
+	return shared, own
 }
 
 // fromSparse returns the variance, for a scale of 1, that leaving the sparse secret adds to the sum of a

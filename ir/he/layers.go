@@ -30,3 +30,28 @@ func (p *Program) Layers() map[*Value]string {
 	}
 	return layers
 }
+
+// Part is the values from First up to the next part's.
+//
+// Deprecated: Only hecc itself needs this.
+type Part struct {
+	Name  string
+	First int
+	// Done is the share of the predicted time that comes before it.
+	Done float64
+	// IsAnnounced says that the program is long enough to tell its progress.
+	IsAnnounced bool
+}
+
+// Announced returns the parts that an evaluation announces, by their first values.
+//
+// Deprecated: Only hecc itself needs this.
+func (p *Program) Announced() map[*Value]Part {
+	announced := map[*Value]Part{}
+	for _, part := range p.Parts {
+		if part.IsAnnounced {
+			announced[p.Values[part.First]] = part
+		}
+	}
+	return announced
+}

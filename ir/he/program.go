@@ -15,6 +15,10 @@ type Program struct {
 	Values []*Value
 	// Results holds the value behind each of Spec.Results.
 	Results []*Value
+	// Parts divides a finished program into the model's layers. It has no bearing on any result, and is no part of the text form.
+	//
+	// Deprecated: Only hecc itself needs this.
+	Parts []Part
 }
 
 // Unplaced is the level of a value before levels are assigned.
@@ -37,6 +41,8 @@ type Value struct {
 	// Fuse says that the value serves only the result that is the fuse.
 	Fuse bool
 	// Sway is set in a program with exact tables.
+	//
+	// Deprecated: Only hecc itself needs this.
 	Sway   *Sway
 	Origin ir.Origin
 }
@@ -75,10 +81,12 @@ type Polynomial struct {
 	// SquareGain is the Gain of the series' first square, on which all its other terms are built.
 	SquareGain float64
 	// Sharp marks the end of a step. Each repeat of a slot decides alone there, so earlier noise is not averaged.
+	//
+	// Deprecated: Only hecc itself needs this.
 	Sharp bool
 }
 
-// Mul multiplies two values slot by slot.
+// Mul multiplies two values slot by slot. The one with fewer ciphertexts starts again when they run out.
 type Mul struct{}
 
 // Add adds two values slot by slot.
@@ -92,6 +100,8 @@ type Bootstrap struct{ Bound float64 }
 
 // Sine is a bootstrap with a function: it raises sin(2π·Turns·x) to the value's level, for slots x of any size.
 // Each Polynomial that follows is a function of x that shares this one bootstrap.
+//
+// Deprecated: Only hecc itself needs this.
 type Sine struct{ Turns float64 }
 
 // Depth implements Op.

@@ -22,10 +22,10 @@ type Simulation struct {
 // Simulate runs a finished program on floats. Inputs and results are slots, as Spec.Pack makes
 // them and Spec.Unpack takes them. They are those of one sample, with the noise that it has in a batch.
 func (p *Program) Simulate(inputs [][]float64, how Simulation) [][]float64 {
-	m := &simulator{random: how.Noise, parameters: p.Spec.Parameters}
+	m := &simulator{random: how.Noise, parameters: p.Spec.Parameters, lanes: p.Spec.Lanes()}
 	m.constants, _ = p.Constants()
 	m.slots = float64(int(1) << (p.Spec.Parameters.LogN - 1))
-	shares := p.noiseShares()
+	shares, spans := p.noiseShares(), p.spans()
 	m.share = shares[0]
 	given := make([]*slots, len(inputs))
 	for i, input := range p.Spec.Encrypted() {
@@ -36,17 +36,19 @@ func (p *Program) Simulate(inputs [][]float64, how Simulation) [][]float64 {
 	var results [][]float64
 	for _, result := range interpret(p, m, given, func(v *Value, x *slots) {
 		done++
-		m.share = shares[min(done, len(shares)-1)]
+		next := min(done, len(shares)-1)
+		m.share, m.span = shares[next], spans[p.Values[next]]
 		select {
 		case <-how.Done:
 			m.isCutShort, m.random = true, nil
 		default:
 		}
 		if how.Observe != nil {
-			how.Observe(v, x.data)
+			how.Observe(v, x.data[:v.Layout.Count*v.Layout.Period])
 		}
 	}) {
-		results = append(results, result.data)
+		layout := p.Results[len(results)].Layout
+		results = append(results, result.data[:layout.Count*layout.Period])
 	}
 	return results
 }
@@ -72,7 +74,22 @@ func (p *Program) noiseShares() []float64 {
 	return shares
 }
 
-// slots holds one period of each ciphertext of a tensor.
+// spans returns the longest period that each value is multiplied into. Its repeats within that meet different elements, so
+// each needs noise of its own.
+func (p *Program) spans() map[*Value]int {
+	spans := map[*Value]int{}
+	for _, v := range slices.Backward(p.Values) {
+		if _, isLinear := v.Op.(*Linear); isLinear || v.Fuse {
+			continue
+		}
+		for _, arg := range v.Args {
+			spans[arg] = max(spans[arg], spans[v], v.Layout.Period)
+		}
+	}
+	return spans
+}
+
+// slots holds a whole number of periods of each ciphertext of a tensor.
 type slots struct {
 	data          []float64
 	period, level int
@@ -86,7 +103,9 @@ type simulator struct {
 	random     *rand.Rand
 	// share is the noise share of the operation under way.
 	share, slots float64
-	isCutShort   bool
+	// span is its least period, and lanes the samples of a batch.
+	span, lanes int
+	isCutShort  bool
 }
 
 func (m *simulator) noise(op Op, level, depth int) Noise {
@@ -150,10 +169,12 @@ func overSquare(coefficients []float64) (even, odd []float64) {
 
 func combine(a, b *slots, level int, f func(x, y float64) float64) *slots {
 	period := max(a.period, b.period)
-	out := &slots{make([]float64, a.count()*period), period, level}
-	for i := range out.data {
-		c, s := i/period, i%period
-		out.data[i] = f(a.data[c*a.period+s%a.period], b.data[c*b.period+s%b.period])
+	out := &slots{make([]float64, max(a.count(), b.count())*period), period, level}
+	for c := range out.count() {
+		x, y := a.data[c%a.count()*a.period:], b.data[c%b.count()*b.period:]
+		for s := range period {
+			out.data[c*period+s] = f(x[s&(a.period-1)], y[s&(b.period-1)])
+		}
 	}
 	return out
 }
@@ -174,19 +195,28 @@ func (m *simulator) Drop(x *slots, level int) *slots {
 	return out
 }
 
-// Bootstrap takes a sine of each slot, which is all but straight within the bound and folds back far beyond.
+// Bootstrap takes a sine of each slot, which is all but straight within the bound and folds back far beyond. It keeps only the
+// mean of a slot's repeats.
 func (m *simulator) Bootstrap(x *slots, period, level int, bound float64) *slots {
-	out := &slots{append([]float64(nil), x.data...), x.period, level}
-	deviation, turn := bound*BootstrapDeviation(m.parameters, period), bound*m.parameters.Bootstrap.Ratio
-	for data := range slices.Chunk(out.data, x.period) {
-		squares := 0.0
+	out, own := &slots{level: level, period: x.period}, period/m.lanes
+	shared, each := BootstrapVariances(m.parameters, period)
+	turn := bound * m.parameters.Bootstrap.Ratio
+	for repeats := range slices.Chunk(x.data, x.period) {
+		data, squares := make([]float64, own), 0.0
+		for s, slot := range repeats {
+			data[s%own] += slot * float64(own) / float64(x.period)
+		}
 		for s, slot := range data {
 			if squares += slot * slot; math.Abs(slot) > bound {
 				data[s] = turn / (2 * math.Pi) * math.Sin(2*math.Pi*slot/turn)
 			}
 		}
 		// The transforms' errors grow with the slots, once those are greater than the bound.
-		m.disturb(data, deviation*deviation*max(squares/float64(len(data))/(bound*bound), 1)*m.slots/float64(period))
+		size := max(squares/float64(own), bound*bound)
+		m.disturb(data, size*shared/m.share)
+		data = slices.Repeat(data, x.period/own)
+		m.disturb(data, size*each*m.slots/float64(period))
+		out.data = append(out.data, data...)
 	}
 	return out
 }
@@ -213,5 +243,7 @@ func (m *simulator) Sine(x *slots, period, level int, turns float64) *slots {
 }
 
 func (*simulator) Layer(string) {}
+
+func (*simulator) Reach(string, float64) {}
 
 func (m *simulator) Release(...*slots) {}

@@ -35,11 +35,14 @@ func (m *simulator) Linear(constant int, args ...*slots) *slots {
 	for _, d := range op.Diagonals {
 		weighedPower[d.Out] += power[d.In]
 	}
+	if op.Count == 1 && m.span > op.Period {
+		out.data, out.period = slices.Repeat(out.data, m.span/op.Period), m.span
+	}
 	for c := range op.Count {
-		result := out.data[c*op.Period:][:op.Period]
+		result := out.data[c*out.period:][:out.period]
 		if len(op.Bias) > 0 {
 			for s := range result {
-				result[s] += op.Bias[c].At(s)
+				result[s] += op.Bias[c].At(s & (op.Period - 1))
 			}
 		}
 		// The diagonals' own rounding repeats with them, so no average reduces it.

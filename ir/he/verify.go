@@ -117,10 +117,10 @@ func (c *checker) operation(v *Value) error {
 		return nil
 	}
 	a, b := v.Args[0].Layout, v.Args[len(v.Args)-1].Layout
-	if a.Count != b.Count {
+	if _, repeats := v.Op.(*Mul); a.Count != b.Count && !repeats {
 		return fmt.Errorf("its arguments have %d and %d ciphertexts", a.Count, b.Count)
 	}
-	return sameSlots(v.Layout, "its arguments give", max(a.Period, b.Period), a.Count)
+	return sameSlots(v.Layout, "its arguments give", max(a.Period, b.Period), max(a.Count, b.Count))
 }
 
 func sameSlots(l runtime.Layout, other string, period, count int) error {

@@ -1,6 +1,7 @@
 package tensor
 
 import (
+	"github.com/hecc/hecc/runtime/stencil"
 	"gonum.org/v1/gonum/blas"
 	"gonum.org/v1/gonum/blas/blas64"
 )
@@ -88,7 +89,24 @@ func unfold(dst, plane []float64, places []int, taps, samples int) {
 	}
 }
 
+// weighRows multiplies all the rows of all the samples by one matrix, which it reads only once.
+func weighRows(out, a, weights batch) {
+	inner, columns := weights.shape[0], weights.shape[1]
+	side := func(size, width, step int) (s stencil.Side) {
+		for e := range size {
+			s.Keys, s.Offsets = append(s.Keys, int64(e/width)), append(s.Offsets, int32(e%width*step))
+		}
+		return s
+	}
+	m := &stencil.Matrix{Rows: side(out.shape.Size(), columns, 1), Columns: side(a.shape.Size(), inner, columns), Taps: side(1, 1, 0), Weights: weights.data}
+	(&Sparse{Columns: a.shape.Size(), Stencil: m}).MulAdd(out.data, a.data, out.samples)
+}
+
 func evalMatMul(out, a, b batch) {
+	if out.samples > 1 && b.samples == 1 && len(b.shape) == 2 {
+		weighRows(out, a, b)
+		return
+	}
 	if out.samples > 1 {
 		bySample(out, a, b, evalMatMul)
 		return

@@ -13,6 +13,8 @@ type Input struct {
 	// Integer says that the elements are whole numbers, on which the program relies.
 	Integer bool
 	// Least and Most, unless both are 0, are the ends of an integer type that has few values or none below 0.
+	//
+	// Deprecated: Only hecc itself needs this.
 	Least, Most float64
 	// Admits, if set, says that it holds text, may be missing, or has few values.
 	Admits *coding.Admitted
@@ -78,7 +80,24 @@ type Affine struct {
 }
 
 // Func applies a function of one variable to every element.
-type Func struct{ Expr *Expr }
+type Func struct {
+	Expr *Expr
+	// Demand, if set, says how to approximate it. No other function is then fused with it.
+	//
+	// Deprecated: Only hecc itself needs this.
+	Demand *Demand
+}
+
+// Demand is what the pass that spelled a function out knows of its use.
+//
+// Deprecated: Only hecc itself needs this.
+type Demand struct {
+	// The interval need reach no further than Lo and Hi, unless a sample does. An end is proved if no argument can pass it.
+	Lo, Hi             float64
+	LoProved, HiProved bool
+	// Error, unless it is 0, bounds the series' error anywhere on the interval, even if no output depends on it.
+	Error float64
+}
 
 // Chebyshev applies a Chebyshev series on [-1, 1] to every element.
 type Chebyshev struct{ Coefficients []float64 }

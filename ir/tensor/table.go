@@ -96,6 +96,10 @@ var ops = []descriptor{
 			return Traits{IsCurved: true, Step: stepAlong(runtime.Softmax, v, op.Axis)}
 		},
 	},
+	row[*MaskedSoftmax]{
+		word: "maskedsoftmax", args: 2, infer: (*MaskedSoftmax).infer, eval: (*MaskedSoftmax).eval,
+		traits: always[*MaskedSoftmax](Traits{IsCurved: true}),
+	},
 	row[*Normalize]{
 		word: "normalize", args: 1,
 		infer: func(op *Normalize, args []Shape) (Shape, error) {

@@ -98,11 +98,13 @@ func (m *Matrix) checkKeys() error {
 	return nil
 }
 
-func magnitude(numbers []float64) (largest float64) {
+func magnitude(numbers []float64) float64 {
+	// Without their signs, floats are in the order of their bits, and NaN comes last.
+	var bits uint64
 	for _, x := range numbers {
-		largest = max(largest, math.Abs(x))
+		bits = max(bits, math.Float64bits(x)<<1)
 	}
-	return largest
+	return math.Float64frombits(bits >> 1)
 }
 
 // Row yields the column and the value of each entry of a row, in a fixed order.

@@ -65,34 +65,17 @@ func (l *lowering) hide(scores, seen *value) *value {
 // maskedSoftmax gives zeros to a query that sees no key, as the standard says.
 func (l *lowering) maskedSoftmax(scores *value, m attentionMask) *value {
 	scores = l.biased(scores, m)
-	seen := m.known
 	if m.encrypted != nil {
-		seen = l.mul(m.encrypted, m.known)
+		return l.fill(l.apply(&tensor.Softmax{Axis: 3}, l.hide(scores, l.mul(m.encrypted, m.known))), scalar(0))
 	}
-	count := l.rowSums(seen)
-	seesAny := l.binary("min", count, scalar(1))
-	switch {
-	case m.encrypted != nil && l.exact:
-		scores = l.hide(scores, l.add(seen, l.sub(scalar(1), seesAny)))
-	case m.encrypted != nil:
-		scores = l.sink(scores, seen, count)
-	}
+	seesAny := l.binary("min", l.rowSums(m.known), scalar(1))
 	// A row of nothing but infinities has no Softmax.
 	blind := l.binary("equal", l.rowSums(m.known), scalar(0))
 	weights := l.apply(&tensor.Softmax{Axis: 3}, l.hide(scores, l.add(m.known, blind)))
-	if seesAny.isConstant() && !slices.Contains(seesAny.data(), 0) {
+	if !slices.Contains(seesAny.data(), 0) {
 		return weights
 	}
 	return l.mul(weights, seesAny)
-}
-
-// sink is hide for a ciphertext, which holds no infinity. The scores that are seen get a mean of zero,
-// so whatever they are, the others keep under a millionth of a row's weight.
-func (l *lowering) sink(scores, seen, count *value) *value {
-	depth := math.Log(1e6 * float64(scores.Shape[3]))
-	shares := l.div(seen, l.binary("max", count, scalar(1)))
-	centred := l.sub(scores, l.rowSums(l.mul(scores, shares)))
-	return l.shift(l.mul(l.shift(centred, depth), seen), -depth)
 }
 
 func (l *lowering) rowSums(x *value) *value { return l.reduce("add", x, []int{x.rank() - 1}) }

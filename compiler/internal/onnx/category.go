@@ -5,6 +5,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/hecc/hecc/internal/lineage"
 	"github.com/hecc/hecc/internal/onnxpb"
 	"github.com/hecc/hecc/ir/tensor"
 )
@@ -147,9 +148,9 @@ func lowerImputer(l *lowering) *value {
 	return l.choose(l.compare("equal", x, scalar(mark)), fillers, x)
 }
 
-// mayMiss reports whether a value can be NaN. Under encryption only a gap in the inputs can.
+// mayMiss reports whether a value can be NaN. Under encryption only a gap in the inputs can, or a Softmax of a masked row.
 func (l *lowering) mayMiss(x *value) bool {
-	return !x.isConstant() && (l.exact || l.lineage.Roots(x.Value) != nil)
+	return !x.isConstant() && (l.exact || l.lineage.Roots(x.Value) != nil || len(l.masks) > 0 && lineage.Is[*tensor.Softmax](x.Value))
 }
 
 // fill replaces NaN by constants.

@@ -33,7 +33,7 @@ func TestLimitsPageIsCurrent(t *testing.T) {
 	page, err := os.ReadFile("../../../docs/limits.md")
 	must(t, err)
 	for quantity, limit := range map[string]string{
-		"stored or computed": grouped(maxElements), "recurrent layer": grouped(maxSteps), "Axes of a tensor": grouped(maxRank),
+		"one computed tensor": grouped(maxElements), "one stored weight": grouped(maxInWeight), "recurrent layer": grouped(maxSteps), "Axes of a tensor": grouped(maxRank),
 		"in all": grouped(maxStored), "on constants": grouped(maxFolding), "functions expanded": grouped(maxNodes),
 		"tensors and axes)": grouped(maxRecords), "function calls": grouped(maxNesting), "external data": grouped(maxFileBytes),
 		"for each step":             grouped(maxUnrolled),

@@ -17,7 +17,7 @@ func (l *lowering) choose(condition, a, b *value) *value {
 
 // gate is x where the condition holds, and zero elsewhere. A product would not stop an infinity or NaN.
 func (l *lowering) gate(condition, x *value) *value {
-	if l.exact || !condition.isConstant() && l.isFollowed(condition) && l.isFollowed(x) {
+	if l.exact || !condition.isConstant() && (l.isFollowed(condition) && l.isFollowed(x) || x.isConstant() && !isFinite(x.data())) {
 		return l.binary("gate", condition, x)
 	}
 	return l.mul(condition, x)

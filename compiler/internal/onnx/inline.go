@@ -29,6 +29,8 @@ type node struct {
 	// subgraphs go by their attributes' names. The last inputs are those that they have captured from outside.
 	subgraphs map[string]*subgraph
 	captured  int
+	// isTied says that the second input is a table of embeddings, whose transpose the node multiplies by.
+	isTied bool
 }
 
 func (n *node) errorf(format string, args ...any) error {

@@ -9,8 +9,8 @@ import (
 	"github.com/hecc/hecc/runtime/hint"
 )
 
-// The limits keep a faulty file from exhausting memory or time. BERT-base has 110 million weights,
-// of which 23 million are in one tensor, and ResNet-50 has fewer.
+// The limits keep a faulty file from exhausting memory or time. Qwen3-0.6B has 596 million weights,
+// of which 156 million are in one tensor.
 const (
 	maxFileBytes = 1<<31 - 1 // what protobuf allows
 	maxRecords   = 1 << 20
@@ -20,13 +20,16 @@ const (
 	maxSteps     = 1 << 10
 	maxRank      = 16
 	maxElements  = 1 << 26
-	maxStored    = 1 << 29
+	maxInWeight  = 1 << 28
+	maxStored    = 1 << 30
 	maxFolding   = 1 << 31
 )
 
 // checkShape makes sure that a tensor is within the limits. An empty axis counts as 1, so that no
 // product of sizes overflows.
-func checkShape(shape tensor.Shape) error {
+func checkShape(shape tensor.Shape) error { return checkShapeWithin(shape, maxElements) }
+
+func checkShapeWithin(shape tensor.Shape, most int) error {
 	if len(shape) > maxRank {
 		return fmt.Errorf("its %d axes are over the limit of %d", len(shape), maxRank)
 	}
@@ -35,8 +38,8 @@ func checkShape(shape tensor.Shape) error {
 	}
 	size := 1
 	for _, n := range shape {
-		if n > maxElements/size {
-			return fmt.Errorf("shape %v is over the limit of %d elements in one tensor", shape, maxElements)
+		if n > most/size {
+			return fmt.Errorf("shape %v is over the limit of %d elements in one tensor", shape, most)
 		}
 		size *= max(n, 1)
 	}
@@ -54,8 +57,10 @@ type budget struct {
 }
 
 // store accounts for the weights, constants or indices of a tensor, before they are allocated.
-func (b *budget) store(shape tensor.Shape) error {
-	if err := checkShape(shape); err != nil {
+func (b *budget) store(shape tensor.Shape) error { return b.storeWithin(shape, maxElements) }
+
+func (b *budget) storeWithin(shape tensor.Shape, most int) error {
+	if err := checkShapeWithin(shape, most); err != nil {
 		return err
 	}
 	if b.stored += int64(shape.Size()); b.stored > maxStored {

@@ -11,6 +11,9 @@ import (
 // lowerMatMul gives a vector a second axis, and takes it away from the product.
 func lowerMatMul(l *lowering) *value {
 	a, b := l.input(0), l.input(1)
+	if l.isTied {
+		return l.timesTransposed(a, b)
+	}
 	left, right := a, b
 	if a.rank() == 1 {
 		left = l.reshape(a, 1, a.Shape[0])
@@ -38,10 +41,16 @@ func lowerGemm(l *lowering) *value {
 	if l.flag("transA") {
 		a = l.transpose(a, 1, 0)
 	}
-	if l.flag("transB") {
-		b = l.transpose(b, 1, 0)
+	var y *value
+	switch transposes := l.flag("transB"); {
+	case transposes && l.isTied:
+		y = l.timesTransposed(a, b)
+	case transposes:
+		y = l.apply(&tensor.MatMul{}, a, l.transpose(b, 1, 0))
+	default:
+		y = l.apply(&tensor.MatMul{}, a, b)
 	}
-	y := l.scale(l.apply(&tensor.MatMul{}, a, b), l.float("alpha", 1))
+	y = l.scale(y, l.float("alpha", 1))
 	beta := l.float("beta", 1)
 	if l.has(2) {
 		bias := l.input(2)

@@ -6,6 +6,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/hecc/hecc/internal/lineage"
 	"github.com/hecc/hecc/ir"
 	"github.com/hecc/hecc/ir/tensor"
 	"github.com/hecc/hecc/runtime/hint"
@@ -40,7 +41,7 @@ func (r *reader) strayInfinity(exact bool) error {
 				// Without an enclave, only the negative infinity can mask.
 				return err
 			case err == nil || ok && !softmax.Log:
-			case carriesMask(v, i) || exact && scales(v):
+			case carriesMask(v, i) || exact && scales(v) || !exact && lineage.Function(v) == "gate":
 				masks[v] = err
 			case !exact || v.Traits().IsProduct:
 				// A matrix turns an infinity into NaN.

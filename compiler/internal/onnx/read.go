@@ -117,6 +117,7 @@ func translateWith(ctx context.Context, model *onnxpb.ModelProto, path string, o
 	if err != nil {
 		return nil, err
 	}
+	r.tieTables(nodes)
 	nodes, needed, err := order(nodes, append(namesOf(graph.GetInput()), namesOf(graph.GetInitializer())...), namesOf(graph.GetOutput()))
 	if err != nil {
 		return nil, err

@@ -109,7 +109,7 @@ var faults = []struct {
 
 	{"huge input", tooLarge, func(m *builder, x *wire) *wire { m.Input("z", 1, huge, huge, huge); return x }},
 	{"negative input", "negative size", func(m *builder, x *wire) *wire { m.Input("z", 1, -7); return x }},
-	{"huge weight", tooLarge, func(m *builder, x *wire) *wire { return x.Then("Mul", m.Floats(nil, huge, huge, 16)) }},
+	{"huge weight", "over the limit of 268435456 elements", func(m *builder, x *wire) *wire { return x.Then("Mul", m.Floats(nil, huge, huge, 16)) }},
 	{"huge ConstantOfShape", tooLarge, func(m *builder, _ *wire) *wire { return m.Node("ConstantOfShape", m.Ints(math.MaxInt, 2)) }},
 	{"huge Range", tooLarge, func(m *builder, _ *wire) *wire { return m.Node("Range", m.Scalar(0), m.Scalar(1e30), m.Scalar(1e-30)) }},
 	{"huge Expand", tooLarge, func(m *builder, x *wire) *wire { return x.Then("Expand", m.Ints(1<<22, 1, 1, 1)) }},
@@ -211,7 +211,7 @@ func TestBudgetAdmitsBERTAndThenStops(t *testing.T) {
 	for range maxStored / maxElements {
 		err = b.store([]int{maxElements})
 	}
-	if err == nil || !strings.Contains(err.Error(), "limit of 536870912") {
+	if err == nil || !strings.Contains(err.Error(), "limit of 1073741824") {
 		t.Errorf("got %v, want the limit on the whole model", err)
 	}
 }

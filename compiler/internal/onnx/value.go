@@ -73,7 +73,11 @@ func (r *reader) place(v *value, origin ir.Origin) (*value, error) {
 
 // emit adds an operation to the program, or computes it now if its arguments are constants.
 func (l *lowering) emit(op tensor.Op, shape tensor.Shape, args ...*value) *value {
-	l.check(checkShape(shape))
+	most := maxElements
+	if _, isReshape := op.(*tensor.Reshape); isReshape {
+		most = maxInWeight
+	}
+	l.check(checkShapeWithin(shape, most))
 	if shape.Size() == 0 {
 		return constant(nil, shape...)
 	}

@@ -42,7 +42,7 @@ func (r *reader) decodeElements(t *onnxpb.TensorProto) (*value, error) {
 		return nil, errors.New("it is stored in segments, which hecc does not read")
 	}
 	shape := tensor.Shape(toInts(t.GetDims()))
-	if err := r.budget.store(shape); err != nil {
+	if err := r.budget.storeWithin(shape, maxInWeight); err != nil {
 		return nil, err
 	}
 	var data []float64

@@ -192,6 +192,8 @@ func deepen(ctx context.Context, sites []*site, target float64) (predicted float
 		if best == nil || predicted <= target && (target > 0 || predicted > 0) {
 			return predicted, best != nil, nil
 		}
-		best.depth++
+		for best.depth++; best.depth < maxDepth && !best.isPreciseEnough(best.depth); {
+			best.depth++
+		}
 	}
 }

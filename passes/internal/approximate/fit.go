@@ -82,6 +82,17 @@ func newFitter(in interval, usage *usage) *fitter {
 	return f
 }
 
+// weighEvenly makes the fit heed the relative error alike everywhere, and not where the samples are.
+func (f *fitter) weighEvenly() {
+	relativeMass := 0.0
+	for i, size := range f.sizes {
+		relativeMass, f.weight[i] = relativeMass+f.mass*f.weight[i]*size*size, 1/(size*size)
+	}
+	total := floats.Sum(f.weight)
+	floats.Scale(1/total, f.weight)
+	f.mass = relativeMass * total / nodes
+}
+
 // isFinite reports whether the function is defined on all of its interval.
 func (f *fitter) isFinite() bool {
 	sum := floats.Norm(f.target, 1)
@@ -144,7 +155,7 @@ func (f *fitter) noiseMass(coefficients []float64) float64 {
 	sum := 0.0
 	for i, squares := range &f.usage.squares {
 		slope := (nudged[i] - still[i]) / nudge
-		sum += squares * slope * slope
+		sum += max(squares, f.usage.apart[i]) * slope * slope
 	}
 	return sum
 }

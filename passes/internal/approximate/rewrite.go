@@ -61,11 +61,13 @@ func (r *Result) addPolynomial(s *site, x *tensor.Value, sensitivity []float64) 
 		// c0 + c1·u + c2·(2u² - 1) is 2·c2·(u - vertex)² and a constant.
 		vertex := -c[1] / (4 * c[2])
 		center = uniform(center.At(0) + vertex*in.radius.At(0))
-		if math.Abs(center.At(0)) < exact*in.radius.At(0) {
+		if reach := in.radius.At(0); s.expr.Eval(-reach) == s.expr.Eval(reach) || math.Abs(center.At(0)) < exact*reach {
 			center = uniform(0)
 		}
 		gain, offset = uniform(2*c[2]*in.gain.At(0)), (c[0]-c[2]-2*c[2]*vertex*vertex)*in.gain.At(0)
-		if math.Abs(offset) < exact*in.gain.At(0) {
+		if center.At(0) == 0 {
+			offset = s.expr.Eval(0)
+		} else if math.Abs(offset) < exact*in.gain.At(0) {
 			offset = 0
 		}
 	}

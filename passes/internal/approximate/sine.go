@@ -107,7 +107,7 @@ func (s *site) twin() *site {
 		t.fitter.lastOdd = lastStraightOdd
 	}
 	for t.depth = minDepth; t.depth <= maxDepth; t.depth++ {
-		if t.at(t.depth).worst <= roughlyInSine {
+		if t.at(t.depth).worst <= roughlyInSine && t.isPreciseEnough(t.depth) {
 			return &t
 		}
 	}

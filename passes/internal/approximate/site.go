@@ -40,6 +40,8 @@ type site struct {
 	arcsine *arcsine
 	// isProved says that the argument cannot leave the interval.
 	isProved bool
+	// mostError, unless it is 0, bounds the error anywhere on the interval.
+	mostError float64
 
 	usage  *usage
 	fitter *fitter
@@ -76,11 +78,14 @@ func survey(ctx context.Context, p *tensor.Program, domains *domain.Domains, dat
 		if s.isPolynomial && !blurred[v] && domain.HasTables(p) {
 			s.points = domains.Points(v.Args[0])
 		}
-		if !s.isPolynomial && !blurred[v] {
+		isDemanded := op.Demand != nil && !s.isPolynomial
+		if isDemanded {
+			s.interval, s.mostError = demandedInterval(v, op), op.Demand.Error
+		} else if !s.isPolynomial && !blurred[v] {
 			s.tabulate(op.Expr.Eval, domains.Points(v.Args[0]))
 			s.isDiscrete = s.table == nil && domain.HasStep(v) && domains.IsDiscrete(v.Args[0])
 		}
-		if s.table == nil {
+		if s.table == nil && !isDemanded {
 			s.interval = chooseInterval(v, bounds.Of(v.Args[0]), data.Halves[v.Args[0]])
 		}
 		if s.table != nil || domain.HasStep(v) {
@@ -89,9 +94,9 @@ func survey(ctx context.Context, p *tensor.Program, domains *domain.Domains, dat
 		blurred[v] = blurred[v] || !s.isPolynomial && s.table == nil
 		bounds[v], siteOf[v], sites = s.resultBounds(bounds.Of(v.Args[0])), s, append(sites, s)
 	}
-	sensitivity, err := data.Judge.Sensitivities(ctx, p, data.Fit, slopes, func(v *tensor.Value, arg, gradient []float64) {
+	sensitivity, err := data.Judge.Sensitivities(ctx, p, data.Fit, slopes, func(v *tensor.Value, arg, gradient, apart []float64) {
 		if s := siteOf[v]; s != nil && s.table == nil && s.cycle == nil {
-			s.usage.observe(s.interval, v.Shape.Size(), arg, gradient)
+			s.usage.observe(s.interval, v.Shape.Size(), arg, gradient, apart)
 		}
 	})
 	if err != nil {
@@ -109,7 +114,7 @@ func survey(ctx context.Context, p *tensor.Program, domains *domain.Domains, dat
 			return nil, nil, err
 		}
 		if s.load = ordinaryLoad / float64(len(sites)); !s.isPolynomial {
-			proved := bounds.Of(s.value.Args[0])
+			proved := s.provedBounds(bounds)
 			ends := s.scaledEnds(proved)
 			s.edge, s.isProved = s.edgeGuard(proved, s.load), -1 <= ends[0] && ends[1] <= 1
 		}
@@ -148,6 +153,9 @@ func (s *site) prepare() error {
 			s.square = fit.coefficients
 		}
 		return nil
+	}
+	if s.mostError > 0 {
+		return s.meetDemand()
 	}
 	if s.fitter.steps = s.jumps(); s.hasSteps() {
 		return s.clearSteps()

@@ -1,6 +1,7 @@
 package approximate
 
 import (
+	"math"
 	"slices"
 
 	"gonum.org/v1/gonum/floats"
@@ -21,6 +22,8 @@ type usage struct {
 	samples [][]hit
 	// squares holds the squared gradient of all the elements that fall on each node.
 	squares [nodes]float64
+	// apart is squares for errors that differ between the copies of an element.
+	apart [nodes]float64
 	// histogram counts the elements in equal parts of the interval.
 	histogram [100]int
 	// visits counts the elements that fall on each node.
@@ -33,7 +36,7 @@ type hit struct {
 }
 
 // observe takes a batch of a function's argument and of the gradient at its result.
-func (u *usage) observe(in interval, size int, arg, gradient []float64) {
+func (u *usage) observe(in interval, size int, arg, gradient, apart []float64) {
 	samples := len(arg) / size
 	sums := make([][nodes]float64, samples)
 	for e := range size {
@@ -41,7 +44,9 @@ func (u *usage) observe(in interval, size int, arg, gradient []float64) {
 		for s := range samples {
 			node, g := nearestNode((arg[e*samples+s]-center)/radius), gradient[e*samples+s]*gain
 			sums[s][node] += g
-			u.squares[node] += g * g
+			if u.squares[node] += g * g; apart != nil {
+				u.apart[node] += math.Pow(apart[e*samples+s]*gain, 2)
+			}
 			u.visits[node]++
 			u.histogram[int((points[node]+1)/2*float64(len(u.histogram)))]++
 		}
@@ -64,6 +69,7 @@ func (u *usage) moved(to func(float64) float64) *usage {
 		place := nearestNode(to(point))
 		places[node] = int32(place)
 		m.squares[place] += u.squares[node]
+		m.apart[place] += u.apart[node]
 		m.visits[place] += u.visits[node]
 		m.histogram[int((points[place]+1)/2*float64(len(m.histogram)))] += int(u.visits[node])
 	}

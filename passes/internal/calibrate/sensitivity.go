@@ -21,8 +21,11 @@ type Sensitivity map[*tensor.Value][]float64
 // outputs back through the program. It shows observe each value's argument and gradient, scaled so
 // that the squares of the gradients add up to the sensitivity. A function that has an entry in slopes is taken
 // to be so steep everywhere.
+//
+// A function's result may be repeated for a whole row, in slots that each have their own noise. That noise does not cancel where an
+// error of the whole row would, so it has a gradient apart, which is nil for other values.
 func (j *Judge) Sensitivities(ctx context.Context, p *tensor.Program, samples []Sample, slopes map[*tensor.Value]float64,
-	observe func(v *tensor.Value, arg, gradient []float64)) (Sensitivity, error) {
+	observe func(v *tensor.Value, arg, gradient, apart []float64)) (Sensitivity, error) {
 	sensitivity := Sensitivity{}
 	for _, v := range p.Values {
 		sensitivity[v] = make([]float64, v.Shape.Size())
@@ -32,7 +35,7 @@ func (j *Judge) Sensitivities(ctx context.Context, p *tensor.Program, samples []
 	samples = slices.Repeat(samples, (leastDirections+len(samples)-1)/len(samples))
 	random := rand.New(rand.NewPCG(1, 1))
 	err := Trace(ctx, p, samples, func(batch *Batch) error {
-		g := gradients{batch, map[*tensor.Value][]float64{}, slopes, len(samples), random}
+		g := gradients{batch, map[*tensor.Value][]float64{}, map[*tensor.Value][]float64{}, slopes, len(samples), random}
 		for i, v := range j.watched {
 			if j.ignored[i] {
 				if i < j.results {
@@ -53,14 +56,16 @@ func (j *Judge) Sensitivities(ctx context.Context, p *tensor.Program, samples []
 			if err := ctx.Err(); err != nil {
 				return err
 			}
-			squares := sensitivity[v]
+			squares, apart := sensitivity[v], g.apart[v]
 			for e := range squares {
-				for _, x := range gradient[e*batch.Size : (e+1)*batch.Size] {
-					squares[e] += x * x
+				together, each := gradient[e*batch.Size:][:batch.Size], 0.0
+				if apart != nil {
+					each = floats.Dot(apart[e*batch.Size:][:batch.Size], apart[e*batch.Size:][:batch.Size])
 				}
+				squares[e] += max(floats.Dot(together, together), each)
 			}
 			if len(v.Args) > 0 {
-				observe(v, batch.Values[v.Args[0]], gradient)
+				observe(v, batch.Values[v.Args[0]], gradient, apart)
 				g.carryBack(v, gradient)
 			}
 			delete(g.values, v)
@@ -73,6 +78,7 @@ func (j *Judge) Sensitivities(ctx context.Context, p *tensor.Program, samples []
 type gradients struct {
 	batch  *Batch
 	values map[*tensor.Value][]float64
+	apart  map[*tensor.Value][]float64
 	slopes map[*tensor.Value]float64
 	// samples counts those of all batches.
 	samples int
@@ -84,6 +90,13 @@ func (g gradients) of(v *tensor.Value) []float64 {
 		g.values[v] = make([]float64, v.Shape.Size()*g.batch.Size)
 	}
 	return g.values[v]
+}
+
+func (g gradients) apartOf(v *tensor.Value) []float64 {
+	if g.apart[v] == nil {
+		g.apart[v] = make([]float64, v.Shape.Size()*g.batch.Size)
+	}
+	return g.apart[v]
 }
 
 // cycleUnit is what the tolerance measures the error of an index against.
@@ -113,27 +126,13 @@ func (g gradients) carryBack(v *tensor.Value, gradient []float64) {
 			second[i] += x * args[0][i]
 		}
 	case *tensor.Func:
-		if slope, given := g.slopes[v]; given {
-			floats.AddScaled(first, slope, gradient)
-			break
+		slopes := g.slopesOf(v, args[0])
+		addProducts(first, slopes, gradient)
+		if apart := g.apart[v]; apart != nil {
+			addProducts(g.apartOf(v.Args[0]), slopes, apart)
 		}
-		// A difference over a visible step sees no rounding error.
-		r := v.Args[0].Range
-		step := 1e-4 * max(slices.Max(r.Hi)-slices.Min(r.Lo), 1e-9)
-		moved := make([]float64, len(gradient))
-		for i, x := range args[0] {
-			moved[i] = x + step
-			// A channel far smaller than the others needs a step of its own size.
-			if own := 1e-2 * max(-r.Lo[i/n], r.Hi[i/n]); own > 0 && own < step {
-				moved[i] = x + own
-			}
-		}
-		y := g.batch.Values[v]
-		for i, ahead := range tensor.Eval(v, [][]float64{moved}, n) {
-			if slope := (ahead - y[i]) / (moved[i] - args[0][i]); !math.IsNaN(slope) && !math.IsInf(slope, 0) {
-				first[i] += gradient[i] * slope
-			}
-		}
+	case *tensor.MatMul:
+		carryThroughProduct(v, n, args, gradient, first, g.of(v.Args[1]))
 	case *tensor.Cycle:
 		g.judgeApart(v.Args[0], cycleUnit)
 	case *tensor.Step:
@@ -154,6 +153,12 @@ func (g gradients) carryBack(v *tensor.Value, gradient []float64) {
 				first[int(from)*n+s] += gradient[e*n+s]
 			}
 		}
+		if _, isFunc := v.Args[0].Op.(*tensor.Func); isFunc && len(gradient) > len(first) {
+			apart := g.apartOf(v.Args[0])
+			for e, from := range op.Index {
+				floats.AddScaled(apart[int(from)*n:][:n], math.Copysign(1, g.random.Float64()-0.5), gradient[e*n:][:n])
+			}
+		}
 	case *tensor.Reshape, *tensor.Clip:
 		for i, x := range gradient {
 			first[i] += x
@@ -161,6 +166,50 @@ func (g gradients) carryBack(v *tensor.Value, gradient []float64) {
 	default:
 		step, _ := tail.Step(v)
 		carryThroughStep(step, n, args[0], g.batch.Values[v], gradient, first)
+	}
+}
+
+func addProducts(dst, a, b []float64) {
+	for i := range dst {
+		dst[i] += a[i] * b[i]
+	}
+}
+
+// slopesOf returns that of a function at each of its arguments, or 0 where it has none.
+func (g gradients) slopesOf(v *tensor.Value, arg []float64) []float64 {
+	if slope, given := g.slopes[v]; given {
+		return slices.Repeat([]float64{slope}, len(arg))
+	}
+	// A difference over a visible step sees no rounding error.
+	r, n := v.Args[0].Range, g.batch.Size
+	step := 1e-4 * max(slices.Max(r.Hi)-slices.Min(r.Lo), 1e-9)
+	moved := make([]float64, len(arg))
+	for i, x := range arg {
+		moved[i] = x + step
+		// A channel far smaller than the others needs a step of its own size.
+		if own := 1e-2 * max(-r.Lo[i/n], r.Hi[i/n]); own > 0 && own < step {
+			moved[i] = x + own
+		}
+	}
+	slopes := tensor.Eval(v, [][]float64{moved}, n)
+	for i, y := range g.batch.Values[v] {
+		if slopes[i] = (slopes[i] - y) / (moved[i] - arg[i]); math.IsNaN(slopes[i]) || math.IsInf(slopes[i], 0) {
+			slopes[i] = 0
+		}
+	}
+	return slopes
+}
+
+// carryThroughProduct takes stacks of as many matrices.
+func carryThroughProduct(v *tensor.Value, samples int, args [][]float64, gradient, left, right []float64) {
+	rows, inner, columns := v.Shape[1], v.Args[0].Shape[2], v.Shape[2]
+	for e := range v.Shape.Size() {
+		matrix, row, column, own := e/columns/rows, e/columns%rows, e%columns, gradient[e*samples:][:samples]
+		for k := range inner {
+			a, b := ((matrix*rows+row)*inner+k)*samples, ((matrix*inner+k)*columns+column)*samples
+			addProducts(left[a:][:samples], own, args[1][b:])
+			addProducts(right[b:][:samples], own, args[0][a:])
+		}
 	}
 }
 

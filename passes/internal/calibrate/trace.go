@@ -8,10 +8,12 @@ import (
 	"github.com/hecc/hecc/ir/tensor"
 )
 
-// A batch holds at most this many samples, and fewer if it would pass this many numbers.
+// A batch holds at most this many samples, and fewer if it would pass this many numbers. Each batch reads every
+// weight, so a model with many has a number more for every few of them.
 const (
-	maxBatchSamples = 32
-	maxBatchNumbers = 1 << 25
+	weightsPerNumber = 8
+	maxBatchSamples  = 32
+	maxBatchNumbers  = 1 << 25
 )
 
 // Batch holds every value of a program for Size samples, each laid out [element][sample].
@@ -22,11 +24,22 @@ type Batch struct {
 
 // Trace runs p on the samples, a batch at a time.
 func Trace(ctx context.Context, p *tensor.Program, samples []Sample, visit func(*Batch) error) error {
-	numbers := 1
+	numbers, weights := 1, 0
 	for _, v := range p.Values {
+		switch op := v.Op.(type) {
+		case *tensor.Const:
+			weights += len(op.Data)
+			continue
+		case *tensor.Affine:
+			for _, m := range op.Terms {
+				if m.Stencil != nil {
+					weights += len(m.Stencil.Weights)
+				}
+			}
+		}
 		numbers += v.Shape.Size()
 	}
-	for chunk := range slices.Chunk(samples, min(max(maxBatchNumbers/numbers, 1), maxBatchSamples)) {
+	for chunk := range slices.Chunk(samples, min(max(max(maxBatchNumbers, weights/weightsPerNumber)/numbers, 1), maxBatchSamples)) {
 		batch := &Batch{Size: len(chunk), Values: map[*tensor.Value][]float64{}}
 		for i, input := range p.Inputs() {
 			data := make([]float64, input.Shape.Size()*len(chunk))

@@ -40,6 +40,8 @@ const (
 const (
 	// An ordinary machine cannot hold the keys of a program whose maps use this many residues of them, though maps share many.
 	heldKeyResidues = 1 << 32
+	// Nor can it hold more diagonals than have this many values, encoded.
+	heldValues = 1 << 27
 	// spill is the seconds for each residue of a key that is made, sent, stored and then read from disk for every use.
 	spill = 8e-9
 )

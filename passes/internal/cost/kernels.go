@@ -14,7 +14,12 @@ func weigh(moduli []uint64) (sum primes) {
 		if size > 32 {
 			bytes = 8
 		}
-		sum = sum.plus(primes{1, classes[class].butterfly, classes[class].product, classes[class].constant, bytes * readByte})
+		of := &classes[class]
+		sum.count++
+		sum.butterfly += of.butterfly
+		sum.product += of.product
+		sum.constant += of.constant
+		sum.read += bytes * readByte
 	}
 	return sum
 }

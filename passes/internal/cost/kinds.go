@@ -42,10 +42,7 @@ var kinds = [...]struct {
 		word: "linear", example: &he.Linear{},
 		outline: func(op *Op, of he.Op) { op.Steps = CountSteps(of.(*he.Linear).Map) },
 		seconds: func(c *Chain, op *Op, level int) float64 { return c.linear(op.Count, op.Steps, c.at(level+1)) },
-		charge: func(c *Chain, op *Op, level int) float64 {
-			_, sums := op.Steps.sums()
-			return c.keys(op.Steps.Keys+sums, c.at(level+1))
-		},
+		charge:  func(c *Chain, op *Op, level int) float64 { return c.keyCharge(op, level) + c.encodingCharge(op, level) },
 	},
 	Series: {
 		word: "polynomial", example: &he.Polynomial{},

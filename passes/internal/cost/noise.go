@@ -37,7 +37,8 @@ func (c *Chain) Noise(ops []Op) float64 {
 			}
 			total += op.SquareGain * op.SquareGain * noise.Inner * share
 		case Bootstrap:
-			variance = math.Pow(op.Bound()*c.bootstrapDeviation(op.Period), 2) * float64(width/op.Period)
+			both := c.bootstrapVariances(op.Period)
+			variance = op.Bound() * op.Bound() * (both[0] + both[1]*float64(width/op.Period))
 		case Sine:
 			inAngle, inResult := c.sineDeviation(op, typicalSlot*ops[op.Args[0]].Range)
 			variance = (inAngle*inAngle + inResult*inResult) * float64(width/op.Period)
@@ -85,7 +86,15 @@ func (c *Chain) noiseOf(op *Op) he.Noise {
 }
 
 func (c *Chain) bootstrapDeviation(period int) float64 {
-	return c.deviations.get(period, 0, 0, func() float64 { return he.BootstrapDeviation(c.Parameters, period) })
+	both := c.bootstrapVariances(period)
+	return math.Sqrt(both[0] + both[1])
+}
+
+func (c *Chain) bootstrapVariances(period int) [2]float64 {
+	return c.variances.get(period, 0, 0, func() (both [2]float64) {
+		both[0], both[1] = he.BootstrapVariances(c.Parameters, period)
+		return both
+	})
 }
 
 // sineDeviation is for slots whose RMS is size, which it rounds up to a power of two.

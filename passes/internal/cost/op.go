@@ -27,6 +27,8 @@ type Op struct {
 	Fuse, Sharp             bool
 	Sway                    *he.Sway
 	Steps                   Steps
+	// Streamed is the share of a map that each evaluation encodes.
+	Streamed float64
 	// Products counts a series' products of two ciphertexts, and Terms its non-zero coefficients.
 	Products, Terms int
 	// Turns is that of a sine.
@@ -110,6 +112,7 @@ func Outline(p *he.Program) []Op {
 	for i, op := range ops {
 		ops[i] = op.Interleave(p.Spec.Lanes())
 	}
+	MarkStreamed(ops)
 	return ops
 }
 

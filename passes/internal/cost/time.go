@@ -12,9 +12,9 @@ type Chain struct {
 	n, crowded float64
 	shapes     []limbs
 	// A deep program asks for the same few of these hundreds of times.
-	bootstraps, deviations memo[float64]
-	sineDeviations         memo[[2]float64]
-	noises                 memo[he.Noise]
+	bootstraps                memo[float64]
+	variances, sineDeviations memo[[2]float64]
+	noises                    memo[he.Noise]
 }
 
 // memo remembers a function of three numbers, each under 2^20.

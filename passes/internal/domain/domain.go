@@ -156,7 +156,7 @@ func bendsOf(p *tensor.Program) map[*tensor.Value][]bend {
 	bends := map[*tensor.Value][]bend{}
 	multiplied := upstream(p, func(v *tensor.Value) bool {
 		switch v.Op.(type) {
-		case *tensor.Binary, *tensor.Func:
+		case *tensor.Binary, *tensor.MatMul, *tensor.Func:
 			return true
 		}
 		return false
@@ -189,6 +189,12 @@ func upstream(p *tensor.Program, picked func(*tensor.Value) bool) map[*tensor.Va
 		if op, ok := v.Op.(*tensor.Affine); ok {
 			for k, m := range op.Terms {
 				sparse.Read(m, marks[v], marks[v.Args[k]])
+			}
+			continue
+		}
+		if lineage.Is[*tensor.MatMul](v) && slices.Contains(marks[v], true) {
+			for _, arg := range v.Args {
+				marks[arg] = slices.Repeat([]bool{true}, arg.Shape.Size())
 			}
 			continue
 		}

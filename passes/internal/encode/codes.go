@@ -106,7 +106,15 @@ func (b *builder) spellInDigits(roots []*lineage.Root, classes int) {
 		b.extend(low, *b.keys[root], coding.Part{Kind: coding.OneHot, Count: radix, Radix: radix})
 	}
 	high.Shape, low.Shape = tensor.Shape{len(roots), rows, 1}, tensor.Shape{len(roots), 1, radix}
-	product := b.binary("mul", high.Value, low.Value)
+	// Each row of the product takes the high digits one further on, so that those are rotated and not spread.
+	shape := tensor.Shape{len(roots), rows, radix}
+	turned, back := make([]int32, shape.Size()), make([]int32, shape.Size())
+	for e := range turned {
+		root, digit := e/radix/rows, (e/radix%rows+e%radix)%rows
+		turned[e] = int32(root*rows + digit)
+		back[int(turned[e])*radix+e%radix] = int32(e)
+	}
+	product := b.add(&tensor.Gather{Index: back}, shape, b.binary("mul", b.add(&tensor.Gather{Index: turned}, shape, high.Value), low.Value))
 	for i, root := range roots {
 		b.hot[root] = spot{product, i * rows * radix}
 	}

@@ -1,4 +1,4 @@
-// Package expand spells out the Softmax and Normalize that the server must compute, in
+// Package expand spells out the Softmax, the masks and the normalisations that the server must compute, in
 // sums, products and functions of one variable. The later passes then tune those like any others.
 package expand
 
@@ -12,14 +12,10 @@ import (
 	"github.com/hecc/hecc/passes/internal/simplify"
 )
 
-// Run returns a program that computes the same as p, which it leaves intact. The samples choose
+// Run takes a program that Recognize has seen, and returns one that computes the same. It leaves p intact. The samples choose
 // among the forms. With encryptedTail the client is left only to read off labels.
 func Run(ctx context.Context, p *tensor.Program, samples []calibrate.Sample, encryptedTail bool) (*tensor.Program, error) {
 	if err := p.VerifyContext(ctx); err != nil {
-		return nil, err
-	}
-	p, err := recognize(ctx, p, encryptedTail)
-	if err != nil {
 		return nil, err
 	}
 	masks, err := findMasks(ctx, p)
@@ -29,15 +25,20 @@ func Run(ctx context.Context, p *tensor.Program, samples []calibrate.Sample, enc
 	inner := simplify.InnerValues(p)
 	var measured []*tensor.Value
 	for _, v := range p.Values {
-		if op, ok := v.Op.(*tensor.Softmax); ok && (inner[v] || encryptedTail || masks[v.Args[0]] != nil && !op.Log) {
+		if op, ok := v.Op.(*tensor.Softmax); ok && (inner[v] || encryptedTail || masks[v.Args[0]] != nil && !op.Log) || is[*tensor.MaskedSoftmax](v) {
 			measured = append(measured, v)
 		}
 	}
-	rowsOf, err := measure(ctx, p, measured, masks, samples)
+	norms := findNorms(p)
+	var watchers []watcher
+	for _, n := range norms {
+		watchers = append(watchers, n.watcher())
+	}
+	rowsOf, err := measure(ctx, p, measured, masks, samples, watchers)
 	if err != nil {
 		return nil, err
 	}
-	b := &builder{program: &tensor.Program{}, masked: map[*tensor.Value]bool{}}
+	b := &builder{program: &tensor.Program{}, masked: map[*tensor.Value]bool{}, views: map[viewKey]view{}}
 	return b.copyOf(ctx, p, func(v *tensor.Value, args []*tensor.Value) (result *tensor.Value) {
 		for i, arg := range args {
 			b.masked[arg] = masks[v.Args[i]] != nil
@@ -50,9 +51,15 @@ func Run(ctx context.Context, p *tensor.Program, samples []calibrate.Sample, enc
 			} else if rows != nil {
 				return b.apply(op, b.shallowMask(args[0], rows))
 			}
+		case *tensor.MaskedSoftmax:
+			return b.maskedSoftmax(args[0], args[1], rows, op.Empty)
 		case *tensor.Normalize:
 			if onServer {
 				return b.normalize(args[0], op.Axis, isNonNegative(v.Args[0]))
+			}
+		case *tensor.Binary:
+			if norms[v].isWide() {
+				return b.normaliseTwice(norms[v])
 			}
 		case *tensor.Clip:
 			if encryptedTail {
@@ -73,11 +80,15 @@ type builder struct {
 	origin  ir.Origin
 	// masked marks the copies that hold a mask.
 	masked map[*tensor.Value]bool
+	copies map[*tensor.Value]*tensor.Value
+	// views lets all layers share what follows from one mask.
+	views map[viewKey]view
 }
 
 // copyOf copies p, with the values that replace returns in the place of their originals.
 func (b *builder) copyOf(ctx context.Context, p *tensor.Program, replace func(v *tensor.Value, args []*tensor.Value) *tensor.Value) (*tensor.Program, error) {
 	copies := map[*tensor.Value]*tensor.Value{}
+	b.copies = copies
 	for _, v := range p.Values {
 		if err := ctx.Err(); err != nil {
 			return nil, err
@@ -127,7 +138,22 @@ func (b *builder) number(c float64) *tensor.Value {
 
 // function applies a Unary function in a form that is never left to the client.
 func (b *builder) function(name string, x *tensor.Value) *tensor.Value {
-	return b.apply(&tensor.Func{Expr: &tensor.Expr{Terms: []tensor.Term{{Name: "x"}, {Name: name, Args: []int{0}}}}}, x)
+	return b.demanded(x, nil, name)
+}
+
+// demanded applies Unary functions in turn, as one whose series meets a demand.
+func (b *builder) demanded(x *tensor.Value, demand *tensor.Demand, names ...string) *tensor.Value {
+	e := &tensor.Expr{Terms: []tensor.Term{{Name: "x"}}}
+	for i, name := range names {
+		e.Terms = append(e.Terms, tensor.Term{Name: name, Args: []int{i}})
+	}
+	return b.apply(&tensor.Func{Expr: e, Demand: demand}, x)
+}
+
+// square is never fused with the next, which would make a noisier series of the two.
+func (b *builder) square(x *tensor.Value) *tensor.Value {
+	e := &tensor.Expr{Terms: []tensor.Term{{Name: "x"}, {Name: "mul", Args: []int{0, 0}}}}
+	return b.apply(&tensor.Func{Expr: e, Demand: &tensor.Demand{}}, x)
 }
 
 func (b *builder) binary(name string, x, y *tensor.Value) *tensor.Value {

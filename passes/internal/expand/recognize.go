@@ -5,11 +5,20 @@ import (
 	"slices"
 
 	"github.com/hecc/hecc/ir/tensor"
+	"github.com/hecc/hecc/passes/internal/calibrate"
 )
 
-// recognize returns a copy of p with a Softmax wherever exp(x) is divided by its own sum, and
-// without the steps that change no Softmax and no ArgMax.
-func recognize(ctx context.Context, p *tensor.Program, encryptedTail bool) (*tensor.Program, error) {
+// Recognize returns a copy of p with a Softmax wherever exp(x) is divided by its own sum, without the steps that change
+// no Softmax and no ArgMax, and with a MaskedSoftmax wherever an input decides what is hidden.
+func Recognize(ctx context.Context, p *tensor.Program, samples []calibrate.Sample, encryptedTail bool) (*tensor.Program, error) {
+	p, err := findSoftmaxes(ctx, p, encryptedTail)
+	if err != nil {
+		return nil, err
+	}
+	return separateMasks(ctx, p, samples)
+}
+
+func findSoftmaxes(ctx context.Context, p *tensor.Program, encryptedTail bool) (*tensor.Program, error) {
 	b := &builder{program: &tensor.Program{}}
 	return b.copyOf(ctx, p, func(v *tensor.Value, args []*tensor.Value) *tensor.Value {
 		switch op := v.Op.(type) {

@@ -9,7 +9,10 @@ import (
 
 	"github.com/hecc/hecc/ir/tensor"
 	"github.com/hecc/hecc/passes/internal/calibrate"
+	"github.com/hecc/hecc/passes/internal/simplify"
 	"github.com/hecc/hecc/runtime/hint"
+	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/stat"
 )
 
 const (
@@ -18,6 +21,10 @@ const (
 	hiddenGap = 20
 	// A float32 this large absorbs any score, so a row that is masked throughout comes out even.
 	absorbing = 1e8
+	// mostTotal bounds the first sum of exponentials. At about this size a squaring is cheaper than a longer reciprocal.
+	mostTotal = 32
+	// Each squaring doubles the error of the exponential.
+	mostSquarings = 10
 )
 
 // rows is what the samples show of the argument of a Softmax.
@@ -26,8 +33,13 @@ type rows struct {
 	lo, hi               []float64
 	// ignored marks the elements whose values have no effect, and hidden those whose result is zero.
 	ignored, hidden []bool
-	// reach is the furthest that an element rose above the mean of its row, and span the widest row.
-	reach, span float64
+	// reach and fall are the furthest that an element lay above and below the mean of its row.
+	reach, fall float64
+	// totals[k] is the greatest mean of a row's exp((x - mean) / 2^k), and squarings the k to take.
+	totals    [mostSquarings + 1]float64
+	squarings int
+	// hasEmpty says that an input hid a whole row.
+	hasEmpty bool
 }
 
 // row returns the elements of the row that holds element e.
@@ -49,57 +61,65 @@ func (r *rows) all() (all [][]int) {
 	return all
 }
 
-func (r *rows) heeded(row []int) []int {
-	return slices.DeleteFunc(slices.Clone(row), func(e int) bool { return r.ignored[e] })
+// shares returns, for each element, one over the number of those in its row that are not left out.
+func (r *rows) shares(leftOut []bool) []float64 {
+	shares := make([]float64, len(leftOut))
+	for _, row := range r.all() {
+		count := len(slices.DeleteFunc(slices.Clone(row), func(e int) bool { return leftOut[e] }))
+		for _, e := range row {
+			shares[e] = 1 / float64(max(count, 1))
+		}
+	}
+	return shares
 }
 
-// measure describes the rows of each of the values.
+// measure describes the rows of each of the values, and shows the samples to other watchers on the way.
 func measure(ctx context.Context, p *tensor.Program, values []*tensor.Value, masks map[*tensor.Value][]float64,
-	samples []calibrate.Sample) (map[*tensor.Value]*rows, error) {
+	samples []calibrate.Sample, others []watcher) (map[*tensor.Value]*rows, error) {
 	rowsOf := map[*tensor.Value]*rows{}
-	if len(values) == 0 {
-		return rowsOf, nil
-	}
-	needed := &tensor.Program{Values: slices.Clone(p.Values)}
+	var ofRanges []watcher
 	for _, v := range values {
-		r, size := &rows{axis: v.Op.(*tensor.Softmax).Axis}, v.Args[0].Shape.Size()
-		r.length, r.stride = v.Args[0].Shape[r.axis], v.Args[0].Shape[r.axis+1:].Size()
+		r, size := &rows{axis: axisOf(v)}, v.Shape.Size()
+		r.length, r.stride = v.Shape[r.axis], v.Shape[r.axis+1:].Size()
 		r.lo, r.hi = slices.Repeat([]float64{math.Inf(1)}, size), slices.Repeat([]float64{math.Inf(-1)}, size)
-		r.ignored, r.hidden = make([]bool, size), make([]bool, size)
-		rowsOf[v], needed.Outputs = r, append(needed.Outputs, tensor.Output{Value: v.Args[0]})
+		r.ignored, r.hidden, rowsOf[v] = make([]bool, size), make([]bool, size), r
+		if others = append(others, watcher{v.Args, func(batch *calibrate.Batch) { r.widenReach(v, batch) }}); masks[v.Args[0]] != nil {
+			ofRanges = append(ofRanges, watcher{v.Args[:1], func(batch *calibrate.Batch) { r.widenRanges(batch.Values[v.Args[0]]) }})
+		}
 	}
-	needed.Prune()
 	// The masks must be known before the means are.
-	for _, observe := range []func(*rows, []float64, int){(*rows).widenRanges, (*rows).widenReach} {
-		err := calibrate.Trace(ctx, needed, samples, func(batch *calibrate.Batch) error {
-			for v, r := range rowsOf {
-				// A constant has one sample in any batch.
-				if data := batch.Values[v.Args[0]]; len(data) > 0 {
-					observe(r, data, len(data)/len(r.lo))
-				}
-			}
-			return nil
-		})
-		if err != nil {
-			return nil, err
+	if err := watch(ctx, p, samples, ofRanges); err != nil {
+		return nil, err
+	}
+	for v, r := range rowsOf {
+		if mask := masks[v.Args[0]]; mask != nil {
+			r.findHidden(mask)
 		}
-		for v, r := range rowsOf {
-			if mask := masks[v.Args[0]]; mask != nil {
-				r.findHidden(mask)
-			}
-		}
+	}
+	if err := watch(ctx, p, samples, others); err != nil {
+		return nil, err
 	}
 	for _, v := range values {
-		if err := rowsOf[v].check(); err != nil {
+		if err := rowsOf[v].settle(v.Op); err != nil {
 			return nil, v.Origin.Blame(err)
 		}
 	}
 	return rowsOf, nil
 }
 
-func (r *rows) widenRanges(data []float64, samples int) {
+func axisOf(v *tensor.Value) int {
+	if op, ok := v.Op.(*tensor.MaskedSoftmax); ok {
+		return op.Axis
+	}
+	return v.Op.(*tensor.Softmax).Axis
+}
+
+// samplesIn counts those of a batch's scores. A constant has one in any batch.
+func (r *rows) samplesIn(data []float64) int { return len(data) / max(len(r.lo), 1) }
+
+func (r *rows) widenRanges(data []float64) {
 	for e := range r.lo {
-		seen := data[e*samples:][:samples]
+		seen := data[e*r.samplesIn(data):][:r.samplesIn(data)]
 		r.lo[e], r.hi[e] = min(r.lo[e], slices.Min(seen)), max(r.hi[e], slices.Max(seen))
 	}
 }
@@ -120,31 +140,61 @@ func (r *rows) findHidden(mask []float64) {
 	}
 }
 
-func (r *rows) widenReach(data []float64, samples int) {
+func (r *rows) widenReach(v *tensor.Value, batch *calibrate.Batch) {
+	var scores, seen []float64
+	var bitOf []int32
+	data := batch.Values[v.Args[0]]
+	samples := r.samplesIn(data)
+	if len(v.Args) > 1 {
+		seen, bitOf = batch.Values[v.Args[1]], simplify.BroadcastIndex(v.Args[1].Shape, v.Shape)
+	}
 	for _, row := range r.all() {
-		if row = r.heeded(row); len(row) == 0 {
-			continue
-		}
 		for s := range samples {
-			least, greatest, mean := math.Inf(1), math.Inf(-1), 0.0
+			scores = scores[:0]
 			for _, e := range row {
-				x := data[e*samples+s]
-				least, greatest, mean = min(least, x), max(greatest, x), mean+x/float64(len(row))
+				if !r.ignored[e] && (seen == nil || seen[int(bitOf[e])*samples+s] != 0) {
+					scores = append(scores, data[e*samples+s])
+				}
 			}
-			r.reach, r.span = max(r.reach, greatest-mean), max(r.span, greatest-least)
+			if len(scores) == 0 {
+				r.hasEmpty = seen != nil
+				continue
+			}
+			floats.AddConst(-stat.Mean(scores, nil), scores)
+			r.reach, r.fall = max(r.reach, slices.Max(scores)), max(r.fall, -slices.Min(scores))
+			var totals [mostSquarings + 1]float64
+			for _, x := range scores {
+				for k, y := mostSquarings, math.Exp(x/(1<<mostSquarings)); k >= 0; k, y = k-1, y*y {
+					totals[k] += y
+				}
+			}
+			for k, total := range totals {
+				r.totals[k] = max(r.totals[k], total/float64(len(scores)))
+			}
 		}
 	}
 }
 
-func (r *rows) check() error {
-	if math.IsNaN(r.span) || math.IsInf(r.span, 0) {
+// settle chooses the squarings, or refuses.
+func (r *rows) settle(op tensor.Op) error {
+	if !(r.reach+r.fall < math.Inf(1)) {
 		return hint.Add(errors.New("its input is not finite for some calibration inputs"),
 			"give --calibration samples on which the model is defined, and let a mask of -inf leave an element in every row")
 	}
-	if r.squarings() > mostSquarings {
-		return hint.Add(fmt.Errorf("its inputs lie up to %.3g above the mean of their row, and a Softmax on the server allows %d",
-			r.reach, directReach<<mostSquarings),
-			"a mask that depends on the model's input should add about -30; a constant mask may add anything")
+	if masked, ok := op.(*tensor.MaskedSoftmax); ok && r.hasEmpty {
+		// Finite masks that overlap leave the weight to whatever only one of them hides.
+		overlaps := false
+		for e, hi := range r.hi {
+			overlaps = overlaps || r.ignored[e] && (masked.Empty != "zero" || !math.IsInf(hi, -1))
+		}
+		if masked.Empty == "" || overlaps {
+			return hint.Add(errors.New("a mask hides a whole row of its input in some calibration samples"),
+				"leave each query a key to attend to, for instance by padding on the right")
+		}
+	}
+	if r.squarings = slices.IndexFunc(r.totals[:], func(total float64) bool { return total <= mostTotal }); r.squarings < 0 {
+		return hint.Add(fmt.Errorf("its inputs lie up to %.3g above the mean of their row, which is too far for a Softmax on the server", r.reach),
+			"a mask that depends on the model's input must be 0 or 1 in every sample; without samples, pass --input-range 0:1")
 	}
 	return nil
 }

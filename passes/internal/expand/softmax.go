@@ -8,30 +8,26 @@ import (
 )
 
 const (
-	// directReach bounds the argument of the exponential. Each unit more costs the reciprocal of the
-	// sum 0.7 levels, so at about this reach a squaring becomes the cheaper way.
-	directReach = 5
-	// Each squaring doubles the error of the exponential.
-	mostSquarings = 10
+	// A normaliser that a later one cancels may be off by roughError, which leaves the next sum within roughSums of its bounds.
+	roughError, roughSums = 0.1, 1.25
+	// A mean must be nearly right, since the scores may all lie far from zero.
+	shareError = 0.002
+	// exponentialError keeps the first sum near its bound, and roomForTotal is how far past the samples' it may go.
+	exponentialError, roomForTotal = 0.001, 3
+	// An exponential's series errs in proportion to its greatest value, so one that grows beyond e^mostExponent is had as a square.
+	mostExponent = 2
+	// Unseen scores may lie further from their mean by these factors. Only those above it make the exponential grow.
+	roomAbove, roomBelow = 1.4, 2
 )
 
-func (r *rows) squarings() int { return int(math.Ceil(math.Log2(max(r.reach/directReach, 1)))) }
-
-// softmax normalises exp((x - mean) / 2^k), and then k times squares the result and normalises it
-// again. Whatever the input, the first sum is at least the length n of a row, and the later ones lie
-// between 1/n and 1. An ignored element stands in as the mean, and so never outgrows the others.
+// softmax takes constant masks, which cost no level.
 func (b *builder) softmax(x *tensor.Value, r *rows, log bool) *tensor.Value {
 	heed := func(e int) float64 { return indicator(!r.ignored[e]) }
-	show := func(e int) float64 { return indicator(!r.hidden[e]) }
-	shares := make([]float64, len(r.ignored))
-	for _, row := range r.all() {
-		row = r.heeded(row)
-		for _, e := range row {
-			shares[e] = 1 / float64(len(row))
-		}
-	}
+	heededShare, shownShare := r.shares(r.ignored), r.shares(r.hidden)
+	length := float64(r.length)
+	weight := func(e int) float64 { return indicator(!r.hidden[e]) * shownShare[e] * length }
 	scores := b.unmask(x, r.ignored, 0)
-	mean := b.sum(b.weigh(scores, func(e int) float64 { return shares[e] }), r.axis)
+	mean := b.sum(b.weigh(scores, func(e int) float64 { return heed(e) * heededShare[e] }), r.axis)
 	centred := b.weigh(b.binary("sub", scores, mean), heed)
 	if r.length == 2 && !slices.Contains(r.hidden, true) {
 		if log {
@@ -39,28 +35,108 @@ func (b *builder) softmax(x *tensor.Value, r *rows, log bool) *tensor.Value {
 		}
 		return b.function("sigmoid", b.times(centred, 2))
 	}
-
-	k := r.squarings()
-	y := b.function("exp", b.times(centred, math.Exp2(float64(-k))))
+	// An ignored element stands in as the mean, and so never outgrows the others.
+	// Rows of all lengths keep one mean until the end: a factor of a row's own would be squared again and again.
+	y, totals := b.sharpen(b.exponentials(centred, r, nil), r, weight, length, log)
+	if !log {
+		return b.weigh(y, weight)
+	}
 	logarithms := centred
-	if slices.Contains(r.hidden, true) && log {
+	if slices.Contains(r.hidden, true) {
 		logarithms = b.binary("sub", x, mean)
 	}
-	for ; ; k-- {
-		total := b.sum(b.weigh(y, show), r.axis)
-		if log {
-			// Each later squaring doubles this division.
-			logarithms = b.binary("sub", logarithms, b.times(b.function("log", total), math.Exp2(float64(k))))
+	logarithms = b.binary("add", logarithms, b.filled(x.Shape, func(e int) float64 { return math.Log(shownShare[e] * length) }))
+	for i, total := range totals {
+		// Each later squaring doubles this division.
+		logarithms = b.binary("sub", logarithms, b.times(b.function("log", total), math.Exp2(float64(r.squarings-i))))
+	}
+	return logarithms
+}
+
+// view is what a mask lets the rows of a Softmax see.
+type view struct {
+	// root is seen over the root of its row's count, and share is its square. isEmpty is nil unless a sample had an empty row.
+	seen, root, share, isEmpty *tensor.Value
+}
+
+type viewKey struct {
+	mask               *tensor.Value
+	rank, axis, length int
+	hasEmpty           bool
+}
+
+func (b *builder) viewOf(key viewKey) view {
+	if known, isKnown := b.views[key]; isKnown {
+		return known
+	}
+	shape := slices.Concat(slices.Repeat(tensor.Shape{1}, key.rank-len(key.mask.Shape)), key.mask.Shape)
+	shape[key.axis] = key.length
+	v := view{seen: b.widened(key.mask, shape)}
+	shown, count := v.seen, b.sum(v.seen, key.axis)
+	if key.hasEmpty {
+		v.isEmpty = b.function("relu", b.binary("sub", b.number(1), count))
+		shown, count = b.binary("add", shown, v.isEmpty), b.binary("add", count, b.times(v.isEmpty, float64(key.length)))
+	}
+	// The guard of this function flags any other empty row.
+	const leastCount = 0.5
+	demand := &tensor.Demand{Lo: leastCount, Hi: roughSums * float64(key.length), LoProved: key.hasEmpty, HiProved: true, Error: shareError}
+	v.root = b.binary("mul", shown, b.demanded(count, demand, "sqrt", "reciprocal"))
+	v.share = b.binary("mul", v.root, v.root)
+	b.views[key] = v
+	return v
+}
+
+// maskedSoftmax keeps what is not seen out of the mean, and zeroes it before and after the exponential.
+func (b *builder) maskedSoftmax(x, mask *tensor.Value, r *rows, empty string) *tensor.Value {
+	if slices.Contains(r.ignored, true) {
+		mask = b.weigh(b.widened(mask, x.Shape), func(e int) float64 { return indicator(!r.ignored[e]) })
+	}
+	v, scores := b.viewOf(viewKey{mask, len(x.Shape), r.axis, r.length, r.hasEmpty}), b.unmask(x, r.ignored, 0)
+	mean := b.sum(b.binary("mul", scores, v.share), r.axis)
+	y := b.exponentials(b.binary("mul", b.binary("sub", scores, mean), v.seen), r, v.root)
+	shares, _ := b.sharpen(y, r, func(int) float64 { return 1 }, 1, false)
+	if r.hasEmpty && empty == "zero" {
+		return b.binary("mul", shares, b.not(v.isEmpty))
+	}
+	return shares
+}
+
+// exponentials returns exp(x / 2^k) for the k squarings that follow, times the square of any root.
+func (b *builder) exponentials(x *tensor.Value, r *rows, root *tensor.Value) *tensor.Value {
+	halvings := 0
+	for root != nil && halvings == 0 || math.Ldexp(r.reach, -r.squarings-halvings) > mostExponent {
+		halvings++
+	}
+	unit := math.Exp2(float64(-r.squarings - halvings))
+	demand := &tensor.Demand{Lo: -unit * (roomBelow*r.fall + 1), Hi: unit * (roomAbove*r.reach + 1), Error: exponentialError}
+	y := b.demanded(b.times(x, unit), demand, "exp")
+	for ; halvings > 0; halvings-- {
+		if halvings == 1 && root != nil {
+			y = b.binary("mul", y, root)
 		}
-		if y = b.binary("div", y, total); k == 0 {
-			break
+		y = b.square(y)
+	}
+	return y
+}
+
+// sharpen divides y by its weighed sum, and then squares it and divides again as often as the scores were halved. The first sum
+// is a unit times a mean of exponentials about their mean, and so never under that unit. The others lie between 1 and one over
+// the length. A factor that a whole row shares cancels in the next division, so only the last need be precise, unless the
+// sums are wanted too.
+func (b *builder) sharpen(y *tensor.Value, r *rows, weight func(int) float64, unit float64, exactly bool) (shares *tensor.Value, totals []*tensor.Value) {
+	demand := tensor.Demand{Lo: unit / roughSums, Hi: unit * roomForTotal * r.totals[r.squarings], LoProved: true}
+	for k := r.squarings; ; k-- {
+		total, own := b.sum(b.weigh(y, weight), r.axis), demand
+		if k > 0 && !exactly {
+			own.Error = roughError
+		}
+		totals, y = append(totals, total), b.binary("mul", y, b.demanded(total, &own, "reciprocal"))
+		if k == 0 {
+			return y, totals
 		}
 		y = b.binary("mul", y, y)
+		demand = tensor.Demand{Lo: 1 / roughSums / float64(r.length), Hi: roughSums, LoProved: true, HiProved: true}
 	}
-	if log {
-		return logarithms
-	}
-	return b.weigh(y, show)
 }
 
 func indicator(holds bool) float64 {

@@ -17,13 +17,15 @@ const mostMultiplications = 20e9
 
 // Bytes for each of these.
 const (
-	perWeight, perNumberOfSample = 28, 16
+	perWeight, perNumberOfSample = 12, 16
 	// An element is traced and, for fhe mode, rewritten.
 	perTraced, perRewritten = 16, 64
 	// An element of the normal form has a range, a scale, slots and so on in every later pass. A function
 	// becomes a series, a guard and two scalings.
 	perPacked, perApproximated  = 220, 260
 	perListedEntry, perDiagonal = 64, 640
+	// A term of a product of matrices is an element only while it is packed.
+	perTermOfProduct = 500
 )
 
 // Budget is the server's memory, by which the compiler's is bounded too.
@@ -70,16 +72,23 @@ func (b Budget) CheckSource(p *tensor.Program, samples int) error {
 
 // CheckNormal takes a program in normal form. It returns how many diagonals the rest of the budget holds.
 func (b Budget) CheckNormal(p *tensor.Program, samples int) (diagonals int, err error) {
+	// Tied tables are one list of weights.
+	holders := map[*float64]*tensor.Sparse{}
 	bytes := func(v *tensor.Value) float64 {
 		total := perPacked * float64(v.Shape.Size())
 		switch v.Op.(type) {
 		case *tensor.Func, *tensor.Cycle, *tensor.Step:
 			return perApproximated * float64(v.Shape.Size())
+		case *tensor.MatMul:
+			return total + perTermOfProduct*calibrate.Multiplications(v)
 		}
 		if op, ok := v.Op.(*tensor.Affine); ok {
 			for _, m := range op.Terms {
-				if total += perListedEntry * float64(len(m.Column)); m.Stencil != nil {
-					total += perWeight * float64(len(m.Stencil.Weights))
+				if total += perListedEntry * float64(len(m.Column)); m.Stencil == nil || len(m.Stencil.Weights) == 0 {
+					continue
+				}
+				if first := &m.Stencil.Weights[0]; holders[first] == nil || holders[first] == m {
+					holders[first], total = m, total+perWeight*float64(len(m.Stencil.Weights))
 				}
 			}
 		}

@@ -35,6 +35,14 @@ func (s *search) candidates(n *node, layoutOf func(*node) *layout) []*layout {
 			keep(l)
 		}
 	}
+	if n.positions != nil {
+		l := newLayout(n.positions, 1, minPeriod, s.slots)
+		if n.isRepeated {
+			l.count = powerOfTwo(l.count)
+		}
+		keep(l)
+		return layouts
+	}
 	shape := n.value.Shape
 	if n.kind == cost.Input {
 		for _, positions := range byPhase(shape, s.graph.stepsThrough(n)) {

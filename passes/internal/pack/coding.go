@@ -6,7 +6,6 @@ import (
 
 	"github.com/hecc/hecc/ir/tensor"
 	"github.com/hecc/hecc/passes/internal/calibrate"
-	"github.com/hecc/hecc/passes/internal/cost"
 	"github.com/hecc/hecc/passes/internal/sparse"
 )
 
@@ -42,9 +41,7 @@ func (g *graph) keepIdleOffStep(v *tensor.Value) {
 func (g *graph) materialise(v *tensor.Value) view {
 	w, size := g.views[v], v.Shape.Size()
 	identity := sparse.Diagonal(slices.Repeat([]float64{1}, size))
-	n := &node{kind: cost.Linear, value: v, terms: []term{{identity, w}}, bias: make([]float64, size), origin: w.origin.With(v.Origin)}
-	g.views[v] = view{node: g.add(n)}
-	return g.views[v]
+	return g.addLinear(&node{value: v, terms: []term{{identity, w}}, bias: make([]float64, size), origin: w.origin.With(v.Origin)})
 }
 
 // claim codes the view's node so that its slots are the view's elements over scale, if it is free.
@@ -70,7 +67,7 @@ func holds(v view, scale []float64) bool {
 		return false
 	}
 	const slack = 1e-12
-	for e := range v.node.size() {
+	for e := range max(v.node.size(), len(v.index)) {
 		factor, offset := v.stored(e)
 		if math.Abs(offset) > slack*math.Abs(factor) || scale != nil && math.Abs(factor-scale[e]) > slack*scale[e] {
 			return false
@@ -87,11 +84,41 @@ func (g *graph) naturalScale(v *tensor.Value) []float64 {
 		// Zeros and ones stay so through any number of products.
 		return slices.Repeat([]float64{1}, v.Shape.Size())
 	}
-	scale := expand(calibrate.ByChannel(v.Shape, calibrate.Magnitudes(v.Range), floor), v.Shape.Size())
+	channels := v.Shape
+	if g.squarings[v] > 1 {
+		// Each squaring would square the ratio between two channels' scales.
+		channels = nil
+	}
+	scale := expand(calibrate.ByChannel(channels, calibrate.Magnitudes(v.Range), floor), v.Shape.Size())
 	for e := range scale {
 		scale[e] /= largestSlot
 	}
 	return scale
+}
+
+// countSquarings returns how often, at most, each value's slots are squared before a map or a series gives them a new scale.
+func countSquarings(p *tensor.Program) map[*tensor.Value]int {
+	counts := map[*tensor.Value]int{}
+	for _, v := range slices.Backward(p.Values) {
+		count := counts[v]
+		switch op := v.Op.(type) {
+		case *tensor.Binary:
+			if v.Args[0] == v.Args[1] {
+				count++
+			}
+		case *tensor.Affine:
+			if len(op.Terms) > 1 || !sparse.Picks(op.Terms[0]) {
+				continue
+			}
+		case *tensor.Reshape, *tensor.Gather:
+		default:
+			continue
+		}
+		for _, arg := range v.Args {
+			counts[arg] = max(counts[arg], count)
+		}
+	}
+	return counts
 }
 
 func (g *graph) settle(n *node) {

@@ -50,13 +50,14 @@ func (g *graph) outline(packings []*packing) []cost.Op {
 		}
 		ops[i] = op
 	}
+	cost.MarkStreamed(ops)
 	return ops
 }
 
 // gain returns the error at the outputs that unit noise in the node's slots causes.
 func (g *graph) gain(n *node) float64 {
 	squared := 0.0
-	for e, sensitivity := range g.Sensitivity[n.value] {
+	for e, sensitivity := range n.sensitivity {
 		squared += sensitivity * n.scale[e] * n.scale[e]
 	}
 	return math.Sqrt(squared)

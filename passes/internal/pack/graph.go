@@ -33,8 +33,13 @@ type node struct {
 	bias  []float64
 	args  []*node
 	// class leads to the earliest of the nodes that must have the same layout as this one.
-	class    *node
-	isResult bool
+	class *node
+	// positions, if a class's leader has them, is its layout. isRepeated says that another class is multiplied by whole copies of it.
+	positions  []int32
+	isRepeated bool
+	// sensitivity is that of the node's value.
+	sensitivity []float64
+	isResult    bool
 	// guardWeight, unless it is 0, is that with which the slots are added up into the fuse. isFuse marks all that serves only that.
 	guardWeight float64
 	isFuse      bool
@@ -76,10 +81,12 @@ func (n *node) sources() []*node {
 // graph is a program as the nodes that it holds in ciphertexts, inputs first.
 type graph struct {
 	*approximate.Result
-	options Options
-	nodes   []*node
-	views   map[*tensor.Value]view
-	results []result
+	options   Options
+	nodes     []*node
+	views     map[*tensor.Value]view
+	seats     seating
+	squarings map[*tensor.Value]int
+	results   []result
 }
 
 // result is a tensor that the server returns: the slots that a view picks, scaled and shifted.
@@ -90,9 +97,10 @@ type result struct {
 }
 
 func buildGraph(ctx context.Context, approximated *approximate.Result, options Options) (*graph, error) {
-	g := &graph{Result: approximated, options: options, views: map[*tensor.Value]view{}}
+	g := &graph{Result: approximated, options: options, views: map[*tensor.Value]view{}, seats: seat(approximated.Program)}
+	g.squarings = countSquarings(g.Program)
 	for i, input := range domain.Sent(g.Program) {
-		n := g.add(&node{kind: cost.Input, value: input})
+		n := g.add(&node{kind: cost.Input, value: input, positions: g.seats.positions[input]})
 		n.scale, n.shift = expand(options.Encrypted[i].Scale, n.size()), expand(options.Encrypted[i].Shift, n.size())
 		g.views[input] = view{node: n}
 	}
@@ -115,6 +123,7 @@ func buildGraph(ctx context.Context, approximated *approximate.Result, options O
 	for _, n := range g.nodes {
 		g.settle(n)
 	}
+	g.liftSeries()
 	if g.IsExact {
 		g.setSways()
 	}
@@ -136,9 +145,18 @@ func needed(p *tensor.Program, results []*tensor.Value) []*tensor.Value {
 }
 
 func (g *graph) add(n *node) *node {
-	n.place = len(g.nodes)
+	if n.place = len(g.nodes); n.sensitivity == nil {
+		n.sensitivity = g.Sensitivity[n.value]
+	}
 	g.nodes = append(g.nodes, n)
 	return n
+}
+
+// addLinear makes a map the one that holds its value.
+func (g *graph) addLinear(n *node) view {
+	n.kind, n.positions = cost.Linear, g.seats.positions[n.value]
+	g.views[n.value] = view{node: g.add(n)}
+	return g.views[n.value]
 }
 
 func (g *graph) lower(v *tensor.Value) error {
@@ -156,7 +174,7 @@ func (g *graph) lower(v *tensor.Value) error {
 		if g.lowerSum(v, op) {
 			break
 		}
-		n := &node{kind: cost.Linear, value: v, bias: op.Bias, origin: v.Origin}
+		n := &node{value: v, bias: op.Bias, origin: v.Origin}
 		for k, m := range op.Terms {
 			if m.Stencil != nil && !g.views[v.Args[k]].picksNoneTwice() {
 				// A slot can stand for only one of a stencil's columns.
@@ -164,7 +182,9 @@ func (g *graph) lower(v *tensor.Value) error {
 			}
 			n.terms = append(n.terms, term{m, g.views[v.Args[k]]})
 		}
-		g.views[v] = view{node: g.add(n)}
+		g.addLinear(n)
+	case *tensor.MatMul:
+		g.lowerMatMul(v)
 	case *tensor.Chebyshev:
 		g.lowerSeries(v, op)
 	case *tensor.Sine:

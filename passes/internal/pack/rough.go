@@ -26,6 +26,7 @@ func (g *graph) roughOutline(logN int) (ops []cost.Op, values []*tensor.Value) {
 		}
 		values = append(values, n.value)
 	}
+	cost.MarkStreamed(ops)
 	return ops, values
 }
 

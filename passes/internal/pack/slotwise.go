@@ -9,18 +9,76 @@ import (
 	"github.com/hecc/hecc/passes/internal/sparse"
 )
 
-// addSlotwise adds a node that works slot by slot, and so shares one layout with its arguments.
+// addSlotwise adds a node that works slot by slot, and so shares one layout with its arguments, but for any that is repeated.
 func (g *graph) addSlotwise(n *node) {
-	n.class = n.args[0].leader()
 	for _, arg := range n.args {
-		arg.pinned = true
-		if other := arg.leader(); other.place < n.class.place {
-			n.class.class, n.class = other, other
+		if arg.pinned = true; arg.size() < n.size() {
+			arg.leader().isRepeated = true
+		} else if other := arg.leader(); n.class == nil {
+			n.class = other
 		} else if other != n.class {
-			other.class = n.class
+			if other.place < n.class.place {
+				other, n.class = n.class, other
+			}
+			other.class, n.class.isRepeated = n.class, n.class.isRepeated || other.isRepeated
+			if n.class.positions == nil {
+				n.class.positions = other.positions
+			}
 		}
 	}
 	g.views[n.value] = view{node: g.add(n)}
+}
+
+// clash reports whether two nodes are seated differently, and so cannot share a layout.
+func clash(a, b *node) bool {
+	a, b = a.leader(), b.leader()
+	return a.positions != nil && b.positions != nil && !slices.Equal(a.positions, b.positions)
+}
+
+// isPeriodic reports whether the copies that a view makes of its node's elements are where that node's own repeats would be, beside
+// the elements of another. That one must keep the product's idle slots at zero.
+func (v view) isPeriodic(beside *node) bool {
+	own, others := v.node.leader().positions, beside.leader().positions
+	if len(v.index) <= v.node.size() || own == nil || others == nil || v.node.scale == nil {
+		return false
+	}
+	frame := int32(powerOfTwo(int(slices.Max(own)) + 1))
+	for e, from := range v.index {
+		if others[e]%frame != own[from] {
+			return false
+		}
+	}
+	return (beside.idle == 0 || powerOfTwo(int(slices.Max(others))+1) == len(others)) && holds(v, nil)
+}
+
+// factorsOf returns the nodes whose slots a product multiplies.
+func (g *graph) factorsOf(v *tensor.Value) []*node {
+	factors, first := make([]*node, 2), 0
+	if w := g.views[v.Args[0]]; len(w.index) > w.node.size() {
+		first = 1
+	}
+	own, other := v.Args[first], v.Args[1-first]
+	factors[first] = g.holdUnshifted(own)
+	if w := g.views[other]; len(w.index) > w.node.size() && w.node.leader().positions != nil {
+		if g.settle(w.node); !w.isPeriodic(factors[first]) && w.isPeriodic(&node{positions: factors[first].leader().positions}) {
+			// A map clears the idle slots for less than it would take to make the copies.
+			positions := factors[first].leader().positions
+			g.materialise(own).node.positions = positions
+			factors[first] = g.holdUnshifted(own)
+		}
+		if w.isPeriodic(factors[first]) {
+			factors[1-first] = w.node
+			return factors
+		}
+	}
+	if factors[1-first] = g.holdUnshifted(other); clash(factors[0], factors[1]) {
+		if factors[1-first].kind != cost.Linear || factors[1-first].pinned {
+			g.materialise(other)
+		}
+		g.views[other].node.positions = factors[first].leader().positions
+		factors[1-first] = g.holdUnshifted(other)
+	}
+	return factors
 }
 
 func slotwise(kind cost.Kind, v *tensor.Value, args ...*node) *node {
@@ -86,10 +144,7 @@ func (n *node) setCoding(scale, shift float64) {
 }
 
 func (g *graph) lowerProduct(v *tensor.Value) {
-	n := slotwise(cost.Product, v)
-	for _, arg := range v.Args {
-		n.args = append(n.args, g.holdUnshifted(arg))
-	}
+	n := slotwise(cost.Product, v, g.factorsOf(v)...)
 	code := func() {
 		for e := range n.scale {
 			a, _ := g.views[v.Args[0]].stored(e)
@@ -120,7 +175,7 @@ func (g *graph) lowerSum(v *tensor.Value, op *tensor.Affine) bool {
 	}
 	a := g.views[v.Args[0]].pick(op.Terms[0].Column, op.Terms[0].Weight, op.Bias, nil)
 	b := g.views[v.Args[1]].pick(op.Terms[1].Column, op.Terms[1].Weight, make([]float64, len(op.Bias)), nil)
-	if a.index != nil || b.index != nil || a.node == b.node || !b.matchScale(a) && !a.matchScale(b) {
+	if a.index != nil || b.index != nil || a.node == b.node || clash(a.node, b.node) || !b.matchScale(a) && !a.matchScale(b) {
 		return false
 	}
 	n := slotwise(cost.Sum, v, a.node, b.node)

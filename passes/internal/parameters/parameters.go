@@ -7,6 +7,7 @@ import (
 	"math"
 	"math/bits"
 	"slices"
+	"sync"
 
 	"github.com/hecc/hecc/passes/internal/bootstrap"
 	"github.com/hecc/hecc/passes/internal/cost"
@@ -240,10 +241,31 @@ func hidesSparseSecret(p runtime.ParametersLiteral) bool {
 	return p.Bootstrap == nil || size <= runtime.MaxSparseLogQP(p.LogN)
 }
 
+// shapes remembers fastestSpecial, which each of a compile's many plans asks for the same chains.
+var shapes sync.Map
+
 // fastestShapes gives each level the number of special primes, of so many bits, with which it switches keys fastest within its room.
 // The special modulus must not be much less than a prime, or the switch's noise would swamp the rest. It returns nil if
 // some level has no room for that.
 func fastestShapes(p runtime.ParametersLiteral, rooms []int, bits int) *cost.Chain {
+	key := fmt.Sprint(p.LogN, p.Q, p.P)
+	if b := p.Bootstrap; b != nil {
+		key += fmt.Sprint(b.Periods, b.ToSlots, b.Radix)
+	}
+	known, isKnown := shapes.Load(key)
+	if !isKnown {
+		known = fastestSpecial(p, rooms, bits)
+		shapes.Store(key, known)
+	}
+	special := known.([]int)
+	if slices.Contains(special, 0) {
+		return nil
+	}
+	p.P, p.Special = p.P[:slices.Max(special)], slices.Clone(special)
+	return cost.NewChain(p)
+}
+
+func fastestSpecial(p runtime.ParametersLiteral, rooms []int, bits int) []int {
 	special, fastest := make([]int, len(p.Q)), slices.Repeat([]float64{math.Inf(1)}, len(p.Q))
 	modulus := 1.0
 	for count := 1; count <= len(p.P); count++ {
@@ -256,9 +278,5 @@ func fastestShapes(p runtime.ParametersLiteral, rooms []int, bits int) *cost.Cha
 			}
 		}
 	}
-	if slices.Contains(special, 0) {
-		return nil
-	}
-	p.P, p.Special = p.P[:slices.Max(special)], special
-	return cost.NewChain(p)
+	return special
 }

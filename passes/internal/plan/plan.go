@@ -23,6 +23,8 @@ const (
 	nearMiss = 8
 	// mostRefined is how many of the cheapest plans are placed again, with care and by their own chains' prices.
 	mostRefined = 5
+	// The cheapest is quietened so often, each time with up to quietReach lengths of chain.
+	mostQuietened, quietReach = 3, 4
 )
 
 // Plan is a way to run a program in one ring.
@@ -59,16 +61,20 @@ func choose(ctx context.Context, ops []cost.Op, logN int, budget float64, bootst
 	straight, _, err := place.Search(ctx, ops, place.Rules{Top: math.MaxInt32, Price: cost.RoughPrice})
 	limit := maxTop
 	if err == nil && straight != nil {
-		limit = min(limit, cost.Top(place.Expand(ops, straight).Ops))
-		_, _, err = p.try(ctx, straight)
+		placed := place.Expand(ops, straight)
+		limit = min(limit, cost.Top(placed.Ops))
+		_, _, err = p.try(ctx, straight, placed)
 	}
 	for _, way := range waysFor(ops, budget) {
 		if way.isLastResort && len(p.plans) > 0 {
 			continue
 		}
 		for reserve := 1; err == nil && reserve <= maxReserve && bootstraps; reserve++ {
-			err = p.tryBootstraps(ctx, reserve, limit, way)
+			err = p.tryBootstraps(ctx, reserve, reserve+1, limit, way)
 		}
+	}
+	if err == nil {
+		err = p.quieten(ctx, limit)
 	}
 	if err == nil {
 		err = p.refine(ctx)
@@ -79,9 +85,9 @@ func choose(ctx context.Context, ops []cost.Op, logN int, budget float64, bootst
 	return p.best(), p.leastNoise, nil
 }
 
-// tryBootstraps tries every length of chain under a limit, with bootstraps that take their argument at one level.
-func (p *planner) tryBootstraps(ctx context.Context, reserve, limit int, way way) error {
-	for top := reserve + 1; top < limit; top++ {
+// tryBootstraps tries every length of chain from least up to a limit, with bootstraps that take their argument at one level.
+func (p *planner) tryBootstraps(ctx context.Context, reserve, least, limit int, way way) error {
+	for top := least; top < limit; top++ {
 		// The chain is not known until the levels are, so the first placement goes by rough prices.
 		choices, _, err := place.Search(ctx, p.ops, place.Rules{Top: top, Above: cost.OwnLevels, Reserve: reserve, Price: way.price, IsHasty: true})
 		if err != nil {
@@ -90,10 +96,11 @@ func (p *planner) tryBootstraps(ctx context.Context, reserve, limit int, way way
 		if choices == nil || p.wasTried(choices) {
 			continue
 		}
-		if !slices.ContainsFunc(place.Expand(p.ops, choices).Ops, func(op cost.Op) bool { return op.Kind.Bootstraps() }) {
+		placed := place.Expand(p.ops, choices)
+		if !slices.ContainsFunc(placed.Ops, func(op cost.Op) bool { return op.Kind.Bootstraps() }) {
 			return nil
 		}
-		plan, noise, err := p.try(ctx, choices)
+		plan, noise, err := p.try(ctx, choices, placed)
 		// More levels leave less room for precision, unless they spare a bootstrap that needs more.
 		if err != nil || noise > nearMiss*p.budget && !way.sparesPrecision {
 			return err
@@ -101,6 +108,28 @@ func (p *planner) tryBootstraps(ctx context.Context, reserve, limit int, way way
 		if plan != nil {
 			plan.refinement = &place.Rules{Top: cost.Top(plan.Ops), Above: cost.OwnLevels, Reserve: reserve, Price: way.refined(plan.Chain)}
 		}
+	}
+	return nil
+}
+
+// quieten moves the noisiest bootstraps of the cheapest plan, which may leave room for more levels, for as long as that pays.
+func (p *planner) quieten(ctx context.Context, limit int) error {
+	var last *Plan
+	for range mostQuietened {
+		if len(p.plans) == 0 {
+			break
+		}
+		best := slices.MinFunc(p.plans, byPrice)
+		if best == last {
+			break
+		}
+		top := cost.Top(best.Ops)
+		for _, way := range quieter(best.Ops) {
+			if err := p.tryBootstraps(ctx, best.Chain.Parameters.Bootstrap.Reserve, top, min(top+quietReach, limit), way); err != nil {
+				return err
+			}
+		}
+		last = best
 	}
 	return nil
 }
@@ -113,7 +142,7 @@ func (p *planner) refine(ctx context.Context) error {
 		}
 		refined, _, err := place.Search(ctx, p.ops, *plan.refinement)
 		if err == nil && refined != nil && !p.wasTried(refined) {
-			_, _, err = p.try(ctx, refined)
+			_, _, err = p.try(ctx, refined, place.Expand(p.ops, refined))
 		}
 		if err != nil {
 			return err
@@ -150,8 +179,7 @@ func (p *Plan) Bootstraps() (count int) {
 }
 
 // try returns the plan for a placement, if it has one, and the least noise that it can have.
-func (p *planner) try(ctx context.Context, choices []place.Choice) (*Plan, float64, error) {
-	placed := place.Expand(p.ops, choices)
+func (p *planner) try(ctx context.Context, choices []place.Choice, placed *place.Placed) (*Plan, float64, error) {
 	p.tried = append(p.tried, choices)
 	choice, noise, err := p.chooser.Choose(ctx, placed.Ops, p.budget)
 	if p.leastNoise = min(p.leastNoise, noise); choice == nil {

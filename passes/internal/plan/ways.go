@@ -58,3 +58,29 @@ func waysFor(ops []cost.Op, budget float64) []way {
 	fewest.isLastResort, fewest.sparesPrecision = cost.IsExact(ops), true
 	return []way{onlySines, fewest, quietest}
 }
+
+// quieter returns ways that shun the bootstraps that are noisier than most of a plan's. Each bit of precision that they need
+// costs every one about a tenth of its time, which makes a mean variance worth about a tenth of a bootstrap, and more where that
+// bit makes room for a level.
+func quieter(ops []cost.Op) (ways []way) {
+	const leastBootstraps = 8
+	variance := func(op cost.Op) float64 { return math.Pow(op.Gain*op.Bound(), 2) }
+	total, count := 0.0, 0.0
+	for _, op := range ops {
+		if op.Kind == cost.Bootstrap {
+			total, count = total+variance(op), count+1
+		}
+	}
+	if count < leastBootstraps || total == 0 {
+		return nil
+	}
+	for _, perMean := range []float64{0.1, 1} {
+		ways = append(ways, way{sparesPrecision: true, dearness: func(op cost.Op) float64 {
+			if op.Kind != cost.Bootstrap {
+				return 1
+			}
+			return 1 + perMean*variance(op)/(total/count)
+		}})
+	}
+	return ways
+}

@@ -89,10 +89,11 @@ func (l *lowerer) product(a, b operand) operand {
 }
 
 // spreadFirst saves the level of repeating a function of some sums, such as a reciprocal, for the
-// elements that were summed: the map that adds them up writes the copies, and the function follows.
+// elements that were summed: the map that adds them up writes the copies, and the function follows. A layout by token
+// repeats them for nothing.
 func (l *lowerer) spreadFirst(o operand) operand {
 	sums, size := o.base.affine(), o.shape.Size()
-	if o.function.isAffine() || sums == nil || size <= o.base.shape.Size() || !o.covers() ||
+	if l.attends || o.function.isAffine() || sums == nil || size <= o.base.shape.Size() || !o.covers() ||
 		size > sums.Terms[0].Columns || size*sparse.LongestRow(sums.Terms...) > smallProduct {
 		return o
 	}

@@ -15,7 +15,7 @@ type node struct {
 	id    int
 	op    tensor.Op
 	shape tensor.Shape
-	// args are plain views. Only those of a mul rearrange anything.
+	// args are plain views. Only those of a product rearrange anything.
 	args  []operand
 	trail *trail
 	// heavy says that the node is, or only scales and adds to, a map that mixes elements.
@@ -106,7 +106,7 @@ func (n *node) equals(other *node) bool {
 	switch a := n.op.(type) {
 	case *tensor.Func:
 		b, ok := other.op.(*tensor.Func)
-		return ok && a.Expr == b.Expr
+		return ok && a.Expr == b.Expr && a.Demand == b.Demand
 	case *tensor.Affine:
 		b := other.affine()
 		return b != nil && slices.Equal(a.Bias, b.Bias) && slices.EqualFunc(a.Terms, b.Terms, sparse.Equal)

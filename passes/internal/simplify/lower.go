@@ -20,6 +20,8 @@ type lowerer struct {
 	refusals refusals
 	// current is the origin of the value that is being lowered.
 	current *trail
+	// attends says that the program multiplies matrices of tokens, and is laid out by token.
+	attends bool
 }
 
 func newLowerer() *lowerer {
@@ -112,10 +114,16 @@ func (l *lowerer) lower(op tensor.Op, shape tensor.Shape, args ...operand) opera
 	case *tensor.Conv:
 		return l.contract(convolution(op, args[0].shape, args[1].shape, shape), shape, args[0], args[1])
 	case *tensor.MatMul:
+		if l.attends && !args[0].isConstant() && !args[1].isConstant() && hasTokens(args[0].shape, shape) {
+			return l.keepProduct(shape, args[0], args[1])
+		}
 		return l.contract(matrixProduct(args[0].shape, args[1].shape, shape), shape, args[0], args[1])
 	case *tensor.Unary:
 		return l.withFunction(args[0], l.terms.unary(op.Name, args[0].function))
 	case *tensor.Func:
+		if op.Demand != nil {
+			return l.opaque(op, args[0])
+		}
 		return l.withFunction(args[0], l.terms.compose(op.Expr, args[0].function))
 	case *tensor.Binary:
 		return l.lowerBinary(op.Name, shape, args[0], args[1])
@@ -139,7 +147,7 @@ func (l *lowerer) lower(op tensor.Op, shape tensor.Shape, args ...operand) opera
 			summands[k] = summand{sparse.Share(op.Terms[k]), arg}
 		}
 		return l.affine(shape, slices.Clone(op.Bias), summands, l.current)
-	case *tensor.Softmax, *tensor.Normalize, *tensor.ArgMax, *tensor.Pairwise, *tensor.Lookup, *tensor.Chebyshev, *tensor.Sine, *tensor.Top, *tensor.Positive:
+	case *tensor.Softmax, *tensor.MaskedSoftmax, *tensor.Normalize, *tensor.ArgMax, *tensor.Pairwise, *tensor.Lookup, *tensor.Chebyshev, *tensor.Sine, *tensor.Top, *tensor.Positive:
 	// The survey has refused these.
 	case *tensor.Input, *tensor.Const, *tensor.Bits, *tensor.Embed, *tensor.Recode, *tensor.OneHot, *tensor.Host:
 		// These have no arguments, have been encoded, or come only from the other mode.

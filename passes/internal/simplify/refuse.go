@@ -3,7 +3,9 @@ package simplify
 import (
 	"errors"
 	"fmt"
+	"slices"
 
+	"github.com/hecc/hecc/internal/lineage"
 	"github.com/hecc/hecc/ir"
 	"github.com/hecc/hecc/ir/tensor"
 	"github.com/hecc/hecc/runtime/hint"
@@ -67,7 +69,7 @@ func (r *refusals) err() error {
 	return errors.Join(errs...)
 }
 
-// survey refuses the operations that have no encrypted form.
+// survey refuses the operations that have no encrypted form, and looks for attention.
 func (l *lowerer) survey(body *tensor.Program) {
 	encrypted := map[*tensor.Value]bool{}
 	for _, v := range body.Values {
@@ -78,12 +80,17 @@ func (l *lowerer) survey(body *tensor.Program) {
 		if why, refused := unsupported(v.Op); refused && encrypted[v] {
 			l.refusals.add(why, v.Origin)
 		}
+		if _, ok := v.Op.(*tensor.MatMul); ok && encrypted[v.Args[0]] && encrypted[v.Args[1]] && hasTokens(v.Args[0].Shape, v.Shape) {
+			l.attends = true
+		}
 	}
+	// The bounds on the noise of exact tables follow only maps and products of elements.
+	l.attends = l.attends && !slices.ContainsFunc(body.Values, lineage.Is[*tensor.Cycle])
 }
 
 func unsupported(op tensor.Op) (reason, bool) {
 	switch op.(type) {
-	case *tensor.Softmax, *tensor.Normalize:
+	case *tensor.Softmax, *tensor.MaskedSoftmax, *tensor.Normalize:
 		return innerSoftmax, true
 	case *tensor.ArgMax, *tensor.Pairwise, *tensor.Top, *tensor.Positive:
 		return innerArgMax, true

@@ -8,7 +8,8 @@
 //   - Func, Cycle, Step and Guard;
 //   - Code, of inputs, and Leaves, of inputs and codes;
 //   - mul, of two values of one shape;
-//   - views (Reshape, or a Gather of one argument without zeros), as an operand of mul or at the
+//   - MatMul, of two stacks of as many matrices;
+//   - views (Reshape, or a Gather of one argument without zeros), as an operand of those two or at the
 //     start of a tail. A view that starts a tail shows every element of its argument.
 //
 // No tail starts at an input.

@@ -83,6 +83,9 @@ func (s *splitter) view(x *tensor.Value, shape tensor.Shape, index []int32) *ten
 }
 
 func (s *splitter) rearrange(weights []float64, shape tensor.Shape, axes []int) []float64 {
+	if slices.IsSorted(axes) {
+		return weights
+	}
 	key := arrangement{&weights[0], fmt.Sprint(shape, axes)}
 	if s.rearranged[key] == nil {
 		s.rearranged[key] = make([]float64, len(weights))

@@ -82,7 +82,7 @@ func lowerInEnclave(v *tensor.Value, keep func(assisted.Constant) int) (assisted
 		// The plan has these as steps of their own.
 	case *tensor.Recode, *tensor.OneHot:
 		// These have been spelled out.
-	case *tensor.Func, *tensor.Chebyshev, *tensor.Sine, *tensor.Cycle, *tensor.Step, *tensor.Guard,
+	case *tensor.Func, *tensor.Chebyshev, *tensor.Sine, *tensor.Cycle, *tensor.Step, *tensor.Guard, *tensor.MaskedSoftmax,
 		*tensor.Bits, *tensor.Code, *tensor.Positive, *tensor.Top:
 		// Only the passes of the other mode make these.
 	}

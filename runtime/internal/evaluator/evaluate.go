@@ -19,9 +19,10 @@ const maxThreads = 1024
 
 // Options tune one evaluation, as runtime.Options explains.
 type Options struct {
-	Threads int
-	Stages  func(stage string, took time.Duration)
-	Usage   *Usage
+	Threads  int
+	Stages   func(stage string, took time.Duration)
+	Usage    *Usage
+	Progress func(part string, done float64)
 }
 
 // Evaluate runs a circuit on a request and returns the response. It changes none of its arguments,
@@ -39,7 +40,7 @@ func Evaluate(ctx context.Context, p *program.Program, c Circuit, w *Weights, k 
 	}
 	evaluator, done := newEngine(p, w, k, threads, o.Usage)
 	defer done()
-	e := &Evaluator{ctx: ctx, weights: w.Encoded, stages: o.Stages, timings: timings.From(ctx), usage: o.Usage, engine: evaluator}
+	e := &Evaluator{ctx: ctx, weights: w.Encoded, stages: o.Stages, progress: o.Progress, timings: timings.From(ctx), usage: o.Usage, engine: evaluator}
 	in := make([]*Value, len(request.Tensors))
 	for i, tensor := range request.Tensors {
 		in[i] = &Value{evaluator: e, ciphertexts: tensor, borrowed: true}

@@ -32,13 +32,14 @@ func (v *Value) level() int { return v.ciphertexts[0].Level() }
 // changes its arguments. After the first error every operation returns nil at once, and Evaluate
 // returns that error, so a circuit checks nothing.
 type Evaluator struct {
-	ctx     context.Context
-	weights *weights.Encoded
-	usage   *Usage
-	engine  *engine.Evaluator
-	stages  func(stage string, took time.Duration)
-	timings *timings.Recorder
-	err     error
+	ctx      context.Context
+	weights  *weights.Encoded
+	usage    *Usage
+	engine   *engine.Evaluator
+	stages   func(stage string, took time.Duration)
+	progress func(part string, done float64)
+	timings  *timings.Recorder
+	err      error
 }
 
 func (e *Evaluator) invalid(format string, args ...any) {
@@ -81,6 +82,13 @@ func (e *Evaluator) each(x *Value, f func(i int, ct *engine.Ciphertext) (*engine
 // Layer says that the operations up to its next call compute the named part of the model. It only
 // labels the timings that a server reports.
 func (e *Evaluator) Layer(name string) { e.timings.Layer(name) }
+
+// Reach says that the evaluation has come to a part of the model, after about that share of its time.
+func (e *Evaluator) Reach(part string, done float64) {
+	if e.progress != nil && e.err == nil {
+		e.progress(part, done)
+	}
+}
 
 // Linear applies the LinearMap that is the given constant to the ciphertexts of all the arguments.
 func (e *Evaluator) Linear(constant int, args ...*Value) *Value {
@@ -130,31 +138,31 @@ func (e *Evaluator) Polynomial(constant int, x *Value) *Value {
 	})
 }
 
-func (e *Evaluator) readyPair(op string, a, b *Value) bool {
-	if e.ready(op, a, b) && len(a.ciphertexts) != len(b.ciphertexts) {
-		e.invalid("%s uses values of %d and %d ciphertexts", op, len(a.ciphertexts), len(b.ciphertexts))
-	}
-	return e.err == nil
-}
-
-// Mul multiplies two values slot by slot. The product is one level lower.
+// Mul multiplies two values slot by slot. The one with fewer ciphertexts starts again when they run out. The product is
+// one level lower.
 func (e *Evaluator) Mul(a, b *Value) *Value {
-	if !e.readyPair("Mul", a, b) {
+	if !e.ready("Mul", a, b) {
 		return nil
+	}
+	if len(a.ciphertexts) < len(b.ciphertexts) {
+		a, b = b, a
 	}
 	defer e.timings.Operation("mul")()
 	if a.level() == 0 {
 		e.invalid("Mul has no level left")
 	}
 	return e.each(a, func(i int, ct *engine.Ciphertext) (*engine.Ciphertext, error) {
-		return e.engine.Mul(ct, b.ciphertexts[i])
+		return e.engine.Mul(ct, b.ciphertexts[i%len(b.ciphertexts)])
 	})
 }
 
 // Add adds two values slot by slot.
 func (e *Evaluator) Add(a, b *Value) *Value {
-	if !e.readyPair("Add", a, b) {
+	if !e.ready("Add", a, b) {
 		return nil
+	}
+	if len(a.ciphertexts) != len(b.ciphertexts) {
+		e.invalid("Add uses values of %d and %d ciphertexts", len(a.ciphertexts), len(b.ciphertexts))
 	}
 	defer e.timings.Operation("add")()
 	return e.each(a, func(i int, ct *engine.Ciphertext) (*engine.Ciphertext, error) {

@@ -22,7 +22,11 @@ type Options struct {
 
 // FHE evaluates the samples in that mode, and draws up the ledger.
 func FHE(ctx context.Context, program *compiler.Program, o Options) (*Ledger, error) {
-	return draw(ctx, program, o, (*Ledger).auditFHE, &spool{room: mostHeld})
+	ledger, err := draw(ctx, program, o, (*Ledger).auditFHE, &spool{room: mostHeld})
+	if err == nil {
+		ledger.sum(program.CompactIR())
+	}
+	return ledger, err
 }
 
 // Assisted is FHE for the other mode.

@@ -19,6 +19,9 @@ type Ledger struct {
 	Flagged []int    `json:"flagged"`
 	Layers  []*Layer `json:"layers"`
 	Outputs []Output `json:"outputs"`
+	// In fhe mode, ByLayer sums those by the model's own layers, and ByStage gives the seconds of each stage of all bootstraps.
+	ByLayer []Sum              `json:"by_layer,omitempty"`
+	ByStage map[string]float64 `json:"by_bootstrap_stage,omitempty"`
 	// Error is that of the worst float output.
 	Error   float64 `json:"error"`
 	Passed  bool    `json:"passed"`

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/schollz/progressbar/v3"
+	"github.com/hecc/hecc/runtime/eta"
 	"golang.org/x/term"
 )
 
@@ -28,6 +29,7 @@ type Display struct {
 	label       string
 	done, total int64
 	began       time.Time
+	mark        eta.Mark
 	bar         *progressbar.ProgressBar
 }
 
@@ -67,7 +69,7 @@ func (d *Display) Step(label string, total int64) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	d.erase()
-	d.label, d.done, d.total, d.began = label, 0, total, time.Now()
+	d.label, d.done, d.total, d.began, d.mark = label, 0, total, time.Now(), eta.Mark{}
 }
 
 // Add counts units of work as done.
@@ -75,6 +77,13 @@ func (d *Display) Add(n int64) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	d.done += n
+}
+
+// Reach names the part that the step has come to, with that share of it done.
+func (d *Display) Reach(part string, done float64) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.mark = eta.Mark{Part: part, After: time.Since(d.began), Done: done}
 }
 
 // Say prints a message that stays.
@@ -99,7 +108,7 @@ func (d *Display) draw() {
 	if d.label == "" {
 		return
 	}
-	status := fmt.Sprintf("%s (%v)", d.label, time.Since(d.began).Round(time.Second))
+	status := fmt.Sprintf("%s (%v)%s", d.label, time.Since(d.began).Round(time.Second), d.mark.At(time.Since(d.began)))
 	switch {
 	case d.terminal:
 		if d.bar == nil {
@@ -113,7 +122,7 @@ func (d *Display) draw() {
 		}
 		_ = d.bar.Set64(min(d.done, d.total))
 		d.bar.Describe(status)
-	case d.total > 0:
+	case d.total > 0 && d.mark.Part == "":
 		fmt.Fprintf(d.w, "hecc: %s, %d%%\n", status, min(100*d.done/d.total, 100))
 	default:
 		fmt.Fprintln(d.w, "hecc:", status)

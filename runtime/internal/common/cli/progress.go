@@ -6,12 +6,17 @@ import (
 	"os"
 	"sync/atomic"
 	"time"
+
+	"github.com/hecc/hecc/runtime/eta"
 )
 
 // Progress shows how far a long step has come. A step that ends within one tick prints nothing.
 type Progress struct {
 	done          atomic.Int64
 	stop, stopped chan struct{}
+	start         time.Time
+	total         int64
+	mark          atomic.Pointer[eta.Mark]
 }
 
 // StartProgress begins a step that does total units of work, or an unknown amount if total is 0.
@@ -26,8 +31,8 @@ func StartProgress(w io.Writer, label string, total int64) *Progress {
 }
 
 func startProgress(w io.Writer, label string, total int64, tick time.Duration, terminal bool) *Progress {
-	p := &Progress{stop: make(chan struct{}), stopped: make(chan struct{})}
-	start, ticker := time.Now(), time.NewTicker(tick)
+	p := &Progress{stop: make(chan struct{}), stopped: make(chan struct{}), start: time.Now(), total: total}
+	ticker := time.NewTicker(tick)
 	go func() {
 		defer close(p.stopped)
 		defer ticker.Stop()
@@ -41,8 +46,10 @@ func startProgress(w io.Writer, label string, total int64, tick time.Duration, t
 				return
 			case <-ticker.C:
 			}
-			line := fmt.Sprintf("%s: %v", label, time.Since(start).Round(time.Second))
-			if total > 0 {
+			line := fmt.Sprintf("%s: %v", label, time.Since(p.start).Round(time.Second))
+			if mark := p.mark.Load(); mark != nil {
+				line += mark.At(time.Since(p.start))
+			} else if total > 0 {
 				line += fmt.Sprintf(", %d%%", min(100*p.done.Load()/total, 100))
 			}
 			if terminal {
@@ -58,6 +65,15 @@ func startProgress(w io.Writer, label string, total int64, tick time.Duration, t
 
 // Add counts units of work as done.
 func (p *Progress) Add(n int64) { p.done.Add(n) }
+
+// Reach names the part that the step has come to, with so many units done beyond those that were added.
+func (p *Progress) Reach(part string, units float64) {
+	mark := &eta.Mark{Part: part, After: time.Since(p.start)}
+	if p.total > 0 {
+		mark.Done = (float64(p.done.Load()) + units) / float64(p.total)
+	}
+	p.mark.Store(mark)
+}
 
 // Write counts bytes as units of work, for use with io.TeeReader and io.MultiWriter.
 func (p *Progress) Write(b []byte) (int, error) {

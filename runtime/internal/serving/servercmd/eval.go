@@ -116,8 +116,10 @@ func (c *eval) run(s cli.Streams) error {
 	start, evaluated := time.Now(), 0
 	progress := cli.StartProgress(s.Stderr, "evaluating", cli.Size(input))
 	err = c.respond(requests, c.program.NewMessageWriter(output), func(request *runtime.Message) (*runtime.Message, error) {
-		response, err := c.program.Evaluate(ctx, c.circuit, weights, keys, request, runtime.Options{Threads: c.threads})
-		progress.Add(position.take())
+		size := position.take()
+		reach := func(part string, done float64) { progress.Reach(part, done*float64(size)) }
+		response, err := c.program.Evaluate(ctx, c.circuit, weights, keys, request, runtime.Options{Threads: c.threads, Progress: reach})
+		progress.Add(size)
 		evaluated += request.Samples()
 		if err != nil {
 			return nil, err

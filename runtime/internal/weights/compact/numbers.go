@@ -14,8 +14,9 @@ const (
 	tabledPlaces
 )
 
-// mostDistinct bounds the time and the memory spent on finding that numbers do not repeat.
-const mostDistinct = 1 << 20
+// mostDistinct bounds the time and the memory spent on finding that numbers do not repeat. A longer list is given up
+// if hardly any of its first few repeat.
+const mostDistinct, firstFew = 1 << 20, 1 << 16
 
 // AppendNumbers appends a list of floats, bit for bit, in the shortest of the forms.
 func AppendNumbers(b []byte, numbers []float64) []byte {
@@ -57,8 +58,14 @@ func ReadNumbers(r *Reader) []float64 {
 // regular as the layout. It returns nil if they are too many.
 func dictionary(numbers []float64) (distinct []float64, places []int32) {
 	known := map[uint64]int32{}
-	places = make([]int32, len(numbers))
+	places = make([]int32, min(len(numbers), firstFew))
 	for i, x := range numbers {
+		if i == firstFew {
+			if len(numbers) > mostDistinct && len(distinct) > firstFew*15/16 {
+				return nil, nil
+			}
+			places = append(places, make([]int32, len(numbers)-i)...)
+		}
 		key := math.Float64bits(x)
 		if i > 0 && key == math.Float64bits(numbers[i-1]) {
 			places[i] = places[i-1]
