@@ -2,6 +2,7 @@ package passes
 
 import (
 	"context"
+	"slices"
 
 	"github.com/hecc/hecc/passes/internal/calibrate"
 	"github.com/hecc/hecc/passes/internal/discrete"
@@ -78,7 +79,7 @@ func calibrateProgram(ctx context.Context, in bounded) (_ *calibrated, err error
 	if samples.Rare, err = calibrate.Defined(ctx, in.program, in.domains.Probes(samples.Typical)); err != nil {
 		return nil, err
 	}
-	samples.Rare = append(samples.Rare, in.samples.apart...)
+	samples.Rare = slices.Concat(samples.Rare, in.samples.apart, in.samples.padded)
 	var pooled []bool
 	if in.options.EncryptedTail {
 		pooled = calibrate.Pooled(in.source)

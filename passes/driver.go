@@ -56,7 +56,7 @@ func is[E error](err error) bool {
 	return found
 }
 
-// searchSamples sets more samples aside for as long as the tolerance is out of reach: those that lie furthest
+// searchSamples sets more samples aside for as long as the tolerance is out of reach: made-up padding, those that lie furthest
 // out, and at last all the outliers that were kept.
 func (d *driver) searchSamples(ctx context.Context) (*Result, error) {
 	if err := d.show("read", Result{Tensor: d.source}); err != nil {
@@ -81,6 +81,9 @@ func (d *driver) searchSamples(ctx context.Context) (*Result, error) {
 		}
 		if !is[outOfReach](a.err) {
 			return result, a.err
+		}
+		if aside.padding = true; s.samples.padded != nil {
+			continue
 		}
 		isCut := false
 		if aside.cuts++; c != nil {

@@ -18,7 +18,9 @@ type samples struct {
 	// few holds the real samples, if they are too few and ordinary holds made-up ones too.
 	few []calibrate.Sample
 	// apart holds the outliers that are many enough to be a kind of their own, and are answered if they can be.
-	apart      []calibrate.Sample
+	apart []calibrate.Sample
+	// padded holds made-up beginnings of texts, which are answered likewise.
+	padded     []calibrate.Sample
 	categories encode.Columns
 	// Once their passes have run, these shape the samples that are made up.
 	clips  *unround.Result
@@ -60,7 +62,7 @@ func (s samples) draw(p *tensor.Program) (typical, extreme []calibrate.Sample) {
 // all returns all that the program must have room for.
 func (s samples) all(p *tensor.Program) []calibrate.Sample {
 	typical, extreme := s.draw(p)
-	return slices.Concat(typical, extreme, s.apart)
+	return slices.Concat(typical, extreme, s.apart, s.padded)
 }
 
 // onlyTreesRead reports whether the inputs reach the outputs through nothing but trees, which take any number.

@@ -26,9 +26,9 @@ const (
 
 // setAside says which samples were given up, because no program could answer them and the others too.
 type setAside struct {
-	kinds bool
-	tail  []screen.Outlier
-	cuts  int
+	padding, kinds bool
+	tail           []screen.Outlier
+	cuts           int
 }
 
 // given is a program as it was read, and the samples to do without.
@@ -70,7 +70,9 @@ func screenSamples(ctx context.Context, in given) (_ *screened, err error) {
 	for _, o := range s.outliers(true) {
 		s.samples.apart = append(s.samples.apart, all[o.Sample])
 	}
-	s.samples.ordinary = pick(all, s.found.Ordinary)
+	if s.samples.ordinary = pick(all, s.found.Ordinary); !in.aside.padding && in.options.Mode != Assisted {
+		s.samples.padded = screen.Padded(in.source, s.samples.ordinary)
+	}
 	if !s.isGuessed() || in.options.Mode == Assisted || onlyTreesRead(in.source) {
 		return s, nil
 	}
