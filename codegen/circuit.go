@@ -46,7 +46,7 @@ func variable(number int) *jen.Statement { return jen.Id("v" + strconv.Itoa(numb
 
 func circuitBody(p *he.Program) ([]jen.Code, error) {
 	_, constants := p.Constants()
-	releases, layers, parts := p.Releases(), p.Layers(), p.Announced()
+	releases, layers, parts := p.Releases(), p.Layers(), p.Milestones()
 	used := map[*he.Value]bool{}
 	for _, v := range p.Results {
 		used[v] = true
@@ -69,7 +69,7 @@ func circuitBody(p *he.Program) ([]jen.Code, error) {
 			return nil, err
 		}
 		if part, begins := parts[v]; begins {
-			body = append(body, jen.Line(), jen.Id("e").Dot("Reach").Call(jen.Lit(part.Name), jen.Lit(part.Done)))
+			body = append(body, jen.Line(), jen.Id("e").Dot("Progress").Call(jen.Lit(part.Name), jen.Lit(part.Done)))
 		}
 		remark := "level " + strconv.Itoa(v.Level)
 		if input, ok := v.Op.(*he.Input); ok && input.Index < len(p.Spec.Encrypted()) {

@@ -3,16 +3,12 @@ package passes
 import (
 	"cmp"
 	"fmt"
-	"math"
 	"slices"
 
 	"github.com/hecc/hecc/ir"
 	"github.com/hecc/hecc/ir/he"
 	"github.com/hecc/hecc/passes/internal/cost"
 )
-
-// A program that is predicted to take longer than this, in seconds, tells its progress.
-const longSeconds = 5
 
 // divide finds the model's layers in a finished program. Each has one attention, or else one product with weights, and
 // begins at the last point before that at which the fewest values are alive.
@@ -35,14 +31,12 @@ func divide(p *he.Program, chain *cost.Chain) []he.Part {
 	if len(parts) > 1 && parts[1].First == inputs {
 		parts = parts[1:]
 	}
-	ops := cost.Outline(p)
-	before := make([]float64, len(ops)+1)
+	ops, part := cost.Outline(p), 0
 	for i, op := range ops {
-		before[i+1] = before[i] + chain.Seconds(op, op.Level) + chain.EncodingCharges(ops[i:i+1])
-	}
-	total := before[len(ops)]
-	for i := range parts {
-		parts[i].Done, parts[i].IsAnnounced = math.Round(1e4*before[parts[i].First]/total)/1e4, total > longSeconds
+		if part+1 < len(parts) && parts[part+1].First == i {
+			part++
+		}
+		parts[part].Seconds += chain.Seconds(op, op.Level) + chain.EncodingCharges(ops[i:i+1])
 	}
 	return parts
 }

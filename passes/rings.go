@@ -143,8 +143,6 @@ func (r *rings) cheapest(ctx context.Context) (best int, leastNoise float64, err
 		if err != nil {
 			return 0, 0, err
 		}
-		if offer.plan != nil {
-		}
 		if leastNoise = min(leastNoise, offer.noise); offer.plan != nil && offer.plan.Price < bestPrice {
 			best, bestPrice = logN, offer.plan.Price
 		} else if best != 0 && len(r.tight.prices) == 0 {

@@ -2,6 +2,7 @@ package passes
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -125,6 +126,10 @@ func (c *calibrated) cutTail(ctx context.Context, aside setAside) (setAside, boo
 // warnings names the outliers.
 func (s *screened) warnings() (warnings []error) {
 	total := len(s.options.Samples)
+	if s.aside.padding && screen.Padded(s.source, s.samples.ordinary) != nil {
+		warnings = append(warnings, hint.Add(errors.New("short texts that are filled up with one token may be flagged, since no program could answer those too"),
+			"fill them up with the tokens of an ordinary text, or give the model an attention mask"))
+	}
 	if dropped := s.outliers(false); len(dropped) > 0 {
 		warnings = append(warnings, hint.Add(fmt.Errorf("set aside %d of %d calibration samples as wild outliers, so inputs like them may be flagged%s",
 			len(dropped), total, s.listOutliers(dropped)),

@@ -20,8 +20,8 @@ func (e *Evaluator) inner() *evaluator.Evaluator { return (*evaluator.Evaluator)
 // labels the timings that a server reports.
 func (e *Evaluator) Layer(name string) { e.inner().Layer(name) }
 
-// Reach says that the evaluation has come to a part of the model, after about that share of its time. It only shows as progress.
-func (e *Evaluator) Reach(part string, done float64) { e.inner().Reach(part, done) }
+// Progress says that the evaluation has come to a part of the model, after about that share of its time. It only shows as progress.
+func (e *Evaluator) Progress(part string, done float64) { e.inner().Progress(part, done) }
 
 // Linear applies the LinearMap that is the given constant to the ciphertexts of all the arguments.
 func (e *Evaluator) Linear(constant int, args ...*Value) *Value {

@@ -124,7 +124,7 @@ func newRun() *cobra.Command {
 		figures, runner := runFigures{Report: program.Report(), Samples: len(inputs)}, program.runner()
 		if !flags.simulate {
 			var done func()
-			if runner.Program, done, err = run.Stored(runner.Program, job.progress); err != nil {
+			if runner.Program, done, err = run.Stored(ctx, runner.Program, job.progress); err != nil {
 				return err
 			}
 			defer done()

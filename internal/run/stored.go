@@ -2,6 +2,7 @@ package run
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -13,7 +14,7 @@ import (
 
 // Stored returns a program that reads its weights from a file, as a server does, if its memory plan counts on that. It then holds
 // nothing of p, and cannot be simulated. The caller calls done after the last evaluation.
-func Stored(p Program, display Progress) (_ Program, done func(), _ error) {
+func Stored(ctx context.Context, p Program, display Progress) (_ Program, done func(), _ error) {
 	fhe, isFHE := p.(fheProgram)
 	if !isFHE || len(fhe.ir.Spec.Memory.OnDemand) == 0 {
 		return p, func() {}, nil
@@ -23,12 +24,14 @@ func Stored(p Program, display Progress) (_ Program, done func(), _ error) {
 	if err != nil {
 		return nil, nil, err
 	}
+	// An interrupt makes the next write fail.
+	defer context.AfterFunc(ctx, file.Discard)()
 	constants, _ := fhe.ir.Constants()
 	buffered := bufio.NewWriter(file)
 	hash, err := runtime.WriteWeights(buffered, constants)
 	if err = errors.Join(err, buffered.Flush()); err != nil {
 		file.Discard()
-		return nil, nil, err
+		return nil, nil, cmp.Or(ctx.Err(), err)
 	}
 	open := func(ctx context.Context, program *runtime.Program) (*runtime.Weights, error) {
 		return program.OpenWeights(ctx, file, hash)

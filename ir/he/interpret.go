@@ -4,7 +4,7 @@ package he
 // those of runtime.Evaluator, which generated code calls in the same order.
 type machine[T any] interface {
 	Layer(name string)
-	Reach(part string, done float64)
+	Progress(part string, done float64)
 	Linear(constant int, args ...T) T
 	Polynomial(constant int, x T) T
 	Mul(a, b T) T
@@ -18,7 +18,7 @@ type machine[T any] interface {
 // interpret runs the program on a machine. It shows each value to observe, if that is not nil.
 func interpret[T any](p *Program, m machine[T], inputs []T, observe func(*Value, T)) []T {
 	_, constants := p.Constants()
-	releases, layers, parts := p.Releases(), p.Layers(), p.Announced()
+	releases, layers, parts := p.Releases(), p.Layers(), p.Milestones()
 	held := map[*Value]T{}
 	lookUp := func(values []*Value) []T {
 		found := make([]T, len(values))
@@ -29,7 +29,7 @@ func interpret[T any](p *Program, m machine[T], inputs []T, observe func(*Value,
 	}
 	for _, v := range p.Values {
 		if part, begins := parts[v]; begins {
-			m.Reach(part.Name, part.Done)
+			m.Progress(part.Name, part.Done)
 		}
 		if name, begins := layers[v]; begins {
 			m.Layer(name)

@@ -3,6 +3,7 @@ package he
 import (
 	"cmp"
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 
@@ -37,21 +38,32 @@ func (p *Program) Layers() map[*Value]string {
 type Part struct {
 	Name  string
 	First int
-	// Done is the share of the predicted time that comes before it.
-	Done float64
-	// IsAnnounced says that the program is long enough to tell its progress.
-	IsAnnounced bool
+	// Seconds is its predicted time.
+	Seconds float64
 }
 
-// Announced returns the parts that an evaluation announces, by their first values.
+// Milestone is a part, and the share of the predicted time that comes before it.
 //
 // Deprecated: Only hecc itself needs this.
-func (p *Program) Announced() map[*Value]Part {
-	announced := map[*Value]Part{}
+type Milestone struct {
+	Name string
+	Done float64
+}
+
+// Milestones returns those that an evaluation tells, by their first values. A short program has none.
+//
+// Deprecated: Only hecc itself needs this.
+func (p *Program) Milestones() map[*Value]Milestone {
+	const longSeconds = 5
+	milestones, total, before := map[*Value]Milestone{}, 0.0, 0.0
 	for _, part := range p.Parts {
-		if part.IsAnnounced {
-			announced[p.Values[part.First]] = part
-		}
+		total += part.Seconds
 	}
-	return announced
+	for _, part := range p.Parts {
+		if total > longSeconds && part.First < len(p.Values) {
+			milestones[p.Values[part.First]] = Milestone{part.Name, math.Round(1e4*before/total) / 1e4}
+		}
+		before += part.Seconds
+	}
+	return milestones
 }

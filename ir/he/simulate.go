@@ -244,6 +244,6 @@ func (m *simulator) Sine(x *slots, period, level int, turns float64) *slots {
 
 func (*simulator) Layer(string) {}
 
-func (*simulator) Reach(string, float64) {}
+func (*simulator) Progress(string, float64) {}
 
 func (m *simulator) Release(...*slots) {}

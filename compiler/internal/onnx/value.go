@@ -73,11 +73,9 @@ func (r *reader) place(v *value, origin ir.Origin) (*value, error) {
 
 // emit adds an operation to the program, or computes it now if its arguments are constants.
 func (l *lowering) emit(op tensor.Op, shape tensor.Shape, args ...*value) *value {
-	most := maxElements
-	if _, isReshape := op.(*tensor.Reshape); isReshape {
-		most = maxInWeight
+	if _, isReshape := op.(*tensor.Reshape); !isReshape {
+		l.check(checkShape(shape))
 	}
-	l.check(checkShapeWithin(shape, most))
 	if shape.Size() == 0 {
 		return constant(nil, shape...)
 	}
@@ -189,7 +187,8 @@ func (l *lowering) reshape(x *value, shape ...int) *value {
 	if slices.Equal(x.Shape, shape) {
 		return x
 	}
-	l.check(checkShape(shape))
+	// A stored weight may be larger than anything computed.
+	l.check(checkShapeWithin(shape, max(maxElements, x.Shape.Size())))
 	l.require(tensor.Shape(shape).Size() == x.Shape.Size(), "a tensor of shape %v cannot take the shape %v", x.Shape, tensor.Shape(shape))
 	return l.emit(&tensor.Reshape{}, shape, x)
 }

@@ -33,8 +33,8 @@ type rows struct {
 	lo, hi               []float64
 	// ignored marks the elements whose values have no effect, and hidden those whose result is zero.
 	ignored, hidden []bool
-	// reach and fall are the furthest that an element lay above and below the mean of its row.
-	reach, fall float64
+	// reach and fall are the furthest that an element lay above and below the mean of its row, and offset that a mean lay from 0.
+	reach, fall, offset float64
 	// totals[k] is the greatest mean of a row's exp((x - mean) / 2^k), and squarings the k to take.
 	totals    [mostSquarings + 1]float64
 	squarings int
@@ -93,7 +93,7 @@ func measure(ctx context.Context, p *tensor.Program, values []*tensor.Value, mas
 	}
 	for v, r := range rowsOf {
 		if mask := masks[v.Args[0]]; mask != nil {
-			r.findHidden(mask)
+			r.findHidden(mask, len(v.Args) > 1)
 		}
 	}
 	if err := watch(ctx, p, samples, others); err != nil {
@@ -124,7 +124,12 @@ func (r *rows) widenRanges(data []float64) {
 	}
 }
 
-func (r *rows) findHidden(mask []float64) {
+// findHidden asks for a far deeper mask if an input may hide the elements that stand above it.
+func (r *rows) findHidden(mask []float64, inputHides bool) {
+	gap := float64(hiddenGap)
+	if inputHides {
+		gap = leastDepth
+	}
 	for _, row := range r.all() {
 		floor, top, widest := math.Inf(-1), math.Inf(-1), 0.0
 		for _, e := range row {
@@ -134,7 +139,7 @@ func (r *rows) findHidden(mask []float64) {
 			}
 		}
 		for _, e := range row {
-			r.hidden[e] = mask[e] == 1 && r.hi[e] < floor-hiddenGap-2*widest
+			r.hidden[e] = mask[e] == 1 && r.hi[e] < floor-gap-2*widest
 			r.ignored[e] = r.hidden[e] || mask[e] == 1 && top < -absorbing && !math.IsInf(top, 0)
 		}
 	}
@@ -149,18 +154,20 @@ func (r *rows) widenReach(v *tensor.Value, batch *calibrate.Batch) {
 		seen, bitOf = batch.Values[v.Args[1]], simplify.BroadcastIndex(v.Args[1].Shape, v.Shape)
 	}
 	for _, row := range r.all() {
-		for s := range samples {
+		for s := range batch.Size {
 			scores = scores[:0]
 			for _, e := range row {
-				if !r.ignored[e] && (seen == nil || seen[int(bitOf[e])*samples+s] != 0) {
-					scores = append(scores, data[e*samples+s])
+				if !r.ignored[e] && (seen == nil || seen[int(bitOf[e])*batch.Size+s] != 0) {
+					scores = append(scores, data[e*samples+s%samples])
 				}
 			}
 			if len(scores) == 0 {
 				r.hasEmpty = seen != nil
 				continue
 			}
-			floats.AddConst(-stat.Mean(scores, nil), scores)
+			mean := stat.Mean(scores, nil)
+			r.offset = max(r.offset, math.Abs(mean))
+			floats.AddConst(-mean, scores)
 			r.reach, r.fall = max(r.reach, slices.Max(scores)), max(r.fall, -slices.Min(scores))
 			var totals [mostSquarings + 1]float64
 			for _, x := range scores {

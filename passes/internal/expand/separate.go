@@ -19,6 +19,8 @@ type parts struct {
 	scores, seen *tensor.Value
 	// depth is the least by which a hidden element falls.
 	depth float64
+	// overlaps says that two masks may add up, so that not all hidden elements fall alike.
+	overlaps bool
 }
 
 type separator struct {
@@ -37,17 +39,46 @@ func separateMasks(ctx context.Context, p *tensor.Program, samples []calibrate.S
 	if err != nil {
 		return nil, err
 	}
+	separated, err := separate(ctx, p, found, nil)
+	if err != nil {
+		return nil, err
+	}
+	// Only the inputs that masks turn out to be made of are held to 0 and 1.
+	masks := &tensor.Program{Values: slices.Clone(separated.Values)}
+	for _, v := range separated.Values {
+		if is[*tensor.MaskedSoftmax](v) {
+			masks.Outputs = append(masks.Outputs, tensor.Output{Value: v.Args[1]})
+		}
+	}
+	if masks.Prune(); masks.Outputs == nil {
+		return separated, nil
+	}
+	held := map[*tensor.Value]bool{}
+	for i, input := range p.Inputs() {
+		op := input.Op.(*tensor.Input)
+		isLargeBool := op.Least == 0 && op.Most == 1 && !lineage.New(p).IsPublic(input)
+		held[input] = found[input] == 1 && isUsed(masks, masks.Inputs()[i]) && !isLargeBool
+	}
+	return separate(ctx, p, found, held)
+}
+
+func isUsed(p *tensor.Program, v *tensor.Value) bool {
+	return slices.ContainsFunc(p.Values, func(reader *tensor.Value) bool { return slices.Contains(reader.Args, v) }) ||
+		slices.ContainsFunc(p.Outputs, func(o tensor.Output) bool { return o.Value == v })
+}
+
+func separate(ctx context.Context, p *tensor.Program, found switches, held map[*tensor.Value]bool) (*tensor.Program, error) {
 	s, depths := separator{&builder{program: &tensor.Program{}}, found, map[signed]parts{}}, map[*tensor.Value]float64{}
 	return s.copyOf(ctx, p, func(v *tensor.Value, args []*tensor.Value) *tensor.Value {
 		switch op := v.Op.(type) {
 		case *tensor.Input:
-			if found[v] == 1 {
+			if held[v] {
 				return s.bit(s.shaped(op, v.Shape), 1)
 			}
 		case *tensor.Softmax:
 			if x := s.part(v.Args[0], 1); x.seen != nil && !op.Log {
 				masked := &tensor.MaskedSoftmax{Axis: op.Axis}
-				if x.depth >= absorbing && !math.IsInf(x.depth, 1) {
+				if x.depth >= absorbing && !x.overlaps && !math.IsInf(x.depth, 1) {
 					masked.Empty = "even"
 				}
 				made := s.apply(masked, s.widened(s.orZero(x.scores), v.Shape), x.seen)
@@ -116,7 +147,7 @@ func (s separator) derive(v *tensor.Value, sign float64) parts {
 	case len(s.switches) == 0:
 	case is[*tensor.Input](v) && sign*s.switches[v] <= -leastDepth:
 		found = parts{seen: s.not(s.bit(whole.scores, s.switches[v])), depth: math.Abs(s.switches[v])}
-	case len(summands(v)) == 1 && name == "":
+	case len(carriers(v)) == 1 && name == "":
 		found = s.partMoved(v, sign)
 	case name == "log" && sign > 0 && s.switches[v.Args[0]] == 1:
 		found = parts{seen: s.bitOf(v.Args[0], 1), depth: math.Inf(1)}
@@ -166,9 +197,9 @@ func (s separator) partSum(v *tensor.Value, sign float64) parts {
 	a.scores, b.scores = whereSeen(a.scores, b.seen), whereSeen(b.scores, a.seen)
 	sum := a
 	if a.seen == nil {
-		sum.seen, sum.depth = b.seen, b.depth
+		sum.seen, sum.depth, sum.overlaps = b.seen, b.depth, b.overlaps
 	} else if b.seen != nil {
-		sum.seen, sum.depth = s.binary("mul", a.seen, b.seen), min(a.depth, b.depth)
+		sum.seen, sum.depth, sum.overlaps = s.binary("mul", a.seen, b.seen), min(a.depth, b.depth), true
 	}
 	if b.scores != nil && sum.seen != nil {
 		sum.scores = s.binary(name, s.orZero(a.scores), b.scores)

@@ -5,13 +5,14 @@ import (
 	"slices"
 
 	"github.com/hecc/hecc/ir/tensor"
+	"github.com/hecc/hecc/passes/internal/calibrate"
 )
 
 const (
 	// A normaliser that a later one cancels may be off by roughError, which leaves the next sum within roughSums of its bounds.
 	roughError, roughSums = 0.1, 1.25
-	// A mean must be nearly right, since the scores may all lie far from zero.
-	shareError = 0.002
+	// A mean must be right to this share of itself, and to less if the scores lie further than usualOffset from zero.
+	shareError, usualOffset = 0.002, 8
 	// exponentialError keeps the first sum near its bound, and roomForTotal is how far past the samples' it may go.
 	exponentialError, roomForTotal = 0.001, 3
 	// An exponential's series errs in proportion to its greatest value, so one that grows beyond e^mostExponent is had as a square.
@@ -63,6 +64,7 @@ type viewKey struct {
 	mask               *tensor.Value
 	rank, axis, length int
 	hasEmpty           bool
+	error              float64
 }
 
 func (b *builder) viewOf(key viewKey) view {
@@ -79,7 +81,7 @@ func (b *builder) viewOf(key viewKey) view {
 	}
 	// The guard of this function flags any other empty row.
 	const leastCount = 0.5
-	demand := &tensor.Demand{Lo: leastCount, Hi: roughSums * float64(key.length), LoProved: key.hasEmpty, HiProved: true, Error: shareError}
+	demand := &tensor.Demand{Lo: leastCount, Hi: roughSums * float64(key.length), LoProved: key.hasEmpty, HiProved: true, Error: key.error}
 	v.root = b.binary("mul", shown, b.demanded(count, demand, "sqrt", "reciprocal"))
 	v.share = b.binary("mul", v.root, v.root)
 	b.views[key] = v
@@ -91,7 +93,8 @@ func (b *builder) maskedSoftmax(x, mask *tensor.Value, r *rows, empty string) *t
 	if slices.Contains(r.ignored, true) {
 		mask = b.weigh(b.widened(mask, x.Shape), func(e int) float64 { return indicator(!r.ignored[e]) })
 	}
-	v, scores := b.viewOf(viewKey{mask, len(x.Shape), r.axis, r.length, r.hasEmpty}), b.unmask(x, r.ignored, 0)
+	further := calibrate.PowerOfTwoAbove(max(math.Ldexp(r.offset, -r.squarings)/usualOffset, 1))
+	v, scores := b.viewOf(viewKey{mask, len(x.Shape), r.axis, r.length, r.hasEmpty, shareError / further}), b.unmask(x, r.ignored, 0)
 	mean := b.sum(b.binary("mul", scores, v.share), r.axis)
 	y := b.exponentials(b.binary("mul", b.binary("sub", scores, mean), v.seen), r, v.root)
 	shares, _ := b.sharpen(y, r, func(int) float64 { return 1 }, 1, false)

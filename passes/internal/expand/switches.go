@@ -26,8 +26,8 @@ func constantOf(v *tensor.Value) []float64 {
 // It gives that number, or 0 if there was none.
 type switches map[*tensor.Value]float64
 
-// summands returns the arguments through which a mask can reach v.
-func summands(v *tensor.Value) []*tensor.Value {
+// carriers returns the arguments through which a mask can reach v.
+func carriers(v *tensor.Value) []*tensor.Value {
 	if is[*tensor.Reshape](v) || is[*tensor.Gather](v) || slices.Contains([]string{"add", "sub", "mul", "div", "gate", "max", "log"}, lineage.Function(v)) {
 		return v.Args
 	}
@@ -41,7 +41,7 @@ func findSwitches(ctx context.Context, p *tensor.Program, samples []calibrate.Sa
 		if op, ok := v.Op.(*tensor.Softmax); ok && !op.Log {
 			leads[v.Args[0]] = true
 		}
-		for _, arg := range summands(v) {
+		for _, arg := range carriers(v) {
 			leads[arg] = leads[arg] || leads[v]
 		}
 	}
@@ -52,7 +52,7 @@ func findSwitches(ctx context.Context, p *tensor.Program, samples []calibrate.Sa
 		}
 		name := lineage.Function(v)
 		hasInput = hasInput || is[*tensor.Input](v)
-		deep[v] = name == "log" || slices.ContainsFunc(constantOf(v), isDeep) || slices.ContainsFunc(summands(v), func(arg *tensor.Value) bool { return deep[arg] })
+		deep[v] = name == "log" || slices.ContainsFunc(constantOf(v), isDeep) || slices.ContainsFunc(carriers(v), func(arg *tensor.Value) bool { return deep[arg] })
 		for i, arg := range v.Args {
 			if !is[*tensor.Const](arg) && (name == "log" || (name == "mul" || name == "gate") && deep[v.Args[1-i]]) {
 				needed.Outputs = append(needed.Outputs, tensor.Output{Value: arg})
@@ -68,7 +68,7 @@ func findSwitches(ctx context.Context, p *tensor.Program, samples []calibrate.Sa
 		found[output.Value] = 0
 	}
 	for _, input := range p.Inputs() {
-		if leads[input] || slices.ContainsFunc(needed.Values, func(v *tensor.Value) bool { return slices.Contains(v.Args, input) }) {
+		if leads[input] || isUsed(needed, input) {
 			found[input] = 0
 		}
 	}

@@ -5,6 +5,7 @@ import (
 
 	"github.com/hecc/hecc/ir/tensor"
 	"github.com/hecc/hecc/passes/internal/cost"
+	"github.com/hecc/hecc/passes/internal/simplify"
 	"github.com/hecc/hecc/passes/internal/sparse"
 	"github.com/hecc/hecc/runtime/stencil"
 	"gonum.org/v1/gonum/floats"
@@ -28,7 +29,12 @@ type attention struct {
 
 func newAttention(v *tensor.Value) attention {
 	a := attention{matrices: v.Shape[0], rows: v.Shape[1], inner: v.Args[0].Shape[2], columns: v.Shape[2], heads: powerOfTwo(v.Shape[0])}
-	if a.weighsValues = a.inner == a.rows; a.weighsValues == (a.columns == a.rows) {
+	switch ofInner, ofColumns := simplify.AreAlike(a.rows, a.inner), simplify.AreAlike(a.rows, a.columns); {
+	case (a.inner == a.rows) != (a.columns == a.rows):
+		a.weighsValues = a.inner == a.rows
+	case ofInner != ofColumns:
+		a.weighsValues = ofInner
+	default:
 		// The shapes do not tell. Keys are a transposed view, and values are not.
 		view, isView := v.Args[1].Op.(*tensor.Gather)
 		a.weighsValues = !isView || view.Index[a.columns]-view.Index[0] > view.Index[1]-view.Index[0]

@@ -35,20 +35,25 @@ func clash(a, b *node) bool {
 	return a.positions != nil && b.positions != nil && !slices.Equal(a.positions, b.positions)
 }
 
-// isPeriodic reports whether the copies that a view makes of its node's elements are where that node's own repeats would be, beside
-// the elements of another. That one must keep the product's idle slots at zero.
-func (v view) isPeriodic(beside *node) bool {
-	own, others := v.node.leader().positions, beside.leader().positions
-	if len(v.index) <= v.node.size() || own == nil || others == nil || v.node.scale == nil {
+// isPeriodic reports whether the copies that a view makes of its node's elements are where that node's own repeats would be, if
+// the view were seated at some positions.
+func (v view) isPeriodic(positions []int32) bool {
+	own := v.node.leader().positions
+	if len(v.index) <= v.node.size() || own == nil || positions == nil {
 		return false
 	}
 	frame := int32(powerOfTwo(int(slices.Max(own)) + 1))
 	for e, from := range v.index {
-		if others[e]%frame != own[from] {
+		if positions[e]%frame != own[from] {
 			return false
 		}
 	}
-	return (beside.idle == 0 || powerOfTwo(int(slices.Max(others))+1) == len(others)) && holds(v, nil)
+	return true
+}
+
+// hasBusyIdleSlots reports whether a seated node leaves slots idle, and those hold something other than zero.
+func (n *node) hasBusyIdleSlots() bool {
+	return n.idle != 0 && powerOfTwo(int(slices.Max(n.leader().positions))+1) > n.size()
 }
 
 // factorsOf returns the nodes whose slots a product multiplies.
@@ -59,14 +64,13 @@ func (g *graph) factorsOf(v *tensor.Value) []*node {
 	}
 	own, other := v.Args[first], v.Args[1-first]
 	factors[first] = g.holdUnshifted(own)
-	if w := g.views[other]; len(w.index) > w.node.size() && w.node.leader().positions != nil {
-		if g.settle(w.node); !w.isPeriodic(factors[first]) && w.isPeriodic(&node{positions: factors[first].leader().positions}) {
-			// A map clears the idle slots for less than it would take to make the copies.
-			positions := factors[first].leader().positions
-			g.materialise(own).node.positions = positions
-			factors[first] = g.holdUnshifted(own)
-		}
-		if w.isPeriodic(factors[first]) {
+	if w, positions := g.views[other], factors[first].leader().positions; w.isPeriodic(positions) {
+		if g.settle(w.node); holds(w, nil) {
+			if factors[first].hasBusyIdleSlots() {
+				// The repeats would make them differ. A map clears them for less than it would take to make the copies.
+				g.materialise(own).node.positions = positions
+				factors[first] = g.holdUnshifted(own)
+			}
 			factors[1-first] = w.node
 			return factors
 		}

@@ -35,24 +35,6 @@ func matrixProduct(a, b, result tensor.Shape) contraction {
 	}}
 }
 
-// hasTokens reports whether a product of two encrypted matrices is better packed as one than as all its terms.
-func hasTokens(left, result tensor.Shape) bool {
-	const leastSide, leastTerms = 2, 256
-	rows, inner, columns := left[len(left)-2], left[len(left)-1], result[len(result)-1]
-	return min(rows, inner, columns) >= leastSide && result.Size()*inner >= leastTerms
-}
-
-// keepProduct leaves a MatMul of two stacks of as many matrices.
-func (l *lowerer) keepProduct(shape tensor.Shape, a, b operand) operand {
-	stack := shape[:len(shape)-2]
-	stacked := func(o operand) operand {
-		matrix := o.shape[len(o.shape)-2:]
-		return l.settle(o).broadcast(slices.Concat(stack, matrix)).pick(slices.Concat(tensor.Shape{stack.Size()}, matrix), nil)
-	}
-	n := &node{op: &tensor.MatMul{}, shape: slices.Concat(tensor.Shape{stack.Size()}, shape[len(stack):]), args: []operand{stacked(a), stacked(b)}, trail: l.current}
-	return l.add(n).whole().pick(shape, nil)
-}
-
 // A tap pairs a place in an input plane with the place in the kernel that weighs it.
 type tap struct{ input, kernel int32 }
 

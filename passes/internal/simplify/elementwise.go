@@ -93,7 +93,7 @@ func (l *lowerer) product(a, b operand) operand {
 // repeats them for nothing.
 func (l *lowerer) spreadFirst(o operand) operand {
 	sums, size := o.base.affine(), o.shape.Size()
-	if l.attends || o.function.isAffine() || sums == nil || size <= o.base.shape.Size() || !o.covers() ||
+	if len(l.attention) > 0 || o.function.isAffine() || sums == nil || size <= o.base.shape.Size() || !o.covers() ||
 		size > sums.Terms[0].Columns || size*sparse.LongestRow(sums.Terms...) > smallProduct {
 		return o
 	}

@@ -20,8 +20,8 @@ type lowerer struct {
 	refusals refusals
 	// current is the origin of the value that is being lowered.
 	current *trail
-	// attends says that the program multiplies matrices of tokens, and is laid out by token.
-	attends bool
+	// attention marks the products that stay a MatMul. A program that has any is laid out by token.
+	attention map[*tensor.Value]bool
 }
 
 func newLowerer() *lowerer {
@@ -56,7 +56,12 @@ func (l *lowerer) lowerAll(ctx context.Context, body *tensor.Program) ([]operand
 			args[i] = operands[arg]
 		}
 		l.current = &trail{nodes: v.Origin}
-		o := l.lower(v.Op, v.Shape, args...)
+		var o operand
+		if l.attention[v] && !slices.ContainsFunc(args, operand.isConstant) {
+			o = l.keepProduct(v.Shape, args[0], args[1])
+		} else {
+			o = l.lower(v.Op, v.Shape, args...)
+		}
 		if uses[v] > 1 && o.function.orVariable().depth > deepestShared {
 			o = l.settle(o)
 		}
@@ -114,9 +119,6 @@ func (l *lowerer) lower(op tensor.Op, shape tensor.Shape, args ...operand) opera
 	case *tensor.Conv:
 		return l.contract(convolution(op, args[0].shape, args[1].shape, shape), shape, args[0], args[1])
 	case *tensor.MatMul:
-		if l.attends && !args[0].isConstant() && !args[1].isConstant() && hasTokens(args[0].shape, shape) {
-			return l.keepProduct(shape, args[0], args[1])
-		}
 		return l.contract(matrixProduct(args[0].shape, args[1].shape, shape), shape, args[0], args[1])
 	case *tensor.Unary:
 		return l.withFunction(args[0], l.terms.unary(op.Name, args[0].function))

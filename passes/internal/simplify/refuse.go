@@ -3,9 +3,7 @@ package simplify
 import (
 	"errors"
 	"fmt"
-	"slices"
 
-	"github.com/hecc/hecc/internal/lineage"
 	"github.com/hecc/hecc/ir"
 	"github.com/hecc/hecc/ir/tensor"
 	"github.com/hecc/hecc/runtime/hint"
@@ -80,12 +78,8 @@ func (l *lowerer) survey(body *tensor.Program) {
 		if why, refused := unsupported(v.Op); refused && encrypted[v] {
 			l.refusals.add(why, v.Origin)
 		}
-		if _, ok := v.Op.(*tensor.MatMul); ok && encrypted[v.Args[0]] && encrypted[v.Args[1]] && hasTokens(v.Args[0].Shape, v.Shape) {
-			l.attends = true
-		}
 	}
-	// The bounds on the noise of exact tables follow only maps and products of elements.
-	l.attends = l.attends && !slices.ContainsFunc(body.Values, lineage.Is[*tensor.Cycle])
+	l.attention = findAttention(body, encrypted)
 }
 
 func unsupported(op tensor.Op) (reason, bool) {

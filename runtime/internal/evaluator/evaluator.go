@@ -83,8 +83,8 @@ func (e *Evaluator) each(x *Value, f func(i int, ct *engine.Ciphertext) (*engine
 // labels the timings that a server reports.
 func (e *Evaluator) Layer(name string) { e.timings.Layer(name) }
 
-// Reach says that the evaluation has come to a part of the model, after about that share of its time.
-func (e *Evaluator) Reach(part string, done float64) {
+// Progress says that the evaluation has come to a part of the model, after about that share of its time.
+func (e *Evaluator) Progress(part string, done float64) {
 	if e.progress != nil && e.err == nil {
 		e.progress(part, done)
 	}
