@@ -6,7 +6,7 @@ import (
 	"github.com/hecc/hecc/ir/tensor"
 )
 
-const normalizationNote = "One polynomial for the inverse square root, over the calibrated variances."
+const normalizationNote = "One polynomial for the inverse square root, over the calibrated variances, or two if those vary widely."
 
 // inverseRMS returns 1 / sqrt(mean(x²) + epsilon) over some axes.
 func (l *lowering) inverseRMS(x *value, axes []int) *value {

@@ -27,7 +27,7 @@ const (
 	series        = "P"
 	digits        = "A bootstrap for each 4 bits"
 	ranking       = "0 on the client, else S for each round"
-	softmaxLevels = "0 on the client, else 2 P + 1 or more"
+	softmaxLevels = "0 on the client, else 2 P + 4 or more"
 	treeLevels    = "9 to 16, exact"
 	loopLevels    = "Those of the body, for each step that needs the one before"
 )
@@ -36,7 +36,7 @@ const discontinuous = "Exact on whole numbers, and right outside a margin on oth
 
 var sections = []section{
 	{"Layers", "", []operator{
-		{"Attention", lowerAttention, "2 P + 3 or more", attentionNote},
+		{"Attention", lowerAttention, "2 P + 10 or more", attentionNote},
 		{"AveragePool", lowerAveragePool, linear, "Any rank, with strides, pads, `auto_pad`, dilations, `ceil_mode` and `count_include_pad`. What `ceil_mode` adds beyond the pads is never counted."},
 		{"BatchNormalization", lowerBatchNormalization, linear, "Training mode is refused."},
 		{"Col2Im", lowerCol2Im, linear, ""},
@@ -61,14 +61,14 @@ var sections = []section{
 		{"Upsample", lowerUpsample, linear, ""},
 	}},
 	{"Normalisation", "", []operator{
-		{"GroupNormalization", lowerGroupNormalization, "P + 2", normalizationNote},
-		{"InstanceNormalization", lowerInstanceNormalization, "P + 2", normalizationNote},
-		{"LayerNormalization", lowerLayerNormalization, "P + 2", normalizationNote},
+		{"GroupNormalization", lowerGroupNormalization, "P + 3 or more", normalizationNote},
+		{"InstanceNormalization", lowerInstanceNormalization, "P + 3 or more", normalizationNote},
+		{"LayerNormalization", lowerLayerNormalization, "P + 3 or more", normalizationNote},
 		{"LpNormalization", lowerLpNormalization, "2 P + 1", "The norm must stay clear of zero on the calibration samples."},
 		{"LRN", lowerLRN, "P + 2", ""},
-		{"MeanVarianceNormalization", lowerMeanVarianceNormalization, "P + 2", normalizationNote},
-		{"RMSNormalization", lowerRMSNormalization, "P + 2", normalizationNote},
-		{"SimplifiedLayerNormalization", lowerRMSNormalization, "P + 2", normalizationNote},
+		{"MeanVarianceNormalization", lowerMeanVarianceNormalization, "P + 3 or more", normalizationNote},
+		{"RMSNormalization", lowerRMSNormalization, "P + 3 or more", normalizationNote},
+		{"SimplifiedLayerNormalization", lowerRMSNormalization, "P + 3 or more", normalizationNote},
 	}},
 	{"Arithmetic", "", []operator{
 		{"Add", arithmetic("add"), linear, ""},
@@ -225,7 +225,7 @@ var sections = []section{
 
 const (
 	softmaxNote   = "Along one axis from opset 13. Before that, over all axes from the given one."
-	attentionNote = "With 3 or 4 axes, grouped keys, `is_causal`, `scale`, `softcap`, past keys and values, and every output. An encrypted boolean mask takes 3 levels more. `nonpad_kv_seqlen` is refused, and so are masked scores as an output."
+	attentionNote = "With 3 or 4 axes, grouped keys, `is_causal`, `scale`, `softcap`, past keys and values, and every output. An encrypted mask takes about 4 levels more. `nonpad_kv_seqlen` is refused, and so are masked scores as an output."
 	recurrentNote = "Unrolled, in either direction or both. The activations are Sigmoid, Tanh or Relu. `input_forget` and sequences of unequal length are refused."
 	constantsNote = "The first input is a constant."
 	scatterNote   = "With any `reduction`. Each repeat of an index then costs as much as Add, Mul, Max or Min."
