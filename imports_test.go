@@ -97,7 +97,7 @@ func TestTheRuntimeLinksLittle(t *testing.T) {
 
 // Each of these says whether a package, by its path under the runtime, belongs to some part.
 var (
-	bothModes     = regexp.MustCompile(`^(attest|coding|enclave|hint|samples|size|internal/(route|common/(atomicfile|cli|memlimit|ordinal|parallel|security|wire)|client/(results|samples|trust)|evaluator/kernel|serving/listen|sgx/(dcap|enclavebuild|gramine|hosted|ratls)))$`).MatchString
+	bothModes     = regexp.MustCompile(`^(attest|coding|enclave|eta|hint|samples|size|internal/(route|common/(atomicfile|cli|memlimit|ordinal|parallel|security|wire)|client/(results|samples|trust)|evaluator/kernel|serving/listen|sgx/(dcap|enclavebuild|gramine|hosted|ratls)))$`).MatchString
 	assistedMode  = regexp.MustCompile(`^(internal/)?assisted(/|$)`).MatchString
 	clientsOwn    = regexp.MustCompile(`(^|/)(samples|remote|results|trust|clientcmd|assisted/client)$`).MatchString
 	enclavesOwn   = regexp.MustCompile(`^(enclave|internal/sgx/.*)$`).MatchString
@@ -145,8 +145,14 @@ func TestOnlyTestsLinkTheirHelpers(t *testing.T) {
 	for path, linked := range dependencies(t) {
 		if isHelper(path) {
 			helpers++
-		} else if i := slices.IndexFunc(linked, isHelper); i >= 0 {
-			t.Errorf("%s links %s", path, linked[i])
+			continue
+		}
+		top, _ := folder(path)
+		for _, dependency := range linked {
+			// The examples write their models with the public builder, and nothing links them.
+			if isHelper(dependency) && (top != "examples" || dependency != module+"/testmodels") {
+				t.Errorf("%s links %s", path, dependency)
+			}
 		}
 	}
 	if helpers == 0 {

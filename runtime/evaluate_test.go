@@ -184,7 +184,7 @@ func TestFaultyCircuits(t *testing.T) {
 		"constant 0 applies at level 4, not 1": func(e *Evaluator, _, z *Value) *Value { return e.Linear(0, z, z) },
 		"constant 1 applies at level 3, not 4": func(e *Evaluator, x, _ *Value) *Value { return e.Polynomial(1, x) },
 		"levels 4 and 1":                       func(e *Evaluator, x, z *Value) *Value { return e.Add(x, z) },
-		"values of 2 and 1 ciphertexts":        func(e *Evaluator, x, z *Value) *Value { return e.Mul(e.Drop(x, 1), z) },
+		"values of 2 and 1 ciphertexts":        func(e *Evaluator, x, z *Value) *Value { return e.Add(e.Drop(x, 1), z) },
 		"from level 1 to level 2":              func(e *Evaluator, _, z *Value) *Value { return e.Drop(z, 2) },
 		"no level left":                        func(e *Evaluator, _, z *Value) *Value { z = e.Drop(z, 0); return e.Mul(z, z) },
 		"Add uses a value that is nil":         func(e *Evaluator, x, _ *Value) *Value { e.Release(x); return e.Add(x, x) },

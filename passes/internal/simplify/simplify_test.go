@@ -178,25 +178,25 @@ func checkNormalForm(t *testing.T, p *tensor.Program) {
 				t.Errorf("the result of output %q holds other elements too", out.Name)
 			}
 		}
-		if !is(v, "affine", "func", "mul") {
+		if !is(v, "affine", "func", "mul", "matmul") {
 			t.Errorf("the tail of output %q starts at %s", out.Name, kind(v))
 		}
 	}
 	for i, v := range p.Values {
-		if !is(v, "affine", "func", "mul") {
+		if !is(v, "affine", "func", "mul", "matmul") {
 			continue
 		}
 		for k, arg := range v.Args {
-			if !is(v, "mul") && slices.Index(v.Args, arg) < k {
+			if !is(v, "mul", "matmul") && slices.Index(v.Args, arg) < k {
 				t.Errorf("%%%d has two terms for one argument", i)
 			}
-			if !is(v, "affine") && !slices.Equal(arg.Shape, v.Shape) {
+			if !is(v, "affine", "matmul") && !slices.Equal(arg.Shape, v.Shape) {
 				t.Errorf("%%%d broadcasts", i)
 			}
-			if is(v, "mul") && is(arg, "reshape", "gather") {
+			if is(v, "mul", "matmul") && is(arg, "reshape", "gather") {
 				arg = arg.Args[0]
 			}
-			if !is(arg, "input", "affine", "func", "mul") {
+			if !is(arg, "input", "affine", "func", "mul", "matmul") {
 				t.Errorf("%%%d reads %s", i, kind(arg))
 			}
 		}
