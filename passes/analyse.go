@@ -18,6 +18,7 @@ func encodeInputs(ctx context.Context, w rewritten) (_ rewritten, err error) {
 	if w.program, err = expand.Recognize(ctx, w.program, w.samples.all(w.program), w.options.EncryptedTail); err != nil {
 		return w, err
 	}
+	w.unvariedMasks = expand.UnvariedMasks(w.program, w.samples.all(w.program))
 	if w.program, err = finish.Run(w.program, w.options.EncryptedTail); err == nil {
 		w.program, err = encode.Run(ctx, w.program, w.samples.all(w.program), w.options.Batch)
 	}

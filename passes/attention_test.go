@@ -299,3 +299,38 @@ func TestABinaryInputThatMasksNothingMayBeAFraction(t *testing.T) {
 		t.Error(text)
 	}
 }
+
+// The count of tokens can be 0, where the clamp makes the reciprocal 1e9.
+func TestAMeanOverTokensMayGuardAgainstAnEmptyText(t *testing.T) {
+	t.Parallel()
+	for guard, tiny := range map[string]float64{"max": 1e-9, "add": 1e-6} {
+		b, options := maskedModel(func(b *builder, x, mask *tensor.Value) *tensor.Value {
+			hidden := b.softmax(b.binary("add", x, b.times(b.not(mask), -1e4)))
+			sums := b.reduce("add", b.binary("mul", b.binary("add", x, hidden), mask), 2)
+			return b.binary("div", sums, b.binary(guard, b.reduce("add", mask, 2), b.number(tiny)))
+		})
+		if got := relativeError(t, b.program, simulated(compile(t, b.program, options).HE), options.Samples, 20); !(got < 2*tolerance) {
+			t.Errorf("%s: error %g", guard, got)
+		}
+	}
+}
+
+func TestSamplesOfOneLengthGetAWarning(t *testing.T) {
+	t.Parallel()
+	for _, isOneLength := range []bool{false, true} {
+		b, options := maskedModel(func(b *builder, x, mask *tensor.Value) *tensor.Value {
+			return b.softmax(b.binary("add", x, b.times(b.not(mask), -1e4)))
+		})
+		for _, sample := range options.Samples {
+			if isOneLength {
+				sample[1] = slices.Repeat([]float64{1}, maskedTokens)
+			}
+		}
+		said := ""
+		options.Notice = func(message string) { said += message }
+		compile(t, b.program, options)
+		if strings.Contains(said, `the mask "x1" is the same`) != isOneLength {
+			t.Errorf("one length is %t, and the compiler says %q", isOneLength, said)
+		}
+	}
+}

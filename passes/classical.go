@@ -59,12 +59,14 @@ type rewritten struct {
 	forest   *trees.Result
 	promises domain.Promises
 	// widening is the driver's choice for the margins of steps.
-	widening float64
+	widening      float64
+	unvariedMasks []string
 }
 
 func (w rewritten) result() Result {
 	r := w.screened.result()
 	r.Tensor, r.unrounded, r.Report.Rounding = w.program, w.clips, w.rounding
+	r.unvariedMasks = w.unvariedMasks
 	if w.forest != nil {
 		r.Report.Trees = describeTrees(w.forest)
 	}

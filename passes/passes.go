@@ -81,10 +81,11 @@ type Result struct {
 	// Report is complete only after the last pass.
 	Report Report
 
-	judge        *calibrate.Judge
-	unrounded    *unround.Result
-	approximated *approximate.Result
-	sources      map[*he.Value]pack.Source
+	judge         *calibrate.Judge
+	unrounded     *unround.Result
+	approximated  *approximate.Result
+	sources       map[*he.Value]pack.Source
+	unvariedMasks []string
 }
 
 // Names returns the names of a mode's passes, in order.
@@ -113,6 +114,10 @@ func Run(ctx context.Context, p *tensor.Program, options Options) (*Result, erro
 	result, err := d.searchSamples(ctx)
 	if err != nil {
 		return nil, err
+	}
+	for _, name := range result.unvariedMasks {
+		j.warn(hint.Add(fmt.Errorf("the mask %q is the same in all calibration samples, so texts of other lengths may be flagged, or miss the tolerance", name),
+			"calibrate on texts of all the lengths that you will send, padded on the same side"))
 	}
 	j.warnOfDoubts(&result.Report)
 	if !options.Compact {

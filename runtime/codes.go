@@ -66,7 +66,11 @@ func (s *Spec) noClass(key *coding.Key, sample [][]float64) error {
 	} else if len(key.Formula) > 1 {
 		value += " and gives the index " + exact(index)
 	}
-	return hint.Add(fmt.Errorf("%s is %s, which is none of the %d values that the model has an answer for", in.element(from.Element), value, key.Classes.Len()),
+	known := fmt.Sprintf("none of the %d values that the model has an answer for", key.Classes.Len())
+	if key.Classes.Len() == 2 && !in.Admits.IsText() {
+		known = fmt.Sprintf("neither %s nor %s", exact(key.Classes.At(0)), exact(key.Classes.At(1)))
+	}
+	return hint.Add(fmt.Errorf("%s is %s, which is %s", in.element(from.Element), value, known),
 		"leave that sample out, or export the model so that it handles unknown categories")
 }
 

@@ -17,7 +17,7 @@ var ErrOutOfRange = errors.New("out of range")
 
 func outOfRange(format string, args ...any) error {
 	return hint.Add(fmt.Errorf("%w: %s", ErrOutOfRange, fmt.Sprintf(format, args...)),
-		"check the input's units and look for a stray value; if such inputs are ordinary, "+
+		"check the input's units, or a text's length and padding, and look for a stray value; if such inputs are ordinary, "+
 			"put many of them in the --calibration file and compile the model again")
 }
 

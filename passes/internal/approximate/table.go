@@ -8,6 +8,7 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/hecc/hecc/ir/tensor"
+	"github.com/hecc/hecc/passes/internal/calibrate"
 	"github.com/hecc/hecc/passes/internal/domain"
 )
 
@@ -49,6 +50,9 @@ func (s *site) tabulate(f func(float64) float64, domainPoints []float64) {
 	if !(gain < math.Inf(1)) || domain.HasStep(s.value) && domain.HangsOnRounding(s.expr, domainPoints, 1e-3*gain) {
 		return
 	}
+	if s.cycle == nil && hidesPole(s.value, gain) {
+		return
+	}
 	deepest := cheapDepth
 	if s.cycle != nil || domain.HasStep(s.value) || !slices.ContainsFunc(y, func(y float64) bool { return y != math.Trunc(y) }) {
 		deepest = maxDepth
@@ -69,6 +73,14 @@ func (s *site) tabulate(f func(float64) float64, domainPoints []float64) {
 	s.table, s.interval = t, interval{center: uniform(center), radius: uniform(radius), gain: uniform(gain)}
 	// The samples may have shown only some of the points.
 	s.value.Range = new(domain.Between(t.least, t.greatest, s.value.Shape))
+}
+
+// hidesPole reports whether a table's greatest value is a pole that only a clamp or an epsilon keeps finite, as the mean of no
+// tokens is. It would drown the values that the samples had.
+func hidesPole(v *tensor.Value, greatest float64) bool {
+	const mostRatio = 1000
+	in, isSingular := singularInterval(v)
+	return isSingular && in.decays && greatest > mostRatio*slices.Max(calibrate.Magnitudes(v.Range))
 }
 
 // resolves spares the work for a series that is plainly too short: by Bernstein's inequality, it cannot

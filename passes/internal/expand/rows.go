@@ -196,7 +196,7 @@ func (r *rows) settle(op tensor.Op) error {
 		}
 		if masked.Empty == "" || overlaps {
 			return hint.Add(errors.New("a mask hides a whole row of its input in some calibration samples"),
-				"leave each query a key to attend to, for instance by padding on the right")
+				"leave out samples whose mask is all 0, and pad a decoder's texts on the right")
 		}
 	}
 	if r.squarings = slices.IndexFunc(r.totals[:], func(total float64) bool { return total <= mostTotal }); r.squarings < 0 {

@@ -44,13 +44,8 @@ func separateMasks(ctx context.Context, p *tensor.Program, samples []calibrate.S
 		return nil, err
 	}
 	// Only the inputs that masks turn out to be made of are held to 0 and 1.
-	masks := &tensor.Program{Values: slices.Clone(separated.Values)}
-	for _, v := range separated.Values {
-		if is[*tensor.MaskedSoftmax](v) {
-			masks.Outputs = append(masks.Outputs, tensor.Output{Value: v.Args[1]})
-		}
-	}
-	if masks.Prune(); masks.Outputs == nil {
+	masks := masksOf(separated)
+	if masks.Outputs == nil {
 		return separated, nil
 	}
 	held := map[*tensor.Value]bool{}
@@ -60,6 +55,30 @@ func separateMasks(ctx context.Context, p *tensor.Program, samples []calibrate.S
 		held[input] = found[input] == 1 && isUsed(masks, masks.Inputs()[i]) && !isLargeBool
 	}
 	return separate(ctx, p, found, held)
+}
+
+// masksOf returns the part of a program that computes its masks.
+func masksOf(p *tensor.Program) *tensor.Program {
+	masks := &tensor.Program{Values: slices.Clone(p.Values)}
+	for _, v := range p.Values {
+		if is[*tensor.MaskedSoftmax](v) {
+			masks.Outputs = append(masks.Outputs, tensor.Output{Value: v.Args[1]})
+		}
+	}
+	masks.Prune()
+	return masks
+}
+
+// UnvariedMasks names the inputs that masks are made of, and that are the same in all samples.
+func UnvariedMasks(p *tensor.Program, samples []calibrate.Sample) (names []string) {
+	masks := masksOf(p)
+	for i, input := range masks.Inputs() {
+		differs := func(sample calibrate.Sample) bool { return !slices.Equal(sample[i], samples[0][i]) }
+		if isUsed(masks, input) && !slices.ContainsFunc(samples, differs) {
+			names = append(names, input.Op.(*tensor.Input).Name)
+		}
+	}
+	return names
 }
 
 func isUsed(p *tensor.Program, v *tensor.Value) bool {
