@@ -1,7 +1,6 @@
 package approximate
 
 import (
-	"math"
 	"slices"
 
 	"gonum.org/v1/gonum/floats"
@@ -45,7 +44,8 @@ func (u *usage) observe(in interval, size int, arg, gradient, apart []float64) {
 			node, g := nearestNode((arg[e*samples+s]-center)/radius), gradient[e*samples+s]*gain
 			sums[s][node] += g
 			if u.squares[node] += g * g; apart != nil {
-				u.apart[node] += math.Pow(apart[e*samples+s]*gain, 2)
+				own := apart[e*samples+s] * gain
+				u.apart[node] += own * own
 			}
 			u.visits[node]++
 			u.histogram[int((points[node]+1)/2*float64(len(u.histogram)))]++
