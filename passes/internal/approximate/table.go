@@ -50,7 +50,7 @@ func (s *site) tabulate(f func(float64) float64, domainPoints []float64) {
 	if !(gain < math.Inf(1)) || domain.HasStep(s.value) && domain.HangsOnRounding(s.expr, domainPoints, 1e-3*gain) {
 		return
 	}
-	if s.cycle == nil && hidesPole(s.value, gain) {
+	if s.cycle == nil && !domain.HasStep(s.value) && hidesPole(s.value, gain) {
 		return
 	}
 	deepest := cheapDepth
