@@ -334,3 +334,15 @@ func TestSamplesOfOneLengthGetAWarning(t *testing.T) {
 		}
 	}
 }
+
+func TestASoftmaxKeepsItsNameWhenItsNaNIsReplaced(t *testing.T) {
+	t.Parallel()
+	b, options := maskedModel(func(b *builder, x, mask *tensor.Value) *tensor.Value {
+		shares := b.softmax(b.binary("add", x, b.binary("gate", b.not(mask), b.number(math.Inf(-1)))))
+		shares.Origin[0].Type = "Softmax"
+		return b.binary("fill", shares, b.number(0))
+	})
+	if cores := coresOf(compile(t, b.program, options).HE, "Softmax"); len(cores) != 1 {
+		t.Errorf("%d values end a Softmax", len(cores))
+	}
+}

@@ -110,6 +110,7 @@ func separate(ctx context.Context, p *tensor.Program, found switches, held map[*
 			}
 			// Only a row of minus infinities gives NaN. Unless that becomes zero, it is flagged.
 			if filler := constantOf(args[1]); math.IsInf(depths[args[0]], 1) && slices.Equal(filler, []float64{0}) {
+				s.origin = args[0].Origin.With(v.Origin)
 				return s.apply(&tensor.MaskedSoftmax{Axis: v.Args[0].Op.(*tensor.Softmax).Axis, Empty: "zero"}, args[0].Args...)
 			}
 			return args[0]
