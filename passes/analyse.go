@@ -15,10 +15,11 @@ import (
 
 // encodeInputs leaves to the client what takes no weight: the codes of its inputs, and the model's last steps.
 func encodeInputs(ctx context.Context, w rewritten) (_ rewritten, err error) {
-	if w.program, err = expand.Recognize(ctx, w.program, w.samples.all(w.program), w.options.EncryptedTail); err != nil {
+	all := w.samples.all(w.program)
+	if w.program, err = expand.Recognize(ctx, w.program, all, w.options.EncryptedTail); err != nil {
 		return w, err
 	}
-	w.unvariedMasks = expand.UnvariedMasks(w.program, w.samples.all(w.program))
+	w.unvariedMasks = expand.UnvariedMasks(w.program, all)
 	if w.program, err = finish.Run(w.program, w.options.EncryptedTail); err == nil {
 		w.program, err = encode.Run(ctx, w.program, w.samples.all(w.program), w.options.Batch)
 	}

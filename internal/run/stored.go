@@ -51,16 +51,12 @@ func withoutMaps(p *he.Program) *he.Program {
 	}
 	for _, v := range p.Values {
 		c := *v
-		if c.Args, c.Layout.Runs = copied(v.Args), nil; is[*he.Linear](v.Op) {
+		c.Args, c.Layout.Runs = copied(v.Args), nil
+		if _, isMap := v.Op.(*he.Linear); isMap {
 			c.Op = &he.Linear{Map: &runtime.LinearMap{}}
 		}
 		copies[v], light.Values = &c, append(light.Values, &c)
 	}
 	light.Results = copied(p.Results)
 	return light
-}
-
-func is[Op he.Op](op he.Op) bool {
-	_, ok := op.(Op)
-	return ok
 }

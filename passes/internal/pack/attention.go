@@ -144,7 +144,7 @@ func (a attention) needsSkew() bool {
 func (g *graph) lowerMatMul(v *tensor.Value) {
 	a, keys := g.seats.attention(v), v.Args[1]
 	if a.needsSkew() {
-		keys = g.copied(keys, counting(keys.Shape.Size()), a.byKey(1), v).value
+		keys = g.copied(keys, simplify.IdentityIndex(keys.Shape.Size()), a.byKey(1), v).value
 	}
 	positions, left, right, result := a.terms()
 	factors := []*node{g.copied(v.Args[0], left, positions, v), g.copied(keys, right, positions, v)}
@@ -152,7 +152,7 @@ func (g *graph) lowerMatMul(v *tensor.Value) {
 	products := &tensor.Value{Op: &tensor.Binary{Name: "mul"}, Shape: tensor.Shape{len(positions)}, Origin: v.Origin}
 	products.Args = []*tensor.Value{factors[0].value, factors[1].value}
 	n := slotwise(cost.Product, products, factors...)
-	n.sensitivity, products.Range = picked(g.Sensitivity[v], result), &tensor.Range{Lo: make([]float64, len(result)), Hi: make([]float64, len(result))}
+	n.sensitivity, products.Range = simplify.Picked(g.Sensitivity[v], result), &tensor.Range{Lo: make([]float64, len(result)), Hi: make([]float64, len(result))}
 	for e := range result {
 		n.scale[e] = factors[0].scale[e] * factors[1].scale[e]
 		reach := magnitude(products.Args[0].Range, e) * magnitude(products.Args[1].Range, e)
@@ -161,7 +161,7 @@ func (g *graph) lowerMatMul(v *tensor.Value) {
 	g.addSlotwise(n)
 
 	sum := &stencil.Matrix{Taps: stencil.Side{Keys: []int64{0}}, Weights: []float64{1}}
-	sum.Rows.Keys, sum.Columns.Keys = asKeys(counting(v.Shape.Size())), asKeys(result)
+	sum.Rows.Keys, sum.Columns.Keys = asKeys(simplify.IdentityIndex(v.Shape.Size())), asKeys(result)
 	g.addLinear(&node{value: v, terms: []term{{sparse.FromStencil(sum), view{node: n}}}, bias: make([]float64, v.Shape.Size()), origin: v.Origin})
 }
 
@@ -179,15 +179,15 @@ func asKeys(index []int32) []int64 {
 func (g *graph) copied(from *tensor.Value, index, positions []int32, product *tensor.Value) *node {
 	w, size := g.views[from], from.Shape.Size()
 	v := &tensor.Value{Op: &tensor.Gather{Index: index}, Args: []*tensor.Value{from}, Shape: tensor.Shape{len(index)}, Origin: product.Origin}
-	v.Range = &tensor.Range{Lo: picked(from.Range.Lo, index), Hi: picked(from.Range.Hi, index)}
+	v.Range = &tensor.Range{Lo: simplify.Picked(from.Range.Lo, index), Hi: simplify.Picked(from.Range.Hi, index)}
 	if len(index) == size && slices.IsSorted(index) {
 		v.Shape = from.Shape
 	}
 	n := &node{value: v, terms: []term{{sparse.Selection(index, 0, size), w}}, bias: make([]float64, len(index)), origin: product.Origin}
 	// The copies share their element's sensitivity, and each has noise of its own.
-	n.sensitivity = picked(g.sensitivityOf(from), index)
+	n.sensitivity = simplify.Picked(g.sensitivityOf(from), index)
 	floats.Scale(float64(size)/float64(len(index)), n.sensitivity)
-	n.scale, n.shift = picked(g.naturalScale(from), index), make([]float64, len(index))
+	n.scale, n.shift = simplify.Picked(g.naturalScale(from), index), make([]float64, len(index))
 	g.addLinear(n)
 	n.positions = positions
 	return n

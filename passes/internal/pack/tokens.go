@@ -5,6 +5,7 @@ import (
 
 	"github.com/hecc/hecc/internal/lineage"
 	"github.com/hecc/hecc/ir/tensor"
+	"github.com/hecc/hecc/passes/internal/simplify"
 	"github.com/hecc/hecc/passes/internal/sparse"
 )
 
@@ -60,18 +61,10 @@ func linksOf(v *tensor.Value) [][]int32 {
 		case *tensor.Affine:
 			links[k] = matched(op.Terms[k])
 		case *tensor.Reshape, *tensor.Binary, *tensor.Chebyshev, *tensor.Sine:
-			links[k] = counting(v.Shape.Size())
+			links[k] = simplify.IdentityIndex(v.Shape.Size())
 		}
 	}
 	return links
-}
-
-func counting(size int) []int32 {
-	index := make([]int32, size)
-	for e := range index {
-		index[e] = int32(e)
-	}
-	return index
 }
 
 // matched gives each row of a light map a column of its own, or the only one that it has.
@@ -115,7 +108,7 @@ func (s seating) backwards(p *tensor.Program, links map[*tensor.Value][][]int32,
 			switch op, isAffine := v.Op.(*tensor.Affine); {
 			case own == nil || s.positions[arg] != nil:
 			case lineage.Is[*tensor.MatMul](v):
-				offer(arg, counting(arg.Shape.Size()), s.attention(v).operandPositions(k))
+				offer(arg, simplify.IdentityIndex(arg.Shape.Size()), s.attention(v).operandPositions(k))
 			case links[v][k] != nil:
 				offer(arg, links[v][k], own)
 			case isAffine && throughMaps && partial[arg] == nil:
@@ -161,7 +154,7 @@ func (s seating) forwards(p *tensor.Program, links map[*tensor.Value][][]int32, 
 		for k, arg := range v.Args {
 			link, from := links[v][k], s.positions[arg]
 			if s.positions[v] == nil && from != nil && link != nil && len(link) == len(from) && sparse.Distinct(link, len(from)) {
-				s.positions[v] = picked(from, link)
+				s.positions[v] = simplify.Picked(from, link)
 			}
 		}
 		if op, isAffine := v.Op.(*tensor.Affine); isAffine && throughMaps && s.positions[v] == nil {
@@ -170,14 +163,6 @@ func (s seating) forwards(p *tensor.Program, links map[*tensor.Value][][]int32, 
 			}
 		}
 	}
-}
-
-func picked[T any](list []T, index []int32) []T {
-	result := make([]T, len(index))
-	for e, from := range index {
-		result[e] = list[from]
-	}
-	return result
 }
 
 // mixed is the lane of an element that meets several tokens.

@@ -90,7 +90,7 @@ func (n *node) keepAxes() []int32 {
 		return nil
 	}
 	rows := inverse(index)
-	op.Bias = picked(op.Bias, rows)
+	op.Bias = Picked(op.Bias, rows)
 	for k, m := range op.Terms {
 		op.Terms[k] = sparse.Multiply(sparse.Selection(rows, 0, len(rows)), m)
 	}

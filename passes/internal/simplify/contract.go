@@ -101,7 +101,7 @@ func (l *lowerer) contract(c contraction, shape tensor.Shape, a, b operand) oper
 		left, right = c.factors(element, left, right)
 		sums.Start[element+1] = len(left)
 	}
-	sums.Columns, sums.Column, sums.Weight = len(left), identityIndex(len(left)), repeated(1, len(left))
+	sums.Columns, sums.Column, sums.Weight = len(left), IdentityIndex(len(left)), repeated(1, len(left))
 	all := slices.Concat(shape, tensor.Shape{c.longest})
 	if all.Size() != len(left) {
 		all = tensor.Shape{len(left)}

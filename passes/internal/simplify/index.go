@@ -8,7 +8,8 @@ import (
 
 func repeated(x float64, n int) []float64 { return slices.Repeat([]float64{x}, n) }
 
-func picked[T any](list []T, index []int32) []T {
+// Picked returns the elements of a list that an index names.
+func Picked[T any](list []T, index []int32) []T {
 	result := make([]T, len(index))
 	for i, source := range index {
 		result[i] = list[source]
@@ -16,7 +17,8 @@ func picked[T any](list []T, index []int32) []T {
 	return result
 }
 
-func identityIndex(n int) []int32 {
+// IdentityIndex picks each of n elements in its own place.
+func IdentityIndex(n int) []int32 {
 	index := make([]int32, n)
 	for i := range index {
 		index[i] = int32(i)

@@ -55,9 +55,9 @@ func (o operand) pick(shape tensor.Shape, index []int32) operand {
 	case index == nil:
 		return o
 	case o.isConstant():
-		return constant(shape, picked(o.data, index))
+		return constant(shape, Picked(o.data, index))
 	case o.index != nil:
-		index = picked(o.index, index)
+		index = Picked(o.index, index)
 	}
 	if o.index = index; isIdentity(index, o.base.shape.Size()) {
 		o.index = nil

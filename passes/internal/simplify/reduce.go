@@ -24,7 +24,7 @@ func (l *lowerer) reduce(op *tensor.Reduce, shape tensor.Shape, o operand) opera
 			order = append(order, int32(axis))
 		}
 	}
-	index := stridedIndex(picked(o.shape, order), picked(strides(o.shape), order), 0)
+	index := stridedIndex(Picked(o.shape, order), Picked(strides(o.shape), order), 0)
 	o = l.view(o, resized(shape, axes[0], count), index)
 	if op.Name == "add" {
 		sums := sparse.Settle(sumStencil(o.shape[:axes[0]].Size(), count, o.shape[axes[0]+1:].Size()))
