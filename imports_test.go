@@ -41,7 +41,7 @@ func TestImportsPointOneWay(t *testing.T) {
 		"cmd":        {"compiler", "passes", "codegen", "ir", "runtime", "internal", "."},
 		"compiler":   {"passes", "codegen", "ir", "runtime", "internal", "."},
 		"passes":     {"ir", "runtime", "internal"},
-		"codegen":    {"ir", "runtime", "."},
+		"codegen":    {"ir", "runtime", "internal", "."},
 		"ir":         {"runtime"},
 		"testmodels": {"internal", "runtime"},
 		"examples":   {"compiler", "passes", "codegen", "ir", "runtime", "internal", "testmodels", "."},
@@ -165,6 +165,18 @@ func TestOnlyItsBackendLinksOnnxGo(t *testing.T) {
 	for path, linked := range dependencies(t) {
 		if links := slices.Contains(linked, "github.com/owulveryck/onnx-go"); links != (path == module+"/compiler/onnxgo") {
 			t.Errorf("%s links onnx-go: %t", path, links)
+		}
+	}
+}
+
+func TestTheClientForAnyProgramLinksNoCompiler(t *testing.T) {
+	linked := dependencies(t)[module+"/cmd/hecc-client"]
+	if len(linked) == 0 {
+		t.Fatal("there is no hecc-client")
+	}
+	for _, dependency := range linked {
+		if top, ours := folder(dependency); ours && top != "runtime" {
+			t.Errorf("hecc-client links %s", dependency)
 		}
 	}
 }

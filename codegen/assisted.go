@@ -12,6 +12,7 @@ import (
 
 	"github.com/dave/jennifer/jen"
 
+	"github.com/hecc/hecc/internal/published"
 	"github.com/hecc/hecc/ir"
 	"github.com/hecc/hecc/ir/tensor"
 	"github.com/hecc/hecc/runtime/assisted"
@@ -20,9 +21,14 @@ import (
 
 // WriteAssisted is Write for a program that is split between an enclave and its host. The values of
 // split are the plan's operations, and name the ONNX nodes behind them.
-func WriteAssisted(ctx context.Context, p *assisted.Program, split *tensor.Program, o Options) error {
+func WriteAssisted(ctx context.Context, p *assisted.Program, split *tensor.Program, o Options) (err error) {
 	if len(split.Values) != len(p.Plan.Ops) {
 		return fmt.Errorf("the plan has %d operations, and the program that it came from %d", len(p.Plan.Ops), len(split.Values))
+	}
+	if o.ProgramFile == nil {
+		if o.ProgramFile, _, err = published.Assisted(p.Plan.Spec, published.Name{ID: p.Plan.Spec.ID}); err != nil {
+			return err
+		}
 	}
 	return write(ctx, o, func(g *generator) (map[string]file, error) {
 		g.inputs, g.outputs = asSamples(p.Plan.Spec.Inputs), asSamples(p.Plan.Spec.Outputs)

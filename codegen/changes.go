@@ -65,7 +65,7 @@ func findChanges(root *os.Root, files map[string]file, previous listing) (change
 		}
 		// A plan cannot make hecc remove a file that does not look like its own.
 		found, err := examine(root, name)
-		ours := found.generated || slices.Contains([]string{goMod, goSum}, name)
+		ours := found.generated || slices.Contains([]string{goMod, goSum, servedProgramFile}, name)
 		switch {
 		case err != nil || !ours || found.sha256 == "":
 		case found.sha256 == previous[name]:

@@ -167,6 +167,9 @@ func wantNamesAsText(t *testing.T, files tree) {
 		}
 		for _, group := range f.Comments {
 			for _, comment := range group.List {
+				if name == "server/serve.go" && comment.Text == "//go:embed program.json" {
+					continue
+				}
 				if !strings.HasPrefix(comment.Text+" ", "// ") || strings.HasPrefix(comment.Text, "// +build") {
 					t.Errorf("%s has the comment %q", name, comment.Text)
 				}

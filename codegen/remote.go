@@ -1,6 +1,10 @@
 package codegen
 
-import "github.com/dave/jennifer/jen"
+import (
+	"github.com/dave/jennifer/jen"
+
+	"github.com/hecc/hecc/internal/published"
+)
 
 // aliasIn is alias for a type of one of the runtime's packages, under a name of its own.
 func (g *generator) aliasIn(f *jen.File, name, pkg, original, comment string) {
@@ -48,10 +52,13 @@ func (g *generator) serving() (*jen.File, error) {
 	f := g.newFile("server", "")
 	declare(f, "PredictedSeconds is the compiler's estimate of one evaluation on one core. Time limits follow from it.").
 		Const().Id("PredictedSeconds").Op("=").Lit(g.seconds)
+	f.Anon("embed")
+	declare(f, "ProgramFile is the text of "+published.FileName+", which the server offers to clients.").
+		Comment("//").Line().Comment("//go:embed " + published.FileName).Line().Var().Id("ProgramFile").String()
 	g.aliasIn(f, "Config", "serve", "Config", "says how to serve. It needs Weights and State.")
 	g.aliasIn(f, "Limits", "serve", "Limits", "bound what a server takes on. Those that are zero come from the compiler's plan.")
 	g.aliasIn(f, "Server", "serve", "Server", "answers clients over HTTPS.")
-	declare(f, "New loads the weights, and returns a server to call Serve on.").
+	declare(f, "New loads the weights, and returns a server to call Serve on, or to mount the Handler of.").
 		Func().Id("New").Params(contextParam(), jen.Id("config").Id("Config")).Params(pointer("Server"), jen.Error()).
 		Block(g.loadProgram(jen.Nil()), jen.Return(g.in("serve", "New").Call(jen.Id("ctx"), g.servedModel(), jen.Id("config"))))
 	return f, nil
@@ -61,7 +68,7 @@ func (g *generator) serving() (*jen.File, error) {
 func (g *generator) servedModel() jen.Code {
 	field := func(name, value string) jen.Code { return jen.Id(name).Op(":").Qual(g.base+"/server", value) }
 	return g.in("serve", "Model").Add(onLines(jen.Id("Program").Op(":").Id("program"),
-		field("Circuit", "Circuit"), field("WeightsSHA256", "WeightsSHA256"), field("Seconds", "PredictedSeconds")))
+		field("Circuit", "Circuit"), field("WeightsSHA256", "WeightsSHA256"), field("Seconds", "PredictedSeconds"), field("ProgramFile", "ProgramFile")))
 }
 
 func (g *generator) enclaveCommand() (*jen.File, error) {

@@ -56,6 +56,9 @@ func (g *generator) render(name string, f *jen.File) ([]byte, error) {
 		if within(imported.path, g.base) || within(imported.path, g.runtime) {
 			group = &others
 		}
+		if imported.path == "embed" {
+			*group = append(*group, "_ "...)
+		}
 		*group = fmt.Appendf(*group, "%q\n", imported.path)
 	}
 	return format.Source(slices.Concat(text[:imports[0].start], standard, []byte("\n"), others, text[imports[len(imports)-1].end:]))

@@ -71,10 +71,11 @@ func (p *Program) Plaintext() *tensor.Program { return p.source }
 // Deprecated: Only hecc itself needs this.
 func (p *Program) Exact(sample [][]float64) map[*he.Value][]float64 { return p.result.Exact(sample) }
 
-// Write writes the Go client and server, and the weights, to a folder. It replaces only files that
+// Write writes the Go client and server, the program file and the weights, to a folder. It replaces only files that
 // an earlier Write made.
 func (p *Program) Write(ctx context.Context, dir string) error {
 	options := codegen.Options{Dir: dir, Model: filepath.Base(p.model), Report: p.result.Report, Seconds: p.result.Report.PredictedSeconds, Warn: p.notice}
+	options.ProgramFile = p.result.ProgramFile
 	if split := p.Assisted(); split != nil {
 		return codegen.WriteAssisted(ctx, split, p.Split(), options)
 	}

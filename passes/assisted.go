@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"math/bits"
 
+	"github.com/hecc/hecc/internal/published"
 	"github.com/hecc/hecc/ir/tensor"
 	"github.com/hecc/hecc/passes/internal/split"
 	"github.com/hecc/hecc/runtime/assisted"
@@ -121,12 +122,16 @@ func rehearseProducts(ctx context.Context, in hosted) (fused, error) {
 }
 
 // enclosed is a finished program of the assisted mode.
-type enclosed struct{ fused }
+type enclosed struct {
+	fused
+	file []byte
+}
 
 func (e enclosed) result() Result {
 	r := e.fused.result()
 	r.Assisted = &e.packed.Program
 	e.describe(&r.Report)
+	r.ProgramFile, r.Report.Revision = e.file, r.Assisted.Plan.Weights
 	return r
 }
 
@@ -144,7 +149,11 @@ func scheduleEnclave(ctx context.Context, in fused) (enclosed, error) {
 	if err := json.NewEncoder(hash).Encode(plan); err != nil {
 		return enclosed{}, err
 	}
-	plan.Spec.ID = hex.EncodeToString(hash.Sum(nil))
+	file, id, err := published.Assisted(plan.Spec, published.Name{Origin: hex.EncodeToString(hash.Sum(nil))})
+	if err != nil {
+		return enclosed{}, err
+	}
+	plan.Spec.ID = id
 
 	memory := assisted.Memory{
 		Budget: in.options.EnclaveMemory, Shared: processBytes + in.footprint.EnclaveShared, Connection: connectionBytes + in.footprint.EnclaveConnection,
@@ -160,5 +169,5 @@ func scheduleEnclave(ctx context.Context, in fused) (enclosed, error) {
 			"raise --enclave-memory")
 	}
 	plan.Memory = memory
-	return enclosed{in}, nil
+	return enclosed{in, file}, nil
 }

@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"io"
 
+	"github.com/hecc/hecc/internal/published"
 	"github.com/hecc/hecc/ir/he"
 	"github.com/hecc/hecc/passes/internal/approximate"
 	"github.com/hecc/hecc/passes/internal/cost"
@@ -122,29 +123,36 @@ func scheduleServer(ctx context.Context, in rehearsed) (scheduled, error) {
 }
 
 // seal names and describes the program that the search ends with. It reads every weight, so no other gets it.
-func (s scheduled) seal(ctx context.Context) (_ *Result, err error) {
-	if s.circuit.Spec.ID, err = identify(ctx, *s.circuit); err != nil {
+func (s scheduled) seal(ctx context.Context) (*Result, error) {
+	origin, weights, err := identify(ctx, *s.circuit)
+	if err != nil {
 		return nil, err
 	}
+	file, id, err := published.FHE(s.circuit.Spec, published.Name{Origin: origin})
+	if err != nil {
+		return nil, err
+	}
+	s.circuit.Spec.ID = id
 	s.circuit.Parts = divide(s.circuit, s.choice.Chain)
 	r := s.result()
 	s.describe(&r.Report)
+	r.ProgramFile, r.Report.Revision = file, weights
 	return &r, nil
 }
 
-// identify returns a hash of all that decides a program's answers.
-func identify(ctx context.Context, p he.Program) (string, error) {
+// identify returns a hash of all that decides a program's answers, and one of its weights.
+func identify(ctx context.Context, p he.Program) (origin, weights string, err error) {
 	// Keys and requests serve under any budget.
 	p.Spec.Memory = runtime.MemoryPlan{}
 	constants, _ := p.Constants()
-	weights, err := runtime.WriteWeights(interruptible(ctx, io.Discard), constants)
+	weights, err = runtime.WriteWeights(interruptible(ctx, io.Discard), constants)
 	if err != nil {
-		return "", err
+		return "", "", err
 	}
 	hash := sha256.New()
 	fmt.Fprintln(hash, weights)
 	err = errors.Join(json.NewEncoder(hash).Encode(p.Spec), p.Print(interruptible(ctx, hash), false))
-	return hex.EncodeToString(hash.Sum(nil)), err
+	return hex.EncodeToString(hash.Sum(nil)), weights, err
 }
 
 type writerFunc func([]byte) (int, error)

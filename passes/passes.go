@@ -78,6 +78,8 @@ type Result struct {
 	HE     *he.Program
 	// Assisted is set by the last pass of that mode. Its operations are the values of Tensor.
 	Assisted *assisted.Program
+	// ProgramFile is the text of program.json, which the last pass writes.
+	ProgramFile []byte
 	// Report is complete only after the last pass.
 	Report Report
 

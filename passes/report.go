@@ -14,8 +14,10 @@ import (
 
 // Report says what the compiler made of a model.
 type Report struct {
-	// Program is the hash by which ciphertexts name the program.
+	// Program is the hash by which clients know the program, and Revision the SHA-256 of its weights. A model that is compiled
+	// to be like another has that one's Program.
 	Program      string `json:"program"`
+	Revision     string `json:"revision"`
 	Mode         Mode   `json:"mode"`
 	SecurityBits int    `json:"security_bits"`
 	LogN         int    `json:"log_n"`

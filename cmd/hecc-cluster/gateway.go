@@ -22,11 +22,15 @@ import (
 	"github.com/hecc/hecc/runtime/jobs"
 )
 
-const defaultListen = "127.0.0.1:8443"
+const (
+	defaultListen = "127.0.0.1:8443"
+	originsUsage  = "let web pages from `ORIGINS`, between commas, call the gateway: https://example.com"
+)
 
 type gatewayFlags struct {
 	node
 	plan, listen, tlsCert, tlsKey string
+	origins                       []string
 	clientToken                   secretFlag
 	memory, keySize, keyStore     sizeFlag
 	settings                      queue.Settings
@@ -46,11 +50,12 @@ func newGateway() *cobra.Command {
 	}
 	g.register(command)
 	flags := command.Flags()
-	flags.StringVar(&g.plan, "plan", "", "serve the program whose plan.json is `FILE`")
+	flags.StringVar(&g.plan, "plan", "", "serve the program whose plan.json is `FILE`, and offer the program.json beside it")
 	flags.StringVar(&g.listen, "listen", defaultListen, "listen on `HOST:PORT`")
 	flags.StringVar(&g.tlsCert, "tls-cert", "", "present the PEM certificate in `FILE` (default one that only clients on loopback accept)")
 	flags.StringVar(&g.tlsKey, "tls-key", "", "read that certificate's key from `FILE`")
 	flags.StringVar(&g.clientToken.path, "token-file", "", "serve only clients that show the token in `FILE`; needed beyond loopback")
+	flags.StringSliceVar(&g.origins, "allow-origin", nil, originsUsage)
 	flags.Var(&g.memory, "memory", "stay within `SIZE` of memory")
 	flags.Var(&g.keySize, "key-size", "refuse a key set larger than `SIZE` (default twice the program's)")
 	flags.Var(&g.keyStore, "key-store", "keep at most `SIZE` of keys (default all that NATS has room for)")
@@ -85,13 +90,19 @@ func (g *gatewayFlags) check() error {
 	case min(s.Lease, s.JobTimeout, s.JobRetention, s.KeyRetention) < time.Second || max(s.Lease, s.JobTimeout, s.JobRetention, s.KeyRetention) > 10*year:
 		return errors.New("--lease, --job-timeout, --job-retention and --key-retention must be from a second to ten years")
 	}
+	if _, err := jobs.AllowOrigins(g.origins); err != nil {
+		return fmt.Errorf("--allow-origin: %w", err)
+	}
 	return g.node.check()
 }
 
 func (g *gatewayFlags) config() (c gateway.Config, err error) {
-	c = gateway.Config{Settings: g.settings, Memory: g.memory.bytes, KeyBytes: g.keySize.bytes}
+	c = gateway.Config{Settings: g.settings, Memory: g.memory.bytes, KeyBytes: g.keySize.bytes, Origins: g.origins}
 	c.Settings.KeyStore = g.keyStore.bytes
 	if c.Plan, err = plan.Read(g.plan); err != nil {
+		return c, err
+	}
+	if c.ProgramFile, err = c.Plan.ProgramFile(g.plan); err != nil {
 		return c, err
 	}
 	token, err := g.clientToken.read()

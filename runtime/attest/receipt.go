@@ -42,6 +42,9 @@ func (r *Receipt) MarshalBinary() ([]byte, error) { return r.signed.Bytes(), nil
 // Statement returns what the receipt claims, unverified.
 func (r *Receipt) Statement() Statement { return Statement(r.signed.Statement) }
 
+// Revision returns the SHA-256 of the weights that its enclave claims, unverified, or "".
+func (r *Receipt) Revision() string { return r.signed.Identity.Revision() }
+
 // WithCollateral returns a copy that holds source's collateral, so that a receipt from a server
 // without any can be verified later. A simulated receipt needs none, and is returned as it is.
 func (r *Receipt) WithCollateral(ctx context.Context, source Source) (*Receipt, error) {

@@ -59,7 +59,7 @@ func TestHandshakes(t *testing.T) {
 	key := must(ecdsa.GenerateKey(elliptic.P256(), rand.Reader))
 	copied := must(ratls.ParseCertificate(certificate(genuine)))
 	reclaimed := *copied
-	reclaimed.Claims = ratls.Claims(must(x509.MarshalPKIXPublicKey(key.Public())), program)
+	reclaimed.Claims = ratls.Claims(must(x509.MarshalPKIXPublicKey(key.Public())), program, "")
 	plain := must(x509.CreateCertificate(rand.Reader, &x509.Certificate{}, &x509.Certificate{}, key.Public(), key))
 
 	for name, c := range map[string]struct {

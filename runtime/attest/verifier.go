@@ -33,10 +33,12 @@ type Verifier struct {
 
 // Report describes an enclave that a policy accepted.
 type Report struct {
-	// Simulated says that there is no enclave. Only Program is then set.
+	// Simulated says that there is no enclave. Only Program and Revision are then set.
 	Simulated bool
 	// Program is the hash of the program that the enclave runs. VerifyQuote leaves it empty.
 	Program string
+	// Revision is the SHA-256 of its weights, which tells apart the models that keep one Program. Older enclaves name none.
+	Revision string
 
 	MREnclave, MRSigner [32]byte
 	ProductID, SVN      uint16
@@ -89,7 +91,7 @@ func (v Verifier) verifyIdentity(ctx context.Context, id *ratls.Identity) (*Repo
 		return nil, refuse(hint.Add(fmt.Errorf("the enclave runs program %.128q, and the policy names %q", program, v.Policy.program),
 			"the server and the policy must come from the same compilation"))
 	}
-	report.Program = program
+	report.Program, report.Revision = program, id.Revision()
 	return report, nil
 }
 

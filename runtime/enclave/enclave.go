@@ -47,26 +47,36 @@ type credentials struct {
 // Open makes a fresh key and has it quoted, with the hash of the program that the enclave serves.
 // The hash must come from the enclave's own code, never from the host. Open never falls back to a
 // simulation.
-func Open(program string) (*Enclave, error) {
-	if err := gramine.Check(); err != nil {
-		return nil, err
-	}
-	sealingKey, err := gramine.SealingKey()
-	if err != nil {
-		return nil, err
-	}
-	return start(&Enclave{sealingKey: sealingKey}, program, gramine.Quote)
-}
+func Open(program string) (*Enclave, error) { return OpenAs(Claims{Program: program}) }
 
 // OpenSimulated is Open for development without SGX. It protects nothing: there is no quote, and
 // the sealing key is public. Only [attest.SimulatedPolicy] accepts it.
 func OpenSimulated(program string) (*Enclave, error) {
-	e := &Enclave{simulated: true, sealingKey: []byte("hecc simulated sealing key")}
-	return start(e, program, func([64]byte) ([]byte, error) { return []byte(ratls.SimulatedQuote), nil })
+	return OpenAs(Claims{Program: program, Simulated: true})
 }
 
-func start(e *Enclave, program string, quote func([64]byte) ([]byte, error)) (_ *Enclave, err error) {
-	if e.program, err = ratls.Program(program); err != nil {
+// Claims is what an enclave says of itself.
+type Claims struct {
+	// Program is the hash by which clients know the program. Revision, if set, is the SHA-256 of its weights, which tells
+	// apart the models that keep one Program.
+	Program, Revision string
+	Simulated         bool
+}
+
+// OpenAs is Open or OpenSimulated, for an enclave that may also name its revision.
+func OpenAs(c Claims) (_ *Enclave, err error) {
+	e := &Enclave{simulated: c.Simulated, sealingKey: []byte("hecc simulated sealing key")}
+	quote := func([64]byte) ([]byte, error) { return []byte(ratls.SimulatedQuote), nil }
+	if !c.Simulated {
+		if err := gramine.Check(); err != nil {
+			return nil, err
+		}
+		if e.sealingKey, err = gramine.SealingKey(); err != nil {
+			return nil, err
+		}
+		quote = gramine.Quote
+	}
+	if e.program, err = ratls.Program(c.Program); err != nil {
 		return nil, err
 	}
 	if e.key, err = ecdsa.GenerateKey(elliptic.P256(), rand.Reader); err != nil {
@@ -76,7 +86,7 @@ func start(e *Enclave, program string, quote func([64]byte) ([]byte, error)) (_ 
 	if id.PublicKey, err = x509.MarshalPKIXPublicKey(e.key.Public()); err != nil {
 		return nil, err
 	}
-	id.Claims = ratls.Claims(id.PublicKey, e.program)
+	id.Claims = ratls.Claims(id.PublicKey, e.program, c.Revision)
 	if id.Quote, err = quote(id.ReportData()); err != nil {
 		return nil, err
 	}

@@ -51,6 +51,12 @@ type Backend interface {
 	Cancel(ctx context.Context, job Ref) error
 }
 
+// Publisher is a Backend that has its program's program.json, for clients to download.
+type Publisher interface {
+	// ProgramFile returns the file's text, or "" if there is none.
+	ProgramFile() string
+}
+
 // Ref names one client's job or upload. A Backend stores it under both fields, so that no client
 // can see, change or block another's. Both are lower-case hexadecimal, and safe to log.
 type Ref struct {
@@ -99,8 +105,10 @@ type Result struct {
 
 // Info is the answer to GET /v1/info.
 type Info struct {
-	// Program is the hash of the compiled program and its weights.
+	// Program is the hash by which clients know the program. A retrained model may keep it.
 	Program string `json:"program"`
+	// Revision is the SHA-256 of the weights, which tells such models apart. A gateway has none.
+	Revision string `json:"revision,omitempty"`
 	// Mode is "fhe" if the server never holds a secret key.
 	Mode string `json:"mode"`
 	// Enclave is "sgx", "simulated" or "none".

@@ -6,6 +6,7 @@ import (
 	"crypto/subtle"
 	"encoding/hex"
 	"fmt"
+	"io"
 	"log/slog"
 	"net/http"
 	"strconv"
@@ -25,7 +26,7 @@ type handler struct {
 	log     *slog.Logger
 }
 
-// NewHandler answers /healthz, /readyz, /v1/info, GET and DELETE of /v1/keys/, /v1/uploads/ and
+// NewHandler answers /healthz, /readyz, /v1/info, /v1/program, GET and DELETE of /v1/keys/, /v1/uploads/ and
 // /v1/jobs/. All but the first two need a bearer token that admits accepts, unless that is nil. The
 // log, which may be nil, is told of failures, and never of a credential or a body.
 //
@@ -38,6 +39,7 @@ func NewHandler(backend Backend, admits func(token string) bool, log *slog.Logge
 	const keys, upload, job = route.Keys + "{id}", route.Uploads + "{id}", route.Jobs + "{id}"
 	for pattern, answer := range map[string]route.Func{
 		"GET " + route.Info:         h.info,
+		"GET " + route.Program:      h.program,
 		"GET " + keys:               h.findKeys,
 		"DELETE " + keys:            h.deleteKeys,
 		"GET " + upload:             owned(hashDigits, h.parts),
@@ -86,6 +88,22 @@ func (h handler) info(w http.ResponseWriter, r *http.Request) error {
 		route.WriteJSON(w, http.StatusOK, info)
 	}
 	return err
+}
+
+func (h handler) program(w http.ResponseWriter, _ *http.Request) error {
+	var file string
+	if publisher, ok := h.backend.(Publisher); ok {
+		file = publisher.ProgramFile()
+	}
+	if file == "" {
+		return route.Refuse(http.StatusNotFound, route.NoProgram, "this server was compiled without a program file")
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.Header().Set("Content-Length", strconv.Itoa(len(file)))
+	route.AllowWrite(w, int64(len(file)))
+	// It fails only if the client has gone.
+	_, _ = io.WriteString(w, file)
+	return nil
 }
 
 // owned names the job or upload in the path within its client's own space.

@@ -59,6 +59,11 @@ func Connect(ctx context.Context, p *runtime.Program, config Config, keys io.Rea
 	return (*Connection)(c), err
 }
 
+// ProgramFile verifies a server, and returns the program.json that it offers. Give that to programfile.Parse, which checks it.
+func ProgramFile(ctx context.Context, config Config) ([]byte, error) {
+	return inner.ProgramFile(ctx, inner.Config(config))
+}
+
 // Resume returns a connection for Status, Fetch and Cancel, which need the credential that submitted
 // a job, and no evaluation keys. Its first call verifies the server.
 func Resume(p *runtime.Program, config Config) (*Connection, error) {

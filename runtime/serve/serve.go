@@ -7,6 +7,7 @@ import (
 	"crypto/tls"
 	"log/slog"
 	"net"
+	"net/http"
 	"time"
 
 	"github.com/hecc/hecc/runtime"
@@ -22,6 +23,8 @@ type Model struct {
 	WeightsSHA256 string
 	// Seconds is the predicted time of one evaluation on one core, or 0.
 	Seconds float64
+	// ProgramFile, if set, is the text of program.json, which clients may download.
+	ProgramFile string
 }
 
 // Config says how to serve. Weights and State are required.
@@ -42,7 +45,9 @@ type Config struct {
 	Collateral attest.Source
 	// Certificate is for a server that is not attested. By default it signs its own, State/tls.crt.
 	Certificate *tls.Certificate
-	Limits      Limits
+	// Origins lists those whose web pages may call the server, such as "https://example.com".
+	Origins []string
+	Limits  Limits
 	// Log, if set, is told of starts, stops and failures, and never of a key, an input or a result.
 	Log *slog.Logger
 }
@@ -74,7 +79,7 @@ type Server struct{ inner *inner.Server }
 func New(ctx context.Context, m Model, c Config) (*Server, error) {
 	s, err := inner.New(ctx, inner.Model(m), inner.Config{
 		Weights: c.Weights, WeightsKey: c.WeightsKey, State: c.State, Token: c.Token, Enclave: c.Enclave,
-		Collateral: c.Collateral, Certificate: c.Certificate, Limits: inner.Limits(c.Limits), Log: c.Log,
+		Collateral: c.Collateral, Certificate: c.Certificate, Origins: c.Origins, Limits: inner.Limits(c.Limits), Log: c.Log,
 	})
 	if err != nil {
 		return nil, err
@@ -88,7 +93,16 @@ func (s *Server) Limits() Limits { return Limits(s.inner.Limits()) }
 
 // Serve adds TLS to a listener, and answers on it until ctx ends. It then drains: it refuses new
 // work, gives what it has accepted up to Limits.Timeout to finish, closes the listener and returns.
-// Jobs that are left run at the next start. It can be called once.
+// Jobs that are left run at the next start. It can be called once, and not after Handler.
 func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
 	return s.inner.Serve(ctx, listener)
 }
+
+// Handler begins to run jobs, and returns the routes, for a service that has a listener of its own. To put several models on
+// one port, mount each with http.StripPrefix, and give its clients the address with that prefix. The service must speak
+// TLS 1.3. That does not attest an enclave, so clients then check its receipts as they would behind a gateway.
+func (s *Server) Handler() http.Handler { return s.inner.Handler() }
+
+// Close ends a server whose Handler was taken. It drains as Serve does, and the handler answers for jobs meanwhile, so call it
+// before the service stops listening.
+func (s *Server) Close() error { return s.inner.Close() }

@@ -21,6 +21,7 @@ const (
 	WrongKey      = "wrong_weights_key"
 	UnknownKeys   = "unknown_keys"
 	UnknownJob    = "unknown_job"
+	NoProgram     = "no_program"
 	Conflict      = "conflict"
 	BadUpload     = "bad_upload"
 	TooLarge      = "too_large"

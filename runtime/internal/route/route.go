@@ -18,6 +18,7 @@ const (
 	Live    = "/healthz"
 	Ready   = "/readyz"
 	Info    = "/v1/info"
+	Program = "/v1/program"
 	Keys    = "/v1/keys/"
 	Uploads = "/v1/uploads/"
 	Jobs    = "/v1/jobs/"
@@ -28,8 +29,10 @@ const (
 	ReceiptLength = "Hecc-Receipt-Length"
 	// Credential is the header that says whose job or upload a request is about.
 	Credential = "Hecc-Credential"
-	// MaxJSON bounds every JSON body.
+	// MaxJSON bounds every other JSON body.
 	MaxJSON = 16 << 10
+	// MaxProgramFile bounds program.json.
+	MaxProgramFile = 32 << 20
 )
 
 // Func answers a request, unless it returns an error.

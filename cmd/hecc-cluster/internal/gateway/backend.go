@@ -20,8 +20,9 @@ import (
 // backend is a queue behind a bound on memory.
 type backend struct {
 	*queue.Queue
-	telemetry *telemetry.Telemetry
-	info      jobs.Info
+	telemetry   *telemetry.Telemetry
+	info        jobs.Info
+	programFile string
 	// stopping ends when the gateway begins to drain.
 	stopping context.Context
 	// buffers counts the bytes of the pieces that are on their way through.
@@ -34,7 +35,7 @@ type backend struct {
 func framed(bytes int64) int64 { return bytes + bytes/256 + 64<<10 }
 
 func newBackend(stopping context.Context, c Config, q *queue.Queue, t *telemetry.Telemetry) *backend {
-	return &backend{Queue: q, telemetry: t, stopping: stopping, buffers: semaphore.NewWeighted(c.Memory / bufferShare), info: jobs.Info{
+	return &backend{Queue: q, telemetry: t, programFile: c.ProgramFile, stopping: stopping, buffers: semaphore.NewWeighted(c.Memory / bufferShare), info: jobs.Info{
 		Program: c.Plan.Program, Mode: "fhe", Enclave: "none", PredictedSeconds: c.Plan.PredictedSeconds, KeyFileBytes: framed(c.Plan.KeyBytes),
 		Limits: jobs.Limits{
 			Memory: c.Memory, Queue: c.Settings.Jobs, KeyBytes: c.keyBytes(),
@@ -52,6 +53,8 @@ func (b *backend) Ready(context.Context) error {
 }
 
 func (b *backend) Info(context.Context) (jobs.Info, error) { return b.info, nil }
+
+func (b *backend) ProgramFile() string { return b.programFile }
 
 // busy tells a client to come back after about one evaluation.
 func (b *backend) busy(why string) error {

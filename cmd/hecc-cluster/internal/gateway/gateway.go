@@ -37,8 +37,11 @@ const (
 
 // Config says what a gateway serves, and to whom.
 type Config struct {
-	Plan     plan.Plan
-	Settings queue.Settings
+	Plan plan.Plan
+	// ProgramFile, unless "", is offered to clients, and Origins lists those whose web pages may be such.
+	ProgramFile string
+	Origins     []string
+	Settings    queue.Settings
 	// Admits, unless nil, checks a client's bearer token.
 	Admits      func(token string) bool
 	Certificate tls.Certificate
@@ -57,6 +60,7 @@ func (c Config) keyBytes() int64 {
 type Gateway struct {
 	config  Config
 	backend *backend
+	handler http.Handler
 }
 
 // New makes the program's streams. When ctx ends, the gateway drains.
@@ -65,12 +69,17 @@ func New(ctx context.Context, c Config, conn *nats.Conn, t *telemetry.Telemetry)
 		return nil, hint.Add(fmt.Errorf("the program's keys take %d bytes, and the limit is %d", c.Plan.KeyBytes, c.keyBytes()),
 			"raise --key-size, up to %d GiB", queue.MostKeyBytes>>30)
 	}
+	allowOrigins, err := jobs.AllowOrigins(c.Origins)
+	if err != nil {
+		return nil, err
+	}
 	q, err := queue.Create(ctx, conn, c.Plan.Program, c.Settings, t.Log)
 	if err != nil {
 		return nil, err
 	}
 	t.WatchQueue(q.Depth)
-	return &Gateway{c, newBackend(ctx, c, q, t)}, nil
+	b := newBackend(ctx, c, q, t)
+	return &Gateway{c, b, allowOrigins(t.Middleware(jobs.NewHandler(b, c.Admits, t.Log)))}, nil
 }
 
 // Ready reports why the gateway can take no job now.
@@ -82,7 +91,7 @@ func (g *Gateway) Serve(listener net.Listener) error {
 	defer b.Close()
 	const stall = 30 * time.Second
 	server := &http.Server{
-		Handler:           b.telemetry.Middleware(jobs.NewHandler(b, g.config.Admits, log)),
+		Handler:           g.handler,
 		ReadHeaderTimeout: 10 * time.Second,
 		ReadTimeout:       stall,
 		WriteTimeout:      stall,

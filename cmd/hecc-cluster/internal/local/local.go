@@ -15,6 +15,7 @@ import (
 	"runtime"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/hecc/hecc/cmd/hecc-cluster/internal/plan"
 	"github.com/hecc/hecc/cmd/hecc-cluster/internal/process"
@@ -24,8 +25,9 @@ import (
 type Config struct {
 	// Dir is a folder that hecc compile wrote, and State one for all that outlives a restart.
 	Dir, State string
-	// Listen is the gateway's address.
+	// Listen is the gateway's address, and Origins lists those whose web pages may call it.
 	Listen  string
+	Origins []string
 	Workers int
 	// Memory, unless 0, bounds each server's.
 	Memory int64
@@ -101,7 +103,8 @@ func (c *cluster) start(ctx context.Context, out io.Writer) error {
 		return exec.Command(self, append(args, "--nats", "nats://"+queues[0], "--nats-token-file", c.path("internal-token"), "--metrics", anyPort)...)
 	}
 	gateways, err := c.tier(ctx, process.GatewayListens, []string{"gateway"}, func(int) *exec.Cmd {
-		return node("gateway", "--plan", filepath.Join(c.Dir, "plan.json"), "--listen", c.Listen, "--token-file", c.path("token"))
+		return node("gateway", "--plan", filepath.Join(c.Dir, "plan.json"), "--listen", c.Listen, "--token-file", c.path("token"),
+			"--allow-origin", strings.Join(c.Origins, ","))
 	})
 	if err != nil {
 		return err

@@ -2,11 +2,16 @@
 package plan
 
 import (
+	"crypto/sha256"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"os"
+	"path/filepath"
 
+	"github.com/hecc/hecc/internal/published"
 	"github.com/hecc/hecc/runtime/hint"
 )
 
@@ -19,6 +24,8 @@ type Plan struct {
 	RequestBytes     int64   `json:"request_bytes"`
 	ResponseBytes    int64   `json:"response_bytes"`
 	PredictedSeconds float64 `json:"predicted_seconds"`
+	// Files has the SHA-256 of each file of the compile.
+	Files map[string]string `json:"files"`
 }
 
 // Read refuses a program that a cluster must not serve.
@@ -43,6 +50,21 @@ func Read(path string) (p Plan, err error) {
 		return p, hint.Add(fmt.Errorf("%s lacks the program's hash or its sizes", path), remedy)
 	}
 	return p, nil
+}
+
+// ProgramFile returns the program.json beside the plan at a path, or "" if there is none.
+func (p Plan) ProgramFile(path string) (string, error) {
+	path = filepath.Join(filepath.Dir(path), published.FileName)
+	text, err := os.ReadFile(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return "", nil
+	} else if err != nil {
+		return "", err
+	}
+	if fmt.Sprintf("%x", sha256.Sum256(text)) != p.Files[published.FileName] {
+		return "", hint.Add(fmt.Errorf("%s is not the file that the plan beside it lists", path), "copy both from one compile")
+	}
+	return string(text), nil
 }
 
 // CheckMode refuses every mode but fhe, which is also that of a program that names none.

@@ -20,9 +20,12 @@ func Main(spec *assisted.Spec) {
 	cli.Tool{
 		Name:     "client",
 		About:    "The client verifies the model's enclave, and sends it inputs. It has no key and no weight.",
-		Commands: []cli.Command{inferCommand(spec)},
+		Commands: Commands(spec),
 	}.Main()
 }
+
+// Commands returns those of a program's client.
+func Commands(spec *assisted.Spec) []cli.Command { return []cli.Command{inferCommand(spec)} }
 
 type infer struct {
 	spec              *assisted.Spec

@@ -154,7 +154,7 @@ func connectionsWithin(plan assisted.Memory, memory int64, asked int) (int, erro
 
 // identity makes the TLS key of this start, and has it quoted.
 func (c *serving) identity(ctx context.Context, log *slog.Logger) (*tls.Config, error) {
-	e, err := hosted.OpenEnclave(c.kind, c.plan.Spec.ID)
+	e, err := hosted.OpenEnclave(c.kind, c.plan.Spec.ID, c.plan.Weights)
 	if err != nil {
 		return nil, err
 	}

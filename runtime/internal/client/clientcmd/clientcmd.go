@@ -16,9 +16,14 @@ func tool(p *runtime.Program) cli.Tool {
 		Name: "client",
 		About: "The client holds the secret key. It encrypts the model's inputs for a server, and decrypts\n" +
 			"the server's responses.",
-		Commands: []cli.Command{keygenCommand(p), encryptCommand(p), decryptCommand(p), inferCommand(p),
-			submitCommand(p), statusCommand(p), fetchCommand(p), cancelCommand(p)},
+		Commands: Commands(p),
 	}
+}
+
+// Commands returns those of a program's client. Without a program they are good only for their help.
+func Commands(p *runtime.Program) []cli.Command {
+	return []cli.Command{keygenCommand(p), encryptCommand(p), decryptCommand(p), inferCommand(p),
+		submitCommand(p), statusCommand(p), fetchCommand(p), cancelCommand(p)}
 }
 
 func readSecret(p *runtime.Program, path string) (*runtime.SecretKey, error) {

@@ -115,7 +115,12 @@ func (c *decrypt) readRows(s cli.Streams, sk *runtime.SecretKey, ids stampedIDs,
 		return nil, cli.InFile(c.input, err)
 	}
 	if verifier.Policy != nil {
-		return c.readVerified(sk, ids, &verified{program: c.program, verifier: verifier, responses: responses})
+		v := &verified{program: c.program, verifier: verifier, responses: responses}
+		rows, err := c.readVerified(sk, ids, v)
+		if err == nil {
+			v.revisions.report(s.Stderr)
+		}
+		return rows, err
 	}
 	rows, err := decryptAll(c.program, sk, ids.guard(c.ids, responses.Next))
 	return rows, cli.InFile(c.input, err)

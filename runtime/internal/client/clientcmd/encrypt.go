@@ -21,13 +21,17 @@ type encrypt struct {
 }
 
 func encryptCommand(p *runtime.Program) cli.Command {
-	inputs, _ := Signature(p.Spec())
+	about := "Encrypts samples into a file of requests for the server. A sample outside the calibrated range\n" +
+		"keeps its row but is not encrypted, and the exit status is then 3."
+	if p != nil {
+		inputs, _ := Signature(p.Spec())
+		about += results.DescribeInputs(inputs)
+	}
 	return cli.Command{
-		Name:    "encrypt",
-		Summary: "encrypt samples into requests",
-		Usage:   "--secret FILE --input FILE [--limit N] [--id COLUMN --ids FILE] --output FILE",
-		About: "Encrypts samples into a file of requests for the server. A sample outside the calibrated range\n" +
-			"keeps its row but is not encrypted, and the exit status is then 3." + results.DescribeInputs(inputs),
+		Name:     "encrypt",
+		Summary:  "encrypt samples into requests",
+		Usage:    "--secret FILE --input FILE [--limit N] [--id COLUMN --ids FILE] --output FILE",
+		About:    about,
 		Required: []string{"secret", "input", "output"},
 		Declare: func(flags *flag.FlagSet) func(cli.Streams) error {
 			c := &encrypt{program: p}

@@ -28,6 +28,7 @@ type transcript struct {
 	saved               []*atomicfile.File
 	requests, responses *runtime.MessageWriter
 	receipts            receipts.Writer
+	revisions           revisions
 }
 
 // kept says what a transcript saves.
@@ -74,6 +75,7 @@ func (t *transcript) create(path string, read []cli.Path) (io.Writer, error) {
 func (t *transcript) add(x exchanged) error {
 	err := errors.Join(t.requests.Write(x.request), t.responses.Write(x.response))
 	if err == nil && x.receipt != nil {
+		t.revisions.note(x.receipt)
 		return t.receipts.Write(x.receipt)
 	}
 	return err
@@ -103,6 +105,7 @@ func (t *transcript) deliver(s cli.Streams, sk *runtime.SecretKey, out *results.
 	if err != nil {
 		return err
 	}
+	t.revisions.report(s.Stderr)
 	return out.Deliver(s, "decrypted", rows, ids)
 }
 

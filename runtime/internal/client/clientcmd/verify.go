@@ -22,6 +22,7 @@ type verified struct {
 	requests, responses *runtime.MessageReader
 	receipts            receipts.Reader
 	row                 int
+	revisions           revisions
 }
 
 // Next is as that of a MessageReader.
@@ -60,6 +61,8 @@ func (v *verified) check(request, response *runtime.Message) error {
 	if err != nil {
 		return err
 	}
-	_, err = v.verifier.VerifyReceipt(context.Background(), receipt, want)
+	if _, err = v.verifier.VerifyReceipt(context.Background(), receipt, want); err == nil {
+		v.revisions.note(receipt)
+	}
 	return err
 }

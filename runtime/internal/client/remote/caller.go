@@ -15,7 +15,6 @@ import (
 	"net/http"
 	"time"
 
-	"github.com/hecc/hecc/runtime"
 	"github.com/hecc/hecc/runtime/attest"
 	"github.com/hecc/hecc/runtime/hint"
 	"github.com/hecc/hecc/runtime/internal/route"
@@ -38,8 +37,8 @@ type caller struct {
 	transport  *http.Transport
 }
 
-func newCaller(p *runtime.Program, config Config) (*caller, error) {
-	if err := config.check(p); err != nil {
+func newCaller(program string, config Config) (*caller, error) {
+	if err := config.check(program); err != nil {
 		return nil, err
 	}
 	u, err := config.url()

@@ -13,7 +13,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/hecc/hecc/runtime"
 	"github.com/hecc/hecc/runtime/attest"
 	"github.com/hecc/hecc/runtime/hint"
 	"github.com/hecc/hecc/runtime/internal/client/trust"
@@ -35,7 +34,7 @@ type Config struct {
 	Waiting      func(why error)
 }
 
-func (c Config) check(p *runtime.Program) error {
+func (c Config) check(program string) error {
 	switch {
 	case c.Policy == nil && !c.NotAttested:
 		return hint.Add(errors.New("there is no policy for the server"), "give its policy, or say that it is not attested")
@@ -49,7 +48,7 @@ func (c Config) check(p *runtime.Program) error {
 		return hint.Add(errors.New("a credential is 64 lower-case hexadecimal digits"), "use that of the secret key")
 	}
 	if c.Policy != nil {
-		if err := trust.CheckPolicy(c.Policy, p.Spec().ID); err != nil {
+		if err := trust.CheckPolicy(c.Policy, program); err != nil {
 			return err
 		}
 	}

@@ -42,7 +42,7 @@ func Resume(p *runtime.Program, config Config) (*Connection, error) {
 	if config.Credential == "" {
 		return nil, errNoCredential
 	}
-	caller, err := newCaller(p, config)
+	caller, err := newCaller(p.Spec().ID, config)
 	if err != nil {
 		return nil, err
 	}
@@ -53,7 +53,7 @@ func Resume(p *runtime.Program, config Config) (*Connection, error) {
 // file must stay open, in case the server discards its copy.
 func Connect(ctx context.Context, p *runtime.Program, config Config, keys io.ReaderAt) (_ *Connection, err error) {
 	c := &Connection{program: p, keys: keys, uploading: make(chan struct{}, 1)}
-	if c.caller, err = newCaller(p, config); err != nil {
+	if c.caller, err = newCaller(p.Spec().ID, config); err != nil {
 		return nil, err
 	}
 	// The check also keeps any other file, such as a secret key, from being sent.
@@ -142,7 +142,7 @@ func Provision(ctx context.Context, p *runtime.Program, config Config, weightsKe
 	if config.Policy == nil || config.Gateway {
 		return errors.New("the key of the weights is released only to an enclave that meets a policy, and never through a gateway")
 	}
-	c, err := newCaller(p, config)
+	c, err := newCaller(p.Spec().ID, config)
 	if err != nil {
 		return err
 	}

@@ -51,10 +51,15 @@ type Command struct {
 	Required []string
 	// Declare adds the flags, and returns the work to do once they are parsed.
 	Declare func(*flag.FlagSet) func(Streams) error
+	// Refusal, if set, answers every use but a request for help.
+	Refusal error
 }
 
 // Streams are where a command prints. Progress and warnings go to Stderr.
 type Streams struct{ Stdout, Stderr io.Writer }
+
+// hangUp is SIGHUP, for which package syscall has no name in a browser.
+const hangUp = syscall.Signal(1)
 
 var graceful atomic.Pointer[context.CancelFunc]
 
@@ -71,7 +76,7 @@ func EndAtInterrupt() { graceful.Store(nil) }
 // Main runs the tool on the process's arguments and exits. An interrupt removes unfinished outputs.
 func (t Tool) Main() {
 	interrupts := make(chan os.Signal, 1)
-	for _, s := range []os.Signal{os.Interrupt, syscall.SIGTERM, syscall.SIGHUP} {
+	for _, s := range []os.Signal{os.Interrupt, syscall.SIGTERM, hangUp} {
 		if !signal.Ignored(s) { // as under nohup
 			signal.Notify(interrupts, s)
 		}
@@ -146,6 +151,8 @@ func (c Command) Run(tool string, args []string, s Streams) error {
 			fmt.Fprintf(s.Stdout, "  --%-18s %s\n", f.Name+" "+value, text)
 		})
 		return nil
+	case c.Refusal != nil:
+		return c.Refusal
 	case err != nil:
 		return UsageError(err.Error())
 	case flags.NArg() > 0:

@@ -18,7 +18,7 @@ type Path struct{ Flag, Name string }
 // CheckOutput refuses an output that is one of the command's other files, or that holds a secret key.
 func CheckOutput(output Path, others ...Path) error {
 	for _, other := range others {
-		if other.Name != "" && sameFile(output.Name, other.Name) {
+		if other.Name != "" && SameFile(output.Name, other.Name) {
 			return hint.Add(fmt.Errorf("--%s %s is the same file as --%s %s", output.Flag, output.Name, other.Flag, other.Name),
 				"give --%s another path", output.Flag)
 		}
@@ -30,7 +30,8 @@ func CheckOutput(output Path, others ...Path) error {
 	return nil
 }
 
-func sameFile(a, b string) bool {
+// SameFile reports whether two paths name one file, which need not exist yet.
+func SameFile(a, b string) bool {
 	infoA, errA := os.Stat(a)
 	infoB, errB := os.Stat(b)
 	if errA == nil && errB == nil {

@@ -70,7 +70,7 @@ func (m *Message) IsRefused(sample int) bool { return sample < len(m.Refused) &&
 
 func (p *Program) errOtherProgram(id string) error {
 	return hint.Add(fmt.Errorf("the ciphertexts were made for another program (%s, and this is %s)", ShortID(id), ShortID(p.ID)),
-		"build the client and the server from the same output of hecc compile")
+		"use the client or the program.json of this server's compile; a retrained model keeps its clients only if it is compiled with --like")
 }
 
 // CheckMessage refuses a message that is missing, or is another program's.

@@ -33,7 +33,7 @@ func (b backend) Info(context.Context) (jobs.Info, error) {
 	running, waiting := b.admission.load()
 	p, l, stored := b.model.Program, b.limits, b.jobs.Load()
 	return jobs.Info{
-		Program: p.Spec().ID, Mode: "fhe", Enclave: cmp.Or(b.config.Enclave, "none"),
+		Program: p.Spec().ID, Revision: b.model.WeightsSHA256, Mode: "fhe", Enclave: cmp.Or(b.config.Enclave, "none"),
 		PredictedSeconds: b.model.Seconds, KeyFileBytes: protocol.KeyBytes(p),
 		Load: jobs.Load{
 			Evaluations: running, Queue: waiting + stored.Queued, LoadedKeys: b.cache.len(), StoredKeys: b.store.Len(), StoredJobs: stored.All,
@@ -46,6 +46,8 @@ func (b backend) Info(context.Context) (jobs.Info, error) {
 		},
 	}, nil
 }
+
+func (b backend) ProgramFile() string { return b.model.ProgramFile }
 
 func (b backend) FindKeys(_ context.Context, name string) error {
 	if !b.store.Touch(digest(name)) {

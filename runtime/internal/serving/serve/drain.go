@@ -15,7 +15,7 @@ const defaultGrace = 2 * time.Second
 
 // drain keeps listening, so that results can be fetched, and so that health checks and new clients
 // are told why there is no service.
-func (s *Server) drain(server *http.Server, stopJobs func()) (err error) {
+func (s *Server) drain(hangUp func(isFinished bool)) (err error) {
 	s.mu.Lock()
 	s.draining = true
 	s.mu.Unlock()
@@ -35,13 +35,8 @@ func (s *Server) drain(server *http.Server, stopJobs func()) (err error) {
 	case <-limit.Done():
 		err = fmt.Errorf("cancelled the requests that had not finished after %v", s.limits.Timeout)
 	}
-	stopJobs()
-	if err == nil {
-		flush, cancel := context.WithTimeout(context.Background(), s.Grace)
-		defer cancel()
-		_ = server.Shutdown(flush)
-	}
-	_ = server.Close()
+	s.stopRunning()
+	hangUp(err == nil)
 	<-finished
 	s.cache.drop(func(*keySet) bool { return true })
 	s.vault.Close()

@@ -4,7 +4,6 @@ import (
 	"context"
 	"net/http"
 	"path/filepath"
-	"sync"
 
 	"github.com/hecc/hecc/runtime/internal/route"
 	"github.com/hecc/hecc/runtime/internal/serving/jobstore"
@@ -21,25 +20,15 @@ func (s *Server) openJobs() (*jobstore.Store, error) {
 	return jobstore.Open(filepath.Join(s.config.State, "jobs"), config)
 }
 
-// startJobs evaluates stored jobs, from when the server has its weights until stop is called. That
-// returns once the running ones are back in the queue.
-func (s *Server) startJobs(ctx context.Context) (stop func()) {
-	ctx, cancel := context.WithCancel(context.WithoutCancel(ctx))
-	var runners sync.WaitGroup
-	for range s.limits.Evaluations {
-		runners.Go(func() {
-			select {
-			case <-s.provisionedOnce:
-			case <-ctx.Done():
-			}
-			for job := s.jobs.Next(ctx); job != nil; job = s.jobs.Next(ctx) {
-				s.runJob(job)
-			}
-		})
+// runJobs evaluates stored jobs, one at a time, from when the server has its weights until ctx ends. A running one then goes
+// back into the queue.
+func (s *Server) runJobs(ctx context.Context) {
+	select {
+	case <-s.provisionedOnce:
+	case <-ctx.Done():
 	}
-	return func() {
-		cancel()
-		runners.Wait()
+	for job := s.jobs.Next(ctx); job != nil; job = s.jobs.Next(ctx) {
+		s.runJob(job)
 	}
 }
 

@@ -23,6 +23,7 @@ import (
 	"github.com/hecc/hecc/runtime/internal/serving/protocol"
 	"github.com/hecc/hecc/runtime/internal/serving/vault"
 	"github.com/hecc/hecc/runtime/internal/sgx/hosted"
+	"github.com/hecc/hecc/runtime/jobs"
 )
 
 // mostConnections stays under the 900 descriptors that Gramine allows.
@@ -34,6 +35,7 @@ type Model struct {
 	Circuit       runtime.Circuit
 	WeightsSHA256 string
 	Seconds       float64
+	ProgramFile   string
 }
 
 // Config is serve.Config, which explains its fields.
@@ -45,6 +47,7 @@ type Config struct {
 	Enclave     string
 	Collateral  attest.Source
 	Certificate *tls.Certificate
+	Origins     []string
 	Limits      Limits
 	Log         *slog.Logger
 }
@@ -60,6 +63,7 @@ type Server struct {
 	log     *slog.Logger
 	enclave *enclave.Enclave
 	tls     *tls.Config
+	handler http.Handler
 
 	vault     *vault.Vault
 	store     *keystore.Store
@@ -75,6 +79,11 @@ type Server struct {
 	mu       sync.Mutex
 	draining bool
 	work     sync.WaitGroup
+
+	// stopRunning is set once jobs run, and returns when they have stopped.
+	started     sync.Once
+	stopRunning func()
+	stopped     sync.Once
 }
 
 // New checks the limits and loads the weights, unless it must wait for their key.
@@ -93,7 +102,11 @@ func New(ctx context.Context, m Model, c Config) (_ *Server, err error) {
 	if s.limits, err = c.Limits.complete(m); err != nil {
 		return nil, err
 	}
-	if s.enclave, err = vault.OpenEnclave(c.Enclave, m.Program); err != nil {
+	allowOrigins, err := jobs.AllowOrigins(c.Origins)
+	if err != nil {
+		return nil, err
+	}
+	if s.enclave, err = vault.OpenEnclave(c.Enclave, m.Program, m.WeightsSHA256); err != nil {
 		return nil, err
 	}
 	if c.Collateral != nil {
@@ -121,6 +134,7 @@ func New(ctx context.Context, m Model, c Config) (_ *Server, err error) {
 	if s.jobs, err = s.openJobs(); err != nil {
 		return nil, err
 	}
+	s.handler = allowOrigins(s.routes())
 	s.provisionedOnce = make(chan struct{})
 	s.markProvisioned = sync.OnceFunc(func() { close(s.provisionedOnce) })
 	if s.tls, err = s.tlsConfig(); err != nil {
@@ -146,12 +160,10 @@ func (s *Server) tlsConfig() (_ *tls.Config, err error) {
 // runtime.LimitMemory.
 func (s *Server) Limits() Limits { return s.limits }
 
-// Serve adds TLS to a listener, and answers on it until ctx ends. It then drains: it refuses new
-// work, gives what it has accepted up to Limits.Timeout to finish, closes the listener and returns.
-// Jobs that are left run at the next start. It can be called once.
-func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
+// Serve is serve.Server.Serve.
+func (s *Server) Serve(ctx context.Context, listener net.Listener) (err error) {
 	server := &http.Server{
-		Handler:           s.routes(),
+		Handler:           s.handler,
 		ReadHeaderTimeout: 10 * time.Second,
 		ReadTimeout:       route.Stall,
 		WriteTimeout:      route.Stall,
@@ -166,20 +178,57 @@ func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
 	s.log.Info("listening", "address", listener.Addr().String(), "enclave", cmp.Or(s.config.Enclave, "none"),
 		"memory_mib", s.limits.Memory>>20, "evaluations", s.limits.Evaluations, "queue", s.limits.Queue,
 		"loaded_keys", s.limits.LoadedKeys, "stored_keys", s.limits.StoredKeys, "stored_jobs", s.limits.StoredJobs, "timeout", s.limits.Timeout)
+	s.started.Do(s.start)
+	select {
+	case <-ctx.Done():
+	case err = <-failed:
+	}
+	return errors.Join(err, s.stop(func(isFinished bool) {
+		if isFinished {
+			flush, cancel := context.WithTimeout(context.Background(), s.Grace)
+			defer cancel()
+			_ = server.Shutdown(flush)
+		}
+		_ = server.Close()
+	}))
+}
+
+// Handler is serve.Server.Handler.
+func (s *Server) Handler() http.Handler {
+	s.started.Do(s.start)
+	return s.handler
+}
+
+// Close is serve.Server.Close.
+func (s *Server) Close() error { return s.stop(func(bool) {}) }
+
+func (s *Server) start() {
 	if _, why := s.vault.Weights(); why != nil {
 		s.log.Warn("waiting to be provisioned", "because", why)
 	} else {
 		s.markProvisioned()
 	}
-	stopJobs := s.startJobs(ctx)
-	err := s.attend(ctx, failed)
-	return errors.Join(err, s.drain(server, stopJobs))
+	ctx, cancel := context.WithCancel(context.Background())
+	var running sync.WaitGroup
+	running.Go(func() { s.attend(ctx) })
+	for range s.limits.Evaluations {
+		running.Go(func() { s.runJobs(ctx) })
+	}
+	s.stopRunning = func() {
+		cancel()
+		running.Wait()
+	}
 }
 
-// attend keeps the collateral fresh, and removes what has expired, until the server must stop.
-func (s *Server) attend(ctx context.Context, failed <-chan error) error {
-	ctx, stop := context.WithCancel(ctx)
-	defer stop()
+// stop drains the first time that it is called.
+func (s *Server) stop(hangUp func(isFinished bool)) (err error) {
+	s.started.Do(s.start)
+	s.stopped.Do(func() { err = s.drain(hangUp) })
+	return err
+}
+
+// attend keeps the collateral fresh, and removes what has expired, until ctx ends.
+func (s *Server) attend(ctx context.Context) {
 	if s.config.Collateral != nil {
 		go hosted.RenewCollateral(ctx, s.enclave, s.config.Collateral, s.log)
 	}
@@ -191,9 +240,7 @@ func (s *Server) attend(ctx context.Context, failed <-chan error) error {
 				s.log.Warn("cannot remove what has expired", "error", err)
 			}
 		case <-ctx.Done():
-			return nil
-		case err := <-failed:
-			return err
+			return
 		}
 	}
 }

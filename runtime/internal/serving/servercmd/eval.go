@@ -98,7 +98,7 @@ func (c *eval) run(s cli.Streams) error {
 	defer output.Discard()
 
 	ctx := context.Background()
-	notary, err := newNotary(ctx, c.program, &c.secretFlags, c.output, read)
+	notary, err := newNotary(ctx, c.program, c.weightsSHA256, &c.secretFlags, c.output, read)
 	if err != nil {
 		return err
 	}

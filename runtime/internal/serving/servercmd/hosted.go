@@ -13,7 +13,7 @@ import (
 // service, as it can anyway, and nothing more.
 var hostFlags = map[string][]string{
 	"serve": {"listen", "evaluations", "queue", "loaded-keys", "stored-keys", "key-size", "key-retention",
-		"stored-jobs", "job-retention", "timeout", "token-file"},
+		"stored-jobs", "job-retention", "timeout", "token-file", "allow-origin"},
 	"eval": {"keys", "input", "output", "token-file"},
 }
 

@@ -21,9 +21,9 @@ type notary struct {
 	list    receipts.Writer
 }
 
-func newNotary(ctx context.Context, p *runtime.Program, f *secretFlags, responses string, read []cli.Path) (_ *notary, err error) {
+func newNotary(ctx context.Context, p *runtime.Program, weightsSHA256 string, f *secretFlags, responses string, read []cli.Path) (_ *notary, err error) {
 	n := &notary{program: p}
-	if n.enclave, err = vault.OpenEnclave(f.enclave, p); err != nil {
+	if n.enclave, err = vault.OpenEnclave(f.enclave, p, weightsSHA256); err != nil {
 		return nil, err
 	}
 	switch {

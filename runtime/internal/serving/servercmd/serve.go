@@ -5,6 +5,7 @@ import (
 	"crypto/tls"
 	"flag"
 	"log/slog"
+	"strings"
 
 	"github.com/hecc/hecc/runtime"
 	"github.com/hecc/hecc/runtime/attest"
@@ -37,6 +38,7 @@ type serving struct {
 	model serve.Model
 	secretFlags
 	listen, tlsCert, tlsKey string
+	origins                 []string
 	limits                  serve.Limits
 }
 
@@ -55,6 +57,10 @@ func serveCommand(m serve.Model) cli.Command {
 			flags.StringVar(&c.tokenFile, "token-file", "", "serve only clients that show the token in `FILE`")
 			flags.StringVar(&c.tlsCert, "tls-cert", "", "present the PEM certificate in `FILE` (default a self-signed tls.crt in the state folder)")
 			flags.StringVar(&c.tlsKey, "tls-key", "", "read that certificate's key from `FILE`")
+			flags.Func("allow-origin", "let web pages from `ORIGINS`, between commas, call the server: https://example.com", func(list string) error {
+				c.origins = append(c.origins, strings.Split(list, ",")...)
+				return nil
+			})
 			flags.Var((*cli.Bytes)(&c.limits.Memory), "memory", "stay within `SIZE` of memory")
 			flags.IntVar(&c.limits.Evaluations, "evaluations", 0, "run at most `N` evaluations at once")
 			flags.IntVar(&c.limits.Queue, "queue", 0, "let at most `N` more requests wait, and as many jobs")
@@ -100,7 +106,7 @@ func (c *serving) config(s cli.Streams) (config serve.Config, err error) {
 		return config, cli.UsageError("--tls-cert and --tls-key go together")
 	}
 	config = serve.Config{Weights: c.weights, WeightsKey: c.weightsKey, State: c.state, Enclave: c.enclave,
-		Collateral: c.source(), Limits: c.limits, Log: slog.New(slog.NewTextHandler(s.Stderr, nil))}
+		Collateral: c.source(), Origins: c.origins, Limits: c.limits, Log: slog.New(slog.NewTextHandler(s.Stderr, nil))}
 	if config.Token, err = cli.ReadToken(c.tokenFile); err != nil || c.tlsCert == "" {
 		return config, err
 	}

@@ -55,11 +55,11 @@ type contents struct {
 }
 
 // OpenEnclave opens the kind of enclave that a user named, or none for "".
-func OpenEnclave(kind string, p *runtime.Program) (*enclave.Enclave, error) {
+func OpenEnclave(kind string, p *runtime.Program, weightsSHA256 string) (*enclave.Enclave, error) {
 	if kind == "" {
 		return nil, nil
 	}
-	return hosted.OpenEnclave(kind, p.Spec().ID)
+	return hosted.OpenEnclave(kind, p.Spec().ID, weightsSHA256)
 }
 
 // Open loads the weights. An enclave that cannot unseal their key opens empty, to be provisioned.

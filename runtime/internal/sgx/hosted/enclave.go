@@ -11,13 +11,10 @@ import (
 	"github.com/hecc/hecc/runtime/hint"
 )
 
-// OpenEnclave opens the kind of enclave that a user named, for the program with some ID.
-func OpenEnclave(kind, program string) (*enclave.Enclave, error) {
-	switch kind {
-	case "sgx":
-		return enclave.Open(program)
-	case "simulated":
-		return enclave.OpenSimulated(program)
+// OpenEnclave opens the kind of enclave that a user named, for the program with some ID and its weights.
+func OpenEnclave(kind, program, weightsSHA256 string) (*enclave.Enclave, error) {
+	if kind == "sgx" || kind == "simulated" {
+		return enclave.OpenAs(enclave.Claims{Program: program, Revision: weightsSHA256, Simulated: kind == "simulated"})
 	}
 	return nil, hint.Add(fmt.Errorf("there is no kind of enclave %q", kind), "choose sgx, or simulated for development")
 }

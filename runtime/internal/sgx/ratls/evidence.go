@@ -26,8 +26,9 @@ const (
 	intelQuoteTag       = 60000
 	endorsementsVersion = 1
 
-	keyClaim     = "pubkey-hash"
-	programClaim = "hecc-program"
+	keyClaim      = "pubkey-hash"
+	programClaim  = "hecc-program"
+	revisionClaim = "hecc-revision"
 
 	// Hash algorithms, as IANA numbers them for named information.
 	sha256ID, sha384ID, sha512ID = 1, 7, 8
@@ -51,19 +52,21 @@ func Program(hash string) (string, error) {
 	return strings.ToLower(hash), nil
 }
 
-// Claims says that the holder of a key runs a program.
-func Claims(publicKey []byte, program string) []byte {
+// Claims says that the holder of a key runs a program, in some revision unless that is "".
+func Claims(publicKey []byte, program, revision string) []byte {
 	sum := sha256.Sum256(publicKey)
 	entry := slices.Concat(head(cborArray, 2), head(cborNumber, sha256ID), byteString(sum[:]))
-	return slices.Concat(head(cborMap, 2),
-		textString(keyClaim), byteString(entry), textString(programClaim), byteString([]byte(program)))
+	claims := slices.Concat(textString(keyClaim), byteString(entry), textString(programClaim), byteString([]byte(program)))
+	if revision == "" {
+		return slices.Concat(head(cborMap, 2), claims)
+	}
+	return slices.Concat(head(cborMap, 3), claims, textString(revisionClaim), byteString([]byte(revision)))
 }
 
 // ReportData returns what the quote must hold.
 func (id *Identity) ReportData() [64]byte { return dcap.ReportData(sha256.Sum256(id.Claims)) }
 
-// CheckClaims checks that the claims name the identity's key, and returns the program that they name, if any.
-func (id *Identity) CheckClaims() (program string, err error) {
+func (id *Identity) claims() (claims map[string][]byte, isWhole bool) {
 	d, claims := decoder{rest: id.Claims}, map[string][]byte{}
 	for n := d.head(cborMap); n > 0 && !d.failed; n-- {
 		name := d.text()
@@ -71,10 +74,23 @@ func (id *Identity) CheckClaims() (program string, err error) {
 		d.require(!repeated)
 		claims[name] = d.bytes()
 	}
+	return claims, d.done()
+}
+
+// Revision returns the hash of the weights that the claims name, or "" if they name none.
+func (id *Identity) Revision() string {
+	claims, _ := id.claims()
+	revision, _ := Program(string(claims[revisionClaim]))
+	return revision
+}
+
+// CheckClaims checks that the claims name the identity's key, and returns the program that they name, if any.
+func (id *Identity) CheckClaims() (program string, err error) {
+	claims, isWhole := id.claims()
 	entry := decoder{rest: claims[keyClaim]}
 	entry.expect(cborArray, 2)
 	algorithm, claimed := entry.head(cborNumber), entry.bytes()
-	if !d.done() || !entry.done() {
+	if !isWhole || !entry.done() {
 		return "", errors.New("the enclave's claims are malformed")
 	}
 	a, b, c := sha256.Sum256(id.PublicKey), sha512.Sum384(id.PublicKey), sha512.Sum512(id.PublicKey)

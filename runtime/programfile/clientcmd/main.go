@@ -1,0 +1,7 @@
+// Package clientcmd is the body of hecc-client.
+package clientcmd
+
+import inner "github.com/hecc/hecc/runtime/internal/universal/clientcmd"
+
+// Main runs the client of whichever program the process's arguments name, and exits.
+func Main() { inner.Main() }
