@@ -16,7 +16,7 @@ func TestTheDocsCountTheLinesThatEachEnclaveLinks(t *testing.T) {
 	t.Setenv("GOOS", "linux")
 	t.Setenv("GOARCH", "amd64")
 	t.Setenv("GOFLAGS", "")
-	docs, err := os.ReadFile("docs/architecture.md")
+	docs, err := os.ReadFile("docs/internals/architecture.md")
 	if err != nil {
 		t.Fatal(err)
 	}

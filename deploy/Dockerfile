@@ -1,4 +1,4 @@
-# docs/deploy.md explains each target. Build from the root of the checkout:
+# docs/operate/deploy.md explains each target. Build from the root of the checkout:
 #
 #   docker build -f deploy/Dockerfile --target cluster -t hecc-cluster .
 #   docker build -f deploy/Dockerfile --target server --build-context model=DIR -t hecc-server .

@@ -16,7 +16,7 @@ type program interface {
 }
 
 func TestDocumentedDumpsAreReal(t *testing.T) {
-	page, err := os.ReadFile("../docs/ir.md")
+	page, err := os.ReadFile("../docs/internals/ir.md")
 	if err != nil {
 		t.Fatal(err)
 	}

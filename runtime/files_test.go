@@ -131,7 +131,7 @@ func TestDamagedAndSwappedFiles(t *testing.T) {
 	}
 }
 
-// unframe returns the content of a file's records. It follows docs/formats.md, not package wire.
+// unframe returns the content of a file's records. It follows docs/internals/formats.md, not package wire.
 func unframe(file []byte) [][]byte {
 	var records [][]byte
 	var record []byte

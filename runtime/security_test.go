@@ -15,7 +15,7 @@ import (
 	"github.com/tuneinsight/lattigo/v6/ring"
 )
 
-// This file reads keys by docs/formats.md, with Lattigo's arithmetic and none of ours.
+// This file reads keys by docs/internals/formats.md, with Lattigo's arithmetic and none of ours.
 
 // publishedBounds is the 128-bit row for a uniform ternary secret in ePrint 2024/463.
 var publishedBounds = map[int]int{11: 53, 12: 106, 13: 214, 14: 430, 15: 868, 16: 1747, 17: 3523}

@@ -93,7 +93,7 @@ func TestCredentialsAndTLSForNATS(t *testing.T) {
 	server, ours := issue(t, authority), issue(t, authority)
 	withTLS := fmt.Sprintf("tls { cert_file: %q, key_file: %q, ca_file: %q, verify: true, timeout: 60 }", server.certFile, server.keyFile, authority.certFile)
 	certificate := []string{"--nats-cert", ours.certFile, "--nats-key", ours.keyFile}
-	// These are the permissions in docs/cluster.md.
+	// These are the permissions in docs/operate/cluster.md.
 	permissions := strings.ReplaceAll(`{publish: ["hecc.<P>.>", "$KV.hecc_<P>_records.>", "$O.hecc_<P>_keys.>", "$O.hecc_<P>_data.>", "$JS.API.>", "$JS.ACK.>"],`+
 		` subscribe: ["hecc.<P>.>", "_INBOX.>"]}`, "<P>", tiny(t).program.Spec().ID[:16])
 	for name, test := range map[string]struct {

@@ -19,7 +19,7 @@ func TestTheDeploymentsCommandLinesAreAccepted(t *testing.T) {
 	for path, pattern := range map[string]*regexp.Regexp{
 		"deploy/kubernetes/gateway.yaml": manifest,
 		"deploy/kubernetes/worker.yaml":  manifest,
-		"docs/deploy.md":                 regexp.MustCompile(`(?m)^hecc-cluster (gateway|worker) ((?:.*\\\n)*.*)`),
+		"docs/operate/deploy.md":         regexp.MustCompile(`(?m)^hecc-cluster (gateway|worker) ((?:.*\\\n)*.*)`),
 	} {
 		text, err := os.ReadFile("../../" + path)
 		lines := pattern.FindAllStringSubmatch(string(text), -1)

@@ -1,5 +1,5 @@
 // Hecc-cluster serves a compiled model from many machines, through a queue in NATS JetStream.
-// docs/cluster.md says how it works.
+// docs/operate/cluster.md says how it works.
 package main
 
 import (

@@ -18,7 +18,7 @@ import (
 	"github.com/hecc/hecc/runtime/jobs"
 )
 
-// inside is what the operator of NATS can see and do, by the names in docs/cluster.md.
+// inside is what the operator of NATS can see and do, by the names in docs/operate/cluster.md.
 type inside struct {
 	jetstream.JetStream
 	t      testing.TB

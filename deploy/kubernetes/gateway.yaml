@@ -1,4 +1,4 @@
-# Gateways keep no state, so any of them answers any request. docs/deploy.md makes the secrets.
+# Gateways keep no state, so any of them answers any request. docs/operate/deploy.md makes the secrets.
 apiVersion: apps/v1
 kind: Deployment
 metadata:

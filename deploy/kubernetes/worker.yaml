@@ -1,5 +1,5 @@
 # Each pod is a generated server in an SGX enclave, and the worker that feeds it. It is ready once the
-# model's owner has provisioned the enclave. docs/deploy.md makes the secrets, and sizes the server.
+# model's owner has provisioned the enclave. docs/operate/deploy.md makes the secrets, and sizes the server.
 apiVersion: apps/v1
 kind: StatefulSet
 metadata:

@@ -97,7 +97,7 @@ func TestDamagedReceipts(t *testing.T) {
 	wantError(t, err, "holds attestation collateral, not a receipt")
 }
 
-// The bytes are spelled out from docs/attestation.md and the RA-TLS specification.
+// The bytes are spelled out from docs/operate/attestation.md and the RA-TLS specification.
 func TestSignedBytesAreAsDocumented(t *testing.T) {
 	c := must(x509.ParseCertificate(fixture("certificate.der")))
 	receipt, keyHash := must(ratls.ParseReceipt(fixture("receipt"))), sha256.Sum256(c.RawSubjectPublicKeyInfo)

@@ -1,6 +1,6 @@
 // Package attest verifies that a server is an agreed program in an Intel SGX enclave: during a TLS
 // handshake, or afterwards from a receipt. It trusts Intel's root certificate alone, and uses the
-// network only for a PCCS address that the caller gives. docs/attestation.md lists the checks.
+// network only for a PCCS address that the caller gives. docs/operate/attestation.md lists the checks.
 package attest
 
 import (

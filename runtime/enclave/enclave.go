@@ -1,7 +1,7 @@
 // Package enclave gives a server in an Intel SGX enclave, under Gramine, an attested TLS key,
 // signed receipts and sealed secrets. Package attest is the client's side.
 //
-// The code has not run on SGX hardware: docs/attestation.md says what it has been tested against.
+// The code has not run on SGX hardware: docs/operate/attestation.md says what it has been tested against.
 package enclave
 
 import (

@@ -1,6 +1,6 @@
 // Package jobs is the HTTP interface for jobs and resumable key uploads, over a Backend that stores
 // them. A single server and a cluster's gateway both mount it. It keeps no state of its own, and
-// uses only the standard library. docs/protocol.md describes the routes.
+// uses only the standard library. docs/operate/protocol.md describes the routes.
 package jobs
 
 import (

@@ -8,7 +8,7 @@ import (
 )
 
 // Error is a refusal, or the reason why a job failed. Its fields are the HTTP Status, a Code from
-// docs/protocol.md, a Message for the user, and RetryAfter, which unless 0 is when the same request
+// docs/operate/protocol.md, a Message for the user, and RetryAfter, which unless 0 is when the same request
 // may succeed. Under errors.Is it matches any Error with the same Code.
 type Error = route.Refusal
 

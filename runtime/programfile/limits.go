@@ -15,7 +15,7 @@ import (
 	"github.com/hecc/hecc/runtime/internal/serving/protocol"
 )
 
-// These bound what a file can make its client allocate, compute or send. docs/limits.md lists them.
+// These bound what a file can make its client allocate, compute or send. docs/use/limits.md lists them.
 const (
 	mostObjects = 1 << 19
 	mostTensors = 1 << 12

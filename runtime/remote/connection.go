@@ -44,7 +44,7 @@ type Config struct {
 }
 
 // Error is a server's refusal, or the reason why a job failed. It has the HTTP Status, a Code from
-// docs/protocol.md, a Message, and RetryAfter, which unless 0 is when the same request may succeed.
+// docs/operate/protocol.md, a Message, and RetryAfter, which unless 0 is when the same request may succeed.
 type Error = jobs.Error
 
 // Connection is a server that has one client's evaluation keys. It is safe for concurrent use.

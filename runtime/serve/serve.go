@@ -1,5 +1,5 @@
 // Package serve answers a program's requests over HTTP and TLS 1.3, in an enclave or outside one.
-// Package remote is the client's side, and docs/protocol.md describes the routes.
+// Package remote is the client's side, and docs/operate/protocol.md describes the routes.
 package serve
 
 import (

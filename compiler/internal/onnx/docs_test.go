@@ -11,11 +11,11 @@ import (
 	"github.com/hecc/hecc/passes"
 )
 
-var update = flag.Bool("update", false, "rewrite docs/operators.md")
+var update = flag.Bool("update", false, "rewrite docs/use/operators.md")
 
 // The page is testdata/operators.md.in, with the operator tables filled in.
 func TestOperatorsPageIsCurrent(t *testing.T) {
-	const path = "../../../docs/operators.md"
+	const path = "../../../docs/use/operators.md"
 	template, err := os.ReadFile("testdata/operators.md.in")
 	must(t, err)
 	want := strings.NewReplacer("{operators}", operatorTables(), "{obstacles}", obstacleRows()).Replace(string(template))
@@ -25,12 +25,12 @@ func TestOperatorsPageIsCurrent(t *testing.T) {
 	got, err := os.ReadFile(path)
 	must(t, err)
 	if string(got) != want {
-		t.Error("docs/operators.md is stale: run go generate ./compiler/internal/onnx")
+		t.Error("docs/use/operators.md is stale: run go generate ./compiler/internal/onnx")
 	}
 }
 
 func TestLimitsPageIsCurrent(t *testing.T) {
-	page, err := os.ReadFile("../../../docs/limits.md")
+	page, err := os.ReadFile("../../../docs/use/limits.md")
 	must(t, err)
 	for quantity, limit := range map[string]string{
 		"one computed tensor": grouped(maxElements), "one stored weight": grouped(maxInWeight), "recurrent layer": grouped(maxSteps), "Axes of a tensor": grouped(maxRank),
@@ -40,7 +40,7 @@ func TestLimitsPageIsCurrent(t *testing.T) {
 		"Leaves in a tree ensemble": grouped(maxLeaves), "Depth of a tree": grouped(maxTreeDepth),
 	} {
 		if row := quantity + " | " + limit; !strings.Contains(string(page), row+" ") && !strings.Contains(string(page), row+", ") {
-			t.Errorf("docs/limits.md lacks %q", row)
+			t.Errorf("docs/use/limits.md lacks %q", row)
 		}
 	}
 }

@@ -8,11 +8,11 @@ type lowerFunc func(l *lowering) *value
 type operator struct {
 	name  string
 	lower lowerFunc
-	// levels and note are the operator's entries in docs/operators.md.
+	// levels and note are the operator's entries in docs/use/operators.md.
 	levels, note string
 }
 
-// section is a group of operators of one domain, under one heading in docs/operators.md.
+// section is a group of operators of one domain, under one heading in docs/use/operators.md.
 type section struct {
 	title, domain string
 	operators     []operator

@@ -175,7 +175,7 @@ func TestUnsupportedOperatorsAreListedTogether(t *testing.T) {
 node "/pool/Unique" (Unique): the shape of its output depends on encrypted values
   hint: end the model before this node and select from the decrypted values
 node "first" (Det): this operator is not supported
-  hint: docs/operators.md in hecc's repository lists the supported operators
+  hint: docs/use/operators.md in hecc's repository lists the supported operators
 node "second" ("\x1b[2J"): this operator is not supported
 node "third" (Relu): operators of the domain "com.example" are not supported`
 	if _, err := Read(t.Context(), save(t, m), Options{}); err == nil || err.Error() != want {

@@ -29,7 +29,7 @@ var obstacles = []obstacle{
 }
 
 func obstacleTo(n *node) obstacle {
-	const listed = "docs/operators.md in hecc's repository lists the supported operators"
+	const listed = "docs/use/operators.md in hecc's repository lists the supported operators"
 	if n.domain != "" && n.domain != mlDomain {
 		return obstacle{reason: fmt.Sprintf("operators of the domain %q are not supported", shorten(n.domain)), hint: listed}
 	}

@@ -52,7 +52,7 @@ func agree(t *testing.T, p *tensor.Program, inputs [][]float64) {
 	}
 }
 
-// near allows for rounding, and for the ranges that docs/constant-time.md gives. scale is the largest
+// near allows for rounding, and for the ranges that docs/internals/constant-time.md gives. scale is the largest
 // magnitude of an argument.
 func near(op tensor.Op, got, want, scale float64) bool {
 	if got == want || math.IsNaN(got) && math.IsNaN(want) {

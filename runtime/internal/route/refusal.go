@@ -38,7 +38,7 @@ const (
 
 // Refusal is an error with the answer that it gets.
 type Refusal struct {
-	// Status is the HTTP status, and Code one of those in docs/protocol.md.
+	// Status is the HTTP status, and Code one of those in docs/operate/protocol.md.
 	Status  int    `json:"-"`
 	Code    string `json:"code"`
 	Message string `json:"message"`

@@ -1,5 +1,5 @@
 // Package queue keeps one program's jobs, keys, inputs and results in NATS JetStream, for any
-// number of gateways and workers. It trusts nothing that it reads there. docs/cluster.md describes
+// number of gateways and workers. It trusts nothing that it reads there. docs/operate/cluster.md describes
 // what is stored.
 package queue
 

@@ -1,5 +1,5 @@
 // Package telemetry gives the gateway and the worker their metrics, traces and logs.
-// docs/telemetry.md lists what they report.
+// docs/operate/telemetry.md lists what they report.
 //
 //	t, err := telemetry.Start(ctx, "worker", os.Stderr) // "gateway" or "worker"
 //	defer t.Shutdown()

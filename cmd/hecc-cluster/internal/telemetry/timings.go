@@ -12,7 +12,7 @@ import (
 	"go.opentelemetry.io/otel/trace"
 )
 
-// The bounds of a record, which docs/protocol.md gives.
+// The bounds of a record, which docs/operate/protocol.md gives.
 const (
 	recordVersion  = 1
 	maxRecordBytes = 2 << 20

@@ -12,7 +12,7 @@ import (
 	"go.opentelemetry.io/otel/trace"
 )
 
-// docs/protocol.md describes these.
+// docs/operate/protocol.md describes these.
 const (
 	evaluateRoute = "/v1/evaluate/"
 	askHeader     = "Hecc-Timings"

@@ -1,5 +1,5 @@
 // Package channel is how a client and an enclave begin to talk, once TLS is up. Requests and replies
-// follow with no framing, since the program fixes their sizes. docs/assisted-serving.md has the format.
+// follow with no framing, since the program fixes their sizes. docs/operate/assisted-serving.md has the format.
 package channel
 
 import (

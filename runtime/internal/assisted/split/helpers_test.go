@@ -30,7 +30,7 @@ type site struct {
 	sizes [][2]int
 }
 
-// The sizes that docs/assisted.md gives.
+// The sizes that docs/internals/assisted.md gives.
 const greetingSize, headerSize = 76, 40
 
 func newSite(t *testing.T, seed uint64) *site {

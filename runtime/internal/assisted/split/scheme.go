@@ -1,5 +1,5 @@
 // Package split is the two parties of the assisted mode: an enclave that encrypts the argument of each
-// product with weights, and a host that computes it. docs/assisted.md has the protocol.
+// product with weights, and a host that computes it. docs/internals/assisted.md has the protocol.
 //
 // Nothing in the enclave's half branches on a secret, or uses one as an index.
 package split

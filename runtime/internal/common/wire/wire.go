@@ -1,5 +1,5 @@
 // Package wire frames every stored file: a preamble, then records cut into checksummed chunks, then an
-// end mark. A file that cryptography protects has only the preamble. docs/formats.md has the layout.
+// end mark. A file that cryptography protects has only the preamble. docs/internals/formats.md has the layout.
 package wire
 
 import (

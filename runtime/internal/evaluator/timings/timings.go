@@ -1,5 +1,5 @@
 // Package timings records where the time of one evaluation goes. A record holds the names of layers
-// and times, which do not depend on what the ciphertexts hide. docs/protocol.md describes it.
+// and times, which do not depend on what the ciphertexts hide. docs/operate/protocol.md describes it.
 package timings
 
 import (

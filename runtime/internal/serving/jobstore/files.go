@@ -26,7 +26,7 @@ import (
 	"github.com/hecc/hecc/runtime/jobs"
 )
 
-// docs/formats.md has the layout of the two kinds of file.
+// docs/internals/formats.md has the layout of the two kinds of file.
 const (
 	queuedSuffix = "queued"
 	endedSuffix  = "ended"

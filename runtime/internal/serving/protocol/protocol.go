@@ -1,4 +1,4 @@
-// Package protocol is what a server and its callers agree on. docs/protocol.md describes it.
+// Package protocol is what a server and its callers agree on. docs/operate/protocol.md describes it.
 package protocol
 
 import (

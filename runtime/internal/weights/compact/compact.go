@@ -1,5 +1,5 @@
 // Package compact stores long lists of numbers that are regular, or have few distinct values. The same list
-// gives the same bytes under every version of Go. docs/formats.md has the layout.
+// gives the same bytes under every version of Go. docs/internals/formats.md has the layout.
 package compact
 
 import (

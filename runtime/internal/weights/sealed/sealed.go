@@ -1,6 +1,6 @@
 // Package sealed encrypts and authenticates large files, such as secret weights, as they stream.
 // Each file has an AES-256-GCM key of its own, and each chunk's nonce is its place in the file, so
-// no chunk can be moved, dropped or taken from another file. docs/attestation.md has the layout.
+// no chunk can be moved, dropped or taken from another file. docs/operate/attestation.md has the layout.
 //
 // One whole file can still replace another under the same key. Check the content's hash, or use a
 // key for one file only.

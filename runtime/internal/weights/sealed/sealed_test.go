@@ -67,7 +67,7 @@ func readAll(r io.Reader, err error) ([]byte, error) {
 	return io.ReadAll(r)
 }
 
-// decryptAsDocumented follows docs/attestation.md, and shares no code with the readers.
+// decryptAsDocumented follows docs/operate/attestation.md, and shares no code with the readers.
 func decryptAsDocumented(keyFile, file []byte) (plain []byte) {
 	key := must(hkdf.Key(sha256.New, keyFile[16:48], file[:64], "hecc encrypted file v1", 32))
 	aead := must(cipher.NewGCM(must(aes.NewCipher(key))))

@@ -2,7 +2,7 @@
 // depends on an argument: each function works out all its cases, and a mask picks one.
 //
 // It calls only those functions of package math that are one instruction or a few on bits: Abs,
-// Copysign, Sqrt and the conversions to and from bits. docs/constant-time.md gives the ranges.
+// Copysign, Sqrt and the conversions to and from bits. docs/internals/constant-time.md gives the ranges.
 package scalar
 
 import (
