@@ -27,7 +27,7 @@ const (
 	finiteNote      = "False for an encrypted value."
 	beforeTreesNote = "Exact on up to 256 columns of the inputs, and elsewhere a step function."
 	svmNote         = "All four kernels."
-	treesNote       = "Exact comparisons, on features that each follow from one input element: see [classical-models.md](classical-models.md)."
+	treesNote       = "Exact comparisons, on features that each follow from one input element: see [tables.md](tables.md#tree-ensembles)."
 	missingNote     = "True for a missing input: see [tables.md](tables.md)."
 	topNote         = "`k` is a constant."
 	equalNote       = "Exact for a column against constants, text included. Other encrypted values must be whole numbers."
