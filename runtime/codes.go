@@ -7,6 +7,7 @@ import (
 
 	"github.com/hecc/hecc/runtime/coding"
 	"github.com/hecc/hecc/runtime/hint"
+	"github.com/hecc/hecc/runtime/internal/client/steps"
 	"github.com/hecc/hecc/runtime/internal/common/program"
 )
 
@@ -57,7 +58,7 @@ func (s *Spec) noClass(key *coding.Key, sample [][]float64) error {
 	x := sample[from.Input][from.Element]
 	value := exact(x)
 	if in.Admits.IsText() {
-		if value = "an unknown text"; x != coding.Unknown {
+		if value = "an unknown text"; steps.Indexes(x, len(in.Admits.Categories)) {
 			value = fmt.Sprintf("%.60q", in.Admits.Categories[int(x)])
 		}
 	}

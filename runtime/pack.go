@@ -30,6 +30,9 @@ func (s *Spec) Pack(inputs [][]float64) ([][]float64, error) {
 	return s.pack(inputs)
 }
 
+// mostInASlot keeps the encoder's sums finite. Only then are its residues in range, and so hidden by the mask.
+const mostInASlot = 0x1p512
+
 func (s *Spec) pack(inputs [][]float64) ([][]float64, error) {
 	sent, err := s.checkSample(inputs, [][][]float64{inputs})
 	if err != nil {
@@ -52,6 +55,9 @@ func (s *Spec) pack(inputs [][]float64) ([][]float64, error) {
 		slots[i] = make([]float64, in.Layout.slots())
 		for e, slot := range in.Layout.Places {
 			slots[i][slot] = (values[e] - in.Shift.At(e)) / in.Scale.At(e)
+			if !(math.Abs(slots[i][slot]) <= mostInASlot) {
+				return nil, outOfRange("%s is %s, which the program's shift and scale turn into no number that can be encrypted", s.source(in, e), number(values[e]))
+			}
 		}
 	}
 	return slots, nil

@@ -32,6 +32,9 @@ func (s *Spec) checkComplete() error {
 // checkInputs checks what Pack relies on, which is independent of the parameters.
 func (s *Spec) checkInputs() error {
 	for i := range s.Inputs {
+		if s.Inputs[i].Recipe != nil {
+			return fmt.Errorf("invalid program: input %q has a recipe, and is no code", s.Inputs[i].Name)
+		}
 		if err := s.Inputs[i].check(s.sends(i)); err != nil {
 			return fmt.Errorf("invalid program: input %q: %w", s.Inputs[i].Name, err)
 		}

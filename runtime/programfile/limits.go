@@ -9,6 +9,7 @@ import (
 
 	"github.com/hecc/hecc/runtime"
 	"github.com/hecc/hecc/runtime/assisted"
+	"github.com/hecc/hecc/runtime/coding"
 	"github.com/hecc/hecc/runtime/hint"
 	"github.com/hecc/hecc/runtime/internal/common/program"
 	"github.com/hecc/hecc/runtime/internal/route"
@@ -23,7 +24,11 @@ const (
 	mostSteps   = 16
 	mostKeys    = 1 << 12
 	// mostElements bounds, each summed over all tensors, their elements, their slots and the places of their layouts.
-	mostElements     = 1 << 26
+	mostElements = 1 << 26
+	// mostInABatch bounds the elements, and the places, of all the samples of a request.
+	mostInABatch = 1 << 28
+	// mostComparisons bounds, for a batch, the work that grows faster than its elements.
+	mostComparisons  = 1 << 28
 	mostMessageBytes = 2 << 30
 	mostKeyBytes     = 32 << 30
 )
@@ -48,16 +53,24 @@ func within[N int | int64 | float64](what string, count, limit N) error {
 
 // tally sums sizes that nothing has checked yet. Floats cannot wrap around.
 type tally struct {
-	tensors, axes, steps    int
-	elements, slots, places float64
+	tensors, axes, steps                 int
+	elements, slots, places, comparisons float64
 }
 
-func (t *tally) addShape(shape []int) {
-	size := 1.0
+func (t *tally) addShape(shape []int) (size float64) {
+	size = 1
 	for _, n := range shape[:min(len(shape), mostAxes)] {
 		size *= max(float64(n), 1)
 	}
 	t.tensors, t.axes, t.elements = t.tensors+1, max(t.axes, len(shape)), t.elements+size
+	return size
+}
+
+// addInput counts a rule that is for all elements once for each, since each is looked for in its sets.
+func (t *tally) addInput(shape []int, admits *coding.Admitted) {
+	if size := t.addShape(shape); admits != nil && len(admits.Rules) == 1 {
+		t.comparisons += size * float64(len(admits.Rules[0].Only)+len(admits.Rules[0].Known))
+	}
 }
 
 func (t *tally) addLayout(l runtime.Layout) {
@@ -75,6 +88,9 @@ func (t *tally) addOutput(o runtime.Output, results []runtime.Result) {
 	}
 	size := max(float64(results[o.Result].Size), 0)
 	for _, step := range o.Steps[:min(len(o.Steps), mostSteps)] {
+		if step.Kind == runtime.Couple {
+			t.comparisons += size * max(float64(step.Size), 0)
+		}
 		// One pair gives the scores of two classes.
 		if step.Kind == runtime.Vote || step.Kind == runtime.Rank || step.Kind == runtime.Couple {
 			size *= 2
@@ -83,15 +99,18 @@ func (t *tally) addOutput(o runtime.Output, results []runtime.Result) {
 	t.elements += size
 }
 
-func (t *tally) check() error {
+func (t *tally) check(batch int) error {
+	samples := float64(max(batch, 1))
 	return cmp.Or(within("tensors", t.tensors, mostTensors), within("axes in a tensor", t.axes, mostAxes), within("final steps in an output", t.steps, mostSteps),
-		within("elements", t.elements, mostElements), within("slots", t.slots, mostElements), within("places in its layouts", t.places, mostElements))
+		within("elements", t.elements, mostElements), within("slots", t.slots, mostElements), within("places in its layouts", t.places, mostElements),
+		within("elements or places in a batch", samples*max(t.elements, t.places), mostInABatch),
+		within("comparisons of categories or classes", samples*t.comparisons, mostComparisons))
 }
 
 func checkedProgram(spec runtime.Spec) (*runtime.Program, error) {
 	var t tally
 	for _, in := range slices.Concat(spec.Inputs, spec.Codes) {
-		t.addShape(in.Shape)
+		t.addInput(in.Shape, in.Admits)
 		t.addLayout(in.Layout)
 	}
 	for _, result := range spec.Results {
@@ -101,12 +120,12 @@ func checkedProgram(spec runtime.Spec) (*runtime.Program, error) {
 	for _, output := range spec.Outputs {
 		t.addOutput(output, spec.Results)
 	}
-	if err := cmp.Or(t.check(), within("keys", len(spec.Keys), mostKeys)); err != nil {
+	if err := cmp.Or(t.check(spec.Batch), within("keys", len(spec.Keys), mostKeys)); err != nil {
 		return nil, err
 	}
 	p, err := runtime.NewProgram(spec)
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("%.400w", err) // it may quote a name or a list of any length
 	}
 	err = cmp.Or(within("bytes of keys", protocol.KeyBytes(p), mostKeyBytes), within("bytes in a request", protocol.RequestBytes(p), mostMessageBytes),
 		within("bytes in a response", protocol.ResponseBytes(p), mostMessageBytes), checkGrids(p))
@@ -140,10 +159,10 @@ func checkAssisted(spec *assisted.Spec) error {
 	var t tally
 	var err error
 	for _, tensor := range slices.Concat(spec.Inputs, spec.Outputs) {
-		t.addShape(tensor.Shape)
+		t.addInput(tensor.Shape, tensor.Admits)
 		err = cmp.Or(err, checkTensor(tensor))
 	}
-	return cmp.Or(t.check(), err)
+	return cmp.Or(t.check(1), err)
 }
 
 func checkTensor(t assisted.Tensor) error {

@@ -12,6 +12,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"reflect"
 	"strings"
 
 	"github.com/hecc/hecc/runtime"
@@ -153,7 +154,11 @@ func decode(text []byte) (c contents, err error) {
 func decodeStrictly(text []byte, into any) error {
 	decoder := json.NewDecoder(bytes.NewReader(text))
 	decoder.DisallowUnknownFields()
-	if err := decoder.Decode(into); err != nil {
+	err := checkObjects(json.NewDecoder(bytes.NewReader(text)), reflect.TypeOf(into))
+	if err == nil {
+		err = decoder.Decode(into)
+	}
+	if err != nil {
 		return fmt.Errorf("the program file is damaged, or needs a newer client: %.200s", route.Printable(err.Error()))
 	}
 	return nil
