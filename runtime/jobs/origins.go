@@ -6,6 +6,7 @@ import (
 	"net/url"
 	"slices"
 	"strings"
+	"unicode"
 
 	"github.com/hecc/hecc/runtime/internal/route"
 )
@@ -50,8 +51,11 @@ func spellOrigin(text string) (string, error) {
 	}
 	origin := strings.TrimSuffix(strings.ToLower(strings.TrimSpace(text)), "/")
 	u, err := url.Parse(origin)
-	if err != nil || u.Hostname() == "" || origin != u.Scheme+"://"+u.Host || strings.Contains(u.Host, "*") {
+	if err != nil || u.Hostname() == "" || origin != u.Scheme+"://"+u.Host || strings.Contains(u.Host, "*") || strings.HasSuffix(u.Host, ":") {
 		return "", fmt.Errorf("%q is not an origin, which is a scheme and a host without a path, such as https://example.com:8080", text)
+	}
+	if strings.ContainsFunc(origin, func(r rune) bool { return r > unicode.MaxASCII }) {
+		return "", fmt.Errorf("%q would match no page, since browsers send such a host in its xn-- form", text)
 	}
 	return strings.TrimSuffix(origin, map[string]string{"http": ":80", "https": ":443"}[u.Scheme]), nil
 }

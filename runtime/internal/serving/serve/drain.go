@@ -29,13 +29,15 @@ func (s *Server) drain(hangUp func(isFinished bool)) (err error) {
 	}()
 	select {
 	case <-finished:
-		for s.provisioned() == nil && limit.Err() == nil && !s.jobs.Idle(s.Grace) {
+		for s.stopRunning != nil && s.provisioned() == nil && limit.Err() == nil && !s.jobs.Idle(s.Grace) {
 			time.Sleep(10 * time.Millisecond)
 		}
 	case <-limit.Done():
 		err = fmt.Errorf("cancelled the requests that had not finished after %v", s.limits.Timeout)
 	}
-	s.stopRunning()
+	if s.stopRunning != nil {
+		s.stopRunning()
+	}
 	hangUp(err == nil)
 	<-finished
 	s.cache.drop(func(*keySet) bool { return true })

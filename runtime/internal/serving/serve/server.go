@@ -222,7 +222,7 @@ func (s *Server) start() {
 
 // stop drains the first time that it is called.
 func (s *Server) stop(hangUp func(isFinished bool)) (err error) {
-	s.started.Do(s.start)
+	s.started.Do(func() {}) // a server that has not begun to run jobs never will
 	s.stopped.Do(func() { err = s.drain(hangUp) })
 	return err
 }
