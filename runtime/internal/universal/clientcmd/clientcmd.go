@@ -103,11 +103,16 @@ func (c choice) addTo(command cli.Command, failure error) cli.Command {
 	return command
 }
 
-// protect refuses an output that would replace the program file.
+// protect refuses an output that would replace the program file or the policy.
 func (c choice) protect(flags *flag.FlagSet) (err error) {
 	flags.Visit(func(f *flag.Flag) {
-		if slices.Contains([]string{"output", "secret", "keys", "ids", "jobs"}, f.Name) && cli.SameFile(f.Value.String(), c.program) {
-			err = cli.UsageError("--" + f.Name + " is the same file as --program")
+		if !slices.Contains([]string{"output", "secret", "keys", "ids", "jobs"}, f.Name) {
+			return
+		}
+		for _, read := range []cli.Path{{Flag: "program", Name: c.program}, {Flag: "policy", Name: c.policy}} {
+			if read.Name != "" && cli.SameFile(f.Value.String(), read.Name) {
+				err = cli.UsageError("--" + f.Name + " is the same file as --" + read.Flag)
+			}
 		}
 	})
 	return err
