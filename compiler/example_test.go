@@ -3,7 +3,6 @@ package compiler_test
 import (
 	"context"
 	"fmt"
-	"log"
 	"os"
 	"path/filepath"
 
@@ -17,21 +16,21 @@ func ExampleCompile() {
 		Calibration: "../testmodels/logreg_cancer/calibration.npy",
 	})
 	if err != nil {
-		log.Fatal(err)
+		panic(err)
 	}
 	dir, err := os.MkdirTemp("", "compiled")
 	if err != nil {
-		log.Fatal(err)
+		panic(err)
 	}
 	defer func() { _ = os.RemoveAll(dir) }()
 	if err := program.Write(ctx, dir); err != nil {
-		log.Fatal(err)
+		panic(err)
 	}
 
 	// The folder is a Go module with the server. A client needs only this file of it.
 	file, err := programfile.Read(filepath.Join(dir, "program.json"), programfile.Pin{})
 	if err != nil {
-		log.Fatal(err)
+		panic(err)
 	}
 	for _, output := range file.Program().Spec().Outputs {
 		fmt.Println(output.Name, output.Shape)

@@ -59,7 +59,7 @@ func TestOtherOriginsAreAllowedNothing(t *testing.T) {
 
 func TestOriginsAreSpelledAsBrowsersDo(t *testing.T) {
 	for allowed, origin := range map[string]string{
-		" HTTPS://Example.com/ ": page, "https://example.com:443": page, "*": page,
+		"\tHTTPS://Example.com/": page, "https://example.com:443": page, "*": page,
 		"http://localhost:80": "http://localhost", "http://localhost:8080": "http://localhost:8080", "http://[::1]:443": "http://[::1]:443",
 	} {
 		if got := from(t, origin, "GET", "https://other.test", allowed).Header().Get(allowOrigin); got != origin {

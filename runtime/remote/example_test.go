@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"context"
 	"fmt"
-	"log"
 
 	"github.com/hecc/hecc/runtime/programfile"
 	"github.com/hecc/hecc/runtime/remote"
@@ -24,7 +23,7 @@ func Example() {
 	secret := orExit(program.NewSecretKey())
 	var keys bytes.Buffer
 	if err := program.WriteKeys(ctx, &keys, secret); err != nil {
-		log.Fatal(err)
+		panic(err)
 	}
 	connection := orExit(remote.Connect(ctx, program, config, bytes.NewReader(keys.Bytes())))
 	defer connection.Close()
@@ -32,7 +31,7 @@ func Example() {
 	request := orExit(program.Encrypt(secret, [][]float64{{1, 2}}))
 	response, _, err := connection.Evaluate(ctx, request)
 	if err != nil {
-		log.Fatal(err)
+		panic(err)
 	}
 	fmt.Printf("%.2f\n", orExit(program.Decrypt(secret, response)))
 	// Output: [[6.00 1.00]]

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"context"
 	"errors"
-	"log"
 	"os"
 	"path/filepath"
 
@@ -17,7 +16,7 @@ import (
 
 func orExit[T any](value T, err error) T {
 	if err != nil {
-		log.Fatal(err)
+		panic(err)
 	}
 	return value
 }
@@ -28,7 +27,7 @@ func compiled(dir string, bias float64) serve.Model {
 	hash, spec := orExit(servetest.WriteWeights(&weights, bias)), servetest.Spec()
 	file, id, err := published.FHE(spec, published.Name{Origin: hash})
 	if err := errors.Join(err, os.MkdirAll(dir, 0o777), os.WriteFile(filepath.Join(dir, "weights.bin"), weights.Bytes(), 0o666)); err != nil {
-		log.Fatal(err)
+		panic(err)
 	}
 	spec.ID = id
 	model := servetest.Model(spec)
@@ -43,13 +42,13 @@ func predict(address string, x ...float64) []float64 {
 	secret := orExit(program.NewSecretKey())
 	var keys bytes.Buffer
 	if err := program.WriteKeys(ctx, &keys, secret); err != nil {
-		log.Fatal(err)
+		panic(err)
 	}
 	connection := orExit(remote.Connect(ctx, program, config, bytes.NewReader(keys.Bytes())))
 	defer connection.Close()
 	response, _, err := connection.Evaluate(ctx, orExit(program.Encrypt(secret, [][]float64{x})))
 	if err != nil {
-		log.Fatal(err)
+		panic(err)
 	}
 	return orExit(program.Decrypt(secret, response))[0]
 }

@@ -55,7 +55,7 @@ func TestTwoModelsShareAPort(t *testing.T) {
 	}
 
 	must(t, errors.Join(first.Close(), first.Close()))
-	wantRefusal(t, clientA.Ask(t.Context(), toA, 1, 2), 503, route.Draining, "shutting down")
+	_ = wantRefusal(t, clientA.Ask(t.Context(), toA, 1, 2), 503, route.Draining, "shutting down")
 	must(t, clientB.Ask(t.Context(), toB, 2, 2))
 }
 

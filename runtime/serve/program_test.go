@@ -19,7 +19,7 @@ func TestTheProgramFileNeedsTheToken(t *testing.T) {
 	m.ProgramFile = `{"hecc_program":1,"padding":"` + strings.Repeat("é", route.MaxJSON) + `"}`
 	config := start(t, m, serve.Config{Token: servetest.Token}).plain()
 	_, err := remote.ProgramFile(t.Context(), config)
-	wantRefusal(t, err, 401, route.Unauthorized, "token")
+	_ = wantRefusal(t, err, 401, route.Unauthorized, "token")
 
 	config.Token = servetest.Token
 	if text, err := remote.ProgramFile(t.Context(), config); err != nil || string(text) != m.ProgramFile {
