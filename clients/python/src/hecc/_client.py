@@ -138,7 +138,11 @@ class Client:
 
     def _download(self, call: Call) -> bytes:
         path = call.folder / "program.json"
-        call.run("hecc-client", "download", *self._server_flags(call), *self._pins, *flags(output=path))
+        try:
+            call.run("hecc-client", "download", *self._server_flags(call), *self._pins, *flags(output=path))
+        except HeccError as error:
+            hint = "if the server is in assisted mode, it offers no program to download: give program="
+            raise HeccError(error.message, *error.hints, hint) from None
         return path.read_bytes()
 
     def _run(self, call: Call, command: str, *options: str) -> bytes:
