@@ -10,6 +10,7 @@ import (
 	"io"
 	"os"
 	"os/signal"
+	"runtime"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -77,7 +78,8 @@ func EndAtInterrupt() { graceful.Store(nil) }
 func (t Tool) Main() {
 	interrupts := make(chan os.Signal, 1)
 	for _, s := range []os.Signal{os.Interrupt, syscall.SIGTERM, hangUp} {
-		if !signal.Ignored(s) { // as under nohup
+		// One is ignored under nohup. WebAssembly has no signals, and asking about one panics there.
+		if runtime.GOARCH != "wasm" && !signal.Ignored(s) {
 			signal.Notify(interrupts, s)
 		}
 	}
