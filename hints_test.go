@@ -17,7 +17,7 @@ var inlineHints = []string{
 	// Its hints are cells of a table.
 	"cmd/hecc/internal/doctor/doctor.go",
 	// These word the refusals that travel over HTTP, whose message is one text.
-	"runtime/jobs/", "runtime/internal/route/", "runtime/internal/serving/jobstore/files.go",
+	"runtime/jobs/", "runtime/internal/route/", "runtime/internal/universal/wasm/failure.go", "runtime/internal/serving/jobstore/files.go",
 	"runtime/internal/serving/serve/backend.go", "runtime/internal/serving/serve/problem.go", "runtime/internal/serving/serve/routes.go",
 	"cmd/hecc-cluster/internal/queue/jobs.go", "cmd/hecc-cluster/internal/queue/retry.go", "cmd/hecc-cluster/internal/worker/attempt.go",
 }

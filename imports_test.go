@@ -1,6 +1,7 @@
 package hecc
 
 import (
+	"errors"
 	"os/exec"
 	"path/filepath"
 	"regexp"
@@ -12,7 +13,17 @@ import (
 
 const module = "github.com/hecc/hecc"
 
-var listDependencies = sync.OnceValues(exec.Command("go", "list", "-f", `{{.ImportPath}} {{join .Deps " "}}`, "./...").Output)
+// webClient builds only for js/wasm.
+const webClient = module + "/runtime/internal/universal/wasm"
+
+var listDependencies = sync.OnceValues(func() ([]byte, error) {
+	const format = `{{.ImportPath}} {{join .Deps " "}}`
+	forWeb := exec.Command("go", "list", "-f", format, webClient)
+	forWeb.Env = append(forWeb.Environ(), "GOOS=js", "GOARCH=wasm")
+	web, webErr := forWeb.Output()
+	native, err := exec.Command("go", "list", "-f", format, "./...").Output()
+	return append(native, web...), errors.Join(err, webErr)
+})
 
 // dependencies returns each package of the module, with all that it links.
 func dependencies(t *testing.T) map[string][]string {
@@ -89,7 +100,7 @@ func TestTheRuntimeLinksLittle(t *testing.T) {
 				t.Errorf("%s links %s", path, dependency)
 			}
 		}
-		if slices.Contains(linked, samples) && !slices.Contains([]string{"clientcmd", "results", "samples"}, filepath.Base(path)) {
+		if slices.Contains(linked, samples) && !slices.Contains([]string{"clientcmd", "results", "samples", "wasm"}, filepath.Base(path)) {
 			t.Errorf("%s is no client, but links the readers of sample files", path)
 		}
 	}
@@ -170,13 +181,15 @@ func TestOnlyItsBackendLinksOnnxGo(t *testing.T) {
 }
 
 func TestTheClientForAnyProgramLinksNoCompiler(t *testing.T) {
-	linked := dependencies(t)[module+"/cmd/hecc-client"]
-	if len(linked) == 0 {
-		t.Fatal("there is no hecc-client")
-	}
-	for _, dependency := range linked {
-		if top, ours := folder(dependency); ours && top != "runtime" {
-			t.Errorf("hecc-client links %s", dependency)
+	for _, client := range []string{module + "/cmd/hecc-client", webClient} {
+		linked := dependencies(t)[client]
+		if len(linked) == 0 {
+			t.Errorf("there is no %s", client)
+		}
+		for _, dependency := range linked {
+			if top, ours := folder(dependency); ours && top != "runtime" {
+				t.Errorf("%s links %s", client, dependency)
+			}
 		}
 	}
 }

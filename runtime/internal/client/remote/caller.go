@@ -34,7 +34,12 @@ type caller struct {
 	base       string
 	credential string
 	verifier   attest.Verifier
-	transport  *http.Transport
+	transport  transport
+}
+
+type transport interface {
+	http.RoundTripper
+	CloseIdleConnections()
 }
 
 func newCaller(program string, config Config) (*caller, error) {
@@ -50,30 +55,8 @@ func newCaller(program string, config Config) (*caller, error) {
 	if c.credential == "" {
 		c.credential = randomHex(sha256.Size)
 	}
-	tlsConfig := c.verifier.TLSConfig()
-	if config.NotAttested || config.Gateway {
-		tlsConfig = config.plainTLS(u.Hostname())
-	}
-	verify := tlsConfig.VerifyConnection
-	tlsConfig.VerifyConnection = func(state tls.ConnectionState) error {
-		if err := verify(state); err != nil {
-			return distrust{err}
-		}
-		return nil
-	}
-	// Each small record would cost the server a system call, and so an exit from its enclave.
-	tlsConfig.DynamicRecordSizingDisabled = true
-	const patience = 30 * time.Second
-	c.transport = &http.Transport{
-		Proxy:                 http.ProxyFromEnvironment,
-		DialContext:           (&net.Dialer{Timeout: patience}).DialContext,
-		TLSClientConfig:       tlsConfig,
-		TLSHandshakeTimeout:   patience,
-		ExpectContinueTimeout: patience,
-		// This is less than the server's, so that no request meets a closing connection.
-		IdleConnTimeout:     patience,
-		MaxIdleConnsPerHost: 64,
-		DisableCompression:  true,
+	if c.transport, err = newTransport(config, u, c.verifier); err != nil {
+		return nil, err
 	}
 	return c, nil
 }
@@ -127,7 +110,7 @@ func (r reply) decode(value any) error {
 func (c *caller) once(ctx context.Context, what call, ask bool) (r reply, err error) {
 	attempt, abort := context.WithCancelCause(ctx)
 	defer abort(nil)
-	silence := longestSilence + what.work
+	silence := longestSilence + what.work + unseenSending(len(what.body))
 	watch := time.AfterFunc(silence, func() { abort(fmt.Errorf("the connection was silent for %v", silence)) })
 	defer watch.Stop()
 	alive := func() { watch.Reset(silence) }

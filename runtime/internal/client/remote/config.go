@@ -1,15 +1,11 @@
 package remote
 
 import (
-	"bytes"
 	"crypto/sha256"
-	"crypto/tls"
 	"crypto/x509"
 	"errors"
 	"fmt"
-	"net"
 	"net/url"
-	"slices"
 	"strings"
 	"time"
 
@@ -68,33 +64,4 @@ func (c Config) url() (*url.URL, error) {
 		return nil, hint.Add(fmt.Errorf("%q is not a server's address", c.Server), "write HOST:PORT or https://HOST:PORT")
 	}
 	return u, nil
-}
-
-// plainTLS is for a gateway, or a server that is not attested.
-func (c Config) plainTLS(host string) *tls.Config {
-	// The usual verification knows no pinned certificate, so VerifyConnection takes its place.
-	return &tls.Config{MinVersion: tls.VersionTLS13, InsecureSkipVerify: true, VerifyConnection: func(state tls.ConnectionState) error {
-		leaf := state.PeerCertificates[0]
-		pinned := slices.ContainsFunc(c.Certificates, func(known *x509.Certificate) bool { return bytes.Equal(known.Raw, leaf.Raw) })
-		if pinned || c.Certificates == nil && (host == "localhost" || net.ParseIP(host).IsLoopback()) {
-			return nil
-		}
-		options := x509.VerifyOptions{DNSName: host, Intermediates: poolOf(state.PeerCertificates[1:])}
-		if c.Certificates != nil {
-			options.Roots = poolOf(c.Certificates)
-		}
-		if _, err := leaf.Verify(options); err != nil {
-			return hint.Add(fmt.Errorf("the server's certificate is not trusted: %w", err),
-				"pass it or its authority with --ca; a server keeps its own as tls.crt in its state folder")
-		}
-		return nil
-	}}
-}
-
-func poolOf(certificates []*x509.Certificate) *x509.CertPool {
-	pool := x509.NewCertPool()
-	for _, c := range certificates {
-		pool.AddCert(c)
-	}
-	return pool
 }

@@ -87,20 +87,9 @@ func ReadCalibration(path string, want []Tensor, limit int) (_ Inputs, columns [
 }
 
 func read(path string, want []Tensor, limit int, idColumn string) (in Inputs, columns []column, err error) {
-	if err := checkTensors(want); err != nil {
+	r, err := newReading(want, limit, idColumn)
+	if err != nil {
 		return in, nil, err
-	}
-	r := &reading{limit: limit}
-	switch {
-	case limit < 0:
-		return in, nil, fmt.Errorf("the limit on samples is %d, and cannot be negative", limit)
-	case len(idColumn) > MaxIDBytes:
-		return in, nil, fmt.Errorf("the name of the ids has over %d bytes", MaxIDBytes)
-	case idColumn != "":
-		r.id = idField(idColumn)
-	}
-	for _, t := range want {
-		r.want = append(r.want, newField(t))
 	}
 	if columns, err = r.readFile(path); err == nil {
 		in, err = r.toInputs(columns)
@@ -109,6 +98,40 @@ func read(path string, want []Tensor, limit int, idColumn string) (in Inputs, co
 		in.Warnings = append(in.Warnings, path+": "+warning)
 	}
 	return in, columns, inFile(path, err)
+}
+
+// ReadJSON reads the text of a JSON file of samples.
+func ReadJSON(text io.Reader, want []Tensor) (Inputs, error) {
+	r, err := newReading(want, 0, "")
+	if err != nil {
+		return Inputs{}, err
+	}
+	columns, err := r.readJSONText(text)
+	if err != nil {
+		return Inputs{}, err
+	}
+	in, err := r.toInputs(columns)
+	in.Warnings = r.warnings
+	return in, err
+}
+
+func newReading(want []Tensor, limit int, idColumn string) (*reading, error) {
+	if err := checkTensors(want); err != nil {
+		return nil, err
+	}
+	r := &reading{limit: limit}
+	switch {
+	case limit < 0:
+		return nil, fmt.Errorf("the limit on samples is %d, and cannot be negative", limit)
+	case len(idColumn) > MaxIDBytes:
+		return nil, fmt.Errorf("the name of the ids has over %d bytes", MaxIDBytes)
+	case idColumn != "":
+		r.id = idField(idColumn)
+	}
+	for _, t := range want {
+		r.want = append(r.want, newField(t))
+	}
+	return r, nil
 }
 
 func (r *reading) readFile(path string) ([]column, error) {

@@ -42,6 +42,14 @@ func (r Results) Write(path string) error {
 	return atomicfile.Write(path, atomicfile.Options{}, func(w io.Writer) error { return encode(w, r) })
 }
 
+// WriteJSON writes what Write would put in a .json file.
+func (r Results) WriteJSON(w io.Writer) error {
+	if err := r.check(); err != nil {
+		return err
+	}
+	return writeJSON(w, r)
+}
+
 // CheckWritable returns the error that Write would give for this path, before there are rows.
 func (r Results) CheckWritable(path string) error {
 	if err := checkTensors(r.Tensors); err != nil {
