@@ -7,7 +7,7 @@ import { clearOutcome, showAnswer, showProblem, showProgress, showStatus } from 
 
 /** @type {Record<string, string>} */
 const titles = {
-  unreachable: "The server cannot be reached",
+  unreachable: "No answer from the server",
   origin_refused: "The server does not serve this page",
   unauthorized: "The server wants a token",
   bad_input: "The model cannot take these details",

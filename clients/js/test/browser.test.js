@@ -112,12 +112,12 @@ test("the page explains a server that is down, not trusted, or closed to its ori
   await askCancer(page, 0);
   await server.stop();
   assert.deepEqual(await ask(page, {}), []);
-  assert.match(await problem(page), /^The server cannot be reached[^]*is running/);
+  assert.match(await problem(page), /^No answer from the server[^]*cannot be reached[^]*is running/);
   await connect(page, server);
-  assert.match(await problem(page), /^The server cannot be reached[^]*is running/);
+  assert.match(await problem(page), /^No answer from the server[^]*cannot be reached[^]*is running/);
 
   await connect(page, await startServer(t, join(built, "cancer"), allow));
-  assert.match(await problem(page), /^The server cannot be reached[^]*certificate: open https:\S+\/healthz/);
+  assert.match(await problem(page), /^No answer from the server[^]*cannot be reached[^]*certificate: open https:\S+\/healthz/);
   await connect(page, await serve(t, "cancer", "--allow-origin", "https://example.com"));
   assert.match(await problem(page), new RegExp(`does not allow this page's origin[^]*--allow-origin ${origin}`));
 });
@@ -134,6 +134,16 @@ test("a model's text stays text", async (t) => {
   });
   assert.equal(await page.locator("img").count(), 0);
   assert.deepEqual(await page.locator("#answer dd").allTextContents(), ["<img>", "<img>"]);
+});
+
+test("a page's own worker can be the caller", async (t) => {
+  const options = { server: (await serve(t, "cancer", ...allow)).address, notAttested: true };
+  const page = await visit(t);
+  const body = `import { openClient } from "/dist/browser.js";
+    openClient(${JSON.stringify(options)}).then((client) => client.predict([[${cancer.rows[0]}]])).then(postMessage, (error) => postMessage(error.message));`;
+  await page.context().route("**/own.js", (route) => route.fulfill({ contentType: "text/javascript", body }));
+  const reply = await page.evaluate(() => new Promise((resolve) => (new Worker("/own.js", { type: "module" }).onmessage = ({ data }) => resolve(data))));
+  assertCancer(reply.rows?.[0].outputs ?? assert.fail(reply), 0);
 });
 
 test("a browser checks the pin and each receipt", async (t) => {

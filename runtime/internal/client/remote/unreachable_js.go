@@ -31,10 +31,13 @@ func (f *fetcher) explain(ctx context.Context, err error) error {
 	switch {
 	case f.answered.Load():
 		return hint.Add(err, checkServer)
+	case ctx.Err() != nil:
+		return distrust{hint.Add(err, checkServer)}
 	case origin.IsUndefined():
 		return distrust{hint.Add(hint.Add(err, checkServer), "Node trusts a server's own tls.crt if NODE_EXTRA_CA_CERTS names it")}
 	case answersBlindly(ctx, live):
-		return distrust{hint.Add(ErrOrigin, "start it with --allow-origin %s", origin.String())}
+		return distrust{hint.Add(hint.Add(ErrOrigin, "start it with --allow-origin %s", origin.String()),
+			"a proxy that answers for a server that is down looks the same")}
 	}
 	return distrust{hint.Add(hint.Add(err, checkServer),
 		"a browser fails in the same way if it does not trust the server's certificate: open %s to see", live)}

@@ -2,10 +2,10 @@
 import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
-import { launch } from "../test/support/chromium.js";
-import { buildCompiler, compile } from "../test/support/models.js";
-import { readNpy } from "../test/support/numpy.js";
-import { startExample, startServer } from "../test/support/servers.js";
+import { launch } from "./support/chromium.js";
+import { buildCompiler, compile } from "./support/models.js";
+import { readNpy } from "./support/numpy.js";
+import { startExample, startServer } from "./support/servers.js";
 
 const visits = 5;
 
