@@ -20,7 +20,7 @@ import (
 // unseenSending is how long a body may take to leave without a sign of life. Here every read of it is one.
 func unseenSending(int) time.Duration { return 0 }
 
-func newTransport(config Config, u *url.URL, verifier attest.Verifier) (transport, error) { //nolint:unparam // that of js can fail
+func newTransport(config Config, u *url.URL, verifier attest.Verifier) (transport, error) {
 	tlsConfig := verifier.TLSConfig()
 	if config.NotAttested || config.Gateway {
 		tlsConfig = config.plainTLS(u.Hostname())
