@@ -4,6 +4,8 @@ import { join } from "node:path";
 import { test } from "node:test";
 import { fileStore, HeccError, openClient } from "hecc/node";
 import { assertCancer, assertNear, built, cancer, fileOf, needsShared, proxyTo, readCredit, serve, serveEnclave, sha256 } from "./support/fixtures.js";
+import { repository } from "./support/models.js";
+import { readNpy } from "./support/numpy.js";
 import { startServer } from "./support/servers.js";
 
 const program = fileOf("cancer", "program.json");
@@ -71,6 +73,28 @@ test("a table's text, gaps and unknown categories are read as everywhere else", 
   assert.match((await client.predict([{ ...credit.rows[0], purpose: "moon" }])).warnings.join(), /moon/);
   await fails(client.predict([{ ...credit.rows[0], income: Infinity }]), "bad_input", /income/);
   await fails(client.predict([{ ...credit.rows[0], age: undefined }]), "bad_input", /age/);
+});
+
+test("large keys can be interrupted and go in parts, and a result that is flagged is not sent again", async (t) => {
+  const proxy = await proxyTo(t, await serve(t, "diabetes"));
+  const client = await open(t, proxy);
+  const controller = new AbortController();
+  await assert.rejects(client.prepare({ signal: controller.signal, onProgress: ({ done }) => done > 0 && controller.abort() }), { name: "AbortError" });
+
+  const [[row], [[expected]]] = ["inputs.npy", "expected.npy"].map((name) => readNpy(join(repository, "testmodels", "mlp_diabetes", name)));
+  // The client admits each of these values, but together they take the network past its ranges.
+  const corner = JSON.parse(fileOf("diabetes", "program.json")).spec.Inputs[0].Hi.Values.map((bound) => bound * 0.99);
+  const events = [];
+  const { rows } = await client.predict([corner, row], { onProgress: (event) => events.push(event) });
+  assert.equal(events[0].type, "making-keys");
+  assert.match(rows[0].flag.message, /a value inside the model/);
+  assert.ok(Math.abs(rows[1].outputs.variable[0] - expected) < 3, `got ${rows[1].outputs.variable}, and onnxruntime ${expected}`);
+  assert.equal(proxy.puts("/v1/jobs/").length, 2);
+
+  let sum = 0;
+  const uploaded = proxy.puts("/v1/uploads/").map(({ body }) => (sum += body.length));
+  assert.ok(uploaded.length > 1);
+  assert.deepEqual(events.filter(({ type }) => type === "uploading-keys").map(({ done }) => done), [0, ...uploaded]);
 });
 
 test("bad rows are refused before keys are made", async (t) => {

@@ -12,6 +12,7 @@ try {
   const source = join(repository, "testmodels", "logreg_cancer");
   const cancer = compile(built, "cancer", source, { flags: ["--batch", "4"] });
   compile(built, "assisted", source, { flags: ["--mode", "assisted"], server: false });
+  compile(built, "diabetes", join(repository, "testmodels", "mlp_diabetes"));
   if (process.env.HECC_SHARED) compile(built, "credit", join(process.env.HECC_SHARED, "tasks", "credit_logistic"));
   const certificates = join(built, "certificates");
   await (await startServer({ after() {} }, cancer, [], certificates)).stop();
