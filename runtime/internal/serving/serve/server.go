@@ -84,6 +84,9 @@ type Server struct {
 	started     sync.Once
 	stopRunning func()
 	stopped     sync.Once
+	// overdue ends when Close has waited long enough.
+	overdue     context.Context
+	markOverdue func()
 }
 
 // New checks the limits and loads the weights, unless it must wait for their key.
@@ -135,6 +138,7 @@ func New(ctx context.Context, m Model, c Config) (_ *Server, err error) {
 		return nil, err
 	}
 	s.handler = allowOrigins(s.routes())
+	s.overdue, s.markOverdue = context.WithCancel(context.Background())
 	s.provisionedOnce = make(chan struct{})
 	s.markProvisioned = sync.OnceFunc(func() { close(s.provisionedOnce) })
 	if s.tls, err = s.tlsConfig(); err != nil {
@@ -196,11 +200,23 @@ func (s *Server) Serve(ctx context.Context, listener net.Listener) (err error) {
 // Handler is serve.Server.Handler.
 func (s *Server) Handler() http.Handler {
 	s.started.Do(s.start)
-	return s.handler
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		// The connections are the service's, so a drain can only end their requests.
+		ctx, cancel := context.WithCancel(r.Context())
+		defer cancel()
+		defer context.AfterFunc(s.overdue, cancel)()
+		s.handler.ServeHTTP(w, r.WithContext(ctx))
+	})
 }
 
 // Close is serve.Server.Close.
-func (s *Server) Close() error { return s.stop(func(bool) {}) }
+func (s *Server) Close() error {
+	return s.stop(func(isFinished bool) {
+		if !isFinished {
+			s.markOverdue()
+		}
+	})
+}
 
 func (s *Server) start() {
 	if _, why := s.vault.Weights(); why != nil {
