@@ -26,9 +26,10 @@ func TestACopyHoldsOnlyWhatItsModeLinks(t *testing.T) {
 				t.Errorf("%s mode has %s", mode, name)
 			}
 		}
-		linked := strings.Fields(run(t, dir, "go", "list", "-deps", "./cmd/...", "./client/..."))
+		linked := strings.Fields(run(t, dir, "go", "list", "-deps", "./cmd/...", "./client/...") +
+			run(t, dir, "env", "GOOS=js", "GOARCH=wasm", "go", "list", "-deps", "./client/..."))
 		linked = slices.DeleteFunc(linked, func(name string) bool { return !within(name, "hecc.local/tiny/"+runtimeCopyDir) })
-		if slices.Sort(linked); len(linked) == 0 || !slices.Equal(linked, slices.Sorted(maps.Keys(copied))) {
+		if slices.Sort(linked); len(linked) == 0 || !slices.Equal(slices.Compact(linked), slices.Sorted(maps.Keys(copied))) {
 			t.Errorf("%s mode links %v, and has %v", mode, linked, copied)
 		}
 	}

@@ -3,6 +3,7 @@ package remote
 import (
 	"context"
 	"errors"
+	"io"
 	"net/http"
 
 	"github.com/hecc/hecc/runtime/hint"
@@ -23,6 +24,9 @@ func ProgramFile(ctx context.Context, config Config) ([]byte, error) {
 	r, err := c.do(ctx, call{method: http.MethodGet, path: route.Program, limit: route.MaxProgramFile})
 	if r.status == http.StatusNotFound {
 		return nil, hint.Add(errors.New("the server offers no program file"), "check its address, or ask the model's owner for program.json")
+	}
+	if errors.Is(err, io.EOF) {
+		return nil, hint.Add(err, "an enclave in assisted mode hangs up like this, and offers no program file: ask the model's owner for it")
 	}
 	return r.body, err
 }

@@ -110,7 +110,9 @@ func readJSONTable(header, rows jsonNode, names *nameIndex) ([]column, error) {
 	for i, item := range header.items {
 		keys[i] = fmt.Sprint(item.value)
 	}
-	t, numbered := names.want[0], countsFrom(0, keys)
+	t := names.want[0]
+	// Numbers are names like any other if the calibration file had them in another order.
+	numbered := countsFrom(0, keys) && !slices.Contains(t.Columns, "0")
 	inOrder := len(names.want) == 1 && (numbered || len(t.Columns) == 0 && !slices.ContainsFunc(keys, names.knows) && !slices.Contains(keys, t.Name))
 	if inOrder && names.id == nil {
 		columns, err := readJSON(rows, names)

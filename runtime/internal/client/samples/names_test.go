@@ -35,6 +35,14 @@ func TestColumnsAreMatchedByName(t *testing.T) {
 	}
 }
 
+func TestRememberedNumbersAreNamesToo(t *testing.T) {
+	shuffled := []Tensor{{Name: "X", Shape: []int{3}, Columns: []string{"2", "0", "1"}}}
+	got, err := Read(writeTemp(t, "split.json", `{"columns": [0, 1, 2], "data": [[10, 11, 12]]}`), shuffled, 0)
+	if err != nil || fmt.Sprint(got) != "[[[12 10 11]]]" {
+		t.Errorf("got %v, %v", got, err)
+	}
+}
+
 func TestInputsAreMatchedByName(t *testing.T) {
 	for name, content := range map[string]string{
 		"table.csv":    "id,Size (cm),Body Mass,age\n7,3,2,1\n",
