@@ -28,6 +28,19 @@ type LinearMap struct {
 	Bias []Vector
 	// Lanes is 0, or the Spec's Lanes for a batch. The other fields describe one sample.
 	Lanes int
+	// KeyLevel, if it is above Level, is that of the keys that the map rotates with. Detours lists the rotations for which it
+	// has none. Both change only the keys, the time and the noise.
+	KeyLevel int
+	Detours  []Detour
+}
+
+// Detour makes a rotation by Step out of those by each of its Hops. All count the slots of the ring, lanes too, and lie between 0
+// and their number. The hops add up to the step modulo the map's Width times its lanes.
+//
+// Deprecated: Only hecc itself needs this.
+type Detour struct {
+	Step int
+	Hops []int
 }
 
 // Diagonal adds Values[s] times slot s+Giant+Baby of ciphertext In to slot s of ciphertext Out. In
@@ -88,6 +101,7 @@ func (m *LinearMap) inner() *weights.LinearMap {
 	return &weights.LinearMap{
 		Level: m.Level, Width: m.Width, Period: m.Period, Count: m.Count, Block: m.Block, Window: m.Window, Radix: m.Radix,
 		Diagonals: diagonals, Terms: m.Terms, Bias: each(m.Bias, Vector.inner), Lanes: m.Lanes,
+		KeyLevel: m.KeyLevel, Detours: each(m.Detours, func(d Detour) weights.Detour { return weights.Detour(d) }),
 	}
 }
 

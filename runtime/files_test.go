@@ -38,6 +38,7 @@ func TestFixtures(t *testing.T) {
 			"v1/requests":  messageFile(t, s.Program, nil, request),
 			"v1/responses": messageFile(t, s.Program, nil, s.respond(t, request)),
 			"v2/weights":   s.weightsFile, "v2/terms": weightsFile(t, s.withTerms(1).constants),
+			"v2/detours": weightsFile(t, withDetours(s.constants)),
 		} {
 			must(t, os.MkdirAll(filepath.Dir(fixturePath(name)), 0o755))
 			must(t, os.WriteFile(fixturePath(name), file, 0o644))
@@ -64,6 +65,34 @@ func TestFixtures(t *testing.T) {
 	for _, response := range []*Message{responses[1], s.respond(t, requests[1]), s.respond(t, s.request(t, tinySample))} {
 		s.wantAnswer(t, response, tinySample, tinyTolerance)
 	}
+}
+
+// withDetours has each map make its rotation by 3 out of two others.
+func withDetours(constants []Constant) []Constant {
+	constants = slices.Clone(constants)
+	for i, constant := range constants {
+		if m, ok := constant.(*LinearMap); ok {
+			changed := *m
+			changed.KeyLevel, changed.Detours, constants[i] = m.Level, []Detour{{Step: 3, Hops: []int{1, 2}}}, &changed
+		}
+	}
+	return constants
+}
+
+func TestStoredDetoursStillOpen(t *testing.T) {
+	s := tiny(t).start(t)
+	constants, file := withDetours(s.constants), fixture(t, "v2/detours")
+	if !bytes.Equal(weightsFile(t, constants), file) {
+		t.Error("the same detours give other bytes")
+	}
+	var err error
+	s.weights, err = s.ReadWeights(t.Context(), bytes.NewReader(file), hashOf(file))
+	must(t, err)
+	s.wantAnswer(t, s.respond(t, s.request(t, tinySample)), tinySample, tinyTolerance)
+
+	constants[0].(*LinearMap).Detours[0].Hops = []int{1, 1}
+	_, err = s.NewWeights(t.Context(), constants)
+	wantError(t, err, "does not lead to step 3")
 }
 
 // format is a fixture, and a function that reads such a file whole.
@@ -98,6 +127,7 @@ func formats(t testing.TB) []format {
 		{"v1/weights", "weights", wire.Weights, weights},
 		{"v2/weights", "weights", wire.Weights, weights},
 		{"v2/terms", "weights", wire.Weights, weights},
+		{"v2/detours", "weights", wire.Weights, weights},
 		{"v1/requests", "ciphertexts", wire.Ciphertexts, ciphertexts},
 		{"v1/responses", "ciphertexts", wire.Ciphertexts, ciphertexts},
 	}

@@ -2,6 +2,7 @@ package he
 
 import (
 	"math"
+	"slices"
 
 	"github.com/hecc/hecc/runtime"
 )
@@ -20,6 +21,8 @@ type Noise struct {
 	// Result is added to the result. Inner is added on the way: to a map's argument by a baby step,
 	// or to a series' first square.
 	Result, Inner float64
+	// Stop is added to a map's argument by each stop on a baby step's detour.
+	Stop float64
 	// Weight is the error of a map's weight, for each slot in the period of its diagonal.
 	Weight float64
 }
@@ -29,6 +32,10 @@ type Noise struct {
 //
 // Deprecated: Only hecc itself needs this.
 func NoiseOf(op Op, p runtime.ParametersLiteral, level, depth int) Noise {
+	if linear, ok := op.(*Linear); ok && linear.Map != nil && linear.Map.KeyLevel > level+1 {
+		p.Special = slices.Clone(p.Special)
+		p.Special[level+1] = p.Special[linear.Map.KeyLevel]
+	}
 	if noise := infoOf(op).noise; noise != nil {
 		return noise(p, level, depth)
 	}

@@ -14,7 +14,10 @@ func (m *simulator) Linear(constant int, args ...*slots) *slots {
 	noise := m.noise(&Linear{}, op.Level-1, 1)
 	// Noise that comes before the sum of blocks is averaged over no more than the map's own repeats.
 	own := float64(op.Width*max(op.Lanes, 1)) / float64(int(1)<<(m.parameters.LogN-1))
-	babyNoise := noise.Inner * max(own/m.share, 1)
+	if op.KeyLevel > 0 && noise != (Noise{}) {
+		noise = NoiseOf(&Linear{Map: op}, m.parameters, op.Level-1, 1)
+	}
+	babyNoise := (noise.Inner + float64(mostStops(op))*noise.Stop) * max(own/m.share, 1)
 	out := &slots{make([]float64, op.Count*op.Period), op.Period, op.Level - 1}
 	if m.isCutShort {
 		return out
@@ -53,6 +56,17 @@ func (m *simulator) Linear(constant int, args ...*slots) *slots {
 		m.disturb(result, noise.Result+float64(fold.Window/fold.Block)*encoding)
 	}
 	return out
+}
+
+// mostStops returns those of the longest detour that a baby step takes.
+func mostStops(op *runtime.LinearMap) (stops int) {
+	lanes := max(op.Lanes, 1)
+	for _, detour := range op.Detours {
+		if len(detour.Hops)-1 > stops && slices.ContainsFunc(op.Diagonals, func(d runtime.Diagonal) bool { return (d.Baby*lanes-detour.Step)%(op.Width*lanes) == 0 }) {
+			stops = len(detour.Hops) - 1
+		}
+	}
+	return stops
 }
 
 func foldOf(op *runtime.LinearMap) stencil.Fold {

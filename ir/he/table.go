@@ -46,7 +46,7 @@ var ops = []opInfo{
 		noise: func(p runtime.ParametersLiteral, level, _ int) Noise {
 			// Weights have the scale of the argument.
 			above := levelOf(p, level+1)
-			return Noise{Result: levelOf(p, level).rounding, Inner: above.switching, Weight: 1 / (12 * above.scale * above.scale)}
+			return Noise{Result: levelOf(p, level).rounding, Inner: above.switching, Stop: above.switching + above.rounding, Weight: 1 / (12 * above.scale * above.scale)}
 		},
 	},
 	{

@@ -19,7 +19,7 @@ func (c *checker) linear(v *Value, m *runtime.LinearMap) error {
 	if err := errors.Join(c.lanes(m), c.period("width", m.Width)); err != nil {
 		return err
 	}
-	if err := c.blockSum(m); err != nil {
+	if err := errors.Join(c.blockSum(m), c.detours(m)); err != nil {
 		return err
 	}
 	var periods []int
@@ -109,6 +109,19 @@ func (c *checker) blockSum(m *runtime.LinearMap) error {
 		return fmt.Errorf("block %d and window %d do not rise to a period that is the width", m.Block, m.Window)
 	}
 	return errors.Join(c.period("block", m.Block), c.period("window", m.Window))
+}
+
+func (c *checker) detours(m *runtime.LinearMap) error {
+	for _, d := range m.Detours {
+		left := d.Step
+		for _, hop := range d.Hops {
+			left -= hop
+		}
+		if left%(m.Width*max(m.Lanes, 1)) != 0 {
+			return fmt.Errorf("the hops %v do not lead to step %d", d.Hops, d.Step)
+		}
+	}
+	return c.covered(m.KeyLevel)
 }
 
 func (c *checker) vector(v runtime.Vector, length int) error {

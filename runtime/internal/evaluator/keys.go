@@ -77,7 +77,7 @@ func (s keySource) add(params *program.Parameters, key *engine.Key) {
 func (s keySource) Key(id engine.KeyID) (*engine.Key, error) {
 	key := s[program.KeyOf(id)]
 	if key == nil {
-		return nil, fmt.Errorf("%s is not program.Among the evaluation keys", program.KeyOf(id).Describe())
+		return nil, fmt.Errorf("%s is not among the evaluation keys", program.KeyOf(id).Describe())
 	}
 	return key, nil
 }

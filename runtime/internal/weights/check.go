@@ -77,6 +77,9 @@ func (c *constantChecker) linearMap(m *LinearMap) error {
 	if program.Elements([]int{m.Count, slots}) == 0 || len(m.Bias) != 0 && len(m.Bias) != m.Count {
 		return fmt.Errorf("it has %d biases for %d ciphertexts", len(m.Bias), m.Count)
 	}
+	if err := c.detours(m); err != nil {
+		return err
+	}
 	values := m.Width
 	for i, term := range m.Terms {
 		if err := checkTerm(term, m, slots); err != nil {
@@ -98,6 +101,23 @@ func (c *constantChecker) linearMap(m *LinearMap) error {
 	for i, bias := range m.Bias {
 		if err := c.vector(bias, m.Period); err != nil {
 			return fmt.Errorf("bias %d: %w", i, err)
+		}
+	}
+	return nil
+}
+
+func (c *constantChecker) detours(m *LinearMap) error {
+	if err := c.params.CheckLevel(m.KeyLevel); err != nil {
+		return fmt.Errorf("its keys: %w", err)
+	}
+	isStep := func(step int) bool { return step > 0 && step < c.params.Engine.Slots() }
+	for _, d := range m.Detours {
+		left, fits := d.Step, isStep(d.Step)
+		for _, hop := range d.Hops {
+			left, fits = left-hop, fits && isStep(hop)
+		}
+		if !fits || left%(m.Width*m.lanes()) != 0 {
+			return fmt.Errorf("its detour does not lead to step %d", d.Step)
 		}
 	}
 	return nil

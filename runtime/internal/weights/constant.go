@@ -33,6 +33,15 @@ type LinearMap struct {
 	Bias []Vector
 	// Lanes is 0, or the program's lanes for a batch. The other fields describe one sample.
 	Lanes int
+	// KeyLevel and Detours are as runtime.LinearMap explains.
+	KeyLevel int
+	Detours  []Detour
+}
+
+// Detour is runtime.Detour.
+type Detour struct {
+	Step int
+	Hops []int
 }
 
 // Diagonal adds Values[s] times slot s+Giant+Baby of ciphertext In to slot s of ciphertext Out. In
@@ -132,6 +141,10 @@ func (m *LinearMap) forEngine() *engine.LinearMap {
 	lanes, repeat := m.lanes(), m.repeat()
 	out := &engine.LinearMap{Level: m.Level, Width: m.Width * repeat, Period: m.Period * repeat, Count: m.Count}
 	out.Block, out.Window, out.Radix = m.Block*repeat, m.Window*repeat, m.Radix
+	out.KeyLevel, out.Detours = m.KeyLevel, map[int][]int{}
+	for _, d := range m.Detours {
+		out.Detours[d.Step] = d.Hops
+	}
 	out.Diagonals = make([]engine.Diagonal, len(m.Diagonals))
 	for i, d := range m.Diagonals {
 		values := func(dst []float64) { m.fillDiagonal(dst, &m.Diagonals[i]) }

@@ -24,6 +24,13 @@ func expandConstant(r *compact.Reader, tag, tensorsInFile int) (c Constant, tens
 			s.Keys, s.Offsets, s.Factors = compact.ReadTable[int64](r), compact.ReadTable[int32](r), compact.ReadNumbers(r)
 		}
 	}
+	if tag == tagDetouredMap {
+		m.KeyLevel = r.Int()
+		m.Detours = compact.Make[Detour](r, r.Count())
+	}
+	for i := 0; i < len(m.Detours) && r.Err() == nil; i++ {
+		m.Detours[i] = Detour{Step: r.Int(), Hops: compact.ReadTable[int](r)}
+	}
 	return m, tensors
 }
 

@@ -91,7 +91,7 @@ func (f *file) index(ctx context.Context, in *wire.Reader) ([]source, error) {
 		switch tag := in.Int(); tag {
 		case tagTensor:
 			f.tensors = append(f.tensors, offset)
-		case tagLinearMap, tagPolynomial:
+		case tagLinearMap, tagDetouredMap, tagPolynomial:
 			sources = append(sources, func() (Constant, error) { return f.constant(offset) })
 		default:
 			in.Corrupt("constant %d has the unknown kind %d", len(sources), tag)

@@ -18,6 +18,8 @@ const (
 	tagLinearMap = iota + 1
 	tagPolynomial
 	tagTensor
+	// tagDetouredMap is a linear map, followed by its key level and its detours.
+	tagDetouredMap
 )
 
 // Write writes a weights file and returns its SHA-256 in hexadecimal. Equal constants give
@@ -91,7 +93,14 @@ func (w writer) linearMap(m *LinearMap) error {
 			b = compact.AppendNumbers(compact.AppendTable(compact.AppendTable(b, s.Keys), s.Offsets), s.Factors)
 		}
 	}
-	return w.record(tagLinearMap, b)
+	if m.KeyLevel == 0 && len(m.Detours) == 0 {
+		return w.record(tagLinearMap, b)
+	}
+	b = compact.AppendInt(compact.AppendInt(b, m.KeyLevel), len(m.Detours))
+	for _, d := range m.Detours {
+		b = compact.AppendTable(compact.AppendInt(b, d.Step), d.Hops)
+	}
+	return w.record(tagDetouredMap, b)
 }
 
 // fields lists a map's numbers in the file's order, as the next two do the parts of a diagonal and a matrix.

@@ -1,6 +1,7 @@
 package split
 
 import (
+	"cmp"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -119,7 +120,7 @@ const (
 )
 
 func (s *scheme) greeting() string {
-	return fmt.Sprintf("%s%-*.*s", greetingStart, idSize, idSize, s.plan.Spec.ID)
+	return fmt.Sprintf("%s%-*.*s", greetingStart, idSize, idSize, cmp.Or(s.plan.Own, s.plan.Spec.ID))
 }
 
 func (s *scheme) greet(out *sender) error {

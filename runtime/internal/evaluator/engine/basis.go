@@ -11,7 +11,9 @@ import (
 // index of the last, which a rescale removes. Equal bases are the same pointer.
 type basis struct {
 	primes []int
-	// special is the special primes of the level, and extended is primes followed by those.
+	// keyLevel is that of the keys that switch it, which is its own unless it borrows those of a higher one.
+	keyLevel int
+	// special is the special primes of that level, and extended is primes followed by those.
 	special, extended []int
 
 	lower func() *basis
@@ -46,14 +48,17 @@ type division struct {
 func (b *basis) level() int { return b.primes[len(b.primes)-1] }
 
 // basisOf returns the basis of one or more ascending indices into Q.
-func (p *Params) basisOf(primes []int) *basis {
-	name := make([]byte, len(primes))
-	for i, prime := range primes {
-		name[i] = byte(prime)
+func (p *Params) basisOf(primes []int) *basis { return p.borrowing(primes, primes[len(primes)-1]) }
+
+// borrowing is basisOf for switches by the keys of some level. A key for more primes is also one for fewer.
+func (p *Params) borrowing(primes []int, keyLevel int) *basis {
+	name := append(make([]byte, 0, 1+len(primes)), byte(keyLevel))
+	for _, prime := range primes {
+		name = append(name, byte(prime))
 	}
 	return p.bases.get(string(name), func() *basis {
-		b := &basis{primes: slices.Clone(primes)}
-		for k := range p.special[b.level()] {
+		b := &basis{primes: slices.Clone(primes), keyLevel: keyLevel}
+		for k := range p.special[keyLevel] {
 			b.special = append(b.special, p.MaxLevel()+1+k)
 		}
 		b.extended = slices.Concat(b.primes, b.special)

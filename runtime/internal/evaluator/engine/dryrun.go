@@ -78,7 +78,7 @@ func (d *DryRun) NewLinear(m *LinearMap, ahead bool, batch int64) *Linear {
 	if ahead {
 		batch = 0
 	}
-	l := d.p.planLinear(m, d.p.chain[m.Level], d.p.Scale(m.Level), d.p.Scale(m.Level-1), ahead, batchBudget(batch))
+	l := d.p.planLinear(m, m.basis(d.p), d.p.Scale(m.Level), d.p.Scale(m.Level-1), ahead, batchBudget(batch))
 	l.m.Bias = nil // it takes less than the rotation before it
 	if d.Encodings[l] = new(Encoding); ahead {
 		d.hold(l)
@@ -113,7 +113,7 @@ func (d *DryRun) measure(l *Linear) {
 			for _, b := range bt.babies {
 				arguments[b.in] = true
 			}
-			d.sources = max(d.sources, len(arguments)*(d.p.Digits(l.m.Level)+2))
+			d.sources = max(d.sources, len(arguments)*(d.p.Digits(max(l.m.Level, l.m.KeyLevel))+2))
 		}
 	}
 }

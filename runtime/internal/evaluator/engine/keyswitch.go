@@ -162,7 +162,7 @@ func permuteLimb(m *kernel.Modulus, dst, src []uint64, index []uint32) {
 
 // rotate returns x, which is under b, rotated left by a step in [1, Slots).
 func (e *Evaluator) rotate(x pair, b *basis, step int) (pair, error) {
-	key, err := e.key(KeyID{Step: step, Level: b.level()})
+	key, err := e.key(KeyID{Step: step, Level: b.keyLevel})
 	if err != nil {
 		return pair{}, err
 	}

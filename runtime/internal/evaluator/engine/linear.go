@@ -11,8 +11,9 @@ func (e *Evaluator) Linear(ctx context.Context, l *Linear, in []*Ciphertext) (ou
 	if len(in) < l.arguments {
 		return nil, fmt.Errorf("a linear map of %d ciphertexts was given %d", l.arguments, len(in))
 	}
+	own := l.p.basisOf(l.basis.primes)
 	for _, ct := range in {
-		if ct.basis != l.basis {
+		if ct.basis != own {
 			return nil, fmt.Errorf("a linear map at level %d was given a ciphertext at level %d", l.basis.level(), ct.Level())
 		}
 	}
@@ -43,15 +44,23 @@ func (l *Linear) switching() *switching {
 
 // sumDiagonals leaves in sums each result that has a diagonal, rescaled.
 func (e *Evaluator) sumDiagonals(ctx context.Context, l *Linear, in []*Ciphertext, sums []pair) error {
-	arguments := make([]argument, len(in))
-	for i, ct := range in {
-		arguments[i].pair = ct.pair
+	arguments := make([]argument, l.arguments+len(l.stops))
+	for i := range l.arguments {
+		arguments[i].pair = in[i].pair
 	}
 	defer func() {
-		for _, a := range arguments {
-			e.p.free(a.digits.rows...)
+		for i, a := range arguments {
+			if e.p.free(a.digits.rows...); i >= l.arguments {
+				e.p.free(a.pair[:]...)
+			}
 		}
 	}()
+	for k, stop := range l.stops {
+		moved, err := e.rotate(arguments[stop.in].pair, l.basis, stop.step)
+		if arguments[l.arguments+k].pair = moved; err != nil {
+			return err
+		}
+	}
 	for i := range l.batches {
 		inner, err := e.babySteps(ctx, l, &l.batches[i], arguments)
 		if err != nil {
@@ -82,17 +91,8 @@ func (e *Evaluator) giantStep(ctx context.Context, l *Linear, g int, sum *pair, 
 	if err := ctx.Err(); err != nil {
 		return err
 	}
-	if step := giantStep(l.groups, g); step != 0 {
-		rotate := e.rotate
-		if l.extended() {
-			rotate = e.rotateExtended
-		}
-		moved, err := rotate(*sum, l.basis, step)
-		if err != nil {
-			return err
-		}
-		e.p.free(sum[:]...)
-		*sum = moved
+	if err := e.rotateAlong(sum, l.extended(), l.basis, l.m.hops(giantStep(l.groups, g))); err != nil {
+		return err
 	}
 	if g+1 < len(l.groups) && l.groups[g+1].out == l.groups[g].out {
 		return nil
@@ -100,9 +100,26 @@ func (e *Evaluator) giantStep(ctx context.Context, l *Linear, g int, sum *pair, 
 	return e.sumBlocks(ctx, l, sum)
 }
 
+// rotateAlong replaces x, which is under b or its extended basis, by its rotation by each step in turn.
+func (e *Evaluator) rotateAlong(x *pair, extended bool, b *basis, steps []int) error {
+	rotate := e.rotate
+	if extended {
+		rotate = e.rotateExtended
+	}
+	for _, step := range steps {
+		moved, err := rotate(*x, b, step)
+		if err != nil {
+			return err
+		}
+		e.p.free(x[:]...)
+		*x = moved
+	}
+	return nil
+}
+
 // rotateExtended is rotate for an argument and a result under the extended basis. It spoils x[1].
 func (e *Evaluator) rotateExtended(x pair, b *basis, step int) (pair, error) {
-	key, err := e.key(KeyID{Step: step, Level: b.level()})
+	key, err := e.key(KeyID{Step: step, Level: b.keyLevel})
 	if err != nil {
 		return pair{}, err
 	}

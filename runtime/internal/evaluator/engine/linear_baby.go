@@ -55,7 +55,7 @@ func (e *Evaluator) babySteps(ctx context.Context, l *Linear, bt *batch, argumen
 		families: l.families(bt),
 	}
 	for k, b := range bt.babies {
-		id, needed := l.m.babyKey(b.step, l.basis.level())
+		id, needed := l.m.babyKey(b.step, l.basis.keyLevel)
 		if !needed {
 			s.used[b.in].unrotated = true
 			continue

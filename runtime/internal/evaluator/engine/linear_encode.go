@@ -23,9 +23,11 @@ type Linear struct {
 	inScale, outScale float64
 
 	arguments int
-	groups    []group
-	batches   []batch
-	sums      [][]int
+	// stops lists the arguments that are rotated on a baby step's detour. They count on from the others.
+	stops   []baby
+	groups  []group
+	batches []batch
+	sums    [][]int
 	// bias[out] has the first half of each limb, if it is encoded ahead.
 	bias []poly
 }
@@ -47,7 +49,7 @@ type encodedBatch [][][2]kernel.Matrix
 // NewLinear prepares a map. If ahead it encodes the diagonals now, on the given number of cores.
 // Otherwise each evaluation encodes them, a bounded batch at a time.
 func NewLinear(p *Params, m *LinearMap, ahead bool, threads int) *Linear {
-	l := p.planLinear(m, p.chain[m.Level], p.Scale(m.Level), p.Scale(m.Level-1), ahead, batchWords)
+	l := p.planLinear(m, m.basis(p), p.Scale(m.Level), p.Scale(m.Level-1), ahead, batchWords)
 	if ahead {
 		l.encodeAhead(parallel.NewTeam(threads))
 	}
@@ -71,6 +73,7 @@ func (p *Params) planLinear(m *LinearMap, b *basis, inScale, outScale float64, a
 	l.groups, l.sums = m.groups(p, limit), m.blockSums()
 	sumWords := 2 * len(l.primes) * p.n()
 	var index map[baby]int
+	stops := map[baby]int{}
 	for g, group := range l.groups {
 		words := l.halves * p.groupWords(l.primes, len(group.diagonals), m.Width)
 		last := len(l.batches) - 1
@@ -80,7 +83,7 @@ func (p *Params) planLinear(m *LinearMap, b *basis, inScale, outScale float64, a
 		bt := &l.batches[last]
 		terms := make([]int, len(group.diagonals))
 		for t, d := range group.diagonals {
-			step := baby{m.Diagonals[d].In, p.step(m.Diagonals[d].Baby)}
+			step := l.lastHop(baby{m.Diagonals[d].In, p.step(m.Diagonals[d].Baby)}, stops)
 			if _, ok := index[step]; !ok {
 				index[step], bt.babies = len(bt.babies), append(bt.babies, step)
 			}
@@ -89,6 +92,21 @@ func (p *Params) planLinear(m *LinearMap, b *basis, inScale, outScale float64, a
 		bt.end, bt.terms, bt.words = g+1, append(bt.terms, terms), bt.words+words
 	}
 	return l
+}
+
+// lastHop returns what is left of a baby step after the stops on its way, which it numbers as it first meets them.
+func (l *Linear) lastHop(b baby, stops map[baby]int) baby {
+	last := baby{in: b.in}
+	for _, hop := range l.m.hops(b.step) {
+		if last.step != 0 {
+			if _, known := stops[last]; !known {
+				stops[last], l.stops = l.arguments+len(l.stops), append(l.stops, last)
+			}
+			last.in = stops[last]
+		}
+		last.step = hop
+	}
+	return last
 }
 
 func (l *Linear) encodeAhead(team *parallel.Team) {

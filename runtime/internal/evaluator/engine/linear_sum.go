@@ -27,7 +27,7 @@ func (e *Evaluator) sumBlocks(ctx context.Context, l *Linear, sum *pair) error {
 		if err := ctx.Err(); err != nil {
 			return err
 		}
-		total, err := e.addRotations(*sum, extended, l.basis, steps)
+		total, err := e.sumRound(l, *sum, extended, steps)
 		if err != nil {
 			return err
 		}
@@ -42,6 +42,57 @@ func (e *Evaluator) sumBlocks(ctx context.Context, l *Linear, sum *pair) error {
 	return nil
 }
 
+// sumRound is addRotations for steps of which some may take detours.
+func (e *Evaluator) sumRound(l *Linear, x pair, extended bool, steps []int) (total pair, err error) {
+	b := l.basis
+	var direct []int
+	var moved []pair
+	defer func() {
+		for _, y := range moved {
+			e.p.free(y[:]...)
+		}
+	}()
+	for _, step := range steps {
+		hops := l.m.hops(step)
+		if len(hops) == 1 {
+			direct = append(direct, hops[0])
+			continue
+		}
+		moved = append(moved, e.extendedCopy(x, extended, b))
+		if err := e.rotateAlong(&moved[len(moved)-1], true, b, hops); err != nil {
+			return pair{}, err
+		}
+	}
+	if len(direct) == 0 {
+		total = e.extendedCopy(x, extended, b)
+	} else if total, err = e.addRotations(x, extended, b, direct); err != nil {
+		return pair{}, err
+	}
+	for _, y := range moved {
+		e.add(total, total, y, b.extended)
+	}
+	return total, nil
+}
+
+// extendedCopy returns x under b's extended basis, where it is too large by the special primes.
+func (e *Evaluator) extendedCopy(x pair, isExtended bool, b *basis) pair {
+	out := e.p.newPair(b.extended)
+	e.team.For(len(b.extended), func(_, j int) {
+		i := b.extended[j]
+		for c, m := 0, e.p.modulus(i); c < len(out); c++ {
+			switch {
+			case isExtended:
+				copy(out[c][i], x[c][i])
+			case j < len(b.primes):
+				m.Combine(out[c][i], 0, x[c][i:i+1], b.switching().raise[j:j+1], m.Bits())
+			default:
+				clear(out[c][i])
+			}
+		}
+	})
+	return out
+}
+
 // addRotations returns x plus its rotations by some steps, under b's extended basis. It spoils x,
 // which is under that basis too if extended, and else under b.
 func (e *Evaluator) addRotations(x pair, extended bool, b *basis, steps []int) (pair, error) {
@@ -49,7 +100,7 @@ func (e *Evaluator) addRotations(x pair, extended bool, b *basis, steps []int) (
 	keys, indices := make([]*Key, len(steps)), make([][]uint32, len(steps))
 	for k, step := range steps {
 		var err error
-		if keys[k], err = e.key(KeyID{Step: step, Level: b.level()}); err != nil {
+		if keys[k], err = e.key(KeyID{Step: step, Level: b.keyLevel}); err != nil {
 			return pair{}, err
 		}
 		indices[k] = p.rotation(step)

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"runtime"
+	"slices"
 	"testing"
 
 	"github.com/hecc/hecc/runtime/internal/common/parallel"
@@ -98,6 +99,45 @@ func TestLinearFollowsItsDefinitionHoweverItIsEncoded(t *testing.T) {
 			}
 			if !bytes.Equal(before, f.bytes(in...)) {
 				f.Fatal("the map changed its argument")
+			}
+		}
+	})
+}
+
+func TestDetoursAndBorrowedKeysChangeNoResult(t *testing.T) {
+	eachChain(t, func(f *fixture) {
+		for range 25 {
+			m := f.randomMap(2)
+			// Detours rely on the period of the arguments.
+			x := [][]float64{slices.Repeat(f.values(m.Width), f.p.Slots()/m.Width), slices.Repeat(f.values(m.Width), f.p.Slots()/m.Width)}
+			in := []*Ciphertext{Encrypt(f.p, f.sk, x[0], m.Level), Encrypt(f.p, f.sk, x[1], m.Level)}
+			detours := map[int][]int{}
+			for _, id := range m.Keys(f.p) {
+				// Each takes up to two odd hops, and then what is left.
+				hops := slices.Repeat([]int{1 + 2*f.random.IntN(3)}, f.random.IntN(3))
+				left := id.Step
+				for _, hop := range hops {
+					left -= hop
+				}
+				if left &= m.Width - 1; left != 0 {
+					hops = append(hops, left)
+				}
+				detours[id.Step] = hops
+			}
+			m.Detours, m.KeyLevel = detours, m.Level+f.random.IntN(f.p.MaxLevel()-m.Level+1)
+			var first []*Ciphertext
+			for _, l := range []*Linear{NewLinear(f.p, m, true, 2), NewLinearOnDemand(f.p, m, int64(96*f.p.n()))} {
+				out, err := NewEvaluator(f.p, f, 2).Linear(t.Context(), l, in)
+				f.succeed(err)
+				f.checkAsked(m.Keys(f.p))
+				for i, want := range applyPlain(m, x) {
+					f.check("linear", out[i], m.Level-1, want, 16*f.tolerance())
+				}
+				if first == nil {
+					first = out
+				} else if !bytes.Equal(f.bytes(first...), f.bytes(out...)) {
+					f.Fatal("encoding on demand gives other bits")
+				}
 			}
 		}
 	})

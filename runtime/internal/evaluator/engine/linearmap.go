@@ -27,11 +27,28 @@ type LinearMap struct {
 	Diagonals            []Diagonal
 	// Bias is empty, or fills in Period numbers for each result.
 	Bias []func(dst []float64)
+	// KeyLevel, if it is above Level, is that of the keys that it rotates with.
+	KeyLevel int
+	// Detours gives the steps, all in [1, Slots), that take the place of a rotation which has no key.
+	Detours map[int][]int
 
 	// fromSparse says that the argument is under the sparse secret, with its second polynomial modulo
 	// the first prime alone. Every baby step then switches to the main secret as it rotates, by a key of
 	// one digit.
 	fromSparse bool
+}
+
+// hops returns the rotations that make up one by a step in [0, Slots).
+func (m *LinearMap) hops(step int) []int {
+	if hops, isDetour := m.Detours[step]; isDetour || step == 0 {
+		return hops
+	}
+	return []int{step}
+}
+
+// basis returns that of the arguments, with the special primes of the map's keys.
+func (m *LinearMap) basis(p *Params) *basis {
+	return p.borrowing(p.chain[m.Level].primes, max(m.Level, m.KeyLevel))
 }
 
 // babyKey returns the key of a baby step in [0, Slots), and whether the step needs it.
@@ -99,30 +116,38 @@ func (m *LinearMap) workingPrimes(p *Params, b *basis) []int {
 }
 
 // Keys returns exactly the keys that Linear uses.
-func (m *LinearMap) Keys(p *Params) []KeyID { return m.keys(p, m.Level) }
+func (m *LinearMap) Keys(p *Params) []KeyID { return m.keys(p, max(m.Level, m.KeyLevel)) }
 
 func (m *LinearMap) keys(p *Params, level int) []KeyID {
 	var ids []KeyID
+	rotate := func(step int) {
+		for _, hop := range m.hops(step) {
+			ids = append(ids, KeyID{Step: hop, Level: level})
+		}
+	}
 	for _, d := range m.Diagonals {
-		id, _ := m.babyKey(p.step(d.Baby), level)
-		ids = append(ids, id)
+		if id, _ := m.babyKey(p.step(d.Baby), level); m.fromSparse {
+			ids = append(ids, id)
+		} else {
+			rotate(id.Step)
+		}
 	}
 	groups := m.groups(p, len(m.Diagonals))
 	for i := range groups {
-		ids = append(ids, KeyID{Step: giantStep(groups, i), Level: level})
+		rotate(giantStep(groups, i))
 	}
 	if len(groups) > 0 {
 		for _, step := range slices.Concat(m.blockSums()...) {
-			ids = append(ids, KeyID{Step: step, Level: level})
+			rotate(step)
 		}
 	}
-	return slices.DeleteFunc(distinct(ids), func(id KeyID) bool { return id.Step == 0 && id.Change == 0 })
+	return distinct(ids)
 }
 
 // EncodedBytes returns the memory that the map takes when it is encoded ahead.
 func (m *LinearMap) EncodedBytes(p *Params) int64 {
 	words := int64(len(m.Bias)) * int64(m.Level*p.Slots())
-	primes := m.workingPrimes(p, p.chain[m.Level])
+	primes := m.workingPrimes(p, m.basis(p))
 	for _, g := range m.groups(p, len(m.Diagonals)) {
 		words += int64(p.groupWords(primes, len(g.diagonals), m.Width))
 	}

@@ -35,7 +35,7 @@ func batchBudget(bytes int64) int {
 // NewLinearOnDemand prepares a map whose diagonals each evaluation encodes, about batch bytes at a
 // time. Each batch repeats the baby steps that it needs.
 func NewLinearOnDemand(p *Params, m *LinearMap, batch int64) *Linear {
-	return p.planLinear(m, p.chain[m.Level], p.Scale(m.Level), p.Scale(m.Level-1), false, batchBudget(batch))
+	return p.planLinear(m, m.basis(p), p.Scale(m.Level), p.Scale(m.Level-1), false, batchBudget(batch))
 }
 
 // EncodeInto gives the evaluator a buffer for diagonals that are encoded on demand. It makes its
