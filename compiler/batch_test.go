@@ -24,6 +24,7 @@ type batchRunner struct {
 	secret           *runtime.SecretKey
 	evaluate         func(*runtime.Message) (*runtime.Message, error)
 	inputs, expected [][][]float64
+	keyBytes         int64
 	// next is the number of samples done, and seconds the time for each sample of each evaluation.
 	next    int
 	seconds []float64
@@ -36,16 +37,18 @@ func (r *batchRunner) check(err error) {
 }
 
 func newBatchRunner(tb testing.TB, folder, expected string, batch int) *batchRunner {
+	return newRunner(tb, folder, expected, compiler.Options{Batch: batch})
+}
+
+func newRunner(tb testing.TB, folder, expected string, options compiler.Options) *batchRunner {
 	r, ctx := &batchRunner{TB: tb}, tb.Context()
-	compiled, err := compiler.Compile(ctx, filepath.Join(folder, "model.onnx"), compiler.Options{
-		Batch: batch,
-		Signature: func(in, out []samples.Tensor) (err error) {
-			if r.inputs, err = samples.Read(filepath.Join(folder, "inputs.npy"), in, 0); err == nil {
-				r.expected, err = samples.Read(filepath.Join(folder, expected), out, 0)
-			}
-			return err
-		},
-	})
+	options.Signature = func(in, out []samples.Tensor) (err error) {
+		if r.inputs, err = samples.Read(filepath.Join(folder, "inputs.npy"), in, 0); err == nil {
+			r.expected, err = samples.Read(filepath.Join(folder, expected), out, 0)
+		}
+		return err
+	}
+	compiled, err := compiler.Compile(ctx, filepath.Join(folder, "model.onnx"), options)
 	r.check(err)
 	r.program, err = runtime.NewProgram(compiled.IR().Spec)
 	r.check(err)
@@ -53,6 +56,7 @@ func newBatchRunner(tb testing.TB, folder, expected string, batch int) *batchRun
 	r.check(err)
 	var file bytes.Buffer
 	r.check(r.program.WriteKeys(ctx, &file, r.secret))
+	r.keyBytes = int64(file.Len())
 	keys, err := r.program.ReadKeys(ctx, &file)
 	r.check(err)
 	constants, _ := compiled.IR().Constants()
@@ -65,8 +69,8 @@ func newBatchRunner(tb testing.TB, folder, expected string, batch int) *batchRun
 	return r
 }
 
-// run evaluates the next full batch, going round the inputs. Each result must be within the tolerance by itself.
-func (r *batchRunner) run() {
+// evaluateNext times the next full batch, going round the inputs.
+func (r *batchRunner) evaluateNext() *runtime.Message {
 	spec := r.program.Spec()
 	batch := make([][][]float64, spec.BatchSize())
 	for s := range batch {
@@ -78,7 +82,13 @@ func (r *batchRunner) run() {
 	response, err := r.evaluate(request)
 	r.seconds = append(r.seconds, time.Since(start).Seconds()/float64(len(batch)))
 	r.check(err)
-	outputs, flags, err := r.program.DecryptBatch(r.secret, response)
+	return response
+}
+
+// run holds each result of that batch to the tolerance by itself.
+func (r *batchRunner) run() {
+	spec := r.program.Spec()
+	outputs, flags, err := r.program.DecryptBatch(r.secret, r.evaluateNext())
 	r.check(err)
 	for o, output := range spec.Outputs {
 		var all []float64
@@ -86,7 +96,7 @@ func (r *batchRunner) run() {
 			all = append(all, row[o]...)
 		}
 		allowed := compiler.DefaultTolerance * stat.PopStdDev(all, nil)
-		for s := range batch {
+		for s := range outputs {
 			r.check(flags[s])
 			got, want := outputs[s][o], r.expected[(r.next+s)%len(r.inputs)][o]
 			if !(floats.Distance(got, want, 2)/math.Sqrt(float64(len(want))) <= allowed) {
@@ -94,7 +104,7 @@ func (r *batchRunner) run() {
 			}
 		}
 	}
-	r.next += len(batch)
+	r.next += len(outputs)
 }
 
 func (r *batchRunner) median() float64 {

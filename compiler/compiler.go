@@ -17,6 +17,7 @@ import (
 	"github.com/hecc/hecc/passes"
 	"github.com/hecc/hecc/runtime/assisted"
 	"github.com/hecc/hecc/runtime/hint"
+	"github.com/hecc/hecc/runtime/programfile"
 )
 
 // Report says what the compiler made of a model.
@@ -76,6 +77,10 @@ func (p *Program) Exact(sample [][]float64) map[*he.Value][]float64 { return p.r
 func (p *Program) Write(ctx context.Context, dir string) error {
 	options := codegen.Options{Dir: dir, Model: filepath.Base(p.model), Report: p.result.Report, Seconds: p.result.Report.PredictedSeconds, Warn: p.notice}
 	options.ProgramFile = p.result.ProgramFile
+	if _, err := programfile.Parse(options.ProgramFile, programfile.Pin{}); err != nil {
+		cause, _ := hint.Split(err)
+		p.notice("warning: only the generated client can serve this program, since any other would refuse its file: " + cause)
+	}
 	if split := p.Assisted(); split != nil {
 		return codegen.WriteAssisted(ctx, split, p.Split(), options)
 	}
@@ -113,6 +118,13 @@ func compile(ctx context.Context, model string, options Options, stopAfter strin
 	if err := options.complete(); err != nil {
 		return nil, err
 	}
+	var clients *passes.Clients
+	if options.Like != "" {
+		var err error
+		if clients, err = passes.ReadClients(options.Like); err != nil {
+			return nil, err
+		}
+	}
 	options.Progress(readStage)
 	source, err := onnx.Read(ctx, model, onnx.Options{
 		Shapes: options.Shapes, Fixed: options.Fixed, Exact: options.Mode == Assisted, Memory: options.Memory,
@@ -131,7 +143,7 @@ func compile(ctx context.Context, model string, options Options, stopAfter strin
 		return p, nil
 	}
 	settings := passes.Options{Tolerance: options.Tolerance, Memory: options.Memory, StopAfter: stopAfter, Progress: options.Progress, Compact: true}
-	settings.EncryptedTail, settings.Batch = options.EncryptedTail, options.Batch
+	settings.EncryptedTail, settings.Batch, settings.MaxKeys, settings.Like = options.EncryptedTail, options.Batch, options.MaxKeys, clients
 	settings.Mode, settings.SplitAt, settings.EnclaveMemory, settings.Notice = options.Mode, options.SplitAt, options.EnclaveMemory, options.Notice
 	settings.Page, settings.Title = options.HTML, filepath.Base(model)
 	if err := options.findInputs(model, source, &settings); err != nil {

@@ -58,6 +58,11 @@ type Options struct {
 	Memory int64
 	// Batch is the most samples that share the ciphertexts of one evaluation. By default it is 1.
 	Batch int
+	// MaxKeys, unless 0, bounds the evaluation keys that each client uploads, in bytes. Fewer keys take more time.
+	MaxKeys int64
+	// Like names a folder that an earlier compile wrote, or its program.json. The clients of that program then work with this one,
+	// with the keys that they have. It settles Batch.
+	Like string
 	// EncryptedTail keeps a final Softmax, Sigmoid or ArgMax on the server, so that the client sees no
 	// scores behind them. By default the client applies them, which is faster.
 	EncryptedTail bool
@@ -96,6 +101,8 @@ func (o *Options) complete() error {
 		return fmt.Errorf("the tolerance is %v, and must lie between 0 and 1", o.Tolerance)
 	case o.Memory < 0 || o.EnclaveMemory < 0:
 		return errors.New("the memory budget is negative")
+	case o.MaxKeys < 0:
+		return errors.New("the limit on the keys is negative")
 	case o.Mode != Assisted && (o.SplitAt != "" || o.EnclaveMemory != 0):
 		return hint.Add(errors.New("--split-at and --enclave-memory concern the assisted mode"), "add --mode assisted")
 	case o.Mode == Assisted && o.Batch > 1:

@@ -21,7 +21,7 @@ func encodeInputs(ctx context.Context, w rewritten) (_ rewritten, err error) {
 	}
 	w.unvariedMasks = expand.UnvariedMasks(w.program, all)
 	if w.program, err = finish.Run(w.program, w.options.EncryptedTail); err == nil {
-		w.program, err = encode.Run(ctx, w.program, w.samples.all(w.program), w.options.Batch)
+		w.program, err = encode.Run(ctx, w.program, w.samples.all(w.program), w.options.Batch, w.clientsCodes())
 	}
 	return w, err
 }
@@ -30,7 +30,7 @@ func encodeInputs(ctx context.Context, w rewritten) (_ rewritten, err error) {
 func spellDiscrete(ctx context.Context, w rewritten) (_ rewritten, err error) {
 	options := discrete.Options{
 		Widening: w.widening, EncryptedTail: w.options.EncryptedTail,
-		Samples: w.samples.all(w.program), Calibrated: w.samples.ordinary != nil, Tolerance: w.options.Tolerance,
+		Evidence: w.evidence(), Tolerance: w.options.Tolerance,
 	}
 	w.program, w.promises, err = discrete.Run(ctx, w.program, options)
 	return w, err
@@ -60,7 +60,12 @@ func inferDomains(_ context.Context, in rewritten) (bounded, error) {
 	if err != nil {
 		return bounded{}, err
 	}
-	return bounded{in, domain.Infer(in.program, in.samples.all(in.program), in.samples.ordinary != nil, in.promises), max(diagonals, 1)}, nil
+	b := bounded{in, domain.Infer(in.program, in.evidence(), in.promises), max(diagonals, 1)}
+	return b, b.suitsClients()
+}
+
+func (w rewritten) evidence() domain.Evidence {
+	return domain.Evidence{Samples: w.samples.all(w.program), Calibrated: w.samples.ordinary != nil, Like: w.like()}
 }
 
 // calibrated is a program whose values have their ranges.

@@ -10,6 +10,7 @@ import (
 
 	"github.com/hecc/hecc/internal/published"
 	"github.com/hecc/hecc/ir/tensor"
+	"github.com/hecc/hecc/passes/internal/like"
 	"github.com/hecc/hecc/passes/internal/split"
 	"github.com/hecc/hecc/runtime/assisted"
 	"github.com/hecc/hecc/runtime/assisted/local"
@@ -153,7 +154,13 @@ func scheduleEnclave(ctx context.Context, in fused) (enclosed, error) {
 	if err != nil {
 		return enclosed{}, err
 	}
-	plan.Spec.ID = id
+	if plan.Spec.ID = id; in.options.Like != nil {
+		old := in.options.Like.published
+		if err := like.Signature(*old.Assisted, plan.Spec); err != nil {
+			return enclosed{}, err
+		}
+		file, plan.Spec, plan.Own = old.File, *old.Assisted, id
+	}
 
 	memory := assisted.Memory{
 		Budget: in.options.EnclaveMemory, Shared: processBytes + in.footprint.EnclaveShared, Connection: connectionBytes + in.footprint.EnclaveConnection,

@@ -103,7 +103,7 @@ func dropRounding(ctx context.Context, in *screened) (rewritten, error) {
 }
 
 func spellTrees(ctx context.Context, w rewritten) (_ rewritten, err error) {
-	if w.forest, err = trees.Run(ctx, w.program, w.options.Batch); err == nil {
+	if w.forest, err = trees.Run(ctx, w.program, w.options.Batch, w.clientsCodes()); err == nil {
 		w.program, w.samples.forest = w.forest.Program, w.forest
 	}
 	return w, err

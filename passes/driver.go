@@ -9,11 +9,15 @@ import (
 	"github.com/hecc/hecc/internal/lineage"
 	"github.com/hecc/hecc/ir/tensor"
 	"github.com/hecc/hecc/passes/internal/page"
+	"github.com/hecc/hecc/passes/internal/plan"
 	"github.com/hecc/hecc/passes/internal/split"
 )
 
 // cautions shrink the budgets, in turn, after each rehearsal that misses the tolerance.
 var cautions = []float64{1, 0.6, 0.36}
+
+// boldnesses widen them instead, for a program that is too deep for existing clients. The rehearsal still holds it to the tolerance.
+var boldnesses = []float64{1.4, 2, 2.8}
 
 // widenings multiply the margins of steps, in turn.
 var widenings = []float64{1, 4, 16}
@@ -145,6 +149,9 @@ func (d *driver) searchDemands(ctx context.Context, c *calibrated) (result *Resu
 
 // searchBases goes back to plain series for functions, and to sines for tables, if what a rough plan chose misses the tolerance.
 func (d *driver) searchBases(ctx context.Context, plain asked) (*Result, error) {
+	if old := d.like(); old != nil && (old.Parameters.Bootstrap == nil || !old.Parameters.Bootstrap.Circle) {
+		return d.searchCautions(ctx, plain)
+	}
 	either := plain
 	either.sines = &sines{}
 	if result, err := d.searchCautions(ctx, either); !is[outOfReach](err) || !either.sines.wereChosen {
@@ -156,29 +163,42 @@ func (d *driver) searchBases(ctx context.Context, plain asked) (*Result, error) 
 // searchCautions shrinks the budgets until a rehearsal meets the tolerance.
 func (d *driver) searchCautions(ctx context.Context, wish asked) (result *Result, err error) {
 	tight := &tightRings{prices: map[int]float64{}}
-	for _, wish.caution = range cautions {
+	try := func() (*Result, error) {
 		a := d.begin()
 		approximated := apply(ctx, a, approximatePass, wish)
-		if a.err != nil {
+		switch {
+		case a.err != nil:
 			return nil, a.err
+		case d.like() != nil:
+			return d.searchWindows(ctx, approximated)
 		}
-		if result, err = d.searchRings(ctx, newRings(ctx, approximated, tight)); !is[missed](err) {
+		return d.searchRings(ctx, newRings(ctx, approximated, tight))
+	}
+	for _, wish.caution = range cautions {
+		if result, err = try(); !is[missed](err) {
 			break
 		}
 	}
-	return result, err
+	if wish.caution != cautions[0] || !is[tooDeep](err) {
+		return result, err
+	}
+	for _, wish.caution = range boldnesses {
+		if result, bolder := try(); !is[outOfReach](bolder) {
+			return result, bolder
+		}
+	}
+	return nil, err
 }
 
-// searchRings builds the program in the cheapest ring, and in another if the memory budget makes that one cheaper.
+// searchRings builds the program in the cheapest ring, and in another if a budget makes that one cheaper.
 func (d *driver) searchRings(ctx context.Context, rings *rings) (*Result, error) {
 	for {
 		a := d.begin()
 		l := apply(ctx, a, packPass, rings)
 		l = apply(ctx, a, placePass, l)
 		l = apply(ctx, a, parametersPass, l)
-		l = apply(ctx, a, keysPass, l)
-		r := apply(ctx, a, rehearsePass, l)
-		if a.err != nil {
+		r := apply(ctx, a, rehearsePass, apply(ctx, a, keysPass, l))
+		if a.err != nil && !is[manyKeys](a.err) {
 			return nil, a.err
 		}
 		s := apply(ctx, a, schedulePass, r)
@@ -194,12 +214,37 @@ func (d *driver) searchRings(ctx context.Context, rings *rings) (*Result, error)
 		if a.err != nil {
 			return nil, rings.tight.explain(a.err)
 		}
-		result, err := s.seal(ctx)
-		if err != nil {
-			return nil, err
-		}
-		return result, d.show(schedulePass.name, *result)
+		return d.finish(ctx, s)
 	}
+}
+
+// searchWindows builds the program for existing clients, and does without windows if those are in the way.
+func (d *driver) searchWindows(ctx context.Context, approximated *approximated) (*Result, error) {
+	in, err := approximated.inherit()
+	if err != nil {
+		return nil, err
+	}
+	for in.windows = d.like().Parameters.LogN < plan.MinBootstrapLogN; ; in.windows = false {
+		a := d.begin()
+		packed := apply(ctx, a, keptPackPass, in)
+		k := apply(ctx, a, keptPlacePass, packed)
+		k = apply(ctx, a, keptParametersPass, k)
+		r := apply(ctx, a, rehearsePass, apply(ctx, a, keptKeysPass, k))
+		if s := apply(ctx, a, schedulePass, r); a.err == nil {
+			return d.finish(ctx, s)
+		}
+		if !is[outOfReach](a.err) || !packed.usesWindows {
+			return nil, a.err
+		}
+	}
+}
+
+func (d *driver) finish(ctx context.Context, s scheduled) (*Result, error) {
+	result, err := s.seal(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return result, d.show(schedulePass.name, *result)
 }
 
 // searchHostRings takes the first ring that is quiet enough, with the fastest packings that the host has room for.

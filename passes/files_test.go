@@ -159,7 +159,7 @@ func (s settings) runOnCircuit(ctx context.Context, out io.Writer, source string
 	c := &calibrated{}
 	c.screened = &screened{given: given{job: &job{options: s.Options}}}
 	a := &approximated{asked: asked{calibrated: c, demand: demand{quiet: 1}, caution: 1}}
-	l := lowered{rings: &rings{approximated: a}, circuit: must(he.Parse(source)), reserves: map[*he.Value]int{}}
+	l := lowered{approximated: a, rings: &rings{approximated: a}, circuit: must(he.Parse(source)), reserves: map[*he.Value]int{}}
 	for number, level := range s.Raise {
 		l.reserves[l.circuit.Values[number]] = level
 	}

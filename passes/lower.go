@@ -13,7 +13,7 @@ import (
 	"github.com/hecc/hecc/ir/he"
 	"github.com/hecc/hecc/passes/internal/approximate"
 	"github.com/hecc/hecc/passes/internal/cost"
-	"github.com/hecc/hecc/passes/internal/keys"
+	"github.com/hecc/hecc/passes/internal/like"
 	"github.com/hecc/hecc/passes/internal/pack"
 	"github.com/hecc/hecc/passes/internal/parameters"
 	"github.com/hecc/hecc/passes/internal/place"
@@ -25,7 +25,9 @@ import (
 // lowered is a program in the HE form. Its passes fill in the one circuit that packing wrote, which is too
 // large to copy, so no attempt starts again from here.
 type lowered struct {
-	*rings
+	*approximated
+	// rings is nil if existing clients have settled the ring.
+	rings   *rings
 	circuit *he.Program
 	sources map[*he.Value]pack.Source
 	// reserves holds the values that the ring's plan bootstraps, and the level at which it takes each.
@@ -52,7 +54,7 @@ func packTensors(ctx context.Context, in *rings) (lowered, error) {
 	if err != nil {
 		return lowered{}, err
 	}
-	out := lowered{rings: in, circuit: packed.Program, sources: packed.Sources, reserves: map[*he.Value]int{}}
+	out := lowered{approximated: in.approximated, rings: in, circuit: packed.Program, sources: packed.Sources, reserves: map[*he.Value]int{}}
 	for i, level := range best.plan.Reserves() {
 		out.reserves[packed.Outlined[i]] = level
 	}
@@ -77,16 +79,11 @@ func chooseParameters(ctx context.Context, l lowered) (lowered, error) {
 		return l, err
 	}
 	if choice == nil {
-		return l, l.tooNoisy(noise)
+		return l, l.rings.tooNoisy(noise)
 	}
 	l.choice, l.circuit.Spec.Parameters = choice, choice.Chain.Parameters
 	l.ring, err = runtime.NewParameters(choice.Chain.Parameters)
 	return l, err
-}
-
-func listKeys(_ context.Context, l lowered) (lowered, error) {
-	l.circuit.Spec.Keys = keys.Choose(l.circuit, l.ring)
-	return l, nil
 }
 
 // rehearsed is a program that meets the tolerance, and whose results have their grids.
@@ -102,8 +99,15 @@ func rehearseCircuit(ctx context.Context, in lowered) (rehearsed, error) {
 	if err != nil {
 		return rehearsed{}, err
 	}
+	if shown.IsExposed {
+		return rehearsed{}, missed{like.Refuse(errors.New("its results are noisier than their rounding, which must hide the noise"))}
+	}
 	if measured := max(shown.Error, shown.Worst/approximate.FarOff); !(measured <= in.options.Tolerance) {
-		return rehearsed{}, missed{in.missedTolerance(measured, shown.Flag)}
+		err := in.missedTolerance(measured, shown.Flag)
+		if in.like() != nil {
+			err = like.Refuse(err)
+		}
+		return rehearsed{}, missed{err}
 	}
 	return rehearsed{in, prediction{in.judge, shown.Error, in.predict(in.judge, shown.Rehearsed, in.series.AtWorst)}}, nil
 }
@@ -131,6 +135,9 @@ func (s scheduled) seal(ctx context.Context) (*Result, error) {
 	file, id, err := published.FHE(s.circuit.Spec, published.Name{Origin: origin})
 	if err != nil {
 		return nil, err
+	}
+	if old := s.like(); old != nil {
+		file, id = s.options.Like.published.File, old.ID
 	}
 	s.circuit.Spec.ID = id
 	s.circuit.Parts = divide(s.circuit, s.choice.Chain)

@@ -55,6 +55,10 @@ type Options struct {
 	EncryptedTail bool
 	// Batch is the number of samples that are evaluated together. 0 means 1.
 	Batch int
+	// MaxKeys, unless 0, bounds the file of evaluation keys, in bytes.
+	MaxKeys int64
+	// Like, if set, is clients that must keep working. It settles the batch and the keys.
+	Like *Clients
 	// Compact leaves the linear maps as stencils alone. Otherwise Run calls Result.Spell.
 	Compact bool
 	// StopAfter, if set, names the last pass to run.
@@ -108,7 +112,10 @@ func Run(ctx context.Context, p *tensor.Program, options Options) (*Result, erro
 	if err := j.checkSize(); err != nil {
 		return nil, err
 	}
-	if options.IsAssumed && !onlyTreesRead(p) {
+	if err := j.followClients(); err != nil {
+		return nil, err
+	}
+	if j.options.IsAssumed && !onlyTreesRead(p) {
 		j.warn(hint.Add(fmt.Errorf("there are no calibration samples, so every input is assumed to lie in %g:%g", options.Lo, options.Hi),
 			"pass --calibration FILE with sample inputs, or --input-range LO:HI"))
 	}
@@ -137,6 +144,8 @@ func (o *Options) check() error {
 	case o.Batch < 0 || o.Batch > pack.MaxBatch:
 		return hint.Add(fmt.Errorf("a batch of %d samples is not possible: the largest ring holds from 1 to %d", o.Batch, pack.MaxBatch),
 			"lower --batch; a longer file of samples is evaluated batch by batch")
+	case o.MaxKeys != 0 && o.Like != nil:
+		return hint.Add(errors.New("the existing clients have made their keys, so no limit can change those"), "give --max-keys or --like, not both")
 	case o.Samples != nil && len(o.Samples) == 0:
 		return errors.New("the list of calibration samples is empty")
 	}

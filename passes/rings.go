@@ -17,11 +17,13 @@ import (
 	"github.com/hecc/hecc/runtime/hint"
 )
 
-// tightRings is what the schedule has found of the rings that were too large for the memory budget.
+// tightRings is what has been found of the rings that were too large for the memory budget, or whose keys were.
 type tightRings struct {
 	// prices includes the delay, and is infinite for a ring that does not fit at all.
 	prices map[int]float64
 	least  *schedule.TooSmall
+	// fewest is the refusal of the ring with the smallest keys.
+	fewest manyKeys
 }
 
 // note takes the outcome of a schedule. It reports whether that changes the price of its ring.
@@ -31,7 +33,12 @@ func (t *tightRings) note(l lowered, memory *schedule.Result, failure error) boo
 	if failure == nil {
 		delay = memory.ExtraSeconds - l.choice.Chain.EncodingCharges(cost.Outline(l.circuit))
 	}
+	many, isMany := errors.AsType[manyKeys](failure)
 	switch small, isSmall := errors.AsType[*schedule.TooSmall](failure); {
+	case isMany:
+		if t.fewest.least == 0 || many.least < t.fewest.least {
+			t.fewest = many
+		}
 	case isSmall:
 		if t.least == nil || small.Least < t.least.Least {
 			t.least = small
@@ -52,6 +59,8 @@ func (t *tightRings) note(l lowered, memory *schedule.Result, failure error) boo
 func (t *tightRings) explain(failure error) error {
 	if is[*schedule.TooSmall](failure) {
 		return t.least
+	} else if is[manyKeys](failure) {
+		return t.fewest
 	}
 	return failure
 }

@@ -72,14 +72,14 @@ func screenSamples(ctx context.Context, in given) (_ *screened, err error) {
 		s.samples.apart = append(s.samples.apart, all[o.Sample])
 	}
 	if s.samples.ordinary = pick(all, s.found.Ordinary); !in.aside.padding && in.options.Mode != Assisted {
-		s.samples.padded = screen.Padded(in.source, s.samples.ordinary)
+		s.samples.padded = in.sendable(screen.Padded(in.source, s.samples.ordinary))
 	}
 	if !s.isGuessed() || in.options.Mode == Assisted || onlyTreesRead(in.source) {
 		return s, nil
 	}
 	s.samples.few = pick(all, s.found.Distinct)
 	varied, err := screen.Vary(ctx, in.source, s.samples.few, s.samples.categories)
-	s.samples.ordinary = slices.Concat(varied, calibrate.Thin(s.samples.ordinary, max(len(varied), screen.Few)))
+	s.samples.ordinary = slices.Concat(in.sendable(varied), calibrate.Thin(s.samples.ordinary, max(len(varied), screen.Few)))
 	if s.care = fewCare; len(s.samples.few) < leastToTell {
 		s.care = blindCare
 	}

@@ -3,6 +3,7 @@ package passes
 import (
 	"context"
 	"math"
+	"slices"
 
 	"github.com/hecc/hecc/ir/tensor"
 	"github.com/hecc/hecc/passes/internal/approximate"
@@ -22,21 +23,13 @@ func (a asked) planRoughly(ctx context.Context, draft *approximate.Result) (pric
 	if err != nil {
 		return 0, nil, err
 	}
-	var best *plan.Plan
-	var values []*tensor.Value
-	for _, logN := range graph.Rings() {
-		if best != nil && best.Price < cost.LeastBootstrap(max(logN, plan.MinBootstrapLogN)) {
-			break
-		}
-		var ops []cost.Op
-		ops, values = graph.RoughOutline(logN)
-		offered, _, err := plan.Choose(ctx, ops, logN, a.noiseBudget())
-		if err != nil {
-			return 0, nil, err
-		}
-		if offered != nil && (best == nil || offered.Price < best.Price) {
-			best = offered
-		}
+	choose := a.planInAnyRing
+	if a.like() != nil {
+		choose = a.planUnderClients
+	}
+	best, values, err := choose(ctx, graph)
+	if err != nil {
+		return 0, nil, err
 	}
 	if best == nil {
 		return math.Inf(1), nil, nil
@@ -47,4 +40,39 @@ func (a asked) planRoughly(ctx context.Context, draft *approximate.Result) (pric
 		}
 	}
 	return best.Price, picked, nil
+}
+
+func (a asked) planInAnyRing(ctx context.Context, graph pack.Graph) (best *plan.Plan, values []*tensor.Value, err error) {
+	for _, logN := range graph.Rings() {
+		if best != nil && best.Price < cost.LeastBootstrap(max(logN, plan.MinBootstrapLogN)) {
+			break
+		}
+		var ops []cost.Op
+		ops, values = graph.RoughOutline(logN)
+		offered, _, err := plan.Choose(ctx, ops, logN, a.noiseBudget())
+		if err != nil {
+			return nil, nil, err
+		}
+		if offered != nil && (best == nil || offered.Price < best.Price) {
+			best = offered
+		}
+	}
+	return best, values, nil
+}
+
+// planUnderClients leaves their keys out of account, and takes every bootstrap to have their longest period.
+func (a asked) planUnderClients(ctx context.Context, graph pack.Graph) (*plan.Plan, []*tensor.Value, error) {
+	old := a.like()
+	ops, values := graph.RoughOutline(old.Parameters.LogN)
+	for i := range ops {
+		ops[i].Period = slices.Max(old.Parameters.Bootstrap.Periods)
+	}
+	lowest := func(place, wanted int) int {
+		if ops[place].Kind == cost.Input && wanted > old.Encrypted()[place].Level {
+			return math.MaxInt32
+		}
+		return wanted
+	}
+	best, err := plan.Under(ctx, ops, cost.NewChain(old.Parameters), a.noiseBudget(), lowest, func(cost.Op) bool { return true })
+	return best, values, err
 }

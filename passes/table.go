@@ -43,6 +43,12 @@ var (
 	rehearsePass    = yielding("rehearse", rehearseCircuit)
 	schedulePass    = firm("schedule", scheduleServer)
 
+	// For existing clients, these take the place of their namesakes.
+	keptPackPass       = yielding("pack", packForClients)
+	keptPlacePass      = yielding("place", placeForClients)
+	keptParametersPass = firm("parameters", adoptParameters)
+	keptKeysPass       = yielding("keys", adoptKeys)
+
 	fhePasses = []string{
 		screenPass.name, unroundPass.name, encodePass.name, discretePass.name, simplifyPass.name, treesPass.name, domainsPass.name, calibratePass.name,
 		approximatePass.name, packPass.name, placePass.name, parametersPass.name, keysPass.name, rehearsePass.name, schedulePass.name,

@@ -17,6 +17,7 @@ import (
 type compileFlags struct {
 	calibration, inputRange, memory string
 	mode, splitAt, enclaveMemory    string
+	maxKeys, like                   string
 	shapes, fixed                   []string
 	encryptedTail                   bool
 	tolerance                       float64
@@ -36,6 +37,8 @@ func (f *compileFlags) register(command *cobra.Command) {
 	flags.Float64Var(&f.tolerance, "tolerance", compiler.DefaultTolerance, "RMS error allowed, over the standard deviation of the output")
 	flags.IntVar(&f.batch, "batch", 1, "evaluate up to `N` samples together, for throughput")
 	flags.StringVar(&f.memory, "memory", "12GiB", "`SIZE` of the peak memory of the server, or in assisted mode of the host")
+	flags.StringVar(&f.maxKeys, "max-keys", "", "keep the keys that each client uploads within `SIZE`, at some cost in time")
+	flags.StringVar(&f.like, "like", "", "keep the clients and the keys of the program in `DIR` working")
 	flags.BoolVar(&f.encryptedTail, "encrypted-tail", false, "keep a final Softmax, Sigmoid, ArgMax or threshold on the server")
 	flags.BoolVar(&f.json, "json", false, "print one JSON object on standard output")
 }
@@ -50,6 +53,9 @@ func (f *compileFlags) options() (o compiler.Options, err error) {
 	}
 	if o.Memory, err = size.Parse(f.memory); err != nil {
 		return o, fmt.Errorf("--memory %s: %w", f.memory, err)
+	}
+	if err := f.setClients(&o); err != nil {
+		return o, err
 	}
 	if err := f.setMode(&o); err != nil {
 		return o, err
@@ -77,6 +83,23 @@ func (f *compileFlags) options() (o compiler.Options, err error) {
 		o.Fixed[name] = value
 	}
 	return o, nil
+}
+
+func (f *compileFlags) setClients(o *compiler.Options) (err error) {
+	if o.Like = f.like; f.like != "" && f.batch == 1 {
+		// The default is then the clients' own.
+		o.Batch = 0
+	}
+	switch {
+	case f.maxKeys == "":
+	case f.like != "":
+		return errors.New("give --max-keys or --like, not both: existing clients have made their keys")
+	default:
+		if o.MaxKeys, err = size.Parse(f.maxKeys); err != nil {
+			return fmt.Errorf("--max-keys %s: %w", f.maxKeys, err)
+		}
+	}
+	return nil
 }
 
 func (f *compileFlags) setMode(o *compiler.Options) (err error) {

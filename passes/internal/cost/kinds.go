@@ -41,8 +41,10 @@ var kinds = [...]struct {
 	Linear: {
 		word: "linear", example: &he.Linear{},
 		outline: func(op *Op, of he.Op) { op.Steps = CountSteps(of.(*he.Linear).Map) },
-		seconds: func(c *Chain, op *Op, level int) float64 { return c.linear(op.Count, op.Steps, c.at(level+1)) },
-		charge:  func(c *Chain, op *Op, level int) float64 { return c.keyCharge(op, level) + c.encodingCharge(op, level) },
+		seconds: func(c *Chain, op *Op, level int) float64 {
+			return c.linear(op.Count, op.Steps, c.borrowing(level+1, op.Steps.KeyLevel))
+		},
+		charge: func(c *Chain, op *Op, level int) float64 { return c.keyCharge(op, level) + c.encodingCharge(op, level) },
 	},
 	Series: {
 		word: "polynomial", example: &he.Polynomial{},

@@ -5,6 +5,7 @@ import (
 	"math"
 
 	"github.com/hecc/hecc/ir/he"
+	"github.com/hecc/hecc/runtime"
 )
 
 // The fuse's slot holds FuseGain times its number, and is rounded to FuseGrid. Noise must stay well under that.
@@ -82,6 +83,11 @@ func Widths(ops []Op, slots int) iter.Seq2[*Op, int] {
 }
 
 func (c *Chain) noiseOf(op *Op) he.Noise {
+	if s := &op.Steps; s.KeyLevel > 0 || s.LongestWay > 0 {
+		noise := he.NoiseOf(&he.Linear{Map: &runtime.LinearMap{KeyLevel: s.KeyLevel}}, c.Parameters, op.Level, op.Depth)
+		noise.Inner += float64(s.LongestWay) * noise.Stop
+		return noise
+	}
 	return c.noises.get(int(op.Kind), op.Level, op.Depth, func() he.Noise { return he.NoiseOf(kinds[op.Kind].example, c.Parameters, op.Level, op.Depth) })
 }
 

@@ -53,6 +53,8 @@ type Steps struct {
 	Inputs int
 	// Each result sums so many Blocks, up to Radix of them in a round.
 	Blocks, Radix int
+	// KeyLevel is as in the map. Its detours add so many Stops for baby steps, up to LongestWay in a row, and Hops for the others.
+	KeyLevel, Stops, LongestWay, Hops int
 }
 
 // sums returns the rounds and the rotations that sum the blocks of one result.
@@ -70,7 +72,7 @@ func (op Op) Rotations() int {
 		return 0
 	}
 	_, sums := op.Steps.sums()
-	return op.Steps.Babies + op.Steps.Giants + op.Count*sums
+	return op.Steps.Babies + op.Steps.Giants + op.Count*sums + op.Steps.Stops + op.Steps.Hops
 }
 
 // Bound is the magnitude that a bootstrap of the result allows for, which is twice what was seen. A
@@ -138,11 +140,15 @@ func CountSteps(m *runtime.LinearMap) Steps {
 		}
 	}
 	// Evenly spaced giant steps share a key, and most are evenly spaced.
-	return Steps{
-		Width: m.Width, Diagonals: len(diagonals), Rotated: rotated.count, Inputs: ins,
+	steps := Steps{
+		KeyLevel: m.KeyLevel, Width: m.Width, Diagonals: len(diagonals), Rotated: rotated.count, Inputs: ins,
 		Blocks: cmp.Or(m.Window, m.Width) / cmp.Or(m.Block, m.Period), Radix: m.Radix,
 		Babies: babies.count, Giants: giants.count, Keys: keys.count + min(giants.count, 2),
 	}
+	if len(m.Detours) > 0 {
+		return MovesOf(m).Along(steps, m.Detours)
+	}
+	return steps
 }
 
 // set counts distinct numbers below a bound. Packing counts so many that a map would take most of its time.

@@ -1,6 +1,8 @@
 package cost
 
 import (
+	"slices"
+
 	"github.com/hecc/hecc/ir/he"
 	"github.com/hecc/hecc/runtime"
 )
@@ -11,6 +13,7 @@ type Chain struct {
 	// n is the ring's degree, and crowded that times the slowness of its limbs.
 	n, crowded float64
 	shapes     []limbs
+	borrowed   memo[limbs]
 	// A deep program asks for the same few of these hundreds of times.
 	bootstraps                memo[float64]
 	variances, sineDeviations memo[[2]float64]
@@ -54,6 +57,19 @@ func (c *Chain) at(level int) limbs {
 	return c.shapes[level]
 }
 
+// borrowing is at for the keys of a level that may be higher.
+func (c *Chain) borrowing(level, keyLevel int) limbs {
+	if keyLevel <= level {
+		return c.at(level)
+	}
+	return c.borrowed.get(level, keyLevel, 0, func() limbs {
+		p := c.Parameters
+		p.Special = slices.Clone(p.Special)
+		p.Special[level] = p.Special[keyLevel]
+		return NewChain(p).at(level)
+	})
+}
+
 // KeySwitch returns the seconds that a rotation takes at a level.
 func (c *Chain) KeySwitch(level int) float64 { return c.switchKey(c.at(level)) }
 
@@ -78,7 +94,8 @@ func (c *Chain) linear(count int, s Steps, l limbs) float64 {
 	} else {
 		giant -= c.divide(l)
 	}
-	babies := float64(s.Inputs)*4*c.passes(l.q) + float64(s.Rotated)*c.decompose(l) + float64(s.Babies)*c.hoisted(l)
+	babies := float64(s.Inputs)*4*c.passes(l.q) + float64(s.Rotated)*c.decompose(l) + float64(s.Babies)*c.hoisted(l) +
+		float64(s.Stops)*(c.switchKey(l)+c.decompose(l))
 
 	// A diagonal that repeats is stored once.
 	all, groups := working.all(), float64(s.Giants+count)
@@ -89,7 +106,7 @@ func (c *Chain) linear(count int, s Steps, l limbs) float64 {
 
 	rounds, sums := s.sums()
 	finish := 2*c.divide(working) + c.blockSums(rounds, sums, l)
-	return babies + products + float64(s.Giants)*giant + float64(count)*finish
+	return babies + products + float64(s.Giants+s.Hops)*giant + float64(count)*finish
 }
 
 // DiagonalBytes returns the size of a program's encoded linear maps.

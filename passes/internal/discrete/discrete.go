@@ -9,7 +9,6 @@ import (
 
 	"github.com/hecc/hecc/internal/lineage"
 	"github.com/hecc/hecc/ir/tensor"
-	"github.com/hecc/hecc/passes/internal/calibrate"
 	"github.com/hecc/hecc/passes/internal/domain"
 	"github.com/hecc/hecc/passes/internal/simplify"
 	"github.com/hecc/hecc/runtime"
@@ -18,10 +17,8 @@ import (
 
 // Options says what is known of the inputs, and what is asked.
 type Options struct {
-	// Samples are calibrated, or else they only span a range that was given.
-	Samples    []calibrate.Sample
-	Calibrated bool
-	Tolerance  float64
+	domain.Evidence
+	Tolerance float64
 	// Widening multiplies the margins of steps, and with them the samples that are flagged.
 	Widening float64
 	// EncryptedTail leaves the client only to read off the winners of a ranking.
@@ -68,7 +65,7 @@ func Run(ctx context.Context, p *tensor.Program, options Options) (*tensor.Progr
 	if !slices.ContainsFunc(p.Values, s.concerns) {
 		return p, nil, nil
 	}
-	admitted, codings := domain.Promise(p, options.Samples, options.Calibrated)
+	admitted, codings := domain.Promise(p, options.Evidence)
 	if err := s.run(admitted, codings); err != nil {
 		return nil, nil, err
 	}

@@ -40,8 +40,8 @@ func isMarks(v *tensor.Value) bool {
 	return recipe != nil && !slices.ContainsFunc(recipe.Parts, func(part coding.Part) bool { return part.Kind == coding.Number })
 }
 
-// describe returns what the client knows of an input or a code, before any range.
-func describe(v *tensor.Value) runtime.Input {
+// Describe returns what the client knows of an input or a code, before any range.
+func Describe(v *tensor.Value) runtime.Input {
 	if op, isInput := v.Op.(*tensor.Input); isInput {
 		return runtime.Input{Name: op.Name, Shape: v.Shape.Sample(op.Batched), Batched: op.Batched, Integer: op.Integer, Admits: op.Admits}
 	}

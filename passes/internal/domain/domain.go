@@ -32,25 +32,34 @@ type input struct {
 	coding runtime.Input
 }
 
+// Evidence is what the client's ranges follow from.
+type Evidence struct {
+	// Inputs like the Samples are admitted. Unless those are Calibrated, they only span a range that was given.
+	Samples    []calibrate.Sample
+	Calibrated bool
+	// Like, if set, is the spec of existing clients. Their ranges, shifts and scales then stay.
+	Like *runtime.Spec
+}
+
 // Promises holds, by name, the inputs and codes whose bounds a pass has relied on.
 type Promises map[string]runtime.Input
 
 // Promise returns the narrowest bounds that Infer gives what the client sends, and what it takes to hold Infer to them.
-func Promise(p *tensor.Program, samples []calibrate.Sample, calibrated bool) (Bounds, map[*tensor.Value]runtime.Input) {
+func Promise(p *tensor.Program, from Evidence) (Bounds, map[*tensor.Value]runtime.Input) {
 	bends, codings := map[*tensor.Value][]bend{}, map[*tensor.Value]runtime.Input{}
 	for _, v := range Sent(p) {
 		bends[v] = slices.Repeat([]bend{approximated}, v.Shape.Size())
 	}
-	d := admit(p, samples, calibrated, bends)
+	d := admit(p, from, bends)
 	for _, in := range d.inputs {
 		codings[in.value] = in.coding
 	}
 	return d.Bounds(), codings
 }
 
-// Infer admits inputs like the samples. Unless those are calibrated, they only span a range that was given.
-func Infer(p *tensor.Program, samples []calibrate.Sample, calibrated bool, promises Promises) *Domains {
-	d := admit(p, samples, calibrated, bendsOf(p))
+// Infer decides what the client admits.
+func Infer(p *tensor.Program, from Evidence, promises Promises) *Domains {
+	d := admit(p, from, bendsOf(p))
 	for _, in := range d.inputs {
 		if promised, found := promises[in.coding.Name]; found {
 			in.coding.Lo, in.coding.Hi = promised.Lo, promised.Hi
@@ -63,20 +72,21 @@ func Infer(p *tensor.Program, samples []calibrate.Sample, calibrated bool, promi
 	return d
 }
 
-func admit(p *tensor.Program, samples []calibrate.Sample, calibrated bool, bends map[*tensor.Value][]bend) *Domains {
+func admit(p *tensor.Program, from Evidence, bends map[*tensor.Value][]bend) *Domains {
 	d := &Domains{program: p}
 	for _, v := range p.Inputs() {
-		d.Inputs = append(d.Inputs, describe(v))
+		d.Inputs = append(d.Inputs, Describe(v))
 	}
 	for _, v := range Sent(p) {
-		in := &input{value: v, coding: describe(v)}
+		in := &input{value: v, coding: Describe(v)}
 		if d.inputs = append(d.inputs, in); isMarks(v) {
 			continue
 		}
-		for _, sample := range samples {
+		for _, sample := range from.Samples {
 			in.rows = append(in.rows, d.sent(v, sample))
 		}
-		in.code(bends[v], calibrated)
+		in.code(bends[v], from.Calibrated)
+		in.adopt(from.Like)
 	}
 	return d
 }

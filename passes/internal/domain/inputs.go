@@ -90,6 +90,17 @@ func (in *input) code(bends []bend, calibrated bool) {
 	}
 }
 
+func (in *input) adopt(clients *runtime.Spec) {
+	if clients == nil {
+		return
+	}
+	for _, old := range clients.Encrypted() {
+		if c := &in.coding; old.Name == c.Name && slices.Equal(old.Shape, c.Shape) && old.Bits == 0 {
+			c.Shift, c.Scale, c.Lo, c.Hi, c.Calibrated = old.Shift, old.Scale, old.Lo, old.Hi, old.Calibrated
+		}
+	}
+}
+
 // groups says which elements share their constants: all, if they are alike as pixels are, and else those
 // of one channel or feature. An element that was mostly idle, such as a pixel of the border, has no say.
 func (in *input) groups(whole extent) (groups []extent, stride int) {

@@ -14,9 +14,9 @@ import (
 	"github.com/hecc/hecc/runtime/coding"
 )
 
-// Run leaves p intact. The samples give the numbers that stand in for missing ones. Each table's result
+// Run leaves p intact. The samples give the numbers that stand in for missing ones, unless the recipes of existing clients do. Each table's result
 // has the Range of its entries, which its weights do not show.
-func Run(ctx context.Context, p *tensor.Program, samples []calibrate.Sample, batch int) (*tensor.Program, error) {
+func Run(ctx context.Context, p *tensor.Program, samples []calibrate.Sample, batch int, existing []*coding.Recipe) (*tensor.Program, error) {
 	if !slices.ContainsFunc(p.Values, concerns) {
 		return p, nil
 	}
@@ -24,6 +24,7 @@ func Run(ctx context.Context, p *tensor.Program, samples []calibrate.Sample, bat
 	keys, _ := l.Classify()
 	for {
 		b := newBuilder(p, l, keys, samples, max(batch, 1))
+		b.existing = existing
 		// A class turns out to have no answer only once its table is made, and the codes must then do without it.
 		if program, err := b.run(ctx); !errors.Is(err, errClassDropped) {
 			return program, err
@@ -40,6 +41,7 @@ type builder struct {
 	source, program *tensor.Program
 	keys            map[*lineage.Root]*coding.Key
 	samples         []calibrate.Sample
+	existing        []*coding.Recipe
 	batch           int
 	copies          map[*tensor.Value]*tensor.Value
 	origin          ir.Origin

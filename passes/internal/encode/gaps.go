@@ -56,6 +56,14 @@ func (b *builder) standIn(root *lineage.Root) float64 {
 	if x, known := b.standIns[root]; known {
 		return x
 	}
+	for _, recipe := range b.existing {
+		for _, part := range recipe.Parts {
+			if part.Kind == coding.Number && slices.Equal(recipe.Keys[part.Key].Formula, root.Formula) {
+				b.standIns[root] = part.StandIn
+				return part.StandIn
+			}
+		}
+	}
 	lo, hi, key := math.Inf(1), math.Inf(-1), coding.Key{Formula: root.Formula}
 	for _, sample := range b.samples {
 		if x := key.Value(sample); !math.IsNaN(x) {

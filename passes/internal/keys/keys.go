@@ -1,4 +1,4 @@
-// Package keys lists exactly the evaluation keys that a program uses.
+// Package keys lists the evaluation keys that a program uses, and makes it do with fewer, or with those that are given.
 package keys
 
 import (

@@ -31,7 +31,8 @@ func (s *search) candidates(n *node, layoutOf func(*node) *layout) []*layout {
 		if positions == nil || int(slices.Max(positions)) >= limit {
 			return
 		}
-		if l := newLayout(positions, repeat, minPeriod, s.slots); repeat == 1 || l.count == 1 && minPeriod == 1 {
+		// Repeats that spill into more ciphertexts are never fast, but the keys of existing clients may allow nothing else.
+		if l := newLayout(positions, repeat, minPeriod, s.slots); repeat == 1 || minPeriod == 1 && (l.count == 1 || s.graph.options.Like != nil) {
 			keep(l)
 		}
 	}

@@ -9,7 +9,6 @@ import (
 	"github.com/hecc/hecc/passes/internal/calibrate"
 	"github.com/hecc/hecc/passes/internal/domain"
 	"github.com/hecc/hecc/passes/internal/parameters"
-	"github.com/hecc/hecc/passes/internal/tail"
 	"github.com/hecc/hecc/runtime"
 )
 
@@ -40,6 +39,13 @@ func (g *graph) isExact() bool {
 		}
 	}
 	return true
+}
+
+func (g *graph) codeResult(i int, v *tensor.Value) (runtime.Result, error) {
+	if g.options.Like != nil {
+		return g.adoptResult(i, v)
+	}
+	return g.resultCoding(v, g.options.Judge.Spreads(i)), nil
 }
 
 // resultCoding says how the client checks, scales and shifts a result whose elements have the given spreads.
@@ -96,21 +102,4 @@ func centred(seen *tensor.Range, halves []float64, count, stride int, room float
 		scales.Values[c], shifts.Values[c] = scale, math.Round((lo+ends.Hi[c])/scale)*scale/2
 	}
 	return scales, shifts
-}
-
-func (g *graph) outputs() []runtime.Output {
-	var outputs []runtime.Output
-	for _, o := range g.Program.Outputs {
-		value, rest := tail.Split(o.Value)
-		output := runtime.Output{
-			Name: o.Name, Shape: o.Value.Shape.Sample(o.Batched), Batched: o.Batched, Integer: o.Integer, Names: o.Names, Classes: o.Classes,
-			Result: slices.IndexFunc(g.results, func(r result) bool { return r.value == value }),
-		}
-		for _, v := range rest {
-			step, _ := tail.Step(v)
-			output.Steps = append(output.Steps, step)
-		}
-		outputs = append(outputs, output)
-	}
-	return outputs
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/hecc/hecc/ir/he"
 	"github.com/hecc/hecc/ir/tensor"
 	"github.com/hecc/hecc/passes/internal/cost"
+	"github.com/hecc/hecc/passes/internal/tail"
 	"github.com/hecc/hecc/runtime"
 )
 
@@ -65,7 +66,7 @@ func (g *graph) gain(n *node) float64 {
 
 // emit returns the program, and the value of each node.
 func (g *graph) emit(ctx context.Context, logN int, packings []*packing) (p *he.Program, values []*he.Value, err error) {
-	p = &he.Program{Spec: runtime.Spec{Parameters: runtime.ParametersLiteral{LogN: logN}, Inputs: slices.Clone(g.options.Inputs), Outputs: g.outputs(), Batch: g.batch()}}
+	p = &he.Program{Spec: runtime.Spec{Parameters: runtime.ParametersLiteral{LogN: logN}, Inputs: slices.Clone(g.options.Inputs), Outputs: tail.Outputs(g.Program), Batch: g.batch()}}
 	fuse, exported := g.newFuse(logN, packings), map[*layout]runtime.Layout{}
 	for i, n := range g.nodes {
 		if err := ctx.Err(); err != nil {

@@ -1,6 +1,7 @@
 package pack
 
 import (
+	"math"
 	"slices"
 
 	"gonum.org/v1/gonum/floats"
@@ -22,10 +23,17 @@ type fuse struct {
 	weights []float64
 	// idle is what the slots that hold no element add to the total.
 	idle float64
+	// outlet is nil unless the total goes into another result.
+	outlet *outlet
 }
 
+var fuseOrigin = ir.Origin{{Name: "fuse", Type: "Fuse"}}
+
 func (g *graph) newFuse(logN int, packings []*packing) *fuse {
-	f := &fuse{width: min(cost.MinResultPeriod, g.slotsOfSample(logN))}
+	f := &fuse{width: min(cost.MinResultPeriod, g.slotsOfSample(logN)), outlet: g.fuseOutlet()}
+	if f.outlet != nil {
+		f.width = max(f.width, f.outlet.layout.Period)
+	}
 	for i, n := range g.nodes {
 		if n.isGuard() {
 			f.width = max(f.width, packings[i].layout.period)
@@ -94,31 +102,44 @@ func (f *fuse) finish(p *he.Program, g *graph) {
 	if len(f.sums) == 0 {
 		return
 	}
-	period := min(cost.MinResultPeriod, f.width)
-	isFirst := make([]int32, f.width)
-	for s := 0; s < f.width; s += period {
-		isFirst[s] = 1
+	if f.outlet != nil {
+		f.outlet.take(p, f.total(g, f.outlet.layout, f.outlet.slot, f.outlet.gain))
+		return
 	}
-	bias := runtime.Vector{Values: make([]float64, period)}
-	bias.Values[0] = -f.idle
-	m := &runtime.LinearMap{Level: he.Unplaced, Width: f.width, Period: period, Count: 1, Bias: []runtime.Vector{bias}}
-	in := 0
-	for i, sum := range f.sums {
-		first := runtime.Vector{Values: []float64{0, f.weights[i]}, Index: isFirst}
-		for range sum.Layout.Count {
-			for giant := range period {
-				m.Diagonals = append(m.Diagonals, runtime.Diagonal{In: in, Giant: giant, Values: first})
-			}
-			in++
-		}
-	}
-	layout := runtime.Layout{Period: period, Count: 1, Runs: []runtime.Run{{Length: 1, Stride: 1}}}
-	total := &he.Value{
-		Op: &he.Linear{Map: g.interleaved(m)}, Args: f.sums, Layout: layout, Level: he.Unplaced, Range: 1, Fuse: true,
-		Origin: ir.Origin{{Name: "fuse", Type: "Fuse"}},
-	}
+	layout := runtime.Layout{Period: min(cost.MinResultPeriod, f.width), Count: 1, Runs: []runtime.Run{{Length: 1, Stride: 1}}}
+	total := f.total(g, layout, 0, 1)
 	p.Values, p.Results = append(p.Values, total), append(p.Results, total)
 	p.Spec.Results = append(p.Spec.Results, runtime.Result{
 		Size: 1, Level: he.Unplaced, Layout: layout, Limit: overflowLimit, Grid: cost.FuseGrid, Scale: 1.0 / cost.FuseGain, Fuse: approximate.FuseLimit,
 	})
+}
+
+// total returns the map that writes a multiple of the total to one slot of a layout, and 0 to the others.
+func (f *fuse) total(g *graph, layout runtime.Layout, slot int, times float64) *he.Value {
+	period := layout.Period
+	out, place := slot/period, slot%period
+	isPlace := make([]int32, f.width)
+	for s := place; s < f.width; s += period {
+		isPlace[s] = 1
+	}
+	m := &runtime.LinearMap{Level: he.Unplaced, Width: f.width, Period: period, Count: layout.Count}
+	for range layout.Count {
+		m.Bias = append(m.Bias, runtime.Vector{Values: make([]float64, period)})
+	}
+	m.Bias[out].Values[place] = -times * f.idle
+	// A short period takes no baby step, which would add noise to every guard.
+	stride, in := 1, 0
+	if period > 2*cost.MinResultPeriod {
+		stride = powerOfTwo(int(math.Sqrt(float64(period))))
+	}
+	for i, sum := range f.sums {
+		weights := runtime.Vector{Values: []float64{0, times * f.weights[i]}, Index: isPlace}
+		for range sum.Layout.Count {
+			for distance := range period {
+				m.Diagonals = append(m.Diagonals, runtime.Diagonal{Out: out, In: in, Giant: distance - distance%stride, Baby: distance % stride, Values: weights})
+			}
+			in++
+		}
+	}
+	return &he.Value{Op: &he.Linear{Map: g.interleaved(m)}, Args: f.sums, Layout: layout, Level: he.Unplaced, Range: 1, Fuse: true, Origin: fuseOrigin}
 }

@@ -114,7 +114,11 @@ func buildGraph(ctx context.Context, approximated *approximate.Result, options O
 		}
 	}
 	for i, v := range results {
-		g.addResult(v, g.resultCoding(v, options.Judge.Spreads(i)))
+		coding, err := g.codeResult(i, v)
+		if err != nil {
+			return nil, err
+		}
+		g.addResult(v, coding)
 	}
 	for _, v := range g.Guards {
 		g.addGuard(v)

@@ -15,6 +15,7 @@ import (
 	"github.com/hecc/hecc/passes/internal/calibrate"
 	"github.com/hecc/hecc/passes/internal/cost"
 	"github.com/hecc/hecc/passes/internal/footprint"
+	"github.com/hecc/hecc/passes/internal/keys"
 	"github.com/hecc/hecc/passes/internal/plan"
 	"github.com/hecc/hecc/runtime"
 )
@@ -37,6 +38,9 @@ type Options struct {
 	// MostDiagonals is how many the compiler has memory for within Budget, or 0 for any number.
 	MostDiagonals int
 	Budget        footprint.Budget
+	// Like is nil, or the spec of existing clients, and Stock then holds their keys.
+	Like  *runtime.Spec
+	Stock *keys.Stock
 }
 
 // Packed is a program whose levels are still to be placed.
@@ -114,6 +118,9 @@ func (l *Layouts) Tune(ctx context.Context, chosen *plan.Plan) error {
 // Emit writes the program.
 func (l *Layouts) Emit(ctx context.Context) (*Packed, error) {
 	program, values, err := l.graph.emit(ctx, l.logN, l.packings)
+	if err == nil && l.graph.options.Like != nil {
+		err = l.graph.adoptSpec(program)
+	}
 	if err != nil {
 		return nil, err
 	}

@@ -53,7 +53,9 @@ type search struct {
 	unfoldable map[*node]int
 	windows    bool
 	// room is how many more diagonals the compiler has memory for.
-	room int
+	room    int
+	pins    map[*node]pin
+	strides []int
 }
 
 // class is what the search needs to know of the nodes that share a layout.
@@ -66,13 +68,23 @@ type class struct {
 // pack returns the packing of each node.
 func (g *graph) pack(ctx context.Context, logN int, windows bool) ([]*packing, error) {
 	s := &search{
-		graph: g, slots: g.slotsOfSample(logN), lanes: g.lanes(), chain: cost.Typical(logN, typicalTop+16), ops: g.outline(nil),
+		graph: g, slots: g.slotsOfSample(logN), lanes: g.lanes(), ops: g.outline(nil),
 		levels: make([]int, len(g.nodes)), classes: map[*node]class{},
 		stacks: map[repeatedLayouts][][]int32{}, unfoldable: g.unfoldable(), windows: windows, room: cmp.Or(g.options.MostDiagonals, math.MaxInt32),
+		pins: g.pins(), strides: roughStrides,
+	}
+	top := typicalTop
+	if g.options.Stock != nil {
+		// No tuning follows. A map must know how low it can run, to know which keys it has.
+		s.strides = fineStrides
+		if p := g.options.Like.Parameters; p.Bootstrap == nil || p.Top() <= top {
+			top = p.Top() - 1
+		}
 	}
 	if g.options.MaxPeriod > 0 {
 		s.slots = min(s.slots, g.options.MaxPeriod)
 	}
+	s.chain = cost.Typical(logN, max(top, typicalTop)+16)
 	entries := 1
 	for _, n := range slices.Backward(g.nodes) {
 		for _, used := range append(n.sources(), n) {
@@ -87,7 +99,7 @@ func (g *graph) pack(ctx context.Context, logN int, windows bool) ([]*packing, e
 			from = typicalReserve
 		}
 		for _, source := range n.sources() {
-			s.levels[source.place] = min(max(s.levels[source.place], from), typicalTop)
+			s.levels[source.place] = min(max(s.levels[source.place], from), top)
 		}
 		for _, t := range n.terms {
 			entries += t.matrix.Entries()
@@ -133,7 +145,7 @@ func (s *search) steps(beam []*packing, n *node) (steps []step) {
 	quotes := map[string]*quote{}
 	s.known = nil
 	for _, earlier := range beam {
-		for _, l := range s.candidates(n, earlier.layoutOf) {
+		for _, l := range s.pinned(n, earlier.layoutOf) {
 			key := fmt.Sprintf("%p", l)
 			for _, source := range n.sources() {
 				key += fmt.Sprintf("%p", earlier.layoutOf(source))
@@ -220,8 +232,13 @@ func (s *search) price(ctx context.Context, n *node, l *layout, layoutOf func(*n
 		return quote{isPriced: true, price: price}
 	}
 	choose := func(lowering *lowering) quote {
-		return quote{isPriced: true, lowering: lowering, price: lowering.chooseSteps(roughStrides, func(steps cost.Steps) float64 {
-			op.Steps = steps
+		if !s.readsAsSent(lowering) {
+			return quote{isPriced: true, lowering: lowering, price: impossible + lowering.chooseSteps(roughStrides, func(cost.Steps) float64 { return impossible })}
+		}
+		return quote{isPriced: true, lowering: lowering, price: lowering.chooseSteps(s.strides, func(steps cost.Steps) float64 {
+			if op.Steps = steps; s.graph.options.Like != nil {
+				return s.priceForClients(lowering, op.Interleave(s.lanes), level)
+			}
 			return s.chain.Price(op.Interleave(s.lanes), level)
 		})}
 	}

@@ -35,6 +35,13 @@ type Choice struct {
 	Seconds, Price, Noise float64
 }
 
+// Rate returns how a program fares on a chain.
+func Rate(chain *cost.Chain, ops []cost.Op) *Choice {
+	choice := &Choice{Chain: chain, Noise: chain.Noise(ops)}
+	choice.Seconds, choice.Price = chain.Total(ops)
+	return choice
+}
+
 // Chooser chooses chains for one ring.
 type Chooser struct {
 	logN int

@@ -26,7 +26,7 @@ func Run(p *he.Program, reserves map[*he.Value]int) {
 			wanted[arg] = max(wanted[arg], choices[i].from)
 		}
 	}
-	Expand(ops, choices).apply(p)
+	Expand(ops, choices).Apply(p)
 }
 
 // Placed is an outline with its levels set and its drops and bootstraps put in.
@@ -141,8 +141,8 @@ func follow(op cost.Op) he.Op {
 	}
 }
 
-// apply rewrites the program whose outline was placed.
-func (p *Placed) apply(program *he.Program) {
+// Apply rewrites the program whose outline was placed.
+func (p *Placed) Apply(program *he.Program) {
 	originals := program.Values
 	values := make([]*he.Value, len(p.Ops))
 	for i, op := range p.Ops {

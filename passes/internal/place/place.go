@@ -22,6 +22,8 @@ type Rules struct {
 	// Price is that of an operation whose result is at a level. It must not fall as the level rises, and rules
 	// the operation out if it is infinite.
 	Price func(op cost.Op, level int) float64
+	// Lowest, if set, returns the lowest level from some up at which the operation at a place can have its result.
+	Lowest func(place, wanted int) int
 	// IsHasty trades the last few per cent for time.
 	IsHasty bool
 }
@@ -81,7 +83,7 @@ func Search(ctx context.Context, ops []cost.Op, rules Rules) (choices []Choice, 
 				wanted, before, after = max(wanted, int(before[own])), before[:own], before[own+1:]
 			}
 			if _, known := offers[wanted]; !known {
-				offers[wanted] = rules.offers(op, wanted, ceilings[i])
+				offers[wanted] = rules.offers(i, op, wanted, ceilings[i])
 			}
 			for _, o := range offers[wanted] {
 				s := &state{make([]int32, len(live)), later.price + o.price, o.choice, later}
@@ -124,8 +126,8 @@ type offer struct {
 	price  float64
 }
 
-func (r Rules) offers(op cost.Op, wanted, ceiling int) (offers []offer) {
-	for _, choice := range r.choices(op, wanted, ceiling) {
+func (r Rules) offers(place int, op cost.Op, wanted, ceiling int) (offers []offer) {
+	for _, choice := range r.choices(place, op, wanted, ceiling) {
 		if price := r.priceOf(op, choice); !math.IsInf(price, 1) {
 			offers = append(offers, offer{choice, price})
 		}
@@ -133,23 +135,30 @@ func (r Rules) offers(op cost.Op, wanted, ceiling int) (offers []offer) {
 	return offers
 }
 
-func (r Rules) choices(op cost.Op, wanted, ceiling int) (choices []Choice) {
+func (r Rules) choices(place int, op cost.Op, wanted, ceiling int) (choices []Choice) {
 	if op.Kind == cost.Sine {
 		if r.Reserve == 0 || wanted > ceiling {
 			return nil
 		}
 		return []Choice{{Level: max(wanted, r.Reserve+1), from: r.Reserve}}
 	}
-	if wanted <= ceiling {
-		choices = append(choices, Choice{Level: wanted, from: wanted + op.Depth})
+	if level := r.lowest(place, wanted); level <= ceiling {
+		choices = append(choices, Choice{Level: level, from: level + op.Depth})
 	}
-	if r.Reserve > 0 && r.Reserve < wanted && wanted <= r.Top && r.Reserve <= ceiling && op.Kind != cost.Input {
+	if r.Reserve > 0 && r.Reserve < wanted && wanted <= r.Top && r.Reserve <= ceiling && op.Kind != cost.Input && r.lowest(place, r.Reserve) == r.Reserve {
 		choices = append(choices, Choice{Level: r.Reserve, Raised: wanted, from: r.Reserve + op.Depth})
 	}
 	if r.Reserve > 0 && op.Twin != nil && r.Reserve < wanted+op.Twin.Depth && wanted+op.Twin.Depth <= r.Top {
 		choices = append(choices, Choice{Level: wanted, InSine: true, from: r.Reserve})
 	}
 	return choices
+}
+
+func (r Rules) lowest(place, wanted int) int {
+	if r.Lowest == nil {
+		return wanted
+	}
+	return r.Lowest(place, wanted)
 }
 
 func (r Rules) priceOf(op cost.Op, choice Choice) float64 {

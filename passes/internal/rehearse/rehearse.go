@@ -20,6 +20,8 @@ import (
 const (
 	// The grid is at least this many standard deviations of the noise.
 	gridOverNoise = 4
+	// A grid that existing clients have may be down to so many.
+	leastGridOverNoise = 2
 	// noiseSamples is how many samples are simulated without noise too.
 	noiseSamples = 16
 )
@@ -31,10 +33,12 @@ type Result struct {
 	Flag  error
 	// Worst is the error of the worst sample.
 	Worst float64
+	// IsExposed says that a grid which was given is finer than the noise.
+	IsExposed bool
 	calibrate.Rehearsed
 }
 
-// Run sets the grids of each result, which are coarse times wider than the noise demands.
+// Run sets the grids of each result that has none, which are coarse times wider than the noise demands.
 func Run(ctx context.Context, p *he.Program, judge *calibrate.Judge, cast Cast, coarse float64) (*Result, error) {
 	noisy, err := simulate(ctx, p, cast.Samples, true)
 	if err != nil {
@@ -49,8 +53,13 @@ func Run(ctx context.Context, p *he.Program, judge *calibrate.Judge, cast Cast, 
 	spec.Outputs = nil
 	for r := range p.Spec.Results {
 		if result := &p.Spec.Results[r]; result.Fuse == 0 {
-			if !setGrids(result, r, noisy, clean, coarse) {
+			switch noises := noisesOf(result, r, noisy, clean); {
+			case !(slices.Max(noises) <= result.Limit):
 				return &Result{Error: math.Inf(1)}, nil
+			case result.Grid == 0:
+				setGrids(result, noises, coarse)
+			case !hides(result, noises):
+				return &Result{IsExposed: true}, nil
 			}
 			spec.Outputs = append(spec.Outputs, runtime.Output{Shape: []int{result.Size}, Result: r})
 		}
@@ -71,8 +80,8 @@ func Run(ctx context.Context, p *he.Program, judge *calibrate.Judge, cast Cast, 
 	}, nil
 }
 
-// setGrids gives a grid to the elements that share each scale. It reports whether the noise is within the limit.
-func setGrids(result *runtime.Result, r int, noisy, clean [][][]float64, coarse float64) bool {
+// noisesOf returns the deviation of the elements that share each scale.
+func noisesOf(result *runtime.Result, r int, noisy, clean [][][]float64) []float64 {
 	groups, stride := max(len(result.Scales.Values), 1), max(result.Scales.Stride, 1)
 	squares, counts := make([]float64, groups), make([]float64, groups)
 	for s := range clean {
@@ -82,16 +91,31 @@ func setGrids(result *runtime.Result, r int, noisy, clean [][][]float64, coarse 
 			counts[e/stride%groups]++
 		}
 	}
-	grids := make([]float64, groups)
-	for g := range grids {
-		noise := math.Sqrt(squares[g] / counts[g])
-		if !(noise <= result.Limit) {
-			return false
-		}
+	for g := range squares {
+		squares[g] = math.Sqrt(squares[g] / counts[g])
+	}
+	return squares
+}
+
+func setGrids(result *runtime.Result, noises []float64, coarse float64) {
+	grids := make([]float64, len(noises))
+	for g, noise := range noises {
 		grids[g] = calibrate.PowerOfTwoAbove(coarse * gridOverNoise * noise)
 	}
-	if result.Grid = slices.Max(grids); groups > 1 {
-		result.Grids = runtime.Spread{Values: grids, Stride: stride}
+	if result.Grid = slices.Max(grids); len(grids) > 1 {
+		result.Grids = runtime.Spread{Values: grids, Stride: max(result.Scales.Stride, 1)}
+	}
+}
+
+func hides(result *runtime.Result, noises []float64) bool {
+	for g, noise := range noises {
+		grid := result.Grid
+		if len(result.Grids.Values) == len(noises) {
+			grid = result.Grids.Values[g]
+		}
+		if grid < leastGridOverNoise*noise {
+			return false
+		}
 	}
 	return true
 }

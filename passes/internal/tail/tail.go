@@ -51,3 +51,21 @@ func Name(v *tensor.Value) string {
 		runtime.Positive: "threshold", runtime.Top: "TopK", runtime.TopPlaces: "TopK",
 	}[step.Kind]
 }
+
+// Outputs says how the client makes each output from the Results.
+func Outputs(p *tensor.Program) (outputs []runtime.Output) {
+	results := Results(p)
+	for _, o := range p.Outputs {
+		value, rest := Split(o.Value)
+		output := runtime.Output{
+			Name: o.Name, Shape: o.Value.Shape.Sample(o.Batched), Batched: o.Batched, Integer: o.Integer, Names: o.Names, Classes: o.Classes,
+			Result: slices.Index(results, value),
+		}
+		for _, v := range rest {
+			step, _ := Step(v)
+			output.Steps = append(output.Steps, step)
+		}
+		outputs = append(outputs, output)
+	}
+	return outputs
+}

@@ -1,5 +1,11 @@
 package trees
 
+import (
+	"cmp"
+
+	"github.com/hecc/hecc/runtime/coding"
+)
+
 const (
 	// typicalSlots is those of the ring that the depth of trees asks for.
 	typicalSlots = 1 << 14
@@ -41,5 +47,17 @@ func (f *forest) arrange(batch int) {
 	}
 	if len(f.paths) > mostUnrouted {
 		f.route()
+	}
+}
+
+// adoptLanes follows the codes of existing clients, whose forest may have been larger or smaller.
+func (f *forest) adoptLanes(existing []*coding.Recipe) {
+	for _, recipe := range existing {
+		for _, part := range recipe.Parts {
+			if lanes := part.Stride; lanes > 0 && f.width/4%lanes == 0 && cmp.Or(part.Width, 32) == f.width {
+				f.lanes = lanes
+				return
+			}
+		}
 	}
 }

@@ -16,6 +16,7 @@ import (
 
 	"github.com/hecc/hecc/ir"
 	"github.com/hecc/hecc/ir/tensor"
+	"github.com/hecc/hecc/runtime/coding"
 	"github.com/hecc/hecc/runtime/hint"
 )
 
@@ -28,14 +29,16 @@ type Result struct {
 	// Ensembles holds the Leaves values that were replaced.
 	Ensembles []*tensor.Value
 
-	source *tensor.Program
+	source   *tensor.Program
+	existing []*coding.Recipe
 	// least holds the lower bound of each new value. The upper bound is 1.
 	least map[*tensor.Value]float64
 }
 
 // Run replaces the Leaves of a simplified program, which it leaves intact. So many samples share its ciphertexts.
-func Run(ctx context.Context, p *tensor.Program, batch int) (*Result, error) {
-	r := &Result{Program: p, source: p, least: map[*tensor.Value]float64{}}
+// Digits are laid out as in the recipes of any existing clients.
+func Run(ctx context.Context, p *tensor.Program, batch int, existing []*coding.Recipe) (*Result, error) {
+	r := &Result{Program: p, source: p, existing: existing, least: map[*tensor.Value]float64{}}
 	r.Ensembles = slices.DeleteFunc(slices.Clone(p.Values), func(v *tensor.Value) bool { _, ok := v.Op.(*tensor.Leaves); return !ok })
 	if len(r.Ensembles) == 0 {
 		return r, nil
@@ -85,6 +88,7 @@ func (r *Result) spell(ctx context.Context, ensembles []*tensor.Value, batch int
 		}
 	}
 	b.arrange(batch)
+	b.adoptLanes(r.existing)
 	holds, err := b.compare(ctx)
 	if err != nil {
 		return err

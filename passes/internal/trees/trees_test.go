@@ -64,7 +64,7 @@ func TestPolynomialsFindTheSameLeaves(t *testing.T) {
 	// These have lanes or a tensor for each digit, and are routed or not.
 	for i, trees := range []int{1, 2, 3, 4, 9, 24, 90, 91, 400, 1400} {
 		p := randomTrees(random, 32<<(trees%2), trees, levels)
-		r, err := Run(t.Context(), p, 1+i%3*8)
+		r, err := Run(t.Context(), p, 1+i%3*8, nil)
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -83,7 +83,7 @@ func TestPolynomialsFindTheSameLeaves(t *testing.T) {
 // Without routing, nearly every distance between a cell and a leaf would be a diagonal of its own.
 func TestRoutingKeepsTheDiagonalsFew(t *testing.T) {
 	p := randomTrees(rand.New(rand.NewPCG(3, 3)), 32, 1500, []float64{0, 1})
-	r, err := Run(t.Context(), p, 1)
+	r, err := Run(t.Context(), p, 1, nil)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -107,7 +107,7 @@ func TestRoutingKeepsTheDiagonalsFew(t *testing.T) {
 
 func TestAnInterruptEndsOneLargeEnsemble(t *testing.T) {
 	p := randomTrees(rand.New(rand.NewPCG(1, 1)), 32, 20, []float64{0, 1})
-	if _, err := Run(polltest.CancelAt(t.Context(), 4), p, 1<<14); !errors.Is(err, context.Canceled) {
+	if _, err := Run(polltest.CancelAt(t.Context(), 4), p, 1<<14, nil); !errors.Is(err, context.Canceled) {
 		t.Errorf("an interrupt between digits gives %v", err)
 	}
 }
