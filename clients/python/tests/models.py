@@ -33,13 +33,13 @@ def loans(rows=600):
     return table, np.where(risk + random.logistic(0, 0.4, rows) > -1, "defaulted", "repaid")
 
 
-def credit():
+def credit(trained_on=500):
     table, outcomes = loans()
     numbers = make_pipeline(SimpleImputer(strategy="median"), StandardScaler())
     columns = make_column_transformer(
         (numbers, ["income", "amount", "age"]), (OneHotEncoder(handle_unknown="ignore"), ["purpose", "region"])
     )
-    fitted = make_pipeline(columns, LogisticRegression()).fit(table, outcomes)
+    fitted = make_pipeline(columns, LogisticRegression()).fit(table[:trained_on], outcomes[:trained_on])
     return skl2onnx.to_onnx(fitted, table[:1], options={"zipmap": False}), table
 
 

@@ -12,6 +12,7 @@ from onnx import TensorProto, helper
 
 import hecc
 import models
+from servers import serve
 
 
 def described(folder):
@@ -63,6 +64,24 @@ def test_fixed_inputs_are_constants(tmp_path):
         fix={"gains": np.array([0.5, 2]), "keep": True},
     )
     assert [tensor["name"] for tensor in described(tmp_path)["inputs"]] == ["x"]
+
+
+def test_a_retrained_model_serves_the_old_client(credit, tmp_path):
+    retrained, table = models.credit(trained_on=600)
+    report = hecc.compile(retrained, calibration=table, output=tmp_path, like=credit.folder)
+    assert report["program"] == credit.report["program"]
+    with serve(tmp_path) as address:
+        got = hecc.Client(address, credit.folder, not_attested=True).predict(table[:20]).iloc[:, 1:3].to_numpy()
+    old, new = (models.answers(model, table[:20])[1] for model in (credit.model, retrained))
+    assert abs(got - new).max() < 2e-3 < abs(got - old).max()
+
+
+def test_keys_stay_within_a_size(convolution, tmp_path):
+    most = convolution.report["key_bytes"] - 1
+    report = hecc.compile(convolution.model, calibration=convolution.samples, output=tmp_path, max_keys=most)
+    assert report["key_bytes"] <= most
+    with pytest.raises(hecc.HeccError, match="max-keys"):
+        hecc.compile(convolution.model, calibration=convolution.samples, output=tmp_path, max_keys="1KiB")
 
 
 def test_the_compilers_warnings_are_pythons(tmp_path):
