@@ -26,6 +26,7 @@ const (
 	BadUpload     = "bad_upload"
 	TooLarge      = "too_large"
 	Busy          = "busy"
+	OverQuota     = "over_quota"
 	Tampered      = "tampered"
 	Failed        = "failed"
 	GaveUp        = "gave_up"

@@ -64,14 +64,18 @@ func Contained(work func() error) (err error) {
 	return work()
 }
 
+// Token returns a request's bearer token, or "".
+func Token(r *http.Request) string {
+	if scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " "); strings.EqualFold(scheme, "Bearer") {
+		return token
+	}
+	return ""
+}
+
 // Authorized passes on the requests whose bearer token, or "", is admitted.
 func Authorized(admits func(token string) bool, next Func) Func {
 	return func(w http.ResponseWriter, r *http.Request) error {
-		scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " ")
-		if !strings.EqualFold(scheme, "Bearer") {
-			token = ""
-		}
-		if !admits(token) {
+		if !admits(Token(r)) {
 			return Refuse(http.StatusUnauthorized, Unauthorized,
 				"the token is missing or wrong\n  hint: ask the model's owner for it, and pass it with --token-file")
 		}
