@@ -46,7 +46,7 @@ type credentials struct {
 
 // Open makes a fresh key and has it quoted, with the hash of the program that the enclave serves.
 // The hash must come from the enclave's own code, never from the host. Open never falls back to a
-// simulation.
+// simulation, and fails unless Go's AES runs in constant time.
 func Open(program string) (*Enclave, error) { return OpenAs(Claims{Program: program}) }
 
 // OpenSimulated is Open for development without SGX. It protects nothing: there is no quote, and
@@ -65,6 +65,9 @@ type Claims struct {
 
 // OpenAs is Open or OpenSimulated, for an enclave that may also name its revision.
 func OpenAs(c Claims) (_ *Enclave, err error) {
+	if err := checkAES(); err != nil {
+		return nil, err
+	}
 	e := &Enclave{simulated: c.Simulated, sealingKey: []byte("hecc simulated sealing key")}
 	quote := func([64]byte) ([]byte, error) { return []byte(ratls.SimulatedQuote), nil }
 	if !c.Simulated {

@@ -129,12 +129,13 @@ func TestAnEnclaveSpeaksForItsOwnProgram(t *testing.T) {
 	}
 }
 
-const childOutput = "HECC_TEST_CERTIFICATE"
+const childOutput, childSimulated = "HECC_TEST_CERTIFICATE", "HECC_TEST_SIMULATED"
 
 func TestMain(m *testing.M) {
 	if path := os.Getenv(childOutput); path != "" {
 		sgxtest.Inherit()
-		must(0, os.WriteFile(path, certificate(must(enclave.Open(program))), 0o600))
+		e := must(enclave.OpenAs(enclave.Claims{Program: program, Simulated: os.Getenv(childSimulated) != ""}))
+		must(0, os.WriteFile(path, certificate(e), 0o600))
 		return
 	}
 	m.Run()

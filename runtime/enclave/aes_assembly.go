@@ -1,0 +1,5 @@
+//go:build !purego
+
+package enclave
+
+func builtWithTables() bool { return false }
