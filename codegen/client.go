@@ -166,6 +166,9 @@ func (g *generator) policies(f *jen.File) *jen.Statement {
 		g.in("attest", "Source"), g.in("attest", "Folder").Call(jen.Id("dir")))
 	forward("PCCS", "url", "takes Intel's collateral from a caching service, for Config.Collateral.",
 		g.in("attest", "Source"), g.in("attest", "PCCS").Call(jen.Id("url"), jen.Nil()))
+	declare(f, "PCCSWithCA is PCCS for a service whose certificate, or whose authority's, is in a PEM file.").
+		Func().Id("PCCSWithCA").Params(jen.List(jen.Id("url"), jen.Id("file")).String()).Add(g.in("attest", "Source")).
+		Block(jen.Return(g.in("attest", "PCCSWithCA").Call(jen.Id("url"), jen.Id("file"))))
 	return declare(f, "SimulatedPolicy accepts only a simulated enclave, which anyone can be. It is for development.").
 		Func().Id("SimulatedPolicy").Params().Params(pointer("Policy"), jen.Error())
 }

@@ -2,7 +2,9 @@ package attest
 
 import (
 	"context"
+	"crypto/tls"
 	"encoding/hex"
+	"errors"
 	"fmt"
 	"net/http"
 	"net/url"
@@ -79,7 +81,9 @@ func get(ctx context.Context, client *http.Client, target *url.URL) ([]byte, htt
 		return nil, nil, err
 	}
 	response, err := client.Do(request)
-	if err != nil {
+	if errors.As(err, new(*tls.CertificateVerificationError)) {
+		return nil, nil, hint.Add(err, "give the PCCS's own certificate, or its authority's, to --pccs-ca or to PCCSWithCA")
+	} else if err != nil {
 		return nil, nil, err
 	}
 	defer func() { _ = response.Body.Close() }()

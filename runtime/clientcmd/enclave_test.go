@@ -3,6 +3,7 @@
 package clientcmd_test
 
 import (
+	"encoding/pem"
 	"net/http/httptest"
 	"os"
 	"strings"
@@ -44,17 +45,20 @@ func TestFromEncryptedWeightsToAVerifiedResult(t *testing.T) {
 	refused(t, eval+" --enclave sgx --state .", 1, "never been given.*enclave provision")
 
 	// The server has no collateral, so it comes from a caching service and goes into the receipts.
-	pccs := httptest.NewServer(machine.PCCS())
+	pccs := httptest.NewTLSServer(machine.PCCS())
 	defer pccs.Close()
+	must(t, os.WriteFile("pccs.crt", pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: pccs.Certificate().Raw}), 0o666))
 	writeSettings(t, `{"serve": {"listen": "127.0.0.1:0", "queue": 3}}`)
 	server := launch(t, enclaveLine)
 	provision := "enclave provision --key weights.key --token-file token --server " + server.address
 	run(t, provision, 2, "missing --policy")
 	run(t, provision+" --simulated-enclave", 1, "attestation failed")
 	run(t, provision+" --policy policy.json", 1, "no collateral")
-	run(t, provision+" --policy policy.json --pccs "+pccs.URL, 0, "provisioned")
+	run(t, provision+" --policy policy.json --pccs "+pccs.URL, 1, "hint: .*--pccs-ca")
+	run(t, provision+" --policy policy.json --pccs-ca pccs.crt", 2, "needs --pccs")
+	run(t, provision+" --policy policy.json --pccs-ca pccs.crt --pccs "+pccs.URL, 0, "provisioned")
 	wantAnswers(t, "client infer --secret secret --keys keys --input x.npy --token-file token --save saved --policy policy.json"+
-		" --pccs "+pccs.URL+" --server "+server.address)
+		" --pccs-ca pccs.crt --pccs "+pccs.URL+" --server "+server.address)
 	server.terminate(t)
 	decrypt := "client decrypt --secret secret --policy policy.json --input saved/responses.ct --request saved/requests.ct"
 	wantAnswers(t, decrypt)

@@ -44,6 +44,7 @@ class Client:
         token: str | None = None,
         collateral: StrPath | None = None,
         pccs: str | None = None,
+        pccs_ca: StrPath | None = None,
         wait: float | None = None,
         timeout: float | None = None,
         keys: StrPath | None = None,
@@ -64,6 +65,7 @@ class Client:
             ca=_absolute(ca),
             collateral=_absolute(collateral),
             pccs=pccs,
+            pccs_ca=_absolute(pccs_ca),
             wait=_duration(wait),
         )
         self._timeout = flags(timeout=_duration(timeout))

@@ -64,7 +64,7 @@ func (c *infer) run(s cli.Streams) error {
 		return err
 	}
 	out, err := results.Prepare(c.output, tensors(c.spec.Outputs), c.input.IDColumn, cli.Path{Flag: "input", Name: c.input.Path},
-		cli.Path{Flag: "policy", Name: c.trust.Policy}, cli.Path{Flag: "token-file", Name: c.tokenFile})
+		cli.Path{Flag: "policy", Name: c.trust.Policy}, c.trust.CA(), cli.Path{Flag: "token-file", Name: c.tokenFile})
 	if err != nil {
 		return err
 	}

@@ -62,7 +62,7 @@ func (c *decrypt) run(s cli.Streams) error {
 	}
 	out, err := newOutputs(c.program, c.output, ids.Column, cli.Path{Flag: "secret", Name: c.secret}, cli.Path{Flag: "input", Name: c.input},
 		cli.Path{Flag: "request", Name: c.request}, cli.Path{Flag: "receipts", Name: c.receipts},
-		cli.Path{Flag: "keys", Name: c.keys}, cli.Path{Flag: "policy", Name: c.trust.Policy}, cli.Path{Flag: "ids", Name: c.ids})
+		cli.Path{Flag: "keys", Name: c.keys}, cli.Path{Flag: "policy", Name: c.trust.Policy}, c.trust.CA(), cli.Path{Flag: "ids", Name: c.ids})
 	if err != nil {
 		return err
 	}

@@ -38,7 +38,7 @@ func (c *Server) Declare(flags *flag.FlagSet) {
 
 // Files lists those that the flags name.
 func (c *Server) Files() []cli.Path {
-	return []cli.Path{{Flag: "policy", Name: c.trust.Policy}, {Flag: "token-file", Name: c.tokenFile}, {Flag: "ca", Name: c.ca}}
+	return []cli.Path{{Flag: "policy", Name: c.trust.Policy}, c.trust.CA(), {Flag: "token-file", Name: c.tokenFile}, {Flag: "ca", Name: c.ca}}
 }
 
 // Configure reads those files. A simulated enclave must claim to run the program with some ID.

@@ -14,8 +14,8 @@ import (
 
 // Flags choose a policy and a source of collateral.
 type Flags struct {
-	Policy, folder, pccs string
-	simulated            bool
+	Policy, folder, pccs, pccsCA string
+	simulated                    bool
 }
 
 // Declare adds the flags.
@@ -24,7 +24,11 @@ func (f *Flags) Declare(flags *flag.FlagSet) {
 	flags.BoolVar(&f.simulated, "simulated-enclave", false, "accept only a simulated enclave, which proves nothing: for development")
 	flags.StringVar(&f.folder, "collateral", "", "take Intel's collateral from `DIR` instead of from the server")
 	flags.StringVar(&f.pccs, "pccs", "", "take Intel's collateral from the caching service at `URL`")
+	flags.StringVar(&f.pccsCA, "pccs-ca", "", "with --pccs, trust the certificates in `FILE`, such as the service's own")
 }
+
+// CA names the file of --pccs-ca, which no output may replace.
+func (f *Flags) CA() cli.Path { return cli.Path{Flag: "pccs-ca", Name: f.pccsCA} }
 
 // Given says whether the user asked for an enclave.
 func (f *Flags) Given() bool { return f.Policy != "" || f.simulated }
@@ -38,6 +42,10 @@ func (f *Flags) Verifier(program string, warnings io.Writer) (v attest.Verifier,
 		return v, cli.UsageError("give --collateral or --pccs, not both")
 	case f.Policy == "" && f.folder+f.pccs != "":
 		return v, cli.UsageError("--collateral and --pccs need --policy")
+	case f.pccsCA != "" && f.pccs == "":
+		return v, cli.UsageError("--pccs-ca needs --pccs")
+	case f.pccsCA != "":
+		v.Collateral = attest.PCCSWithCA(f.pccs, f.pccsCA)
 	case f.folder != "":
 		v.Collateral = attest.Folder(f.folder)
 	case f.pccs != "":

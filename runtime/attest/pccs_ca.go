@@ -1,0 +1,77 @@
+package attest
+
+import (
+	"context"
+	"crypto/tls"
+	"crypto/x509"
+	"encoding/pem"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/url"
+	"slices"
+)
+
+// PCCSWithCA is [PCCS] for an https service that the system does not trust. The file holds PEM
+// certificates, and is read at each use. The service's own is accepted whatever names it bears,
+// since a PCCS installs itself with one that has none. Any other serves as an authority.
+func PCCSWithCA(address, file string) Source {
+	return func(ctx context.Context, quote []byte) (*Collateral, error) {
+		base, err := url.Parse(address)
+		if err != nil || base.Scheme != "https" {
+			return nil, fmt.Errorf("the PCCS address %q is not an https URL, and so has no use for a certificate", address)
+		}
+		trusted, err := readCertificates(file)
+		if err != nil {
+			return nil, fmt.Errorf("reading the PCCS's certificate from %s: %w", file, err)
+		}
+		transport := &http.Transport{Proxy: http.ProxyFromEnvironment, TLSClientConfig: trusting(trusted, base.Hostname())}
+		defer transport.CloseIdleConnections()
+		return PCCS(address, &http.Client{Transport: transport})(ctx, quote)
+	}
+}
+
+func trusting(trusted []*x509.Certificate, host string) *tls.Config {
+	return &tls.Config{
+		InsecureSkipVerify: true, // VerifyConnection takes its place
+		VerifyConnection: func(state tls.ConnectionState) error {
+			leaf := state.PeerCertificates[0]
+			if slices.ContainsFunc(trusted, leaf.Equal) {
+				return nil
+			}
+			_, err := leaf.Verify(x509.VerifyOptions{DNSName: host, Roots: poolOf(trusted), Intermediates: poolOf(state.PeerCertificates[1:])})
+			if err != nil {
+				return &tls.CertificateVerificationError{UnverifiedCertificates: state.PeerCertificates, Err: err}
+			}
+			return nil
+		},
+	}
+}
+
+func poolOf(certificates []*x509.Certificate) *x509.CertPool {
+	pool := x509.NewCertPool()
+	for _, certificate := range certificates {
+		pool.AddCert(certificate)
+	}
+	return pool
+}
+
+func readCertificates(file string) (certificates []*x509.Certificate, err error) {
+	text, err := readFile(file)
+	if err != nil {
+		return nil, err
+	}
+	for block, rest := pem.Decode(text); block != nil; block, rest = pem.Decode(rest) {
+		if block.Type == "CERTIFICATE" {
+			certificate, err := x509.ParseCertificate(block.Bytes)
+			if err != nil {
+				return nil, err
+			}
+			certificates = append(certificates, certificate)
+		}
+	}
+	if certificates == nil {
+		return nil, errors.New("the file holds no PEM certificate")
+	}
+	return certificates, nil
+}
