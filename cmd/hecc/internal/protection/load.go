@@ -120,8 +120,14 @@ func (t *tally) drive(ctx context.Context, callers []caller, duration time.Durat
 	return err
 }
 
+func (t *tally) add(other tally) {
+	t.latencies, t.elapsed = append(t.latencies, other.latencies...), t.elapsed+other.elapsed
+}
+
+func (t *tally) perSecond() float64 { return float64(len(t.latencies)) / t.elapsed.Seconds() }
+
 func (t *tally) timing() Timing {
-	return Timing{len(t.latencies), float64(len(t.latencies)) / t.elapsed.Seconds(), quantile(t.latencies, 0.5), quantile(t.latencies, 0.95)}
+	return Timing{len(t.latencies), t.perSecond(), quantile(t.latencies, 0.5), quantile(t.latencies, 0.95)}
 }
 
 // quantile returns the least value that a fraction of all values do not exceed.

@@ -19,10 +19,10 @@ func (r *Result) Print(w io.Writer) error {
 	fmt.Fprintf(w, "One server binary on loopback, sharing %d cores with its clients.\n", r.Cores)
 	fmt.Fprintf(w, "  Off: plain weights and TLS.\n  On:  encrypted weights, TLS, a token and receipts, in a simulated enclave %s.\n\n", where)
 	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', tabwriter.AlignRight)
-	fmt.Fprintln(table, "Clients\tRequests/s off\ton\tRetained\tMedian ms off\ton\t95th percentile ms off\ton\t")
+	fmt.Fprintln(table, "Clients\tRequests/s off\ton\tRetained\t95% interval\tMedian ms off\ton\t95th percentile ms off\ton\t")
 	for _, l := range r.Loads {
-		fmt.Fprintf(table, "%d\t%.4g\t%.4g\t%.1f%%\t%.1f\t%.1f\t%.1f\t%.1f\t\n", l.Clients, l.Off.PerSecond, l.On.PerSecond, 100*l.Retained,
-			1e3*l.Off.MedianSeconds, 1e3*l.On.MedianSeconds, 1e3*l.Off.P95Seconds, 1e3*l.On.P95Seconds)
+		fmt.Fprintf(table, "%d\t%.4g\t%.4g\t%.1f%%\t%.1f to %.1f%%\t%.1f\t%.1f\t%.1f\t%.1f\t\n", l.Clients, l.Off.PerSecond, l.On.PerSecond, 100*l.Retained,
+			100*l.Interval[0], 100*l.Interval[1], 1e3*l.Off.MedianSeconds, 1e3*l.On.MedianSeconds, 1e3*l.Off.P95Seconds, 1e3*l.On.P95Seconds)
 	}
 	if err := table.Flush(); err != nil {
 		return err

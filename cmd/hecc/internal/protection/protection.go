@@ -50,6 +50,9 @@ type Load struct {
 	Pair[Timing]
 	// Retained is the throughput with protection over that without.
 	Retained float64 `json:"throughput_retained"`
+	// Interval is a 95% confidence interval for Retained, from so many Rounds of one turn for each side.
+	Interval [2]float64 `json:"throughput_retained_interval"`
+	Rounds   int        `json:"rounds"`
 }
 
 // Timing sums up the requests to one side. A latency includes verifying the receipt, and neither
@@ -129,20 +132,12 @@ func (r *Result) measureLoads(ctx context.Context, site *site, clients []*client
 	}
 	for _, n := range o.Clients {
 		display.Step(fmt.Sprintf("measuring with %d at once", n), 0)
-		// Short turns in the order off, on, on, off share any drift of the machine between both.
-		const turns = 8
-		var off, on tally
-		for turn := range 2 * turns {
-			s, t := both.Off, &off
-			if turn%4 == 1 || turn%4 == 2 {
-				s, t = both.On, &on
-			}
-			if err := t.drive(ctx, s.callers[:n], o.Duration/turns); err != nil {
-				return err
-			}
+		rounds, err := alternate(ctx, Pair[[]caller]{both.Off.callers[:n], both.On.callers[:n]}, o.Duration)
+		if err != nil {
+			return err
 		}
-		load := Load{Clients: n, Pair: Pair[Timing]{off.timing(), on.timing()}}
-		load.Retained = load.On.PerSecond / load.Off.PerSecond
+		all := pool(rounds)
+		load := Load{Clients: n, Pair: Pair[Timing]{all.Off.timing(), all.On.timing()}, Retained: retained(rounds), Interval: interval(rounds), Rounds: len(rounds)}
 		r.Loads = append(r.Loads, load)
 	}
 	return nil

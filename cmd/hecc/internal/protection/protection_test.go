@@ -2,6 +2,7 @@ package protection
 
 import (
 	"io"
+	"math/rand/v2"
 	"os/exec"
 	"strings"
 	"testing"
@@ -18,6 +19,28 @@ func TestTiming(t *testing.T) {
 	}
 	if got, want := all.timing(), (Timing{Requests: 20, PerSecond: 5, MedianSeconds: 10, P95Seconds: 19}); got != want {
 		t.Errorf("got %+v", got)
+	}
+}
+
+func TestTheIntervalHoldsTheTrueRatioNineteenTimesInTwenty(t *testing.T) {
+	const trials, ratio = 2000, 0.96
+	random, held := rand.New(rand.NewPCG(1, 2)), 0
+	for range trials {
+		rounds := make([]Pair[tally], fewestRounds)
+		for i := range rounds {
+			// The machine's speed changes much between rounds, and a little within one.
+			speed := 1 + random.Float64()/2
+			turn := func(rate float64) tally {
+				return tally{make([]float64, int(1000*rate*speed*(1+0.03*random.NormFloat64()))), time.Second}
+			}
+			rounds[i] = Pair[tally]{turn(1), turn(ratio)}
+		}
+		if within := interval(rounds); within[0] < ratio && ratio < within[1] {
+			held++
+		}
+	}
+	if share := float64(held) / trials; share < 0.935 || share > 0.965 {
+		t.Errorf("it held in %.1f%% of the trials", 100*share)
 	}
 }
 

@@ -55,9 +55,10 @@ func build(ctx context.Context, compiled *compiler.Program, dir string, clients 
 	if _, err := exec.LookPath("gramine-direct"); err == nil {
 		s.gramine, server = true, slices.Concat(owner, []string{"build", "--simulated", "--cores", strconv.Itoa(s.cores)})
 		// Each client's keys stay loaded, if the budget allows that.
+		// A server gets half of what is left of its enclave, and keeps some of that for connections.
 		const reserved = 2 << 30
 		plan := s.program.Spec().Memory
-		if size := int64(1) << bits.Len64(uint64(plan.Peak(clients, s.cores)+reserved-1)); size-reserved <= plan.Budget {
+		if size := int64(1) << bits.Len64(uint64(2*plan.Peak(clients, s.cores)+reserved-1)); (size-reserved)/2 <= plan.Budget {
 			server = append(server, "--size", strconv.FormatInt(size, 10))
 		}
 	}
