@@ -200,12 +200,23 @@ func TestGramineMeasuresTheSameInAnyFolder(t *testing.T) {
 	if second := there.measure(); second != first {
 		t.Errorf("the measurements are %s and %s", first, second)
 	}
-	if here.measure("--size", "4GiB", "--cores", "40") == first {
-		t.Error("a larger enclave has the same measurement")
-	}
-	for _, setting := range []string{`enclave_size = "4096M"`, `"2560MiB"`, "max_threads = 96", `remote_attestation = "dcap"`} {
-		if !bytes.Contains(here.read("enclave/server.manifest.sgx"), []byte(setting)) {
-			t.Errorf("the manifest lacks %s", setting)
+	for flags, settings := range map[string][]string{
+		"":                       {`enclave_size = "2048M"`, `"228MiB"`, "max_threads = 112", "use_exinfo = false", "edmm_enable = false"},
+		"--size 4GiB --cores 40": {`enclave_size = "4096M"`, `"1244MiB"`, "max_threads = 144", `remote_attestation = "dcap"`},
+		"--cores 1024":           {`enclave_size = "4096M"`, `"228MiB"`},
+		"--edmm":                 {"use_exinfo = true", "edmm_enable = true"},
+	} {
+		if flags != "" && here.measure(strings.Fields(flags)...) == first {
+			t.Errorf("%s leaves the measurement as it was", flags)
+		}
+		built := here
+		if flags == "" {
+			built = there
+		}
+		for _, setting := range settings {
+			if !bytes.Contains(built.read("enclave/server.manifest.sgx"), []byte(setting)) {
+				t.Errorf("with %q the manifest lacks %s", flags, setting)
+			}
 		}
 	}
 }

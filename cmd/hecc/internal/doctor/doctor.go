@@ -9,6 +9,7 @@ import (
 	"io/fs"
 	"os"
 	"os/exec"
+	"regexp"
 	goruntime "runtime"
 	"strconv"
 	"strings"
@@ -46,7 +47,7 @@ type Machine struct {
 func Here() Machine {
 	return Machine{
 		Root: os.DirFS("/"), Run: run, Kernels: runtime.Kernels(), Chosen: os.Getenv("HECC_KERNELS"),
-		AES: cpu.X86.HasAES && cpu.X86.HasPCLMULQDQ || cpu.ARM64.HasAES && cpu.ARM64.HasPMULL,
+		AES: cpu.X86.HasAES && cpu.X86.HasPCLMULQDQ && cpu.X86.HasSSSE3 && cpu.X86.HasSSE41 || cpu.ARM64.HasAES && cpu.ARM64.HasPMULL,
 	}
 }
 
@@ -62,7 +63,7 @@ func run(ctx context.Context, name string, args ...string) (string, error) {
 
 // Examine runs every check.
 func (m Machine) Examine(ctx context.Context) []Finding {
-	return []Finding{m.kernels(), m.aes(), m.toolchain(ctx), m.devices(), m.epc(), m.quoting(), m.gramine(ctx)}
+	return []Finding{m.kernels(), m.aes(), m.toolchain(ctx), m.devices(), m.epc(), m.edmm(ctx), m.quoting(), m.gramine(ctx)}
 }
 
 func finding(name, found, advice string) Finding {
@@ -88,7 +89,7 @@ func (m Machine) aes() Finding {
 		return finding("AES-NI", "AES and carry-less multiplication are in hardware", "")
 	}
 	return finding("AES-NI", "AES runs in software",
-		"it is then slow and not constant in time: enable AES-NI in the firmware, or pass the host's CPU to the virtual machine")
+		"it is then not constant in time, and no enclave starts: enable AES-NI in the firmware, or pass the host's CPU to the virtual machine")
 }
 
 func (m Machine) toolchain(ctx context.Context) Finding {
@@ -164,6 +165,26 @@ func (m Machine) epc() Finding {
 	}
 	return finding(name, fmt.Sprintf("%d MiB", total>>20), "")
 }
+
+// edmm says which builds launch here. Linux does not list SGX2 among the CPU's flags, so it asks Gramine's tool.
+func (m Machine) edmm(ctx context.Context) Finding {
+	const name, advice = "EDMM", "build the enclave without --edmm: the host then commits its whole size at launch"
+	// The tool's exit status is about other things.
+	report, _ := m.Run(ctx, "is-sgx-available")
+	release, _ := fs.ReadFile(m.Root, "proc/sys/kernel/osrelease")
+	major, _, _ := strings.Cut(string(release), ".")
+	switch linux, _ := strconv.Atoi(major); {
+	case report == "":
+		return finding(name, "no is-sgx-available runs from the PATH to tell", advice)
+	case len(dynamicMemory.FindAllString(report, -1)) < 2:
+		return finding(name, "the CPU lacks SGX2 or EXINFO", advice)
+	case linux < 6:
+		return finding(name, "the CPU has SGX2, but Linux is older than 6.0", advice)
+	}
+	return finding(name, "an enclave launches with --edmm or without", "")
+}
+
+var dynamicMemory = regexp.MustCompile(`(?m)^(SGX2 |#PF/#GP information in EXINFO).*: true$`)
 
 func (m Machine) quoting() Finding {
 	const name, socket = "Quoting service", "var/run/aesmd/aesm.socket"

@@ -34,6 +34,7 @@ type build struct {
 	program    string
 	signingKey string
 	simulated  bool
+	edmm       bool
 	size       cli.Bytes
 	cores      int
 
@@ -46,7 +47,7 @@ func Command(program string) cli.Command {
 	return cli.Command{
 		Name:    "build",
 		Summary: "build and sign the enclave, and write its policy",
-		Usage:   "[--simulated] [--signing-key FILE] [--size SIZE] [--cores N]",
+		Usage:   "[--simulated] [--signing-key FILE] [--size SIZE] [--cores N] [--edmm]",
 		About: "Run this in the folder that hecc compile wrote. It builds the server, makes and signs its Gramine\n" +
 			"manifest, and writes enclave/policy.json for clients. It needs Go and Gramine, and no SGX. The\n" +
 			"same versions of both, with the same flags, give the same measurement in any folder.",
@@ -56,6 +57,7 @@ func Command(program string) cli.Command {
 			flags.StringVar(&c.signingKey, "signing-key", "", "sign with the RSA key in `FILE` (default a throwaway one, since the policy names no signer)")
 			flags.Var(&c.size, "size", "enlarge the enclave to `SIZE`, a power of two, to serve more clients at once")
 			flags.IntVar(&c.cores, "cores", 0, "give it threads for up to `N` cores")
+			flags.BoolVar(&c.edmm, "edmm", false, "commit memory as it is mapped, and not all at launch: for hosts with SGX2 and Linux 6.0 or later")
 			return c.run
 		},
 	}
@@ -68,8 +70,12 @@ func (c *build) run(s cli.Streams) (err error) {
 	case c.cores < 0 || c.cores > 1024:
 		return cli.UsageError("--cores must lie between 1 and 1024")
 	}
-	if _, err := os.Stat(templateFile); err != nil {
+	template, err := os.ReadFile(templateFile)
+	if err != nil {
 		return hint.Add(err, "run this in the folder that hecc compile wrote")
+	}
+	if c.edmm && !bytes.Contains(template, []byte("sgx.edmm_enable")) {
+		return hint.Add(errors.New(templateFile+" is older than --edmm"), "compile the model again")
 	}
 	if _, err := exec.LookPath("gramine-manifest"); err != nil {
 		return hint.Add(errors.New("there is no gramine-manifest on the PATH"), "install Gramine 1.9 or later from https://gramineproject.io")
@@ -102,7 +108,7 @@ func (c *build) make(ctx context.Context) (summary string, err error) {
 	if c.simulated {
 		name, kind = "simulated", "simulated"
 	}
-	args := []string{"-Dkind=" + kind, fmt.Sprintf("-Dsize_mib=%d", c.size>>20)}
+	args := []string{"-Dkind=" + kind, fmt.Sprintf("-Dsize_mib=%d", c.size>>20), fmt.Sprintf("-Dedmm=%t", c.edmm)}
 	if c.cores > 0 {
 		args = append(args, fmt.Sprintf("-Dcores=%d", c.cores))
 	}
