@@ -17,7 +17,7 @@ func (g assistedGenerator) clientFile() (*jen.File, error) {
 	sentinel("ErrBusy", calls, "of Dial for an enclave without room. It is safe to dial again.")
 
 	g.aliasIn(f, "Config", calls, "Config", "says where the enclave is. It needs a Server and a Policy.")
-	g.aliasIn(f, "Connection", calls, "Connection", "is a channel to a verified enclave. It carries one sample at a time, and holds\na part of the enclave's memory until its Close.")
+	g.aliasIn(f, "Connection", calls, "Connection", "is a channel to a verified enclave. It carries one sample at a time. The enclave\nhangs up on one that is idle for long, or while others need the room.")
 	g.aliasIn(f, "Policy", "attest", "Policy", "says which enclave to accept.")
 	g.policies(f).Block(jen.Return(g.in("attest", "SimulatedPolicy").Call(g.theSpec().Dot("ID")), jen.Nil()))
 	declare(f, "Dial verifies the enclave, and sends it nothing unless it meets the policy.").

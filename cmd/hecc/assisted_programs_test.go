@@ -73,10 +73,10 @@ func (s shell) deploySmallModel() *deployment {
 	return s.deploy(model, s.path("calibration.npy"), 5)
 }
 
-func (d *deployment) simulate() *process {
+func (d *deployment) simulate(flags ...string) *process {
 	d.t.Helper()
-	return d.start("log", d.path("bin/server"), "serve", "--enclave", "simulated", "--weights", "weights.bin", "--listen", "127.0.0.1:0",
-		"--host", d.host.address, "--idle", "1h")
+	return d.start("log", d.path("bin/server"), append([]string{"serve", "--enclave", "simulated", "--weights", "weights.bin", "--listen", "127.0.0.1:0",
+		"--host", d.host.address, "--idle", "1h"}, flags...)...)
 }
 
 // infer runs the client on x.npz, and holds its output to the reference interpreter's.

@@ -26,12 +26,12 @@ const (
 
 // shell runs commands as a user would, in one folder.
 type shell struct {
-	t   *testing.T
+	t   testing.TB
 	dir string
 	env []string
 }
 
-func newShell(t *testing.T, env ...string) shell {
+func newShell(t testing.TB, env ...string) shell {
 	if testing.Short() {
 		t.Skip("builds hecc and its output")
 	}

@@ -106,13 +106,15 @@ func (c *Connection) greet(token string) error {
 	if err := channel.WriteHello(c.conn, token); err != nil {
 		return err
 	}
-	switch status, err := channel.ReadWelcome(c.conn); {
+	switch status, reason, err := channel.ReadWelcome(c.conn); {
 	case err != nil, status == channel.Ready:
 		return err
 	case status == channel.Unauthorized:
 		return hint.Add(errors.New("the token is missing or wrong"), "ask whoever runs the enclave for it, and pass it with --token-file")
+	case status == channel.OverQuota:
+		return fmt.Errorf("%w: %s", channel.Refusal(status), reason)
 	case status == channel.Busy:
-		return hint.Add(fmt.Errorf("%w: it has as many connections as its memory holds", ErrBusy), "try again later")
+		return hint.Add(fmt.Errorf("%w: %w", ErrBusy, channel.Refusal(status)), "try again later")
 	case status == channel.Draining:
 		return errors.New("the enclave is stopping")
 	case status == channel.NoHost:
@@ -123,7 +125,7 @@ func (c *Connection) greet(token string) error {
 }
 
 // Exchange sends what the program's Request made, and returns what its Reply reads. It does not look
-// at the reply. An error is one of the connection, which the host knows of anyway, and is final.
+// at the reply. An error is a refusal or a broken connection, which the host knows of anyway, and is final.
 func (c *Connection) Exchange(ctx context.Context, request []byte) ([]byte, error) {
 	if len(request) != c.spec.RequestBytes() {
 		return nil, fmt.Errorf("a request of this program has %d bytes, not %d", c.spec.RequestBytes(), len(request))
@@ -132,7 +134,7 @@ func (c *Connection) Exchange(ctx context.Context, request []byte) ([]byte, erro
 	err := c.talk(ctx, func() error {
 		_, err := c.conn.Write(request)
 		if err == nil {
-			_, err = io.ReadFull(c.conn, reply)
+			err = channel.ReadReply(c.conn, reply)
 		}
 		return err
 	})
@@ -159,7 +161,7 @@ func (c *Connection) talk(ctx context.Context, turn func() error) error {
 	case err == nil:
 		return nil
 	case errors.Is(err, io.EOF), errors.Is(err, io.ErrUnexpectedEOF), errors.Is(err, syscall.ECONNRESET), errors.Is(err, syscall.EPIPE):
-		err = hint.Add(fmt.Errorf("the enclave hung up: %w", err), "it does so when it stops, and when a connection is idle for too long")
+		err = hint.Add(fmt.Errorf("the enclave hung up: %w", err), "it does so when it stops, and on a connection that is idle for too long or while others need the room")
 	}
 	c.Close()
 	c.broken = fmt.Errorf("%s: %w", c.server, err)

@@ -58,12 +58,14 @@ func TestBadCommandLinesAndSamples(t *testing.T) {
 	for flags, want := range map[string]string{
 		"--memory 40MiB":           "at least 52 MiB",
 		"--connections 5":          "room for 4 connections",
+		"--clients wide.csv":       "wide.csv: the clients must be JSON",
 		"--enclave none":           "no kind of enclave",
 		"--token-file wide.csv":    "wide.csv: a token is 16",
 		"--listen " + host.Address: "choose another address",
 	} {
 		run(t, serve+host.Address+" "+flags, 1, want)
 	}
+	run(t, serve+host.Address+" --usage counts", 2, "needs --clients")
 	run(t, serve+"nowhere", 2, "HOST:PORT")
 	run(t, serve+host.Address+" --idle 0s", 2, "positive")
 	run(t, "host serve --weights weights.bin --listen 127.0.0.1:0 --memory 10MiB", 1, "raise --memory")
@@ -91,7 +93,10 @@ func TestOtherWeightsAndHostsAreRefused(t *testing.T) {
 	// The file changes under an enclave that has started.
 	enclave := launch(t, serve+host.Address)
 	write(t, "weights.bin", string(weightsOf(retrained)))
-	noHost(enclave, "not the weights")
+	wantNothing(t, infer(enclave.Address), 1, "sample 1: the host's work failed")
+	if !strings.Contains(enclave.Log(), "not the weights") {
+		t.Error("the enclave did not log the cause")
+	}
 	write(t, "weights.bin", string(weightsOf(tiny)))
 	wantAnswers(t, infer(enclave.Address))
 }
@@ -161,6 +166,8 @@ func TestTheHostSetsOnlyHarmlessFlags(t *testing.T) {
 		`{"serve": {"memory": "1TiB"}}`:       `cannot set "memory"`,
 		`{"serve": {"weights": "token"}}`:     `cannot set "weights"`,
 		`{"serve": {"token-file": "../a"}}`:   "within the data folder",
+		`{"serve": {"clients": "../a"}}`:      "within the data folder",
+		`{"serve": {"usage": "../a"}}`:        "within the data folder",
 		`{"serve": {"connections": 99}}`:      "room for 4",
 		`{"serve": {"idle": "long"}}`:         "settings.json: invalid value",
 		`{"eval": {}}`:                        `flags of "serve"\n`,

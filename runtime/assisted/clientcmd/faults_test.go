@@ -74,6 +74,43 @@ func TestAFailedCheckSpendsOneConnection(t *testing.T) {
 	must(t, ask(t, honest, 3, 4))
 }
 
+func TestAFailedCheckOutlastsItsSession(t *testing.T) {
+	host := newProxy(t, setUp(t).Address)
+	enclave := launch(t, serve+host.address+" --connections 1")
+	cheated, honest := connect(t, enclave, ""), connect(t, enclave, "")
+	host.set(alter)
+	for range 3 {
+		if err := ask(t, cheated, 1, 2); !errors.Is(err, assisted.ErrHostFailed) {
+			t.Errorf("after an altered product: %v", err)
+		}
+		host.fault.Store(nil)
+		must(t, ask(t, honest, 3, 4))
+	}
+	// The host cannot tell the two apart by what their sessions send.
+	for first, i := <-host.sent, 0; i < 4; i++ {
+		if sent := <-host.sent; sent != first {
+			t.Errorf("one session sent %d bytes, and another %d", first, sent)
+		}
+	}
+}
+
+func TestAMissingHostIsNamedBeforeAnInputIsSent(t *testing.T) {
+	host := setUp(t)
+	enclave := launch(t, serve+host.Address)
+	spent := connect(t, enclave, "")
+	host.Terminate(t)
+	if err := ask(t, spent, 1, 2); !errors.Is(err, assisted.ErrHostFailed) {
+		t.Errorf("without a host: %v", err)
+	}
+	wantNothing(t, infer(enclave.Address), 1, "could not begin to work with its host")
+
+	launch(t, "host serve --weights weights.bin --listen "+host.Address)
+	wantAnswers(t, infer(enclave.Address))
+	if err := ask(t, spent, 1, 2); !errors.Is(err, assisted.ErrHostFailed) {
+		t.Errorf("on the connection that saw the failure: %v", err)
+	}
+}
+
 func TestADroppedMessageEndsInAnError(t *testing.T) {
 	host := newProxy(t, setUp(t).Address)
 	host.set(drop)

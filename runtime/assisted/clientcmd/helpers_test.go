@@ -202,9 +202,14 @@ type proxy struct {
 	address string
 	// fault, if set, is shown each piece that the host sends, with its offset, and returns what goes on.
 	fault atomic.Pointer[func(offset int, piece []byte) []byte]
-	// sent gets, as each connection ends, the number of bytes that the enclave sent.
+	// sent gets, as each of the first sessions ends, the number of bytes that the enclave sent.
 	sent chan int64
+	// begun counts the connections, with those that only ask whether the host is up.
+	begun atomic.Int64
 }
+
+// openingBytes is the size of each side's first message to the other.
+const openingBytes = 76
 
 func newProxy(t *testing.T, host string) *proxy {
 	t.Helper()
@@ -215,10 +220,16 @@ func newProxy(t *testing.T, host string) *proxy {
 			t.Error(err)
 			return
 		}
+		p.begun.Add(1)
 		go p.relay(enclave, conn)
 		sent, _ := io.Copy(conn, enclave)
 		_ = conn.Close()
-		p.sent <- sent
+		if sent > openingBytes {
+			select {
+			case p.sent <- sent:
+			default:
+			}
+		}
 	})
 	return p
 }

@@ -11,7 +11,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/hecc/hecc/runtime/assisted"
 	"github.com/hecc/hecc/runtime/assisted/client"
 	"github.com/hecc/hecc/runtime/attest"
 	"github.com/hecc/hecc/runtime/internal/serving/servetest"
@@ -43,61 +42,13 @@ func TestConcurrentClientsGetTheirOwnAnswers(t *testing.T) {
 	clients.Wait()
 }
 
-// dialOnceFree waits for an enclave that refuses at once when it is full.
-func dialOnceFree(t *testing.T, enclave string) (connection *client.Connection) {
-	t.Helper()
-	var err error
-	servetest.Await(t, "room in the enclave", func() bool {
-		connection, err = dial(t, enclave)
-		return !errors.Is(err, client.ErrBusy)
-	})
-	must(t, err)
-	return connection
-}
-
-func TestTheBudgetBoundsTheConnections(t *testing.T) {
-	enclave := launch(t, serve+setUp(t).Address+" --wait 20ms --idle 1h")
-	var last *client.Connection
-	for range 4 {
-		last = dialOnceFree(t, enclave.Address)
-	}
-	wantNothing(t, infer(enclave.Address), 1, "the enclave is busy")
-	must(t, ask(t, last, 1, 2))
-	last.Close()
-	must(t, ask(t, dialOnceFree(t, enclave.Address), 1, 2))
-}
-
-func TestOnlySoManyWaitAndDrainingSendsThemAway(t *testing.T) {
-	enclave := launch(t, serve+setUp(t).Address+" --connections 1 --wait 1h --idle 1h")
-	served, err := dial(t, enclave.Address)
-	must(t, err)
-	const waiting = 32
-	refusals := make(chan error, waiting+1)
-	for range waiting + 1 {
-		go func() {
-			_, err := dial(t, enclave.Address)
-			refusals <- err
-		}()
-	}
-	if err := <-refusals; !errors.Is(err, client.ErrBusy) {
-		t.Errorf("one client too many got %v", err)
-	}
-	signal(t, enclave)
-	for range waiting {
-		if err := <-refusals; err == nil || !strings.Contains(err.Error(), "is stopping") {
-			t.Errorf("a waiting client got %v", err)
-		}
-	}
-	served.Close()
-	must(t, enclave.Cmd.Wait())
-}
-
-func TestAnIdleClientMakesWay(t *testing.T) {
-	enclave := launch(t, serve+setUp(t).Address+" --connections 1 --idle 100ms --wait 1h")
+func TestAnIdleClientIsHungUpOn(t *testing.T) {
+	host := newProxy(t, setUp(t).Address)
+	enclave := launch(t, serve+host.address+" --idle 1s")
 	idle, err := dial(t, enclave.Address)
 	must(t, err)
-	_, err = dial(t, enclave.Address)
-	must(t, err)
+	must(t, ask(t, idle, 1, 2))
+	<-host.sent
 	for range 2 {
 		if err := ask(t, idle, 1, 2); err == nil || !strings.Contains(err.Error(), "hung up") {
 			t.Errorf("after being idle: %v", err)
@@ -130,8 +81,9 @@ func TestDrainingLetsABusyClientFinish(t *testing.T) {
 	behind := setUp(t)
 	host := newProxy(t, behind.Address)
 	enclave := launch(t, serve+host.address+" --idle 1h")
-	_, err := dial(t, enclave.Address)
+	idle, err := dial(t, enclave.Address)
 	must(t, err)
+	must(t, ask(t, idle, 1, 2))
 	held, release := hold(t, host)
 	var busy sync.WaitGroup
 	// A second sample would race the drain's short wait, which the server's own tests cover on a fake clock.
@@ -162,15 +114,15 @@ func TestDrainingEndsInTime(t *testing.T) {
 	}
 }
 
-func TestTheHostBoundsItsConnections(t *testing.T) {
+func TestAHostThatIsFullGetsTheRoomOfAnIdleSession(t *testing.T) {
 	setUp(t)
-	host := launch(t, "host serve --weights weights.bin --listen 127.0.0.1:0 --memory 48MiB")
-	enclave := launch(t, serve+host.Address+" --memory 4GiB --host-timeout 1s")
+	host := newProxy(t, launch(t, "host serve --weights weights.bin --listen 127.0.0.1:0 --memory 48MiB").Address)
+	enclave := launch(t, serve+host.address+" --memory 4GiB --idle 1h")
 	const most = 48 // a connection takes the host over a mebibyte
-	for admitted := 0; ; admitted++ {
-		if _, err := dial(t, enclave.Address); errors.Is(err, assisted.ErrHostFailed) {
-			return
-		} else if err != nil || admitted > most {
+	for admitted := 0; len(host.sent) == 0; admitted++ {
+		connection, err := dial(t, enclave.Address)
+		must(t, err)
+		if err := ask(t, connection, 1, 2); err != nil || admitted > most {
 			t.Fatalf("after %d connections: %v", admitted, err)
 		}
 	}

@@ -1,5 +1,5 @@
 // Package servercmd is the body of the command that runs in an assisted program's enclave. It reads
-// no sample file, and stores nothing.
+// no sample file, and stores nothing but counts of clients' samples.
 package servercmd
 
 import (

@@ -9,6 +9,7 @@ import (
 
 	"github.com/hecc/hecc/runtime/assisted"
 	"github.com/hecc/hecc/runtime/assisted/client"
+	"github.com/hecc/hecc/runtime/internal/assisted/channel"
 	"github.com/hecc/hecc/runtime/internal/client/results"
 	"github.com/hecc/hecc/runtime/internal/client/trust"
 	"github.com/hecc/hecc/runtime/internal/common/cli"
@@ -76,9 +77,10 @@ func (c *infer) run(s cli.Streams) error {
 	if err != nil {
 		return err
 	}
-	replies, err := c.exchange(s, requests)
-	if err != nil {
-		return err
+	// Samples that were answered before a refusal have been charged for.
+	replies, refusal := c.exchange(s, requests)
+	if refusal != nil && (len(replies) == 0 || !errors.As(refusal, new(channel.Refusal))) {
+		return refusal
 	}
 	rows := make([][][]float64, len(replies))
 	for i, reply := range replies {
@@ -86,7 +88,15 @@ func (c *infer) run(s cli.Streams) error {
 			return fmt.Errorf("sample %d: %w", i+1, err)
 		}
 	}
-	return out.Deliver(s, "wrote", rows, in.IDs)
+	in.IDs.Texts = in.IDs.Texts[:min(len(in.IDs.Texts), len(rows))]
+	err = out.Deliver(s, "wrote", rows, in.IDs)
+	if refusal == nil {
+		return err
+	}
+	if err != nil {
+		_, _ = fmt.Fprintln(s.Stderr, err) // its exit status could say that the run had finished
+	}
+	return fmt.Errorf("only the first %d of %d samples were answered: %w", len(rows), len(requests), refusal)
 }
 
 func (c *infer) configure(s cli.Streams) error {
@@ -139,7 +149,7 @@ func (c *infer) exchange(s cli.Streams, requests [][]byte) ([][]byte, error) {
 	replies := make([][]byte, len(requests))
 	for i, request := range requests {
 		if replies[i], err = connection.Exchange(ctx, request); err != nil {
-			return nil, err
+			return replies[:i], err
 		}
 		progress.Add(1)
 	}

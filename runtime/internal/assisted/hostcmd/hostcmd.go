@@ -6,8 +6,8 @@ import (
 	"context"
 	"flag"
 	"fmt"
+	"io"
 	"log/slog"
-	"net"
 	"os"
 	"runtime"
 	"runtime/debug"
@@ -15,9 +15,11 @@ import (
 
 	"github.com/hecc/hecc/runtime/assisted"
 	"github.com/hecc/hecc/runtime/hint"
+	"github.com/hecc/hecc/runtime/internal/assisted/link"
 	"github.com/hecc/hecc/runtime/internal/assisted/split"
 	"github.com/hecc/hecc/runtime/internal/common/cli"
 	"github.com/hecc/hecc/runtime/internal/common/memlimit"
+	"github.com/hecc/hecc/runtime/internal/serving/fair"
 	"github.com/hecc/hecc/runtime/internal/serving/listen"
 )
 
@@ -42,6 +44,7 @@ type serving struct {
 	memory          cli.Bytes
 	threads         int
 	idle, drain     time.Duration
+	admitsAnyone    bool
 }
 
 func serveCommand(plan *assisted.Plan) cli.Command {
@@ -49,8 +52,8 @@ func serveCommand(plan *assisted.Plan) cli.Command {
 		Name:    "serve",
 		Summary: "work for the enclave",
 		Usage:   "--weights FILE [--listen HOST:PORT] [--memory SIZE] [--threads N]",
-		About: "Answers the enclave over plain TCP until it is interrupted, and then finishes its connections.\n" +
-			"It asks no one who they are, so keep its port from all but the enclave.",
+		About: "Answers the enclave until it is interrupted, and then finishes its connections.\n" +
+			"It works only for a peer that proves that it has the same weights.bin, and encrypts its replies.",
 		Required: []string{"weights"},
 		Declare: func(flags *flag.FlagSet) func(cli.Streams) error {
 			c := &serving{plan: plan}
@@ -60,6 +63,7 @@ func serveCommand(plan *assisted.Plan) cli.Command {
 			flags.IntVar(&c.threads, "threads", 0, "work on `N` threads (default all cores)")
 			flags.DurationVar(&c.idle, "idle", time.Hour, "hang up on an enclave that is silent for `TIME` (default 1h)")
 			flags.DurationVar(&c.drain, "drain", time.Minute, "once interrupted, give connections `TIME` to end (default 1m)")
+			flags.BoolVar(&c.admitsAnyone, "admit-anyone", false, "ask for no proof, as an enclave from an older hecc needs; whoever reaches the port can then read the weights")
 			return c.run
 		},
 	}
@@ -77,32 +81,33 @@ func (c *serving) run(s cli.Streams) error {
 	defer func() { _ = listener.Close() }()
 	defer memlimit.Set(int64(c.memory))()
 	ctx := cli.UntilInterrupt()
-	host, err := c.load(ctx, s)
+	secret := link.NewSecretHash()
+	host, err := c.load(ctx, s, secret)
 	if err != nil {
 		return err
 	}
-	memory, connections, err := divide(int64(c.memory), residentBytes(), host.ConnectionBytes())
+	memory, connections, err := divide(int64(c.memory), residentBytes(), host.ConnectionBytes()+link.BufferBytes)
 	if err != nil {
 		return err
 	}
 	defer memlimit.Set(memory)()
 	log := slog.New(slog.NewTextHandler(s.Stderr, nil))
+	if c.admitsAnyone {
+		log.Warn("with --admit-anyone, whoever reaches this port can read the weights out")
+	}
 	log.Info("listening", "address", listener.Addr().String(), "memory_mib", memory>>20, "connections", connections)
-	return listen.Serve(ctx, listen.Bound(listener, connections), c.drain, log, func(ctx context.Context, enclave net.Conn) {
-		if err := host.Serve(ctx, listen.Impatient(enclave, c.idle)); err != nil {
-			log.Warn("a connection failed", "error", err)
-		}
-	})
+	server := &server{host: host, secret: secret.Sum(nil), isOpen: c.admitsAnyone, idle: c.idle, room: fair.NewTurns(connections), log: log}
+	return listen.Serve(ctx, fair.Listener(listener, connections+mostGreeting), c.drain, log, server.handle)
 }
 
-func (c *serving) load(ctx context.Context, s cli.Streams) (*split.Host, error) {
+func (c *serving) load(ctx context.Context, s cli.Streams, secret io.Writer) (*split.Host, error) {
 	weights, err := os.Open(c.weights)
 	if err != nil {
 		return nil, err
 	}
 	defer cli.Close(weights)
 	defer cli.StartProgress(s.Stderr, "loading weights", 0).Stop()
-	host, err := split.NewHost(ctx, c.plan, weights, c.threads)
+	host, err := split.NewHost(ctx, c.plan, io.TeeReader(weights, secret), c.threads)
 	return host, cli.InFile(c.weights, err)
 }
 

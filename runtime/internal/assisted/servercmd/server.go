@@ -3,153 +3,157 @@ package servercmd
 import (
 	"context"
 	"crypto/tls"
-	"io"
 	"log/slog"
 	"net"
+	"net/netip"
 	"runtime"
-	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/hecc/hecc/runtime/assisted"
 	"github.com/hecc/hecc/runtime/internal/assisted/channel"
-	"github.com/hecc/hecc/runtime/internal/assisted/split"
-	"github.com/hecc/hecc/runtime/internal/serving/listen"
+	"github.com/hecc/hecc/runtime/internal/serving/fair"
 )
 
 const (
-	// Each connection takes two of the 900 descriptors that Gramine allows.
-	mostConnections = 256
-	// Beyond its connections the server has clients that wait for room, and some that it is greeting
-	// or refusing. Any more wait in the kernel's backlog.
-	mostWaiting, mostGreeting = 32, 32
-
 	greetingTimeout = 10 * time.Second
 	// While the server drains, a client that pauses for this long is taken to be idle.
 	drainingIdle = 2 * time.Second
+	// A client that has its share of the waiters asks again after this long, and meanwhile makes way.
+	askAgainAfter = 250 * time.Millisecond
 )
 
 type settings struct {
-	host, token             string
-	connections             int
-	wait, idle, hostTimeout time.Duration
+	tokens     tokens
+	room       room
+	wait, idle time.Duration
 }
 
 // server carries requests to sessions, and replies back. It never looks inside either, so nothing
 // that it logs or does can tell the host of them.
 type server struct {
 	settings
-	spec    *assisted.Spec
-	enclave *split.Enclave
-	tls     *tls.Config
-	log     *slog.Logger
+	spec     *assisted.Spec
+	sessions *sessions
+	tls      *tls.Config
+	log      *slog.Logger
 	// open ends when the server begins to drain.
-	open context.Context
-	// served holds a token for each connection with a session, and admitted one for each that has or
-	// awaits one. A channel serves its senders in order.
-	served, admitted chan struct{}
+	open    context.Context
+	waiters waiters
+	// A turn at exchanges is the memory for a request and its reply. wanted counts those who have or await one.
+	exchanges, evaluations *fair.Turns
+	wanted                 atomic.Int64
 }
 
-func newServer(open context.Context, spec *assisted.Spec, e *split.Enclave, identity *tls.Config, s settings, log *slog.Logger) *server {
-	return &server{settings: s, spec: spec, enclave: e, tls: identity, log: log, open: open,
-		served: make(chan struct{}, s.connections), admitted: make(chan struct{}, s.connections+mostWaiting)}
+func newServer(open context.Context, spec *assisted.Spec, sessions *sessions, identity *tls.Config, s settings, log *slog.Logger) *server {
+	return &server{
+		settings: s, spec: spec, sessions: sessions, tls: identity, log: log, open: open,
+		waiters:   waiters{free: s.room.connections, total: s.room.connections, of: map[string]int{}},
+		exchanges: fair.NewTurns(s.room.exchanges),
+		// With two, one can go on while the other waits for the host.
+		evaluations: fair.NewTurns(min(s.room.sessions, max(2, runtime.GOMAXPROCS(0)))),
+	}
+}
+
+// visit is one client's connection.
+type visit struct {
+	*server
+	client *tls.Conn
+	shown  channel.Shown
+	// name is whose turns it takes, and laterName whose it does after its first request.
+	name, laterName string
+	seat            seat
+	hasLostHost     bool
 }
 
 // handle serves one client. What goes wrong on the client's side is not logged: anyone can cause that.
 func (s *server) handle(ctx context.Context, conn net.Conn) {
-	client := tls.Server(conn, s.tls)
-	defer func() { _ = client.Close() }()
-	_ = client.SetDeadline(time.Now().Add(greetingTimeout))
-	status, err := channel.ReadHello(client, s.token)
+	ctx = fair.WithConn(ctx, conn)
+	v := &visit{server: s, client: tls.Server(conn, s.tls)}
+	defer func() { _ = v.client.Close() }()
+	_ = v.client.SetDeadline(time.Now().Add(greetingTimeout))
+	shown, isSameVersion, err := channel.ReadHello(v.client)
 	if err != nil {
 		return
 	}
-	if status == channel.Ready {
-		status = s.enter()
+	status, reason := channel.OtherVersion, ""
+	if v.shown = shown; isSameVersion {
+		status, reason = v.greet(ctx)
 	}
+	_ = v.client.SetWriteDeadline(time.Now().Add(greetingTimeout))
+	if channel.WriteWelcome(v.client, status, reason) != nil || status != channel.Ready {
+		return
+	}
+	defer s.sessions.leave(&v.seat)
+	for first := make([]byte, 1); s.awaitRequest(v.client, first); v.name = v.laterName {
+		if err := v.exchange(ctx, first[0]); err != nil {
+			_ = v.client.SetWriteDeadline(time.Now().Add(greetingTimeout))
+			channel.WriteRefusal(v.client, err)
+			return
+		}
+	}
+}
+
+func (v *visit) greet(ctx context.Context) (channel.Status, string) {
+	client, status, reason := v.tokens.admit(v.shown)
 	if status != channel.Ready {
-		_ = welcome(client, status)
-		return
+		return status, reason
 	}
-	defer s.leave()
-	if err := s.converse(ctx, client); err != nil {
-		s.log.Warn("cannot begin with the host", "error", err)
-		_ = welcome(client, channel.NoHost)
+	if v.name, v.laterName = client.Name, client.Name; client.Name == "" {
+		// Many may be behind one address, so a new connection does not queue behind its older ones.
+		v.laterName = "@" + networkOf(v.client.RemoteAddr())
+		v.name = v.laterName + " new"
 	}
+	leave := v.awaitShare(ctx)
+	if leave != nil {
+		defer leave()
+	}
+	switch {
+	case v.open.Err() != nil:
+		return channel.Draining, ""
+	case leave == nil:
+		return channel.Busy, ""
+	}
+	if err := v.sessions.checkHost(ctx); err != nil {
+		v.log.Warn("cannot begin with the host", "error", err)
+		return channel.NoHost, ""
+	}
+	return channel.Ready, ""
 }
 
-func welcome(client net.Conn, status channel.Status) error {
-	_ = client.SetWriteDeadline(time.Now().Add(greetingTimeout))
-	return channel.WriteWelcome(client, status)
+// networkOf takes all the IPv6 addresses of one network for one.
+func networkOf(address net.Addr) string {
+	parsed, _ := netip.ParseAddrPort(address.String())
+	source := parsed.Addr().Unmap()
+	network, _ := source.Prefix(min(source.BitLen(), 64))
+	return network.String()
 }
 
-// enter waits for room. If it returns Ready, leave must follow.
-func (s *server) enter() channel.Status {
-	select {
-	case s.admitted <- struct{}{}:
-	default:
-		return channel.Busy
-	}
-	refusal := channel.Busy
-	select {
-	case s.served <- struct{}{}:
-		return channel.Ready
-	case <-time.After(s.wait):
-	case <-s.open.Done():
-		refusal = channel.Draining
-	}
-	<-s.admitted
-	return refusal
-}
-
-func (s *server) leave() {
-	// The budget has no room for this session's memory beside the next one's.
-	runtime.GC()
-	<-s.served
-	<-s.admitted
-}
-
-// converse answers a client until it hangs up. It returns an error only if there is no session.
-func (s *server) converse(ctx context.Context, client net.Conn) error {
-	host, err := (&net.Dialer{Timeout: s.hostTimeout}).DialContext(ctx, "tcp", s.host)
-	if err != nil {
-		return err
-	}
-	hangUp := func() { _ = host.Close() }
-	defer hangUp()
-	defer context.AfterFunc(ctx, hangUp)()
-	session, err := s.enclave.Connect(ctx, listen.Impatient(host, s.hostTimeout))
-	if err != nil {
-		return err
-	}
-	defer func() { _ = session.Close() }()
-
-	request := make([]byte, s.spec.RequestBytes())
-	defer clear(request)
-	var lost sync.Once
-	for err := welcome(client, channel.Ready); err == nil && s.receive(client, request); {
-		reply, broken := session.Answer(ctx, request)
-		if ctx.Err() != nil {
-			break // the drain is over, and the reply would blame the host
+// awaitShare enters the waiters. It returns nil if the client has had its share of them for too long.
+func (v *visit) awaitShare(ctx context.Context) (leave func()) {
+	for deadline := time.Now().Add(v.wait); ; time.Sleep(min(askAgainAfter, time.Until(deadline))) {
+		// Only a closed connection refuses a deadline.
+		if v.client.SetDeadline(time.Time{}) != nil {
+			return nil
 		}
-		if broken != nil {
-			lost.Do(func() { s.log.Warn("lost the host", "error", broken) })
+		if leave = v.waiters.enter(ctx, v.name); leave != nil || !time.Now().Before(deadline) || v.open.Err() != nil {
+			return leave
 		}
-		_ = client.SetWriteDeadline(time.Now().Add(s.idle))
-		_, err = client.Write(reply)
 	}
-	return nil
 }
 
-// receive says whether another request came in time.
-func (s *server) receive(client net.Conn, request []byte) bool {
+// awaitRequest says whether the first byte of another request came in time.
+func (s *server) awaitRequest(client net.Conn, first []byte) bool {
 	within := func(limit time.Duration) { _ = client.SetReadDeadline(time.Now().Add(limit)) }
 	within(s.idle)
-	stop := context.AfterFunc(s.open, func() { within(min(s.idle, drainingIdle)) })
-	n, err := client.Read(request)
-	stop()
-	if err == nil {
-		within(s.idle)
-		_, err = io.ReadFull(client, request[n:])
+	shortened := make(chan struct{})
+	stop := context.AfterFunc(s.open, func() {
+		within(min(s.idle, drainingIdle))
+		close(shortened)
+	})
+	n, _ := client.Read(first)
+	if !stop() {
+		<-shortened // or it could cut the rest of the request short
 	}
-	return err == nil
+	return n > 0
 }

@@ -2,14 +2,15 @@
 package servercmd
 
 import (
+	"bufio"
 	"cmp"
 	"context"
 	"crypto/tls"
 	"errors"
 	"flag"
-	"fmt"
 	"io"
 	"log/slog"
+	"math"
 	"net"
 	"os"
 	"sync"
@@ -18,10 +19,13 @@ import (
 	"github.com/hecc/hecc/runtime/assisted"
 	"github.com/hecc/hecc/runtime/attest"
 	"github.com/hecc/hecc/runtime/hint"
+	"github.com/hecc/hecc/runtime/internal/assisted/link"
 	"github.com/hecc/hecc/runtime/internal/assisted/split"
 	"github.com/hecc/hecc/runtime/internal/common/cli"
 	"github.com/hecc/hecc/runtime/internal/common/memlimit"
 	"github.com/hecc/hecc/runtime/internal/route"
+	"github.com/hecc/hecc/runtime/internal/serving/access"
+	"github.com/hecc/hecc/runtime/internal/serving/fair"
 	"github.com/hecc/hecc/runtime/internal/serving/listen"
 	"github.com/hecc/hecc/runtime/internal/sgx/hosted"
 )
@@ -40,8 +44,8 @@ func hostedCommand(plan *assisted.Plan) cli.Command {
 		Summary: "serve as the Gramine manifest starts it",
 		About:   "Serves with the weights.bin of a folder that the host controls.",
 		// With these the host chooses whom to serve, as it can anyway, and learns of no input.
-		Flags: map[string][]string{"serve": {"listen", "host", "connections", "wait", "idle", "host-timeout", "drain", "token-file"}},
-		Paths: []string{"token-file"},
+		Flags: map[string][]string{"serve": {"listen", "host", "connections", "wait", "idle", "host-timeout", "drain", "token-file", "clients", "usage"}},
+		Paths: []string{"token-file", "clients", "usage"},
 		Complete: func(start hosted.Start, _ string, values map[string]string) (cli.Command, error) {
 			if values["weights"] = start.Existing("weights.bin"); values["weights"] == "" {
 				return cli.Command{}, hint.Add(errors.New("the enclave's data folder holds no weights.bin"),
@@ -53,10 +57,12 @@ func hostedCommand(plan *assisted.Plan) cli.Command {
 }
 
 type serving struct {
-	plan                                         *assisted.Plan
-	weights, kind, collateral, listen, tokenFile string
-	memory                                       cli.Bytes
-	drain                                        time.Duration
+	plan                                    *assisted.Plan
+	weights, kind, collateral, listen, host string
+	tokenFile, clients, usage               string
+	memory                                  cli.Bytes
+	connections                             int
+	hostTimeout, drain                      time.Duration
 	settings
 }
 
@@ -64,9 +70,9 @@ func serveCommand(plan *assisted.Plan) cli.Command {
 	return cli.Command{
 		Name:    "serve",
 		Summary: "answer clients",
-		Usage:   "--enclave KIND --weights FILE [--listen HOST:PORT] [--host HOST:PORT] [--token-file FILE]",
+		Usage:   "--enclave KIND --weights FILE [--listen HOST:PORT] [--host HOST:PORT] [--token-file FILE] [--clients FILE]",
 		About: "Answers \"client infer\" over TLS 1.3 until it is interrupted, and then lets its clients finish.\n" +
-			"Each client's connection gets a key and a connection to the host of its own.",
+			"Clients take turns, and no two connections share a key.",
 		Required: []string{"enclave", "weights"},
 		Declare: func(flags *flag.FlagSet) func(cli.Streams) error {
 			c := &serving{plan: plan}
@@ -76,8 +82,10 @@ func serveCommand(plan *assisted.Plan) cli.Command {
 			flags.StringVar(&c.listen, "listen", "127.0.0.1:8443", "listen on `HOST:PORT` (default 127.0.0.1:8443)")
 			flags.StringVar(&c.host, "host", "127.0.0.1:8444", "call the host at `HOST:PORT` (default 127.0.0.1:8444)")
 			flags.StringVar(&c.tokenFile, "token-file", "", "serve only clients that show the token in `FILE`")
+			flags.StringVar(&c.clients, "clients", "", "serve the clients that `FILE` lists, each with a token and perhaps a quota")
+			flags.StringVar(&c.usage, "usage", "", "count the listed clients' samples in `FILE` (default the list's name with .usage added)")
 			flags.Var(&c.memory, "memory", "stay within `SIZE` of memory (default the budget of the compile)")
-			flags.IntVar(&c.connections, "connections", 0, "serve at most `N` connections at once (default as many as fit)")
+			flags.IntVar(&c.connections, "connections", 0, "keep keys for at most `N` connections at once (default three quarters of those that fit)")
 			flags.DurationVar(&c.wait, "wait", 30*time.Second, "tell a client that has waited `TIME` for room that the enclave is busy (default 30s)")
 			flags.DurationVar(&c.idle, "idle", time.Minute, "hang up on a client that sends nothing for `TIME` (default 1m)")
 			flags.DurationVar(&c.hostTimeout, "host-timeout", time.Minute, "give up on a host that is silent for `TIME` (default 1m)")
@@ -88,7 +96,11 @@ func serveCommand(plan *assisted.Plan) cli.Command {
 }
 
 func (c *serving) run(s cli.Streams) error {
+	log := slog.New(slog.NewTextHandler(s.Stderr, nil))
 	if err := c.complete(); err != nil {
+		return err
+	}
+	if err := c.readTokens(log); err != nil {
 		return err
 	}
 	defer memlimit.Set(int64(c.memory))()
@@ -103,21 +115,36 @@ func (c *serving) run(s cli.Streams) error {
 		return err
 	}
 	defer cli.Close(weights)
-	ctx, log := cli.UntilInterrupt(), slog.New(slog.NewTextHandler(s.Stderr, nil))
+	ctx := cli.UntilInterrupt()
 	identity, err := c.identity(ctx, log)
 	if err != nil {
 		return err
 	}
 	progress := cli.StartProgress(s.Stderr, "loading weights", 0)
-	enclave, err := split.NewEnclave(ctx, c.plan, &oneReader{file: weights})
+	sessions, err := c.load(ctx, weights)
 	progress.Stop()
 	if err != nil {
 		return cli.InFile(c.weights, err)
 	}
 	log.Info("listening", "address", listener.Addr().String(), "enclave", c.kind, "host", c.host,
-		"memory_mib", c.memory>>20, "connections", c.connections)
-	server := newServer(ctx, &c.plan.Spec, enclave, identity, c.settings, log)
-	return listen.Serve(ctx, listen.Bound(listener, c.connections+mostWaiting+mostGreeting), c.drain, log, server.handle)
+		"memory_mib", c.memory>>20, "connections", c.room.sessions, "most_open", c.room.connections)
+	server, stopCounting := newServer(ctx, &c.plan.Spec, sessions, identity, c.settings, log), c.tokens.keepCounts(log)
+	err = listen.Serve(ctx, fair.Listener(listener, c.room.connections), c.drain, log, server.handle)
+	return errors.Join(err, stopCounting())
+}
+
+func (c *serving) load(ctx context.Context, weights *os.File) (*sessions, error) {
+	enclave, err := split.NewEnclave(ctx, c.plan, &oneReader{file: weights})
+	if err != nil {
+		return nil, err
+	}
+	secret := link.NewSecretHash()
+	// Each read leaves the enclave.
+	_, err = bufio.NewReaderSize(io.NewSectionReader(weights, 0, math.MaxInt64), 256<<10).WriteTo(secret)
+	return &sessions{
+		enclave: enclave, secret: secret.Sum(nil), host: c.host, hostTimeout: c.hostTimeout,
+		areLarge: c.plan.Memory.Connection > int64(c.memory)/64, free: c.room.sessions,
+	}, err
 }
 
 // complete checks the flags, and settles those that were left out.
@@ -125,31 +152,33 @@ func (c *serving) complete() (err error) {
 	if c.connections < 0 || min(c.wait, c.idle, c.hostTimeout, c.drain) <= 0 {
 		return cli.UsageError("--connections, --wait, --idle, --host-timeout and --drain must be positive")
 	}
+	if c.usage != "" && c.clients == "" {
+		return cli.UsageError("--usage needs --clients")
+	}
 	if _, port, err := net.SplitHostPort(c.host); err != nil || port == "" {
 		return cli.UsageError("--host must be HOST:PORT")
 	}
 	c.memory = cmp.Or(c.memory, cli.Bytes(c.plan.Memory.Budget))
-	if c.connections, err = connectionsWithin(c.plan.Memory, int64(c.memory), c.connections); err != nil {
-		return err
-	}
-	if c.token, err = cli.ReadToken(c.tokenFile); err != nil || c.token == "" {
-		return err
-	}
-	return cli.InFile(c.tokenFile, route.CheckToken(c.token))
+	c.room, err = divide(c.plan, int64(c.memory), c.connections)
+	return err
 }
 
-// connectionsWithin returns as many connections as were asked for, or for 0 as many as fit in some memory.
-func connectionsWithin(plan assisted.Memory, memory int64, asked int) (int, error) {
-	fit := int(min((memory-plan.Shared)/max(plan.Connection, 1), mostConnections))
-	switch {
-	case fit < 1:
-		return 0, hint.Add(fmt.Errorf("the enclave needs at least %d MiB of memory, and has %d MiB", (plan.Shared+plan.Connection+1<<20-1)>>20, memory>>20),
-			"give it more")
-	case asked > fit:
-		return 0, hint.Add(fmt.Errorf("the enclave has room for %d connections in %d MiB, not %d", fit, memory>>20, asked),
-			"ask for fewer, or compile the model with a larger --enclave-memory")
+func (c *serving) readTokens(log *slog.Logger) (err error) {
+	if c.tokens.shared, err = cli.ReadToken(c.tokenFile); err != nil {
+		return err
 	}
-	return cmp.Or(asked, fit), nil
+	if c.tokens.shared != "" {
+		if err := route.CheckToken(c.tokens.shared); err != nil {
+			return cli.InFile(c.tokenFile, err)
+		}
+	}
+	if c.clients == "" {
+		return nil
+	}
+	if c.tokens.clients, err = access.OpenFile(c.clients, log); err == nil {
+		c.tokens.ledger, err = access.OpenLedger(cmp.Or(c.usage, c.clients+".usage"))
+	}
+	return err
 }
 
 // identity makes the TLS key of this start, and has it quoted.

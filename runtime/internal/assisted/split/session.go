@@ -15,7 +15,7 @@ import (
 	"github.com/hecc/hecc/runtime/internal/evaluator/kernel"
 )
 
-// Session is the enclave's state for one client's connection. It serves one request at a time.
+// Session is the enclave's state for one client's connection, or for a part of its life. It serves one request at a time.
 type Session struct {
 	*Enclave
 	// Observe, if set, is shown the result of each operation. It is for a client that is the enclave too.
@@ -151,6 +151,15 @@ func (s *Session) Close() error {
 	}
 	return s.closeHost()
 }
+
+// Past says whether a check has failed on a client's connection. It is secret.
+type Past struct{ failed uint64 }
+
+// Past returns what the connection's next session must Continue from.
+func (s *Session) Past() Past { return Past{s.failed} }
+
+// Continue makes a failure outlast the session that saw it.
+func (s *Session) Continue(past Past) { s.failed |= past.failed }
 
 // Steps returns the number of exchanges with the host so far.
 func (s *Session) Steps() int { return int(s.number) }
