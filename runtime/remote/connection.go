@@ -123,5 +123,5 @@ func (j *Job) UnmarshalText(text []byte) error { return (*inner.Job)(j).Unmarsha
 // Provision gives an enclave the key of its encrypted weights, as the bytes of the key's file, once
 // it has met config.Policy. Clients must show config.Token from then on, or no token if it is "".
 func Provision(ctx context.Context, p *runtime.Program, config Config, weightsKey []byte) error {
-	return inner.Provision(ctx, p, inner.Config(config), weightsKey)
+	return inner.Provision(ctx, p, inner.Config(config), weightsKey, nil)
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/hecc/hecc/runtime/attest"
 	"github.com/hecc/hecc/runtime/enclave"
+	inner "github.com/hecc/hecc/runtime/internal/client/remote"
 	"github.com/hecc/hecc/runtime/internal/route"
 	"github.com/hecc/hecc/runtime/internal/serving/protocol"
 	"github.com/hecc/hecc/runtime/internal/serving/servetest"
@@ -98,6 +99,28 @@ func TestOnlyTheOwnerProvisions(t *testing.T) {
 	box, err := os.ReadFile(filepath.Join(h.config.State, "secrets.sealed"))
 	if must(t, err); strings.Contains(string(box), servetest.Token) {
 		t.Error("the host can read the token")
+	}
+}
+
+func TestAnEnclaveTakesItsClientsFromTheOwnerAlone(t *testing.T) {
+	h := host(t)
+	provision := func(clients ...string) {
+		must(t, inner.Provision(t.Context(), h.model.Program, inner.Config(h.with("")), h.key.Bytes(), listOf(clients...)))
+	}
+	provision(`a , "quota": 1`, "b")
+	must(t, h.ask(tokenOf("a")))
+	h.restart()
+	_ = wantRefusal(t, h.ask(tokenOf("a")), 403, route.OverQuota, "quota")
+	_ = wantRefusal(t, h.ask(""), 401, route.Unauthorized, "token")
+	must(t, h.ask(tokenOf("b")))
+	provision("a")
+	_ = wantRefusal(t, h.ask(tokenOf("b")), 401, route.Unauthorized, "token")
+
+	must(t, h.stop())
+	h.config.Clients = filepath.Join(t.TempDir(), "clients.json")
+	must(t, os.WriteFile(h.config.Clients, listOf("b"), 0o600))
+	if _, err := serve.New(t.Context(), h.model, h.config); err == nil {
+		t.Error("the host may name clients")
 	}
 }
 

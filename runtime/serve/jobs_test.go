@@ -174,24 +174,24 @@ func TestMoreJobsWaitThanMemoryHolds(t *testing.T) {
 	m := servetest.Model(spec)
 	slow, release := endless()
 	m.Circuit = slow.Circuit
-	s := start(t, m, serve.Config{Limits: serve.Limits{StoredJobs: 4, JobRetention: time.Hour}})
+	s := start(t, m, serve.Config{Limits: serve.Limits{StoredJobs: 5, JobRetention: time.Hour}})
 	client, connection := connect(t, m, s.plain())
 	var all []remote.Job
 	for i := range 4 {
 		all = append(all, client.Submit(t, connection, float64(i), 1))
 	}
 	s.awaitLoad(1, 3)
-	_ = wantRefusal(t, s.evaluate(t.Context(), client, 0, 0), 429, route.Busy, "queue is full")
 	_ = wantRefusal(t, client.Ask(t.Context(), connection, 0, 0), 429, route.Busy, "queue is full")
 	release()
-	for i, job := range all {
-		must(t, client.Fetch(t.Context(), connection, job, float64(i), 1))
-	}
+	s.awaitLoad(0, 0)
 	if wait := wantRefusal(t, client.Ask(t.Context(), connection, 0, 0), 429, route.Busy, "--stored-jobs").RetryAfter; wait < 59*time.Minute {
 		t.Errorf("Retry-After is %v", wait)
 	}
 	must(t, connection.Cancel(t.Context(), all[0]))
 	must(t, client.Ask(t.Context(), connection, 0, 0))
+	for i, job := range all[1:] {
+		must(t, client.Fetch(t.Context(), connection, job, float64(i+1), 1))
+	}
 }
 
 func TestAJobWhoseKeysWentFailsAndEvaluateSendsThemAgain(t *testing.T) {

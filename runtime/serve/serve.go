@@ -39,6 +39,9 @@ type Config struct {
 	State string
 	// Token, if set, is the bearer token that clients must show.
 	Token string
+	// Clients, if set, is the path of a list of clients with tokens and quotas of their own, which is read again as it changes.
+	// docs/operate/clients-and-quotas.md has its form. Without a Token, only they are served.
+	Clients string
 	// Enclave is "sgx", "simulated" for development, or "" for a server that is not attested.
 	Enclave string
 	// Collateral, if set, lets an enclave give clients all that they need to verify it.
@@ -78,7 +81,7 @@ type Server struct{ inner *inner.Server }
 // New checks the limits and loads the weights, unless it must wait for their key.
 func New(ctx context.Context, m Model, c Config) (*Server, error) {
 	s, err := inner.New(ctx, inner.Model(m), inner.Config{
-		Weights: c.Weights, WeightsKey: c.WeightsKey, State: c.State, Token: c.Token, Enclave: c.Enclave,
+		Weights: c.Weights, WeightsKey: c.WeightsKey, State: c.State, Token: c.Token, Clients: c.Clients, Enclave: c.Enclave,
 		Collateral: c.Collateral, Certificate: c.Certificate, Origins: c.Origins, Limits: inner.Limits(c.Limits), Log: c.Log,
 	})
 	if err != nil {

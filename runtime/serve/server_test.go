@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net"
 	"os"
 	"path/filepath"
 	"slices"
@@ -133,7 +134,7 @@ func TestLargeBodiesAreRefusedAtOnce(t *testing.T) {
 
 func TestAnEarlyRefusalReachesAClientThatIsStillSending(t *testing.T) {
 	s := start(t, servetest.Model(servetest.Spec()), serve.Config{})
-	for size := 64 << 10; size <= 8<<20; size *= 2 {
+	for size := 256 << 10; size <= 8<<20; size *= 2 {
 		s.want(413, "too_large", "POST", protocol.Provision, make([]byte, size))
 	}
 }
@@ -259,4 +260,14 @@ func TestChangedKeysStopTheEvaluation(t *testing.T) {
 			must(t, client.Ask(t.Context(), connection, 1, 2)) // which uploads them again
 		}
 	}
+}
+
+func TestClosingAServerThatListensEndsThatToo(t *testing.T) {
+	m := servetest.Model(servetest.Spec())
+	s := start(t, m, serve.Config{})
+	must(t, s.server.Close())
+	await(t, func() bool {
+		conn, err := net.Dial("tcp", s.address)
+		return err != nil || conn.Close() != nil
+	})
 }

@@ -137,8 +137,9 @@ func (c *Connection) DeleteKeys(ctx context.Context) error {
 func (c *Connection) Close() { c.caller.transport.CloseIdleConnections() }
 
 // Provision gives an enclave the key of its encrypted weights, as the bytes of the key's file, once
-// it has met config.Policy. Clients must show config.Token from then on, or no token if it is "".
-func Provision(ctx context.Context, p *runtime.Program, config Config, weightsKey []byte) error {
+// it has met config.Policy. Clients must show config.Token from then on, or no token if it is "". With a list of
+// clients, those may show their own.
+func Provision(ctx context.Context, p *runtime.Program, config Config, weightsKey, clients []byte) error {
 	if config.Policy == nil || config.Gateway {
 		return errors.New("the key of the weights is released only to an enclave that meets a policy, and never through a gateway")
 	}
@@ -147,7 +148,12 @@ func Provision(ctx context.Context, p *runtime.Program, config Config, weightsKe
 		return err
 	}
 	defer c.transport.CloseIdleConnections()
-	body, err := json.Marshal(protocol.Secrets{WeightsKey: weightsKey, Token: config.Token})
+	secrets := protocol.Secrets{WeightsKey: weightsKey, Token: config.Token, Clients: clients}
+	if clients != nil && secrets.Token == "" {
+		// An older enclave knows no list, and would otherwise serve anyone.
+		secrets.Token = randomHex(sha256.Size)
+	}
+	body, err := json.Marshal(secrets)
 	if err != nil {
 		return err
 	}

@@ -150,7 +150,7 @@ func (f *File) Write(b []byte) (int, error) {
 // flush closes the file once its content is on the disk.
 func (f *File) flush() (err error) {
 	if !f.inPlace {
-		err = f.file.Sync()
+		err = Sync(f.file)
 	}
 	if err = cmp.Or(err, f.file.Close()); err != nil {
 		return f.failed("write", err)

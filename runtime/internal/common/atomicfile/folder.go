@@ -10,6 +10,9 @@ import (
 	"strings"
 )
 
+// Sync flushes a file. Tests put a slow disk in its place.
+var Sync = (*os.File).Sync
+
 // stagedSuffix marks the temporary files that OpenDir may remove.
 const stagedSuffix = ".partial"
 
@@ -36,20 +39,55 @@ func OpenDir(dir string) (names []string, err error) {
 	return names, nil
 }
 
-// Stage writes and flushes a file under a new name, to be published or removed. A failure leaves nothing.
-func Stage(dir string, fill func(io.Writer) error) (staged string, err error) {
+// Gate runs a piece of work that may block on the disk. Each such call holds a thread, and a server's gate bounds their number.
+type Gate func(work func() error) error
+
+// Ungated is the Gate for callers whose own number is bounded.
+func Ungated(work func() error) error { return work() }
+
+// Writer passes each write to w through the gate.
+func (g Gate) Writer(w io.Writer) io.Writer { return gated{g, w.Write} }
+
+// Reader is Writer for reads.
+func (g Gate) Reader(r io.Reader) io.Reader { return gated{g, r.Read} }
+
+type gated struct {
+	gate Gate
+	move func([]byte) (int, error)
+}
+
+func (g gated) Write(b []byte) (int, error) { return g.Read(b) }
+
+func (g gated) Read(b []byte) (n int, err error) {
+	err = g.gate(func() (err error) {
+		n, err = g.move(b)
+		return err
+	})
+	return n, err
+}
+
+// Stage writes and flushes a file under a new name, and has finish publish or remove it. Fill may wait for a client, so only
+// its writes pass the gate. A failure before finish leaves nothing.
+func Stage(dir string, gate Gate, fill func(io.Writer) error, finish func(staged string) error) error {
 	f := &File{path: dir}
-	if f.file, err = createTemporary(dir, stagedSuffix, private); err != nil {
-		return "", err
-	}
-	if err = fill(f); err == nil {
-		err = f.flush()
-	}
+	err := gate(func() (err error) {
+		f.file, err = createTemporary(dir, stagedSuffix, private)
+		return err
+	})
 	if err != nil {
-		f.Discard()
-		return "", errors.Join(err, Remove(f.file.Name()))
+		return err
 	}
-	return f.file.Name(), nil
+	err = fill(gate.Writer(f))
+	return gate(func() error {
+		if err == nil {
+			err = f.flush()
+		}
+		if err != nil {
+			f.Discard()
+			return errors.Join(err, Remove(f.file.Name()))
+		}
+		return finish(f.file.Name())
+	})
 }
 
 // Publish gives a flushed file its lasting name. A failure leaves it under neither name.
@@ -79,5 +117,5 @@ func syncDir(path string) error {
 	if err != nil {
 		return err
 	}
-	return errors.Join(dir.Sync(), dir.Close())
+	return errors.Join(Sync(dir), dir.Close())
 }

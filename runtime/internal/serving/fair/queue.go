@@ -18,8 +18,9 @@ type Queue[T comparable] struct {
 }
 
 type entry[T comparable] struct {
-	item  T
-	round uint64
+	client string
+	item   T
+	round  uint64
 }
 
 // Len returns the number of items.
@@ -33,7 +34,7 @@ func (q *Queue[T]) Push(client string, item T) {
 	round := max(q.round, q.next[client])
 	q.next[client] = round + 1
 	place, _ := slices.BinarySearchFunc(q.entries, round+1, func(e entry[T], round uint64) int { return cmp.Compare(e.round, round) })
-	q.entries = slices.Insert(q.entries, place, entry[T]{item, round})
+	q.entries = slices.Insert(q.entries, place, entry[T]{client, item, round})
 }
 
 // Pop takes the next item from a queue that has one.
@@ -42,6 +43,8 @@ func (q *Queue[T]) Pop() T {
 	q.entries[0] = entry[T]{}
 	q.entries = q.entries[1:]
 	q.advance(first.round)
+	// Whoever was served last goes behind a newcomer, even if nobody waits now.
+	q.next[first.client] = max(q.next[first.client], first.round+1)
 	return first.item
 }
 

@@ -26,13 +26,13 @@ func (t *Turns) Do(ctx context.Context, client string, work func() error) error 
 
 func (t *Turns) take(ctx context.Context, client string) error {
 	t.mu.Lock()
-	if t.free > 0 {
+	turn := make(chan struct{})
+	if t.waiting.Push(client, turn); t.free > 0 {
 		t.free--
+		t.waiting.Pop()
 		t.mu.Unlock()
 		return nil
 	}
-	turn := make(chan struct{})
-	t.waiting.Push(client, turn)
 	t.mu.Unlock()
 	select {
 	case <-turn:

@@ -194,7 +194,9 @@ func (s *Store) recover(files []string) error {
 		switch j.tries, _ = strconv.Atoi(parts[2]); path {
 		case s.endedPath(j.ref):
 			recoverEnded(path, j)
-			s.jobs[j.ref] = j
+			// Tokens are not stored, so until it goes a job counts against its keys.
+			j.client = j.keys.String()
+			s.add(j)
 		case s.queuedPath(j.ref, j.tries):
 			// Begin finds any damage again.
 			_ = reading(path, func(file io.Reader) error { _, err := readQueued(file, j); return err })
@@ -204,8 +206,8 @@ func (s *Store) recover(files []string) error {
 	slices.SortFunc(queued, func(a, b *job) int { return cmp.Compare(a.sequence, b.sequence) })
 	for _, j := range queued {
 		if s.sequence = j.sequence; s.jobs[j.ref] == nil {
-			s.jobs[j.ref] = j
-			s.enqueue(j)
+			j.client = j.keys.String()
+			s.add(j)
 		} else if err := atomicfile.Remove(s.queuedPath(j.ref, j.tries)); err != nil {
 			return err
 		}

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"io"
 	"os"
-	"slices"
 	"time"
 
 	"github.com/hecc/hecc/runtime/internal/common/atomicfile"
@@ -35,14 +34,14 @@ func (s *Store) Next(ctx context.Context) *Running {
 	})()
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	for len(s.queue) == 0 && ctx.Err() == nil {
+	for s.queue.len() == 0 && ctx.Err() == nil {
 		s.arrived.Wait()
 	}
 	if ctx.Err() != nil {
 		return nil
 	}
-	j := s.queue[0]
-	s.queue, s.round, j.state = slices.Delete(s.queue, 0, 1), j.round, jobs.Running
+	j := s.queue.pop()
+	j.state = jobs.Running
 	s.running++
 	r := &Running{store: s, job: j, before: j.tries}
 	r.Context, j.stop = context.WithCancel(ctx)
@@ -108,25 +107,27 @@ func (r *Running) end(o outcome, answer []byte) error {
 	s, j := r.store, r.job
 	// Only this goroutine changes the tries.
 	o.keys, o.input, o.tries, o.ended = j.keys, j.input, j.tries, time.Now()
-	staged, err := atomicfile.Stage(s.dir, func(w io.Writer) error { return o.write(w, answer) })
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	switch {
-	case err != nil:
-	case r.kept():
-		if err = atomicfile.Publish(staged, s.endedPath(j.ref)); err == nil {
+	err := atomicfile.Stage(s.dir, atomicfile.Ungated, func(w io.Writer) error { return o.write(w, answer) }, func(staged string) error {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		if !r.kept() {
+			return atomicfile.Remove(staged)
+		}
+		err := atomicfile.Publish(staged, s.endedPath(j.ref))
+		if err == nil {
 			_ = atomicfile.Remove(s.queuedPath(j.ref, j.tries)) // or else with the result, or at the next start
 		}
-	default:
-		err = atomicfile.Remove(staged)
-	}
+		return err
+	})
+	s.mu.Lock()
+	defer s.mu.Unlock()
 	if err != nil && o.failure == nil {
 		return err
 	}
 	j.stop()
 	if s.running--; r.kept() {
 		j.take(o)
-		close(j.over)
+		s.conclude(j)
 	}
 	return err
 }
@@ -139,7 +140,7 @@ func (j *job) take(o outcome) {
 }
 
 // Result opens the answer of a job that is done. One that the disk has spoiled fails its job.
-func (s *Store) Result(ref jobs.Ref) (jobs.Result, error) {
+func (s *Store) Result(ref jobs.Ref, disk func(client string) atomicfile.Gate) (jobs.Result, error) {
 	s.mu.Lock()
 	j := s.jobs[ref]
 	if j == nil || j.state != jobs.Done {
@@ -150,12 +151,16 @@ func (s *Store) Result(ref jobs.Ref) (jobs.Result, error) {
 	s.sending++
 	file, err := os.Open(s.endedPath(ref))
 	s.mu.Unlock()
-	body := &answerReader{store: s, file: file}
+	body, gate := &answerReader{store: s, job: j, file: file, left: -1}, disk(j.client)
 	var o outcome
 	if err == nil {
-		o, body.Reader, err = openAnswer(file)
+		err = gate(func() (err error) {
+			o, body.answer, err = openAnswer(file)
+			return err
+		})
 	}
 	if err == nil {
+		body.answer, body.left = gate.Reader(body.answer), o.bytes
 		return jobs.Result{Body: body, Bytes: o.bytes, ReceiptBytes: o.receiptBytes}, nil
 	}
 	_ = body.Close()
@@ -168,14 +173,24 @@ func (s *Store) Result(ref jobs.Ref) (jobs.Result, error) {
 }
 
 type answerReader struct {
-	io.Reader
-	store *Store
-	file  *os.File
+	store  *Store
+	job    *job
+	file   *os.File
+	answer io.Reader
+	left   int64
+}
+
+func (r *answerReader) Read(b []byte) (int, error) {
+	n, err := r.answer.Read(b)
+	r.left -= int64(n)
+	return n, err
 }
 
 func (r *answerReader) Close() error {
 	r.store.mu.Lock()
 	defer r.store.mu.Unlock()
-	r.store.sending--
+	if r.store.sending--; r.left == 0 {
+		r.store.noteFetched(r.job)
+	}
 	return r.file.Close()
 }

@@ -2,7 +2,6 @@
 package jobstore
 
 import (
-	"cmp"
 	"context"
 	"crypto/sha256"
 	"errors"
@@ -13,6 +12,7 @@ import (
 	"time"
 
 	"github.com/hecc/hecc/runtime/internal/common/atomicfile"
+	"github.com/hecc/hecc/runtime/internal/serving/fair"
 	"github.com/hecc/hecc/runtime/internal/serving/protocol"
 	"github.com/hecc/hecc/runtime/jobs"
 )
@@ -28,7 +28,7 @@ type Config struct {
 	Vouch func(statement string) [sha256.Size]byte
 }
 
-// FullError says that the store has no place for another job.
+// FullError says that the store has no place for another job of some client's.
 type FullError struct {
 	Limit int
 	// Wait is how long it is until a result expires, or 0 if unfinished jobs are in the way.
@@ -36,21 +36,22 @@ type FullError struct {
 }
 
 func (e FullError) Error() string {
-	return fmt.Sprintf("the server already stores its limit of %d jobs", e.Limit)
+	return fmt.Sprintf("the server already stores its limit of %d jobs, or this client's share of them", e.Limit)
 }
 
 // job belongs to the store's lock, but for the fields that never change.
 type job struct {
 	ref         jobs.Ref
 	keys, input protocol.Digest
-	// sequence is the order of arrival, and round the job's place among its owner's.
-	sequence, round uint64
-	state           jobs.State
-	tries           int
-	failure         *jobs.Error
-	ended           time.Time
-	// collected is set once the client has what a job ended with.
-	collected bool
+	// client is who the job counts against, and sequence the order of arrival.
+	client   string
+	sequence uint64
+	state    jobs.State
+	tries    int
+	failure  *jobs.Error
+	ended    time.Time
+	// collected is set once the client has asked for what a job ended with, and fetched once it has been sent all of that.
+	collected, fetched bool
 	// over is closed when the job ends or is forgotten, and stop interrupts its evaluation.
 	over chan struct{}
 	stop context.CancelFunc
@@ -67,12 +68,17 @@ type Store struct {
 
 	mu   sync.Mutex
 	jobs map[jobs.Ref]*job
-	// queue is in the order of rounds, and arrived is signalled when it grows.
-	queue           []*job
-	arrived         sync.Cond
-	sequence, round uint64
-	// receiving counts submits under way, and sending the results that are open.
-	receiving, running, sending int
+	// arrived is signalled when the queue grows.
+	queue    queue
+	arrived  sync.Cond
+	sequence uint64
+	// sending counts the results that are open.
+	running, sending int
+	// stored and unfinished count each client's jobs.
+	stored, unfinished tally
+	// fetched lists the jobs that a full store may forget, the earliest first. No job expires before nextExpiry.
+	fetched    []*job
+	nextExpiry time.Time
 }
 
 // Open makes the folder if need be, and queues again the jobs that had not ended.
@@ -81,7 +87,7 @@ func Open(dir string, config Config) (*Store, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &Store{dir: dir, config: config, jobs: map[jobs.Ref]*job{}}
+	s := &Store{dir: dir, config: config, jobs: map[jobs.Ref]*job{}, stored: tally{}, unfinished: tally{}}
 	s.arrived.L = &s.mu
 	if err := s.recover(files); err != nil {
 		return nil, err
@@ -89,63 +95,92 @@ func Open(dir string, config Config) (*Store, error) {
 	return s, s.Expire()
 }
 
-// enqueue lets clients take turns, so that one with a long file does not hold up the others.
-func (s *Store) enqueue(j *job) {
-	j.state, j.round = jobs.Queued, s.round+1
-	for _, other := range slices.Backward(s.queue) {
-		if other.ref.Owner == j.ref.Owner {
-			j.round = other.round + 1
-			break
-		}
+func (s *Store) add(j *job) {
+	s.jobs[j.ref] = j
+	s.stored.add(j.client, 1)
+	if !j.state.Ended() {
+		s.unfinished.add(j.client, 1)
+		s.enqueue(j)
 	}
-	place, _ := slices.BinarySearchFunc(s.queue, j.round+1, func(other *job, round uint64) int { return cmp.Compare(other.round, round) })
-	s.queue = slices.Insert(s.queue, place, j)
+}
+
+func (s *Store) enqueue(j *job) {
+	j.state = jobs.Queued
+	s.queue.push(j)
 	s.arrived.Signal()
 }
 
-// Submit stores a job whose request has the SHA-256 input, unless it is stored already. Once it has
-// succeeded the job survives a crash.
-func (s *Store) Submit(ref jobs.Ref, keys, input protocol.Digest, request io.Reader) (jobs.Status, error) {
-	j := &job{ref: ref, keys: keys, input: input, over: make(chan struct{})}
-	if err := s.reserve(j); err != nil {
-		return jobs.Status{}, err
-	}
-	staged, err := atomicfile.Stage(s.dir, func(w io.Writer) error { return s.writeQueued(w, j, request) })
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.receiving--
-	if err != nil {
-		return jobs.Status{}, err
-	}
-	if first := s.find(ref); first != nil {
-		return first.status(), atomicfile.Remove(staged)
-	}
-	if err := atomicfile.Publish(staged, s.queuedPath(ref, 0)); err != nil {
-		return jobs.Status{}, err
-	}
-	s.jobs[ref] = j
-	s.enqueue(j)
-	return j.status(), nil
+// Submission is a job as it arrives.
+type Submission struct {
+	Ref jobs.Ref
+	// Client is who it counts against. Input is the SHA-256 of the Request.
+	Client      string
+	Keys, Input protocol.Digest
+	Request     io.Reader
+	Disk        atomicfile.Gate
+	// Charge is called once for a job that is new and has a place, and may refuse it.
+	Charge func() error
 }
 
-func (s *Store) reserve(j *job) error {
+// Submit stores a job, unless it is stored already. Once it has succeeded the job survives a crash. A job takes its place only
+// when all of its request has come, so a slow sender keeps nobody out.
+func (s *Store) Submit(sub Submission) (status jobs.Status, err error) {
+	j := &job{ref: sub.Ref, client: sub.Client, keys: sub.Keys, input: sub.Input, over: make(chan struct{})}
+	if err := s.number(j); err != nil {
+		return status, err
+	}
+	err = atomicfile.Stage(s.dir, sub.Disk, func(w io.Writer) error { return s.writeQueued(w, j, sub.Request) }, func(staged string) error {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		if first := s.find(j.ref); first != nil {
+			status = first.status()
+			return atomicfile.Remove(staged)
+		}
+		err := s.makeRoom(j.client)
+		if err == nil {
+			err = sub.Charge()
+		}
+		if err != nil {
+			return errors.Join(err, atomicfile.Remove(staged))
+		}
+		if err := atomicfile.Publish(staged, s.queuedPath(j.ref, 0)); err != nil {
+			return err
+		}
+		s.add(j)
+		status = j.status()
+		return nil
+	})
+	return status, err
+}
+
+// number refuses at once a job that has no place now.
+func (s *Store) number(j *job) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if len(s.queue)+s.running+s.receiving >= min(s.config.Unfinished, s.config.Jobs) {
-		return FullError{Limit: s.config.Unfinished}
+	s.sequence++
+	j.sequence = s.sequence
+	return s.makeRoom(j.client)
+}
+
+// makeRoom forgets what has expired, and then what has been fetched, until the client may store one more job.
+func (s *Store) makeRoom(client string) error {
+	if most := min(s.config.Unfinished, s.config.Jobs); !fair.Admits(s.unfinished[client], most-s.queue.len()-s.running, most) {
+		return FullError{Limit: most}
 	}
-	if len(s.jobs)+s.receiving >= s.config.Jobs {
-		wait, err := s.expire()
+	for !fair.Admits(s.stored[client], s.config.Jobs-len(s.jobs), s.config.Jobs) {
+		var err error
+		switch wait := time.Until(s.nextExpiry); {
+		case wait <= 0:
+			err = s.expire()
+		case len(s.fetched) > 0:
+			err = s.forget(s.fetched[0])
+		default:
+			err = FullError{s.config.Jobs, wait}
+		}
 		if err != nil {
 			return err
 		}
-		if len(s.jobs)+s.receiving >= s.config.Jobs {
-			return FullError{s.config.Jobs, wait}
-		}
 	}
-	s.receiving++
-	s.sequence++
-	j.sequence = s.sequence
 	return nil
 }
 
@@ -177,8 +212,17 @@ func (s *Store) Status(ctx context.Context, ref jobs.Ref, wait time.Duration) (j
 	if j == nil {
 		return jobs.Status{}, jobs.ErrUnknownJob
 	}
-	j.collected = j.collected || j.state == jobs.Failed
+	if j.state == jobs.Failed {
+		j.collected = true
+		s.noteFetched(j)
+	}
 	return j.status(), nil
+}
+
+func (s *Store) noteFetched(j *job) {
+	if !j.fetched && s.jobs[j.ref] == j {
+		j.fetched, s.fetched = true, append(s.fetched, j)
+	}
 }
 
 // Cancel stops a job, and forgets it and its result.
@@ -196,40 +240,49 @@ func (s *Store) forget(j *job) error {
 		return err
 	}
 	delete(s.jobs, j.ref)
+	s.stored.add(j.client, -1)
+	if j.fetched {
+		at := slices.Index(s.fetched, j)
+		s.fetched = slices.Delete(s.fetched, at, at+1)
+	}
 	switch j.state {
 	case jobs.Queued:
-		s.queue = slices.DeleteFunc(s.queue, func(other *job) bool { return other == j })
-		close(j.over)
+		s.queue.remove(j)
+		s.conclude(j)
 	case jobs.Running:
 		j.stop()
-		close(j.over)
+		s.conclude(j)
 	case jobs.Done, jobs.Failed:
 	}
 	return nil
+}
+
+// conclude is for a job that has ended, or never will.
+func (s *Store) conclude(j *job) {
+	s.unfinished.add(j.client, -1)
+	close(j.over)
 }
 
 // Expire forgets the jobs whose retention is over.
 func (s *Store) Expire() error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	_, err := s.expire()
-	return err
+	return s.expire()
 }
 
-// expire also returns how long it is until the next job expires.
-func (s *Store) expire() (next time.Duration, err error) {
-	next = s.config.Retention
+func (s *Store) expire() (err error) {
+	now := time.Now()
+	s.nextExpiry = now.Add(s.config.Retention)
 	for _, j := range s.jobs {
-		if !j.state.Ended() {
-			continue
-		}
-		if left := s.config.Retention - time.Since(j.ended); left > 0 {
-			next = min(next, left)
-		} else {
+		switch expiry := j.ended.Add(s.config.Retention); {
+		case !j.state.Ended():
+		case !expiry.After(now):
 			err = errors.Join(err, s.forget(j))
+		case expiry.Before(s.nextExpiry):
+			s.nextExpiry = expiry
 		}
 	}
-	return next, err
+	return err
 }
 
 // Load counts jobs.
@@ -239,14 +292,14 @@ type Load struct{ All, Queued int }
 func (s *Store) Load() Load {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return Load{len(s.jobs), len(s.queue)}
+	return Load{len(s.jobs), s.queue.len()}
 }
 
 // Idle says whether every job has ended, and has been collected unless it ended over grace ago.
 func (s *Store) Idle(grace time.Duration) bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if len(s.queue)+s.running+s.sending > 0 {
+	if s.queue.len()+s.running+s.sending > 0 {
 		return false
 	}
 	for _, j := range s.jobs {

@@ -12,6 +12,7 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/hecc/hecc/runtime/internal/common/atomicfile"
 	"github.com/hecc/hecc/runtime/internal/serving/protocol"
 	"github.com/hecc/hecc/runtime/jobs"
 )
@@ -48,7 +49,10 @@ func (s tested) want(want, got error) {
 func (s tested) submit(names ...string) {
 	s.t.Helper()
 	for _, name := range names {
-		_, err := s.Submit(refOf(name), protocol.Digest{7}, sha256.Sum256([]byte(name)), strings.NewReader(name))
+		_, err := s.Submit(Submission{
+			Ref: refOf(name), Client: "all", Keys: protocol.Digest{7}, Input: sha256.Sum256([]byte(name)), Request: strings.NewReader(name),
+			Disk: atomicfile.Ungated, Charge: func() error { return nil },
+		})
 		s.want(nil, err)
 	}
 }
@@ -75,7 +79,7 @@ func (s tested) wantStatus(name string, state jobs.State, tries int, code string
 
 func (s tested) wantResult(name string) {
 	s.t.Helper()
-	result, err := s.Result(refOf(name))
+	result, err := s.Result(refOf(name), ungated)
 	s.want(nil, err)
 	answer, err := io.ReadAll(io.LimitReader(result.Body, result.Bytes))
 	if s.want(nil, errors.Join(err, result.Body.Close())); string(answer) != "answer to "+name+", receipt" || result.ReceiptBytes != len("receipt") {
@@ -96,7 +100,7 @@ func TestClientsTakeTurnsAlsoAfterACrash(t *testing.T) {
 	s.submit("b1", "b2")
 	order += s.run() + s.run()
 	s = s.crash()
-	if order += s.run() + s.run() + s.run(); order != "a3a2b1a1b2a0" || s.Load() != (Load{All: 6}) {
+	if order += s.run() + s.run() + s.run(); order != "a3b1a2a1b2a0" || s.Load() != (Load{All: 6}) {
 		t.Errorf("the order is %s, which leaves %+v", order, s.Load())
 	}
 	s.crash().wantResult("a3")
@@ -174,7 +178,7 @@ func TestAnyChangedOrMissingByteFailsTheJob(t *testing.T) {
 			}
 			s.want(nil, os.WriteFile(path, changed, 0o600))
 			if s = s.crash(); ended {
-				_, _ = s.Result(refOf("a1"))
+				_, _ = s.Result(refOf("a1"), ungated)
 				status, _ := s.Status(t.Context(), refOf("a1"), 0)
 				s.want(errDamaged, status.Error)
 			} else {
@@ -216,3 +220,5 @@ func TestVersion1IsStillRead(t *testing.T) {
 		s.wantResult("a3")
 	})
 }
+
+func ungated(string) atomicfile.Gate { return atomicfile.Ungated }

@@ -4,6 +4,7 @@ package keystore
 
 import (
 	"bufio"
+	"cmp"
 	"crypto/sha256"
 	"errors"
 	"fmt"
@@ -19,8 +20,8 @@ import (
 
 const (
 	storedSuffix = ".keys"
-	// Each system call leaves the enclave, so writes are large.
-	writeSize = 1 << 20
+	// Each system call leaves the enclave, so reads are large. Every connection may hold a buffer for writing.
+	readSize, writeSize = 1 << 20, 64 << 10
 )
 
 // ErrUnknown is the error for a key set that the store does not have.
@@ -58,7 +59,9 @@ type Store struct {
 	mu       sync.Mutex
 	lastUse  map[protocol.Digest]time.Time
 	partials map[Upload]*partial
-	// uploading counts the calls of Put.
+	// senders names the client that stored a key set, if it has a token of its own and did so since the start.
+	senders map[protocol.Digest]string
+	// uploading counts the calls of Put that have a place.
 	uploading int
 }
 
@@ -68,7 +71,7 @@ func Open(dir string, limits Limits) (*Store, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &Store{dir: dir, limits: limits, lastUse: map[protocol.Digest]time.Time{}, partials: map[Upload]*partial{}}
+	s := &Store{dir: dir, limits: limits, lastUse: map[protocol.Digest]time.Time{}, partials: map[Upload]*partial{}, senders: map[protocol.Digest]string{}}
 	for _, file := range files {
 		stem, rest, _ := strings.Cut(file, ".")
 		owner, isUpload := strings.CutSuffix(rest, uploadSuffix)
@@ -107,30 +110,35 @@ func (s *Store) Len() int {
 	return len(s.lastUse)
 }
 
-// Put stores a key file as it streams through check, which must read it to its end. Once Put has
-// succeeded the file survives a crash. Until then no part of it has the name.
-func (s *Store) Put(name protocol.Digest, r io.Reader, check func(io.Reader) error) error {
-	if err := s.reserve(); err != nil {
-		return err
-	}
-	defer func() {
-		s.mu.Lock()
-		defer s.mu.Unlock()
-		s.uploading--
-	}()
-	staged, err := atomicfile.Stage(s.dir, func(file io.Writer) error { return receive(file, name, r, check) })
-	if err != nil {
-		return err
-	}
-	return s.publish(staged, name)
+// Sender is who uploads.
+type Sender struct {
+	// Name is "" for a client without a token of its own.
+	Name string
+	Disk atomicfile.Gate
 }
 
-func (s *Store) publish(staged string, name protocol.Digest) error {
+// Put stores a key file as it streams through check, which must read it to its end. Once Put has
+// succeeded the file survives a crash. Until then no part of it has the name.
+func (s *Store) Put(from Sender, name protocol.Digest, r io.Reader, check func(io.Reader) error) error {
+	if err := s.hasRoom(from); err != nil {
+		return err
+	}
+	upload := &placing{Reader: r, store: s, from: from}
+	defer upload.leave()
+	return atomicfile.Stage(s.dir, from.Disk, func(file io.Writer) error {
+		if err := receive(file, name, upload, check); err != nil {
+			return cmp.Or(upload.full, err)
+		}
+		return upload.place()
+	}, func(staged string) error { return s.publish(from, staged, name) })
+}
+
+func (s *Store) publish(from Sender, staged string, name protocol.Digest) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	err := atomicfile.Publish(staged, s.path(name))
 	if err == nil {
-		s.lastUse[name] = time.Now()
+		s.lastUse[name], s.senders[name] = time.Now(), from.Name
 	}
 	return err
 }
@@ -151,41 +159,6 @@ func receive(file io.Writer, name protocol.Digest, r io.Reader, check func(io.Re
 	return nil
 }
 
-func (s *Store) reserve() error {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	err := s.makeRoom()
-	if err == nil {
-		s.uploading++
-	}
-	return err
-}
-
-// makeRoom frees a place if need be, from the key set or upload whose time ran out first.
-func (s *Store) makeRoom() error {
-	for len(s.lastUse)+len(s.partials)+s.uploading >= s.limits.Sets {
-		var evict func() error
-		wait := s.limits.Retention
-		for name, used := range s.lastUse {
-			if left := s.limits.Retention - time.Since(used); left <= wait {
-				wait, evict = left, func() error { return s.remove(name) }
-			}
-		}
-		for id, u := range s.partials {
-			if left := idleUpload - time.Since(u.lastUse); left <= wait && u.users == 0 {
-				wait, evict = left, func() error { return s.removeUpload(id) }
-			}
-		}
-		if wait > 0 {
-			return FullError{s.limits.Sets, wait}
-		}
-		if err := evict(); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
 // Remove deletes a key set, if it is stored.
 func (s *Store) Remove(name protocol.Digest) error {
 	s.mu.Lock()
@@ -198,5 +171,6 @@ func (s *Store) remove(name protocol.Digest) error {
 		return err
 	}
 	delete(s.lastUse, name)
+	delete(s.senders, name)
 	return nil
 }

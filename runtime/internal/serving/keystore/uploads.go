@@ -29,9 +29,9 @@ type Upload struct {
 	Owner string
 }
 
-// partial is the start of a key file. It takes the place of a key set.
+// partial is the start of a key file. Once it has a part, it takes the place of a key set.
 type partial struct {
-	path string
+	path, sender string
 	// lastUse and users belong to the store's lock.
 	lastUse time.Time
 	users   int
@@ -77,8 +77,8 @@ func (s *Store) Parts(id Upload) int {
 
 // withUpload calls use with an upload, which it makes if begin is set. It does nothing if the key
 // set is stored, as it may be by another client.
-func (s *Store) withUpload(id Upload, begin bool, use func(*partial) error) error {
-	u, err := s.holdUpload(id, begin)
+func (s *Store) withUpload(from Sender, id Upload, begin bool, use func(*partial) error) error {
+	u, err := s.holdUpload(from, id, begin)
 	if u == nil {
 		return err
 	}
@@ -93,7 +93,7 @@ func (s *Store) withUpload(id Upload, begin bool, use func(*partial) error) erro
 	return use(u)
 }
 
-func (s *Store) holdUpload(id Upload, begin bool) (*partial, error) {
+func (s *Store) holdUpload(from Sender, id Upload, begin bool) (*partial, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if _, stored := s.lastUse[id.Name]; stored {
@@ -104,10 +104,10 @@ func (s *Store) holdUpload(id Upload, begin bool) (*partial, error) {
 		if !begin {
 			return nil, jobs.ErrBadUpload
 		}
-		if err := s.makeRoom(); err != nil {
+		if err := s.makeRoom(from, false); err != nil {
 			return nil, err
 		}
-		u = &partial{path: filepath.Join(s.dir, id.Name.String()+"."+id.Owner+uploadSuffix)}
+		u = &partial{sender: from.Name, path: filepath.Join(s.dir, id.Name.String()+"."+id.Owner+uploadSuffix)}
 		s.partials[id] = u
 	}
 	u.users++
@@ -124,12 +124,13 @@ func (s *Store) removeUpload(id Upload) error {
 
 // PutPart adds the next part to an upload, and ignores one that it has. The first must pass
 // checkHeader. A part is not flushed: Finish finds whatever a power cut has spoiled.
-func (s *Store) PutPart(id Upload, index int, part io.Reader, checkHeader func(io.Reader) error) error {
-	return s.withUpload(id, index == 0, func(u *partial) error {
+func (s *Store) PutPart(from Sender, id Upload, index int, part io.Reader, checkHeader func(io.Reader) error) error {
+	return s.withUpload(from, id, index == 0, func(u *partial) error {
 		w, err := u.beginPart(index)
 		if w == nil {
 			return err
 		}
+		w.disk = from.Disk
 		disk := bufio.NewWriterSize(w, writeSize)
 		if index == 0 {
 			if err := checkHeader(io.TeeReader(part, disk)); err != nil {
@@ -143,6 +144,13 @@ func (s *Store) PutPart(id Upload, index int, part io.Reader, checkHeader func(i
 			return err
 		}
 		return w.inTurn(func() error {
+			s.mu.Lock()
+			defer s.mu.Unlock()
+			if index == 0 {
+				if err := s.makeRoom(from, true); err != nil {
+					return err
+				}
+			}
 			u.size.Store(w.offset)
 			return nil
 		})
@@ -154,6 +162,7 @@ type partWriter struct {
 	upload *partial
 	turn   int
 	offset int64
+	disk   atomicfile.Gate
 }
 
 // beginPart returns nil for a part that has arrived.
@@ -171,7 +180,7 @@ func (u *partial) beginPart(index int) (*partWriter, error) {
 		return nil, jobs.ErrBadUpload
 	}
 	u.turn++
-	return &partWriter{u, u.turn, u.size.Load()}, nil
+	return &partWriter{upload: u, turn: u.turn, offset: u.size.Load()}, nil
 }
 
 func (w *partWriter) inTurn(work func() error) error {
@@ -185,11 +194,14 @@ func (w *partWriter) inTurn(work func() error) error {
 
 func (w *partWriter) Write(b []byte) (n int, err error) {
 	err = w.inTurn(func() error {
-		file, err := os.OpenFile(w.upload.path, os.O_WRONLY|os.O_CREATE, 0o600)
-		if err == nil {
+		err := w.disk(func() error {
+			file, err := os.OpenFile(w.upload.path, os.O_WRONLY|os.O_CREATE, 0o600)
+			if err != nil {
+				return err
+			}
 			n, err = file.WriteAt(b, w.offset)
-			err = errors.Join(err, file.Close())
-		}
+			return errors.Join(err, file.Close())
+		})
 		// On a full disk, the space is of more use than the parts.
 		w.upload.gone = err != nil
 		return err
@@ -200,8 +212,8 @@ func (w *partWriter) Write(b []byte) (n int, err error) {
 
 // Finish makes a key set of an upload, if it has its name and passes check. Either way the upload is
 // over, unless it has fewer than so many parts.
-func (s *Store) Finish(id Upload, parts int, check func(io.Reader) error) error {
-	return s.withUpload(id, false, func(u *partial) error {
+func (s *Store) Finish(from Sender, id Upload, parts int, check func(io.Reader) error) error {
+	return s.withUpload(from, id, false, func(u *partial) error {
 		u.mu.Lock()
 		defer u.mu.Unlock()
 		if s.Touch(id.Name) {
@@ -211,24 +223,31 @@ func (s *Store) Finish(id Upload, parts int, check func(io.Reader) error) error 
 			return jobs.ErrBadUpload
 		}
 		u.gone = true
-		file, err := os.OpenFile(u.path, os.O_RDWR, 0)
+		var file *os.File
+		err := from.Disk(func() (err error) {
+			file, err = os.OpenFile(u.path, os.O_RDWR, 0)
+			return err
+		})
 		if err != nil {
 			return errors.Join(jobs.ErrBadUpload, err)
 		}
-		if err := errors.Join(seal(file, u.size.Load(), id.Name, check), file.Close()); err != nil {
-			return err
-		}
-		return s.publish(u.path, id.Name)
+		err = verify(from.Disk.Reader(io.LimitReader(file, u.size.Load())), id.Name, check)
+		return from.Disk(func() error {
+			if err == nil {
+				// A part that was cut off may have reached further than the one that replaced it.
+				err = errors.Join(file.Truncate(u.size.Load()), atomicfile.Sync(file))
+			}
+			if err := errors.Join(err, file.Close()); err != nil {
+				return err
+			}
+			return s.publish(from, u.path, id.Name)
+		})
 	})
 }
 
-func seal(file *os.File, size int64, name protocol.Digest, check func(io.Reader) error) error {
-	// A part that was cut off may have reached further than the one that replaced it.
-	if err := file.Truncate(size); err != nil {
-		return err
-	}
+func verify(file io.Reader, name protocol.Digest, check func(io.Reader) error) error {
 	hash := sha256.New()
-	whole := io.TeeReader(bufio.NewReaderSize(file, writeSize), hash)
+	whole := io.TeeReader(bufio.NewReaderSize(file, readSize), hash)
 	checkErr := check(whole)
 	// The digest tells parts that were spoiled, and are worth sending again, from a bad key file.
 	switch _, err := io.Copy(io.Discard, whole); {
@@ -239,7 +258,7 @@ func seal(file *os.File, size int64, name protocol.Digest, check func(io.Reader)
 	case checkErr != nil:
 		return InvalidError{checkErr}
 	}
-	return file.Sync()
+	return nil
 }
 
 // Expire removes the uploads that were abandoned, or whose key set another client has stored.

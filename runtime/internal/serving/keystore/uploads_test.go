@@ -4,14 +4,18 @@ import (
 	"bytes"
 	"crypto/sha256"
 	"errors"
+	"fmt"
 	"io"
 	"math/rand/v2"
 	"os"
+	"strings"
 	"testing"
 	"testing/iotest"
 	"testing/synctest"
 	"time"
 
+	"github.com/hecc/hecc/runtime/internal/common/atomicfile"
+	"github.com/hecc/hecc/runtime/internal/serving/protocol"
 	"github.com/hecc/hecc/runtime/jobs"
 )
 
@@ -47,7 +51,7 @@ func (u *uploading) want(want, got error) {
 }
 
 func (u *uploading) put(index int) error {
-	return u.PutPart(u.id, index, io.NewSectionReader(bytes.NewReader(u.file), int64(index)*jobs.PartBytes, jobs.PartBytes), anything)
+	return u.PutPart(anyone, u.id, index, io.NewSectionReader(bytes.NewReader(u.file), int64(index)*jobs.PartBytes, jobs.PartBytes), anything)
 }
 
 func (u *uploading) wantParts(want int) {
@@ -59,7 +63,7 @@ func (u *uploading) wantParts(want int) {
 
 func (u *uploading) finish() {
 	u.t.Helper()
-	u.want(nil, u.Finish(u.id, 2, anything))
+	u.want(nil, u.Finish(anyone, u.id, 2, anything))
 	if stored, err := os.ReadFile(u.path(u.id.Name)); err != nil || !bytes.Equal(stored, u.file) || !u.Touch(u.id.Name) {
 		u.t.Fatalf("the keys are not stored as sent: %v", err)
 	}
@@ -69,18 +73,18 @@ func TestARestartCostsOnlyTheShortPart(t *testing.T) {
 	u := newUploading(t)
 	u.want(nil, errors.Join(u.put(0), u.put(0), u.put(1)))
 	u.open(u.dir)
-	u.want(jobs.ErrBadUpload, u.Finish(u.id, 2, anything))
+	u.want(jobs.ErrBadUpload, u.Finish(anyone, u.id, 2, anything))
 	u.wantParts(1)
 	u.want(nil, u.put(1))
 	u.finish()
-	u.want(nil, errors.Join(u.put(1), u.Finish(u.id, 2, anything)))
+	u.want(nil, errors.Join(u.put(1), u.Finish(anyone, u.id, 2, anything)))
 }
 
 func TestAPartThatWasCutOffLeavesNoTrace(t *testing.T) {
 	u := newUploading(t)
 	u.want(nil, u.put(0))
 	longer := io.MultiReader(bytes.NewReader(make([]byte, 3*writeSize)), iotest.ErrReader(io.ErrClosedPipe))
-	u.want(io.ErrClosedPipe, u.PutPart(u.id, 1, longer, anything))
+	u.want(io.ErrClosedPipe, u.PutPart(anyone, u.id, 1, longer, anything))
 	u.wantParts(1)
 	u.want(nil, u.put(1))
 	u.finish()
@@ -90,7 +94,7 @@ func TestANewConnectionTakesOverFromOneThatHangs(t *testing.T) {
 	u := newUploading(t)
 	r, w := io.Pipe()
 	old := make(chan error)
-	go func() { old <- u.PutPart(u.id, 0, r, anything) }()
+	go func() { old <- u.PutPart(anyone, u.id, 0, r, anything) }()
 	_, err := w.Write([]byte("the start of a part"))
 	u.want(nil, errors.Join(err, u.put(0), u.put(1), w.Close()))
 	u.want(errOvertaken, <-old)
@@ -116,4 +120,33 @@ func TestAnAbandonedUploadMakesWayAndExpires(t *testing.T) {
 			t.Errorf("the store holds %v: %v", files, err)
 		}
 	})
+}
+
+var anyone = Sender{Disk: atomicfile.Ungated}
+
+func TestAClientThatFillsTheStoreMakesWayForOthers(t *testing.T) {
+	s, err := Open(t.TempDir(), Limits{Sets: 4, SetBytes: 1 << 10, Retention: time.Hour})
+	if err != nil {
+		t.Fatal(err)
+	}
+	nameOf := func(file string) protocol.Digest { return sha256.Sum256([]byte(file)) }
+	put := func(file string) bool {
+		err := s.Put(Sender{strings.Trim(file[:1], "-"), atomicfile.Ungated}, nameOf(file), strings.NewReader(file), func(r io.Reader) error {
+			_, err := io.Copy(io.Discard, r)
+			return err
+		})
+		if err != nil && !errors.As(err, new(FullError)) {
+			t.Fatal(err)
+		}
+		return err == nil
+	}
+	var stored []string
+	for _, file := range []string{"a1", "a2", "a3", "a4", "a5", "b1", "b2", "b3", "-1"} {
+		if put(file) {
+			stored = append(stored, file)
+		}
+	}
+	if fmt.Sprint(stored) != "[a1 a2 a3 a4 b1 b2 -1]" || s.Len() != 4 || s.Touch(nameOf("a1")) || !s.Touch(nameOf("a4")) || !s.Touch(nameOf("b2")) {
+		t.Errorf("it took %v, and has %d", stored, s.Len())
+	}
 }

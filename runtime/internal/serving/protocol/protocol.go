@@ -5,12 +5,14 @@ import (
 	"bytes"
 	"crypto/sha256"
 	"encoding/hex"
+	"encoding/json"
 	"errors"
 	"strings"
 
 	"github.com/hecc/hecc/runtime"
 	"github.com/hecc/hecc/runtime/internal/common/wire"
 	"github.com/hecc/hecc/runtime/internal/route"
+	"github.com/hecc/hecc/runtime/internal/serving/access"
 )
 
 // The routes. The name of a key set follows Keys and Evaluate.
@@ -30,14 +32,18 @@ const (
 	Timings = "Hecc-Timings"
 	// TimingsLength is the header that says how many bytes at the start of the answer they are.
 	TimingsLength = "Hecc-Timings-Length"
-	// MaxJSON bounds every JSON body.
+	// MaxJSON bounds every other JSON body.
 	MaxJSON = route.MaxJSON
+	// MaxSecrets bounds that of a request to Provision.
+	MaxSecrets = MaxJSON + access.MaxListBytes
 )
 
 // Secrets is the body of a request to Provision.
 type Secrets struct {
 	WeightsKey []byte `json:"weights_key"`
 	Token      string `json:"token,omitempty"`
+	// Clients is a list for package access.
+	Clients json.RawMessage `json:"clients,omitempty"`
 }
 
 // Digest is the SHA-256 of a file. That of a key file is its name.

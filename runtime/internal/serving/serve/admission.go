@@ -3,53 +3,92 @@ package serve
 import (
 	"context"
 	goruntime "runtime"
+	"slices"
 	"sync"
 	"time"
+
+	"github.com/hecc/hecc/runtime/internal/serving/fair"
 )
 
-// admission decides which requests are taken on, and when each is evaluated.
+// A client that is slower than this with a request or its answer loses its seat to one that needs it.
+const (
+	slowestStart = 250 * time.Millisecond
+	slowestRate  = 1 << 20
+)
+
+// admission decides which requests are held in memory, and when each request or job is evaluated.
 type admission struct {
 	limits Limits
-	// turns holds a token for each running evaluation. A channel serves its senders in order.
-	turns chan struct{}
+	turns  *fair.Turns
 
-	mu sync.Mutex
-	// admitted counts requests from before their body is read until they are answered, and
-	// competing those of them that have a turn or wait for one.
-	admitted, competing int
-	// left is signalled when a place is given up.
-	left sync.Cond
+	mu    sync.Mutex
+	seats []*seat
+	// competing counts the requests and jobs that have a turn or wait for one, and running those that have.
+	competing, running int
 	// typical is a moving average of the time of an evaluation.
 	typical time.Duration
 }
 
+// seat is the memory of one request, from before its body is read until it is answered.
+type seat struct {
+	client string
+	// due is when the client should have sent or taken a file. It is zero while the server works.
+	due    time.Time
+	hangUp func()
+}
+
 func newAdmission(limits Limits) *admission {
-	a := &admission{limits: limits, turns: make(chan struct{}, limits.Evaluations)}
-	a.left.L = &a.mu
-	return a
+	return &admission{limits: limits, turns: fair.NewTurns(limits.Evaluations)}
 }
 
-// enter takes a place at once, to be given up by leave. It refuses if there is none, or if the
+// enter takes a seat at once, for a request of some size, to be given up by leave. It returns nil if there is none or if the
 // request could not be answered in time, and then says when to ask again.
-func (a *admission) enter() (ok bool, wait time.Duration) {
+func (a *admission) enter(client string, size int64, hangUp func()) (_ *seat, wait time.Duration) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	rounds := time.Duration(a.admitted / a.limits.Evaluations)
-	if a.admitted >= a.limits.Evaluations+a.limits.Queue || rounds > 0 && (rounds+1)*a.typical > a.limits.Timeout {
-		return false, a.typical
+	for !a.hasSeatFor(client) {
+		slow := slices.IndexFunc(a.seats, func(s *seat) bool { return !s.due.IsZero() && time.Now().After(s.due) })
+		if slow < 0 {
+			return nil, a.typical
+		}
+		a.seats[slow].hangUp()
+		a.seats = slices.Delete(a.seats, slow, slow+1)
 	}
-	a.admitted++
-	return true, 0
+	s := &seat{client, dueFor(size), hangUp}
+	a.seats = append(a.seats, s)
+	return s, 0
 }
 
-// await is enter for a job, which was accepted long ago. Every place is given up within its time limit.
-func (a *admission) await() {
+func dueFor(size int64) time.Time {
+	return time.Now().Add(slowestStart + time.Duration(size)*(time.Second/slowestRate))
+}
+
+func (a *admission) hasSeatFor(client string) bool {
+	held := map[string]int{}
+	for _, s := range a.seats {
+		held[s.client]++
+	}
+	// Clients take turns, so none has more of the others' requests before its own than it has itself.
+	ahead := 0
+	for _, count := range held {
+		ahead += min(count, held[client]+1)
+	}
+	total, rounds := a.limits.Evaluations+a.limits.Queue, time.Duration(ahead/a.limits.Evaluations)
+	return fair.Admits(held[client], total-len(a.seats), total) && (rounds == 0 || (rounds+1)*a.typical <= a.limits.Timeout)
+}
+
+// await says what a seat now waits for: the client until some time, or with zero the server. It reports whether the seat is still held.
+func (a *admission) await(s *seat, due time.Time) bool {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	for a.admitted >= a.limits.Evaluations+a.limits.Queue {
-		a.left.Wait()
-	}
-	a.admitted++
+	s.due = due
+	return slices.Contains(a.seats, s)
+}
+
+func (a *admission) leave(s *seat) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	a.seats = slices.DeleteFunc(a.seats, func(other *seat) bool { return other == s })
 }
 
 // pace returns about how long it is until an evaluation ends.
@@ -59,48 +98,44 @@ func (a *admission) pace() time.Duration {
 	return a.typical
 }
 
-func (a *admission) leave() {
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	a.admitted--
-	a.left.Signal()
+// run waits for a client's turn, and calls evaluate with its share of the cores: all of them if it is alone.
+func (a *admission) run(ctx context.Context, client string, evaluate func(threads int) error) error {
+	a.count(&a.competing, 1)
+	defer a.count(&a.competing, -1)
+	return a.turns.Do(ctx, client, func() error {
+		a.count(&a.running, 1)
+		defer a.count(&a.running, -1)
+		start := time.Now()
+		if err := evaluate(max(1, goruntime.GOMAXPROCS(0)/min(a.count(&a.competing, 0), a.limits.Evaluations))); err != nil {
+			return err
+		}
+		took := time.Since(start)
+		a.mu.Lock()
+		defer a.mu.Unlock()
+		if a.typical == 0 {
+			a.typical = took
+		}
+		a.typical += (took - a.typical) / 4
+		return nil
+	})
 }
 
-// run waits for a turn, and calls evaluate with its share of the cores: all of them if it is alone.
-func (a *admission) run(ctx context.Context, evaluate func(threads int) error) error {
-	a.compete(1)
-	defer a.compete(-1)
-	select {
-	case a.turns <- struct{}{}:
-		defer func() { <-a.turns }()
-	case <-ctx.Done():
-		return ctx.Err()
-	}
-	start := time.Now()
-	if err := evaluate(max(1, goruntime.GOMAXPROCS(0)/min(a.compete(0), a.limits.Evaluations))); err != nil {
-		return err
-	}
-	took := time.Since(start)
+func (a *admission) count(counter *int, change int) int {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	if a.typical == 0 {
-		a.typical = took
-	}
-	a.typical += (took - a.typical) / 4
-	return nil
+	*counter += change
+	return *counter
 }
 
-func (a *admission) compete(change int) int {
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	a.competing += change
-	return a.competing
-}
-
-// load returns the numbers of requests that are being evaluated and that are not.
+// load returns the numbers of requests and jobs that are being evaluated, and that are in memory and are not.
 func (a *admission) load() (running, waiting int) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	running = len(a.turns)
-	return running, a.admitted - running
+	waiting = a.competing - a.running
+	for _, s := range a.seats {
+		if !s.due.IsZero() {
+			waiting++
+		}
+	}
+	return a.running, waiting
 }

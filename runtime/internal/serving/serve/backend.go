@@ -8,6 +8,8 @@ import (
 	"time"
 
 	"github.com/hecc/hecc/runtime/attest"
+	"github.com/hecc/hecc/runtime/internal/serving/access"
+	"github.com/hecc/hecc/runtime/internal/serving/fair"
 	"github.com/hecc/hecc/runtime/internal/serving/jobstore"
 	"github.com/hecc/hecc/runtime/internal/serving/keystore"
 	"github.com/hecc/hecc/runtime/internal/serving/protocol"
@@ -65,45 +67,41 @@ func (b backend) Parts(_ context.Context, upload jobs.Ref) (int, error) {
 }
 
 func (b backend) PutPart(ctx context.Context, upload jobs.Ref, index int, part io.Reader) error {
-	return b.uploading(ctx, func() error {
-		return b.store.PutPart(uploadOf(upload), index, part, func(keys io.Reader) error { return protocol.CheckKeysHeader(b.model.Program, keys) })
-	})
+	return explained(b.working(func() error {
+		return b.store.PutPart(b.senderOf(ctx), uploadOf(upload), index, part, func(keys io.Reader) error { return protocol.CheckKeysHeader(b.model.Program, keys) })
+	}))
 }
 
 // FinishUpload goes on if its client is cut off, so that asking again finds the keys.
 func (b backend) FinishUpload(ctx context.Context, upload jobs.Ref, parts int) error {
-	return b.uploading(ctx, func() error { return b.store.Finish(uploadOf(upload), parts, b.checkKeys) })
-}
-
-// uploading waits a little for a place, since a part soon gives one up.
-func (b backend) uploading(ctx context.Context, work func() error) error {
-	select {
-	case b.uploads <- struct{}{}:
-		defer func() { <-b.uploads }()
-	case <-time.After(10 * time.Second):
-		return errManyUploads
-	case <-ctx.Done():
-		return ctx.Err()
-	}
-	return explained(b.working(work))
+	from := b.senderOf(ctx)
+	return b.checks.Do(ctx, cmp.Or(from.Name, upload.Owner), func() error {
+		defer fair.Pin(ctx)()
+		return explained(b.working(func() error { return b.store.Finish(from, uploadOf(upload), parts, b.checkKeys) }))
+	})
 }
 
 func (b backend) Submit(ctx context.Context, job jobs.Ref, keys, input string, request io.Reader) (status jobs.Status, err error) {
 	if status, err := b.jobs.Status(ctx, job, 0); err == nil {
 		return status, nil
 	}
-	if err := b.FindKeys(ctx, keys); err != nil {
+	client := access.ClientOf(ctx)
+	if err := cmp.Or(b.FindKeys(ctx, keys), b.ledger.Allows(client, b.samples())); err != nil {
 		return status, err
 	}
 	err = b.working(func() (err error) {
-		status, err = b.jobs.Submit(job, digest(keys), digest(input), request)
+		share := shareOf(client, keys)
+		status, err = b.jobs.Submit(jobstore.Submission{
+			Ref: job, Client: share, Keys: digest(keys), Input: digest(input), Request: request, Disk: b.diskFor(share),
+			Charge: func() error { return b.ledger.Spend(client, b.samples()) },
+		})
 		return err
 	})
 	if full, ok := errors.AsType[jobstore.FullError](err); ok {
 		if full.Wait == 0 {
 			return status, queueFull(b.admission.pace())
 		}
-		return status, jobs.Busy(full.Error()+"\n  hint: cancel the jobs that you have fetched, or its operator can raise --stored-jobs", full.Wait)
+		return status, jobs.Busy(full.Error()+"\n  hint: fetch or cancel your jobs, or its operator can raise --stored-jobs", full.Wait)
 	}
 	return status, explained(err)
 }
@@ -113,7 +111,7 @@ func (b backend) Status(ctx context.Context, job jobs.Ref, wait time.Duration) (
 }
 
 func (b backend) Result(_ context.Context, job jobs.Ref) (jobs.Result, error) {
-	return b.jobs.Result(job)
+	return b.jobs.Result(job, b.diskFor)
 }
 
 func (b backend) Cancel(_ context.Context, job jobs.Ref) error { return b.jobs.Cancel(job) }

@@ -41,6 +41,7 @@ func (s *Server) drain(hangUp func(isFinished bool)) (err error) {
 	hangUp(err == nil)
 	<-finished
 	s.cache.drop(func(*keySet) bool { return true })
+	s.saveUsage()
 	s.vault.Close()
 	s.log.Info("stopped", "jobs_left", s.jobs.Load().Queued)
 	return err

@@ -3,10 +3,13 @@ package serve
 import (
 	"context"
 	"net/http"
+	"time"
 
 	"github.com/hecc/hecc/runtime"
 	"github.com/hecc/hecc/runtime/internal/evaluator/timings"
 	"github.com/hecc/hecc/runtime/internal/route"
+	"github.com/hecc/hecc/runtime/internal/serving/access"
+	"github.com/hecc/hecc/runtime/internal/serving/fair"
 	"github.com/hecc/hecc/runtime/internal/serving/keystore"
 	"github.com/hecc/hecc/runtime/internal/serving/protocol"
 	"github.com/hecc/hecc/runtime/internal/serving/receipts"
@@ -20,22 +23,37 @@ func (s *Server) evaluate(w http.ResponseWriter, r *http.Request, keys protocol.
 	if !s.store.Touch(keys) {
 		return keystore.ErrUnknown
 	}
-	if ok, wait := s.admission.enter(); !ok {
+	client, control := access.ClientOf(r.Context()), http.NewResponseController(w)
+	if err := s.ledger.Allows(client, s.samples()); err != nil {
+		return err
+	}
+	seat, wait := s.admission.enter(shareOf(client, keys.String()), limit, func() {
+		_, _ = control.SetReadDeadline(time.Now()), control.SetWriteDeadline(time.Now())
+	})
+	if seat == nil {
 		return queueFull(wait)
 	}
-	defer s.admission.leave()
+	defer s.admission.leave(seat)
 	request, err := route.ReadAll(w, r, limit)
 	if err != nil {
 		return err
 	}
+	if !s.admission.await(seat, time.Time{}) {
+		return queueFull(0)
+	}
+	if err := s.ledger.Spend(client, s.samples()); err != nil {
+		return err
+	}
 	ctx, cancel := context.WithTimeout(timed(r.Context(), r), s.limits.Timeout)
 	defer cancel()
-	answer, receiptLength, err := s.answer(ctx, keys, request)
+	defer fair.Pin(ctx)()
+	answer, receiptLength, err := s.answer(ctx, seat.client, keys, request)
 	if err != nil {
 		return err
 	}
 	answer = withTimings(ctx, w.Header(), answer)
 	route.BeginResult(w, int64(len(answer)), receiptLength)
+	s.admission.await(seat, dueFor(int64(len(answer))))
 	// A write fails only if the client has gone. The last byte waits in a buffer until the handler has
 	// returned, so the place is free before the client can ask again.
 	_, _ = w.Write(answer[:len(answer)-1])
@@ -44,9 +62,9 @@ func (s *Server) evaluate(w http.ResponseWriter, r *http.Request, keys protocol.
 }
 
 // answer returns the file of the response to a request's file, followed in an enclave by its receipt.
-func (s *Server) answer(ctx context.Context, keys protocol.Digest, request []byte) (answer []byte, receiptLength int, err error) {
+func (s *Server) answer(ctx context.Context, client string, keys protocol.Digest, request []byte) (answer []byte, receiptLength int, err error) {
 	waited := timings.From(ctx).Operation("wait")
-	err = s.admission.run(ctx, func(threads int) (err error) {
+	err = s.admission.run(ctx, client, func(threads int) (err error) {
 		waited()
 		answer, err = s.respond(ctx, keys, request, threads)
 		return err

@@ -35,11 +35,13 @@ const (
 	jobBytes = 384
 	// The prediction is for the fastest kernels, with a core to itself and no enclave paging.
 	slowdown = 100
-	// connectionBytes holds the buffers of one TLS connection and its handler.
-	connectionBytes = 256 << 10
-	// uploadBytes holds those of one upload of keys, of which mostUploads run at once.
-	uploadBytes = 2 << 20
-	mostUploads = 4
+	// connectionBytes holds the buffers of one TLS connection and its handler. Beside those of the requests in memory there are
+	// leastConnections, and up to mostConnections in all if there is room.
+	connectionBytes                   = 256 << 10
+	leastConnections, mostConnections = 32, 512
+	// checkBytes holds those of the check of a whole upload, of which mostChecks run at once.
+	checkBytes = 2 << 20
+	mostChecks = 4
 )
 
 // planOf returns a program's memory plan, or a rough one if it was built without.
@@ -59,12 +61,12 @@ func planOf(p *runtime.Program) runtime.MemoryPlan {
 }
 
 // complete fills in the fields that are zero. The evaluator keeps its buffers for good, so memory
-// is divided once: among evaluations first, then the queue, then loaded keys. There are never fewer
+// is divided once: among evaluations first, then the queue, connections and loaded keys. There are never fewer
 // places for keys than evaluations, so an admitted request never waits for memory.
-func (l Limits) complete(m Model) (Limits, error) {
+func (l Limits) complete(m Model) (_ Limits, connections int, err error) {
 	if min(l.Memory, int64(l.Evaluations), int64(l.Queue), int64(l.LoadedKeys), int64(l.StoredKeys), l.KeyBytes,
 		int64(l.KeyRetention), int64(l.StoredJobs), int64(l.JobRetention), int64(l.Timeout)) < 0 {
-		return l, errors.New("a limit is negative")
+		return l, 0, errors.New("a limit is negative")
 	}
 	plan := planOf(m.Program)
 	l.Memory = cmp.Or(l.Memory, plan.Budget)
@@ -80,15 +82,14 @@ func (l Limits) complete(m Model) (Limits, error) {
 	// The plan's least peak is the compiler's promise, so what serving adds is counted beyond it.
 	spare := l.Memory - min(plan.Peak(1, 1), plan.Budget)
 	if spare < 0 {
-		return l, hint.Add(fmt.Errorf("the server needs at least %d MiB of memory, and has %d MiB", (l.Memory-spare+1<<20-1)>>20, l.Memory>>20),
+		return l, 0, hint.Add(fmt.Errorf("the server needs at least %d MiB of memory, and has %d MiB", (l.Memory-spare+1<<20-1)>>20, l.Memory>>20),
 			"give it more, or compile the model with a smaller --memory")
 	}
-	spare = max(spare-mostUploads*uploadBytes-int64(l.StoredJobs)*jobBytes, 0)
+	spare = max(spare-mostChecks*checkBytes-int64(l.StoredJobs)*jobBytes, 0)
 	waiting := protocol.RequestBytes(m.Program) + protocol.ResponseBytes(m.Program) + connectionBytes
 	keys := max(plan.Keys, 1)
 	evaluation := plan.Peak(0, 1) - plan.Peak(0, 0) + waiting + keys
 
-	var err error
 	// take settles one count, of which free cost nothing. By default it is as many as fit in a
 	// part of the spare memory, up to most.
 	take := func(count *int, what string, free int, each, part int64, most int) {
@@ -104,12 +105,21 @@ func (l Limits) complete(m Model) (Limits, error) {
 	cores := goruntime.GOMAXPROCS(0)
 	if l.LoadedKeys > 0 {
 		if l.Evaluations > l.LoadedKeys {
-			return l, fmt.Errorf("%d evaluations at once need as many loaded key sets, not %d", l.Evaluations, l.LoadedKeys)
+			return l, 0, fmt.Errorf("%d evaluations at once need as many loaded key sets, not %d", l.Evaluations, l.LoadedKeys)
 		}
 		cores = min(cores, l.LoadedKeys)
 	}
 	take(&l.Evaluations, "evaluations at once", 1, evaluation, spare, cores)
 	take(&l.Queue, "waiting requests", 0, waiting, spare/2, longestQueue)
-	take(&l.LoadedKeys, "loaded key sets", l.Evaluations, keys, spare, l.StoredKeys)
-	return l, err
+	takeKeys := func() { take(&l.LoadedKeys, "loaded key sets", l.Evaluations, keys, spare, l.StoredKeys) }
+	if l.LoadedKeys > 0 {
+		takeKeys()
+	}
+	// A stored job may be read beside each request that is evaluated.
+	spare = max(spare-leastConnections*connectionBytes-int64(l.Evaluations)*waiting, 0)
+	take(&connections, "connections", leastConnections+l.Evaluations+l.Queue, connectionBytes, spare/4, mostConnections)
+	if l.LoadedKeys == 0 {
+		takeKeys()
+	}
+	return l, connections, err
 }

@@ -35,7 +35,7 @@ func TestLimitsFitTheMemory(t *testing.T) {
 		m := planned(t, plan)
 		asked := Limits{Evaluations: rapid.IntRange(0, 3).Draw(t, "evaluations"), Queue: rapid.IntRange(0, 3).Draw(t, "queue"),
 			LoadedKeys: rapid.IntRange(0, 3).Draw(t, "loaded")}
-		l, err := asked.complete(m)
+		l, _, err := asked.complete(m)
 		if err != nil {
 			if asked == (Limits{}) {
 				t.Fatalf("the defaults fail: %v", err)
@@ -57,7 +57,7 @@ func TestTooLittleMemoryIsRefused(t *testing.T) {
 		"room for 4 loaded key sets, not 9":     {Evaluations: 1, Queue: 1, LoadedKeys: 9},
 		"negative":                              {Queue: -1},
 	} {
-		if _, err := l.complete(m); err == nil || !strings.Contains(err.Error(), want) {
+		if _, _, err := l.complete(m); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%+v: %v, want %q", l, err, want)
 		}
 	}
@@ -67,11 +67,12 @@ func TestWhatWouldTimeOutIsNotAdmitted(t *testing.T) {
 	a := newAdmission(Limits{Evaluations: 2, Queue: 100, Timeout: time.Minute})
 	a.typical = 20 * time.Second
 	admitted := 0
-	for ok, _ := a.enter(); ok; ok, _ = a.enter() {
+	const size = 1 << 30
+	for s, _ := a.enter("", size, nil); s != nil; s, _ = a.enter("", size, nil) {
 		admitted++
 	}
 	// Two at a time, three rounds fit in the minute.
-	if _, wait := a.enter(); admitted != 6 || wait != a.typical {
+	if _, wait := a.enter("", size, nil); admitted != 6 || wait != a.typical {
 		t.Errorf("admitted %d, and told the next to wait %v", admitted, wait)
 	}
 }

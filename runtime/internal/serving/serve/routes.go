@@ -3,20 +3,18 @@ package serve
 import (
 	"encoding/json"
 	"errors"
-	"fmt"
 	"io"
 	"net/http"
 	"time"
 
 	"github.com/hecc/hecc/runtime/internal/route"
+	"github.com/hecc/hecc/runtime/internal/serving/access"
 	"github.com/hecc/hecc/runtime/internal/serving/protocol"
 	"github.com/hecc/hecc/runtime/jobs"
 )
 
 // unavailable is how long a client is told to wait for a server that is not ready.
 const unavailable = 4 * time.Second
-
-var errManyUploads = jobs.Busy(fmt.Sprintf("the server is already receiving %d key sets", mostUploads), 0)
 
 // routes adds those that only a single server has to those of package jobs.
 func (s *Server) routes() http.Handler {
@@ -37,7 +35,7 @@ func (s *Server) routes() http.Handler {
 			return explained(s.working(func() error { return answer(w, r) }))
 		}))
 	}
-	return mux
+	return access.Identify(s.vault.Client, mux)
 }
 
 // provisioned reports that the server has no weights yet.
@@ -80,13 +78,7 @@ func (s *Server) putKeys(w http.ResponseWriter, r *http.Request, name protocol.D
 		route.Early(w, r, func(w http.ResponseWriter) { route.WriteStatus(w, http.StatusNoContent) })
 		return nil
 	}
-	select {
-	case s.uploads <- struct{}{}:
-		defer func() { <-s.uploads }()
-	default:
-		return errManyUploads
-	}
-	if err := s.store.Put(name, body, s.checkKeys); err != nil {
+	if err := s.store.Put(s.senderOf(r.Context()), name, body, s.checkKeys); err != nil {
 		return body.Blame(err)
 	}
 	route.WriteStatus(w, http.StatusCreated)
@@ -94,7 +86,7 @@ func (s *Server) putKeys(w http.ResponseWriter, r *http.Request, name protocol.D
 }
 
 func (s *Server) provision(w http.ResponseWriter, r *http.Request) error {
-	text, err := route.ReadAll(w, r, protocol.MaxJSON)
+	text, err := route.ReadAll(w, r, protocol.MaxSecrets)
 	if err != nil {
 		return err
 	}
@@ -105,10 +97,10 @@ func (s *Server) provision(w http.ResponseWriter, r *http.Request) error {
 	if err := protocol.CheckToken(secrets.Token); err != nil && secrets.Token != "" {
 		return route.Bad(err)
 	}
-	if err := s.vault.Provision(r.Context(), secrets); err != nil {
+	if err := s.vault.Provision(r.Context(), secrets, s.diskFor("provisioning")); err != nil {
 		return err
 	}
-	s.log.Info("provisioned", "token", secrets.Token != "")
+	s.log.Info("provisioned", "token", secrets.Token != "", "clients", secrets.Clients != nil)
 	s.markProvisioned()
 	route.WriteStatus(w, http.StatusNoContent)
 	return nil

@@ -32,9 +32,10 @@ func (s *Server) runJobs(ctx context.Context) {
 	}
 }
 
+// storedJobs take their turns as one client, since the store has put them in a fair order.
+const storedJobs = "stored jobs"
+
 func (s *Server) runJob(job *jobstore.Running) {
-	s.admission.await()
-	defer s.admission.leave()
 	err := route.Contained(func() error {
 		keys, request, err := job.Begin()
 		if err != nil {
@@ -45,7 +46,7 @@ func (s *Server) runJob(job *jobstore.Running) {
 		}
 		ctx, cancel := context.WithTimeout(job.Context, s.limits.Timeout)
 		defer cancel()
-		answer, receiptLength, err := s.answer(ctx, keys, request)
+		answer, receiptLength, err := s.answer(ctx, storedJobs, keys, request)
 		if err != nil {
 			return err
 		}

@@ -17,17 +17,15 @@ import (
 	"github.com/hecc/hecc/runtime/attest"
 	"github.com/hecc/hecc/runtime/enclave"
 	"github.com/hecc/hecc/runtime/internal/route"
+	"github.com/hecc/hecc/runtime/internal/serving/access"
+	"github.com/hecc/hecc/runtime/internal/serving/fair"
 	"github.com/hecc/hecc/runtime/internal/serving/jobstore"
 	"github.com/hecc/hecc/runtime/internal/serving/keystore"
-	"github.com/hecc/hecc/runtime/internal/serving/listen"
 	"github.com/hecc/hecc/runtime/internal/serving/protocol"
 	"github.com/hecc/hecc/runtime/internal/serving/vault"
 	"github.com/hecc/hecc/runtime/internal/sgx/hosted"
 	"github.com/hecc/hecc/runtime/jobs"
 )
-
-// mostConnections stays under the 900 descriptors that Gramine allows.
-const mostConnections = 512
 
 // Model is serve.Model, which explains its fields.
 type Model struct {
@@ -44,6 +42,7 @@ type Config struct {
 	WeightsKey  string
 	State       string
 	Token       string
+	Clients     string
 	Enclave     string
 	Collateral  attest.Source
 	Certificate *tls.Certificate
@@ -57,20 +56,23 @@ type Server struct {
 	// Grace is defaultGrace, unless a test changes it before the drain.
 	Grace time.Duration
 
-	model   Model
-	config  Config
-	limits  Limits
-	log     *slog.Logger
-	enclave *enclave.Enclave
-	tls     *tls.Config
-	handler http.Handler
+	model       Model
+	config      Config
+	limits      Limits
+	connections int
+	log         *slog.Logger
+	enclave     *enclave.Enclave
+	tls         *tls.Config
+	handler     http.Handler
 
 	vault     *vault.Vault
 	store     *keystore.Store
 	cache     *keyCache
 	admission *admission
-	uploads   chan struct{}
-	jobs      *jobstore.Store
+	// disk is for calls that may block on it, and checks for those of whole uploads.
+	disk, checks *fair.Turns
+	ledger       *access.Ledger
+	jobs         *jobstore.Store
 	// provisionedOnce is closed when the server first has its weights.
 	provisionedOnce chan struct{}
 	markProvisioned func()
@@ -84,6 +86,9 @@ type Server struct {
 	started     sync.Once
 	stopRunning func()
 	stopped     sync.Once
+	// drained is closed once drainErr is set.
+	drained  chan struct{}
+	drainErr error
 	// overdue ends when Close has waited long enough.
 	overdue     context.Context
 	markOverdue func()
@@ -101,8 +106,9 @@ func New(ctx context.Context, m Model, c Config) (_ *Server, err error) {
 	case c.Enclave == "" && c.Collateral != nil:
 		return nil, errors.New("only an enclave has a use for collateral")
 	}
-	s := &Server{Grace: defaultGrace, model: m, config: c, log: cmp.Or(c.Log, slog.New(slog.DiscardHandler)), uploads: make(chan struct{}, mostUploads)}
-	if s.limits, err = c.Limits.complete(m); err != nil {
+	s := &Server{Grace: defaultGrace, model: m, config: c, log: cmp.Or(c.Log, slog.New(slog.DiscardHandler)), disk: fair.NewTurns(diskCalls), checks: fair.NewTurns(mostChecks)}
+	s.drained = make(chan struct{})
+	if s.limits, s.connections, err = c.Limits.complete(m); err != nil {
 		return nil, err
 	}
 	allowOrigins, err := jobs.AllowOrigins(c.Origins)
@@ -118,7 +124,7 @@ func New(ctx context.Context, m Model, c Config) (_ *Server, err error) {
 		}
 	}
 	s.vault, err = vault.Open(ctx, vault.Config{Program: m.Program, WeightsSHA256: m.WeightsSHA256,
-		Weights: c.Weights, WeightsKey: c.WeightsKey, Token: c.Token, Enclave: s.enclave, State: c.State})
+		Weights: c.Weights, WeightsKey: c.WeightsKey, Token: c.Token, Clients: c.Clients, Log: s.log, Enclave: s.enclave, State: c.State})
 	if err != nil {
 		return nil, err
 	}
@@ -130,6 +136,9 @@ func New(ctx context.Context, m Model, c Config) (_ *Server, err error) {
 	s.store, err = keystore.Open(filepath.Join(c.State, "uploads"),
 		keystore.Limits{Sets: s.limits.StoredKeys, SetBytes: s.limits.KeyBytes, Retention: s.limits.KeyRetention})
 	if err != nil {
+		return nil, err
+	}
+	if s.ledger, err = access.OpenLedger(filepath.Join(c.State, "usage.json")); err != nil {
 		return nil, err
 	}
 	s.cache = &keyCache{program: m.Program, store: s.store, places: s.limits.LoadedKeys}
@@ -168,6 +177,7 @@ func (s *Server) Limits() Limits { return s.limits }
 func (s *Server) Serve(ctx context.Context, listener net.Listener) (err error) {
 	server := &http.Server{
 		Handler:           s.handler,
+		ConnContext:       fair.WithConn,
 		ReadHeaderTimeout: 10 * time.Second,
 		ReadTimeout:       route.Stall,
 		WriteTimeout:      route.Stall,
@@ -178,12 +188,14 @@ func (s *Server) Serve(ctx context.Context, listener net.Listener) (err error) {
 	// Small records would each cost a system call, and so an exit from an enclave.
 	s.tls.DynamicRecordSizingDisabled = true
 	failed := make(chan error, 1)
-	go func() { failed <- server.Serve(tls.NewListener(listen.Bound(listener, mostConnections), s.tls)) }()
+	go func() { failed <- server.Serve(tls.NewListener(fair.Listener(listener, s.connections), s.tls)) }()
 	s.log.Info("listening", "address", listener.Addr().String(), "enclave", cmp.Or(s.config.Enclave, "none"),
-		"memory_mib", s.limits.Memory>>20, "evaluations", s.limits.Evaluations, "queue", s.limits.Queue,
+		"memory_mib", s.limits.Memory>>20, "evaluations", s.limits.Evaluations, "queue", s.limits.Queue, "connections", s.connections,
 		"loaded_keys", s.limits.LoadedKeys, "stored_keys", s.limits.StoredKeys, "stored_jobs", s.limits.StoredJobs, "timeout", s.limits.Timeout)
 	s.started.Do(s.start)
+	defer server.Close() //nolint:errcheck // only after Close has drained is there anything left to close
 	select {
+	case <-s.drained:
 	case <-ctx.Done():
 	case err = <-failed:
 	}
@@ -237,20 +249,25 @@ func (s *Server) start() {
 }
 
 // stop drains the first time that it is called.
-func (s *Server) stop(hangUp func(isFinished bool)) (err error) {
+func (s *Server) stop(hangUp func(isFinished bool)) error {
 	s.started.Do(func() {}) // a server that has not begun to run jobs never will
-	s.stopped.Do(func() { err = s.drain(hangUp) })
-	return err
+	s.stopped.Do(func() {
+		s.drainErr = s.drain(hangUp)
+		close(s.drained)
+	})
+	return s.drainErr
 }
 
-// attend keeps the collateral fresh, and removes what has expired, until ctx ends.
+// attend keeps the collateral fresh, saves what clients have spent, and removes what has expired, until ctx ends.
 func (s *Server) attend(ctx context.Context) {
 	if s.config.Collateral != nil {
 		go hosted.RenewCollateral(ctx, s.enclave, s.config.Collateral, s.log)
 	}
-	sweeps := time.Tick(time.Minute)
+	sweeps, saves := time.Tick(time.Minute), time.Tick(time.Second)
 	for {
 		select {
+		case <-saves:
+			s.saveUsage()
 		case <-sweeps:
 			if err := errors.Join(s.jobs.Expire(), s.store.Expire()); err != nil {
 				s.log.Warn("cannot remove what has expired", "error", err)
@@ -258,5 +275,11 @@ func (s *Server) attend(ctx context.Context) {
 		case <-ctx.Done():
 			return
 		}
+	}
+}
+
+func (s *Server) saveUsage() {
+	if err := s.ledger.Save(); err != nil {
+		s.log.Warn("cannot save what clients have spent", "error", err)
 	}
 }

@@ -13,12 +13,12 @@ import (
 // service, as it can anyway, and nothing more.
 var hostFlags = map[string][]string{
 	"serve": {"listen", "evaluations", "queue", "loaded-keys", "stored-keys", "key-size", "key-retention",
-		"stored-jobs", "job-retention", "timeout", "token-file", "allow-origin"},
+		"stored-jobs", "job-retention", "timeout", "token-file", "clients", "allow-origin"},
 	"eval": {"keys", "input", "output", "token-file"},
 }
 
 // hostPaths are those of them that name a file.
-var hostPaths = []string{"token-file", "keys", "input", "output"}
+var hostPaths = []string{"token-file", "clients", "keys", "input", "output"}
 
 // hostedCommand runs serve or eval from one fixed command line, so that both have one measurement.
 func hostedCommand(m serve.Model) cli.Command {

@@ -37,9 +37,9 @@ func (f *secretFlags) source() attest.Source {
 type serving struct {
 	model serve.Model
 	secretFlags
-	listen, tlsCert, tlsKey string
-	origins                 []string
-	limits                  serve.Limits
+	listen, tlsCert, tlsKey, clients string
+	origins                          []string
+	limits                           serve.Limits
 }
 
 func serveCommand(m serve.Model) cli.Command {
@@ -55,6 +55,7 @@ func serveCommand(m serve.Model) cli.Command {
 			c.declare(flags)
 			flags.StringVar(&c.listen, "listen", "127.0.0.1:8443", "listen on `HOST:PORT` (default 127.0.0.1:8443)")
 			flags.StringVar(&c.tokenFile, "token-file", "", "serve only clients that show the token in `FILE`")
+			flags.StringVar(&c.clients, "clients", "", "serve the clients in `FILE`, which have tokens and quotas of their own; changes take effect at once")
 			flags.StringVar(&c.tlsCert, "tls-cert", "", "present the PEM certificate in `FILE` (default a self-signed tls.crt in the state folder)")
 			flags.StringVar(&c.tlsKey, "tls-key", "", "read that certificate's key from `FILE`")
 			flags.Func("allow-origin", "let web pages from `ORIGINS`, between commas, call the server: https://example.com", func(list string) error {
@@ -106,7 +107,7 @@ func (c *serving) config(s cli.Streams) (config serve.Config, err error) {
 		return config, cli.UsageError("--tls-cert and --tls-key go together")
 	}
 	config = serve.Config{Weights: c.weights, WeightsKey: c.weightsKey, State: c.state, Enclave: c.enclave,
-		Collateral: c.source(), Origins: c.origins, Limits: c.limits, Log: slog.New(slog.NewTextHandler(s.Stderr, nil))}
+		Collateral: c.source(), Clients: c.clients, Origins: c.origins, Limits: c.limits, Log: slog.New(slog.NewTextHandler(s.Stderr, nil))}
 	if config.Token, err = cli.ReadToken(c.tokenFile); err != nil || c.tlsCert == "" {
 		return config, err
 	}

@@ -12,6 +12,9 @@ import (
 	"github.com/hecc/hecc/runtime/hint"
 	"github.com/hecc/hecc/runtime/internal/common/atomicfile"
 	"github.com/hecc/hecc/runtime/internal/common/cli"
+	"github.com/hecc/hecc/runtime/internal/route"
+	"github.com/hecc/hecc/runtime/internal/serving/access"
+	"github.com/hecc/hecc/runtime/internal/serving/fair"
 	"github.com/hecc/hecc/runtime/internal/serving/protocol"
 	"github.com/hecc/hecc/runtime/internal/weights/sealed"
 )
@@ -30,10 +33,10 @@ var (
 		`give it the file that "enclave encrypt" wrote`)
 )
 
-// Provision takes the key of the weights and a token, and seals both. The key is the owner's
+// Provision takes the key of the weights, a token and a list of clients, and seals them. The key is the owner's
 // credential: nothing changes unless it decrypts the weights whose hash is in the server's code.
-// Provisioning again replaces the token.
-func (v *Vault) Provision(ctx context.Context, secrets protocol.Secrets) error {
+// Provisioning again replaces the token and the list.
+func (v *Vault) Provision(ctx context.Context, secrets protocol.Secrets, disk atomicfile.Gate) error {
 	if !v.provisionable {
 		return ErrNotProvisionable
 	}
@@ -42,16 +45,20 @@ func (v *Vault) Provision(ctx context.Context, secrets protocol.Secrets) error {
 		return ErrWrongKey
 	}
 	// This comes before the lock, so that strangers cannot keep the owner waiting.
-	if err := v.recognise(key); err != nil {
+	if err := disk(func() error { return v.recognise(key) }); err != nil {
 		return err
 	}
+	next, err := contentsOf(key, secrets)
+	if err != nil {
+		return route.Bad(err)
+	}
+	defer fair.Pin(ctx)()
 	select {
 	case v.changing <- struct{}{}:
 		defer func() { <-v.changing }()
 	case <-ctx.Done():
 		return ctx.Err()
 	}
-	next := &contents{key: key, token: secrets.Token}
 	if held := v.held.Load(); held == nil {
 		var file *os.File
 		if file, err = os.Open(v.config.Weights); err != nil {
@@ -128,7 +135,7 @@ func (v *Vault) unseal() (*contents, error) {
 		return nil, err
 	}
 	defer cli.Close(file)
-	box, err := io.ReadAll(io.LimitReader(file, 2*protocol.MaxJSON))
+	box, err := io.ReadAll(io.LimitReader(file, 2*protocol.MaxSecrets))
 	if err != nil {
 		return nil, err
 	}
@@ -141,5 +148,18 @@ func (v *Vault) unseal() (*contents, error) {
 		return nil, err
 	}
 	key, err := sealed.ParseKey(secrets.WeightsKey)
-	return &contents{key: key, token: secrets.Token}, err
+	if err != nil {
+		return nil, err
+	}
+	return contentsOf(key, secrets)
+}
+
+func contentsOf(key *sealed.Key, secrets protocol.Secrets) (*contents, error) {
+	c := &contents{key: key, token: secrets.Token}
+	if secrets.Clients == nil {
+		return c, nil
+	}
+	list, err := access.Parse(secrets.Clients)
+	c.clients = list.Find
+	return c, err
 }

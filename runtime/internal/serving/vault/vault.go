@@ -10,6 +10,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"log/slog"
 	"os"
 	"sync/atomic"
 
@@ -17,6 +18,7 @@ import (
 	"github.com/hecc/hecc/runtime/enclave"
 	"github.com/hecc/hecc/runtime/hint"
 	"github.com/hecc/hecc/runtime/internal/common/cli"
+	"github.com/hecc/hecc/runtime/internal/serving/access"
 	"github.com/hecc/hecc/runtime/internal/serving/protocol"
 	"github.com/hecc/hecc/runtime/internal/sgx/hosted"
 	"github.com/hecc/hecc/runtime/internal/weights/sealed"
@@ -28,7 +30,9 @@ type Config struct {
 	WeightsSHA256 string
 	// Weights is the path of the weights, plain or encrypted, and WeightsKey that of their key.
 	Weights, WeightsKey string
-	Token               string
+	// Clients is the path of a list of clients, whose faults go to Log.
+	Token, Clients string
+	Log            *slog.Logger
 	// With an Enclave, the key and the token of encrypted weights come from their owner instead, and
 	// are sealed into the folder State.
 	Enclave *enclave.Enclave
@@ -52,6 +56,8 @@ type contents struct {
 	file  *os.File
 	key   *sealed.Key
 	token string
+	// clients is nil unless some have tokens of their own.
+	clients func(token string) (access.Client, bool)
 }
 
 // OpenEnclave opens the kind of enclave that a user named, or none for "".
@@ -78,12 +84,19 @@ func Open(ctx context.Context, c Config) (*Vault, error) {
 	source := bufio.NewReader(file)
 	magic, _ := source.Peek(len(sealed.Magic)) // an error shows again when the weights are read
 	held := &contents{token: c.Token}
+	if c.Clients != "" {
+		listed, err := access.OpenFile(c.Clients, c.Log)
+		if err != nil {
+			return nil, err
+		}
+		held.clients = listed.Find
+	}
 	switch encrypted := string(magic) == sealed.Magic; {
 	case !encrypted && c.WeightsKey != "":
 		return nil, fmt.Errorf("%s is not encrypted, and needs no key", c.Weights)
 	case !encrypted:
-	case c.Enclave != nil && (c.WeightsKey != "" || c.Token != ""):
-		return nil, hint.Add(errors.New("an enclave takes the key and the token of encrypted weights from their owner, not from its host"),
+	case c.Enclave != nil && (c.WeightsKey != "" || c.Token != "" || c.Clients != ""):
+		return nil, hint.Add(errors.New("an enclave takes the key, the token and the clients of encrypted weights from their owner, not from its host"),
 			`give them to "enclave provision"`)
 	case c.Enclave != nil:
 		v.provisionable = true
@@ -154,10 +167,27 @@ func (v *Vault) Weights() (*runtime.Weights, error) {
 	return nil, v.why
 }
 
+// Client returns the client whose own token this is.
+func (v *Vault) Client(token string) (access.Client, bool) {
+	if held := v.held.Load(); held != nil && held.clients != nil {
+		return held.clients(token)
+	}
+	return access.Client{}, false
+}
+
 // Admits says whether a client that shows a token, or "", may use the weights.
 func (v *Vault) Admits(token string) bool {
+	_, isListed := v.Client(token)
+	return isListed || v.AdmitsAnyone(token)
+}
+
+// AdmitsAnyone is Admits for the token that all may share, and that has no quota.
+func (v *Vault) AdmitsAnyone(token string) bool {
 	held := v.held.Load()
-	return held != nil && (held.token == "" || same([]byte(token), []byte(held.token)))
+	if held != nil && held.token == "" {
+		return held.clients == nil
+	}
+	return held != nil && same([]byte(token), []byte(held.token))
 }
 
 // Vouch returns a MAC under the key of the weights, which an enclave's host cannot forge. Plain weights

@@ -7,11 +7,12 @@ import (
 	"fmt"
 
 	"github.com/hecc/hecc/runtime"
+	"github.com/hecc/hecc/runtime/internal/client/remote"
 	"github.com/hecc/hecc/runtime/internal/client/trust"
 	"github.com/hecc/hecc/runtime/internal/common/cli"
+	"github.com/hecc/hecc/runtime/internal/serving/access"
 	"github.com/hecc/hecc/runtime/internal/sgx/enclavebuild"
 	"github.com/hecc/hecc/runtime/internal/weights/sealed"
-	"github.com/hecc/hecc/runtime/remote"
 )
 
 // Main runs the owner's command of a program on the process's arguments, and exits.
@@ -24,16 +25,16 @@ func Main(p *runtime.Program, weightsSHA256 string) {
 }
 
 type provision struct {
-	program                *runtime.Program
-	server, key, tokenFile string
-	trust                  trust.Flags
+	program                         *runtime.Program
+	server, key, tokenFile, clients string
+	trust                           trust.Flags
 }
 
 func provisionCommand(p *runtime.Program) cli.Command {
 	return cli.Command{
 		Name:    "provision",
 		Summary: "give a running enclave the key of its weights",
-		Usage:   "--server HOST:PORT --policy FILE --key FILE [--token-file FILE]",
+		Usage:   "--server HOST:PORT --policy FILE --key FILE [--token-file FILE] [--clients FILE]",
 		About: "Verifies the enclave, and only then sends it the key, which it seals for later starts. Doing so\n" +
 			"again replaces the token, or without --token-file removes it.",
 		Required: []string{"server", "key"},
@@ -42,6 +43,7 @@ func provisionCommand(p *runtime.Program) cli.Command {
 			flags.StringVar(&c.server, "server", "", "call the enclave at `HOST:PORT`")
 			flags.StringVar(&c.key, "key", "", "read the key of the weights from `FILE`")
 			flags.StringVar(&c.tokenFile, "token-file", "", "have it serve only clients that show the token in `FILE`")
+			flags.StringVar(&c.clients, "clients", "", "have it serve the clients in `FILE`, which have tokens and quotas of their own")
 			c.trust.Declare(flags)
 			return c.run
 		},
@@ -64,13 +66,19 @@ func (c *provision) run(s cli.Streams) error {
 	if config.Token, err = cli.ReadToken(c.tokenFile); err != nil {
 		return err
 	}
+	var clients []byte
+	if c.clients != "" {
+		if clients, _, err = access.ReadFile(c.clients); err != nil {
+			return err
+		}
+	}
 	progress := cli.StartProgress(s.Stderr, "waiting for the weights to load", 0)
-	err = remote.Provision(context.Background(), c.program, config, key.Bytes())
+	err = remote.Provision(context.Background(), c.program, config, key.Bytes(), clients)
 	progress.Stop()
 	if err != nil {
 		return err
 	}
-	if config.Token == "" {
+	if config.Token == "" && clients == nil {
 		fmt.Fprintln(s.Stderr, "warning: without --token-file anyone may query the model, its host too, and enough queries extract it")
 	}
 	fmt.Fprintf(s.Stderr, "provisioned %s\n", c.server)
