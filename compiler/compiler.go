@@ -150,6 +150,12 @@ func compile(ctx context.Context, model string, options Options, stopAfter strin
 		return nil, err
 	}
 	if inputs, _ := signature(source, settings.Columns); options.Inputs != nil {
+		// A file must be read as the existing clients would read it.
+		for i := 0; clients != nil && i < min(len(inputs), len(clients.Inputs())); i++ {
+			if theirs := clients.Inputs()[i]; theirs.Name == inputs[i].Name && slices.Equal(theirs.Shape, inputs[i].Shape) {
+				inputs[i].Columns, inputs[i].Admits = theirs.Columns, theirs.Admits
+			}
+		}
 		if err := options.Inputs(inputs); err != nil {
 			return nil, err
 		}

@@ -3,6 +3,7 @@ package compiler_test
 import (
 	"bytes"
 	"errors"
+	"fmt"
 	"math"
 	"os"
 	"path/filepath"
@@ -199,4 +200,68 @@ func TestAnAssistedProgramKeepsItsIDButNotItsHost(t *testing.T) {
 	if own := second.Assisted().Plan.Own; now.Program != old.Program || now.Revision == old.Revision || own == "" || own == old.Program {
 		t.Errorf("program %s in revision %s became %s in %s, and greets its host as %q", old.Program, old.Revision, now.Program, now.Revision, own)
 	}
+}
+
+func TestSignsOfAnotherMeaningAreWarnedOf(t *testing.T) {
+	table := func(header string, factor float64) string {
+		text := header
+		for i := range 40 {
+			text += fmt.Sprintf("%g,%g\n", factor*(30+float64(i)), 2+math.Sin(float64(i)))
+		}
+		path := filepath.Join(t.TempDir(), "samples.csv")
+		orFail(0, os.WriteFile(path, []byte(text), 0o600))(t)
+		return path
+	}
+	model := orFail(network(1, "", 2, 2).Save(t.TempDir()))(t)
+	for _, mode := range []compiler.Mode{compiler.FHE, compiler.Assisted} {
+		old := t.TempDir()
+		orFail(0, orFail(compiler.Compile(t.Context(), model, compiler.Options{Mode: mode, Calibration: table("age,spend\n", 1)}))(t).Write(t.Context(), old))(t)
+		for calibration, want := range map[string]string{
+			table("age,spend\n", 1.5): "",
+			table("age,spend\n", 8):   `column "age" is about 512 in these samples, and was about 64`,
+			table("", 1):              `in the order ["age" "spend"]`,
+		} {
+			var notices string
+			orFail(compiler.Compile(t.Context(), model, compiler.Options{Mode: mode, Like: old, Calibration: calibration, Notice: func(text string) {
+				if strings.Contains(text, "existing clients") {
+					notices += text
+				}
+			}}))(t)
+			if !strings.Contains(notices, want) || (want == "") != (notices == "") {
+				t.Errorf("in %s mode the notices are %q, want %q", mode, notices, want)
+			}
+		}
+	}
+}
+
+// A file's 0.1 is under the model's, which is a float32, unless the client rounds it.
+func TestAComparisonInAnEnclaveNeedsClientsThatRound(t *testing.T) {
+	options := compiler.Options{Mode: compiler.Assisted}
+	old := train(t, network(1, "", 2, 2), 2, -1, 1).publish(t, options)
+	m := testmodels.New(1)
+	m.Output("y", m.Input("x", testmodels.Dynamic, 2).Then("Less", m.Scalar(0.1)).Then("Cast").With("to", 1).Then("MatMul", m.Weights(2, 2)))
+	compares := train(t, m, 2, -1, 1)
+	if admits := orFail(compares.compile(t, options))(t).Assisted().Plan.Spec.Inputs[0].Admits; admits == nil || !admits.Single {
+		t.Errorf("the input admits %+v", admits)
+	}
+	options.Like = old
+	if _, err := compares.compile(t, options); err == nil || !strings.Contains(err.Error(), "round it to float32") {
+		t.Errorf("the error is %v", err)
+	}
+}
+
+func TestClientsOfAProgramThatBootstrapsOutliveARetraining(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it is slow")
+	}
+	deep := func(seed uint64) trained {
+		return train(t, network(seed, "Tanh", slices.Repeat([]int{4}, 16)...), 4, -1, 1)
+	}
+	whole := orFail(deep(1).compile(t, compiler.Options{}))(t).Report()
+	old := deep(1).publish(t, compiler.Options{MaxKeys: whole.KeyBytes - 1})
+	compiled := orFail(deep(2).compile(t, compiler.Options{Like: old}))(t)
+	if r := compiled.Report(); whole.Bootstraps == 0 || r.Bootstraps == 0 || r.KeyBytes >= whole.KeyBytes {
+		t.Fatalf("%d bootstraps with %d bytes of keys became %d with %d", whole.Bootstraps, whole.KeyBytes, r.Bootstraps, r.KeyBytes)
+	}
+	newDataOwner(t, old).wantAnswers(t, compiled, deep(2).samples)
 }

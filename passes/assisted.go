@@ -10,7 +10,6 @@ import (
 
 	"github.com/hecc/hecc/internal/published"
 	"github.com/hecc/hecc/ir/tensor"
-	"github.com/hecc/hecc/passes/internal/like"
 	"github.com/hecc/hecc/passes/internal/split"
 	"github.com/hecc/hecc/runtime/assisted"
 	"github.com/hecc/hecc/runtime/assisted/local"
@@ -156,9 +155,6 @@ func scheduleEnclave(ctx context.Context, in fused) (enclosed, error) {
 	}
 	if plan.Spec.ID = id; in.options.Like != nil {
 		old := in.options.Like.published
-		if err := like.Signature(*old.Assisted, plan.Spec); err != nil {
-			return enclosed{}, err
-		}
 		file, plan.Spec, plan.Own = old.File, *old.Assisted, id
 	}
 

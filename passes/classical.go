@@ -16,6 +16,8 @@ const (
 	// Forests often tie, and a tie survives if both scores round to one point of the grid. So their
 	// noise gets this many times less room, and their grid is this many times coarser beside it.
 	tieQuiet, tieGrid = 64, 16
+	// leastTieCover is how many times the noise the grid of existing clients must be for that.
+	leastTieCover = 32
 	// maxRoundingSamples bounds the samples on which the effect of rounding is measured.
 	maxRoundingSamples = 512
 )

@@ -12,11 +12,14 @@ import (
 	"github.com/hecc/hecc/passes/internal/like"
 	"github.com/hecc/hecc/passes/internal/tail"
 	"github.com/hecc/hecc/runtime"
+	"github.com/hecc/hecc/runtime/assisted"
 	"github.com/hecc/hecc/runtime/coding"
 	"github.com/hecc/hecc/runtime/hint"
 )
 
 // Clients is what the clients of an earlier program have, for Options.Like.
+//
+// Deprecated: Only hecc itself needs this.
 type Clients struct{ published published.Program }
 
 // ReadClients reads that from a compiled folder, or from its program.json.
@@ -25,6 +28,27 @@ type Clients struct{ published published.Program }
 func ReadClients(path string) (*Clients, error) {
 	p, err := published.Read(path)
 	return &Clients{p}, err
+}
+
+// Inputs returns the tensors by which they read their files.
+func (c *Clients) Inputs() []assisted.Tensor { return c.signature().Inputs }
+
+func (c *Clients) signature() assisted.Spec {
+	if c.published.Assisted != nil {
+		return *c.published.Assisted
+	}
+	return like.SignatureOf(c.published.FHE)
+}
+
+// signature returns the model's inputs and outputs as its clients would know them.
+func (j *job) signature() assisted.Spec {
+	spec := &runtime.Spec{Outputs: tail.Outputs(j.source)}
+	for i, v := range j.source.Inputs() {
+		if spec.Inputs = append(spec.Inputs, domain.Describe(v)); i < len(j.options.Columns) {
+			spec.Inputs[i].Columns = j.options.Columns[i]
+		}
+	}
+	return like.SignatureOf(spec)
 }
 
 // like returns the spec of the clients of fhe mode that must keep working, or nil.
@@ -54,21 +78,20 @@ func (j *job) followClients() error {
 		return nil
 	case (old == nil) != (o.Mode == Assisted):
 		return like.Refuse(fmt.Errorf("they are not of the %s mode", o.Mode), "give the --mode of the first compile")
-	case old == nil:
-		return nil
-	case o.Batch != 0 && o.Batch != old.BatchSize():
+	case old != nil && o.Batch != 0 && o.Batch != old.BatchSize():
 		return like.Refuse(fmt.Errorf("they send batches of %d, not of %d", old.BatchSize(), o.Batch), "leave out --batch")
 	}
-	o.Batch = old.BatchSize()
-	now := &runtime.Spec{Outputs: tail.Outputs(j.source)}
-	for i, v := range j.source.Inputs() {
-		if now.Inputs = append(now.Inputs, domain.Describe(v)); i < len(o.Columns) {
-			now.Inputs[i].Columns = o.Columns[i]
-		}
-	}
-	if err := like.Signature(like.SignatureOf(old), like.SignatureOf(now)); err != nil {
+	theirs, ours := o.Like.signature(), j.signature()
+	if err := like.Signature(theirs, ours); err != nil {
 		return err
 	}
+	for _, doubt := range like.Doubts(theirs.Inputs, ours.Inputs, o.Like.published.Magnitudes, like.Measure(ours.Inputs, o.Samples)) {
+		j.warn(doubt)
+	}
+	if old == nil {
+		return nil
+	}
+	o.Batch = old.BatchSize()
 	if o.Samples == nil {
 		return j.followRange()
 	}

@@ -122,8 +122,11 @@ func (k kept) explainDepth(ops []cost.Op, lowest func(place, wanted int) int) er
 	for i, op := range slices.Backward(ops) {
 		level := max(wanted[i], op.ResultLevel)
 		if op.Kind == cost.Input && old.Parameters.Bootstrap == nil && level > old.Encrypted()[i].Level {
-			return like.Refuse(fmt.Errorf("it needs %d levels to meet a tolerance of %g, and their keys and requests have %d", level, k.options.Tolerance, old.Encrypted()[i].Level),
-				"raise --tolerance, or train with weight decay: wider ranges inside a model take more levels")
+			remedy := "raise --tolerance, or train with weight decay: wider ranges inside a model take more levels"
+			if onlyTreesRead(k.source) {
+				remedy = "train with the max_depth of the first version: deeper trees take more levels at any tolerance"
+			}
+			return like.Refuse(fmt.Errorf("it needs %d levels to meet a tolerance of %g, and their keys and requests have %d", level, k.options.Tolerance, old.Encrypted()[i].Level), remedy)
 		}
 		for _, arg := range op.Args {
 			wanted[arg] = max(wanted[arg], level+op.Depth)
@@ -154,7 +157,8 @@ func adoptKeys(_ context.Context, k kept) (lowered, error) {
 	}
 	k.circuit.Spec.Keys, k.choice = k.like().Keys, parameters.Rate(k.stock.Chain(), cost.Outline(k.circuit))
 	if !(k.choice.Noise <= noiseSlack*k.noiseBudget()/k.caution) {
-		return k.lowered, missed{like.Refuse(fmt.Errorf("it amplifies noise too much to meet a tolerance of %g with their parameters", k.options.Tolerance), "raise --tolerance")}
+		return k.lowered, missed{like.Refuse(fmt.Errorf("it amplifies noise too much to meet a tolerance of %g with their parameters", k.options.Tolerance),
+			"keep the units of the inputs as they were, or raise --tolerance")}
 	}
 	return k.lowered, nil
 }

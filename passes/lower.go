@@ -90,6 +90,8 @@ func chooseParameters(ctx context.Context, l lowered) (lowered, error) {
 type rehearsed struct {
 	lowered
 	prediction prediction
+	// splitsTies says that existing clients round too finely for the ties of this program.
+	splitsTies bool
 }
 
 func (r rehearsed) result() Result { return r.prediction.addTo(r.lowered.result()) }
@@ -109,7 +111,7 @@ func rehearseCircuit(ctx context.Context, in lowered) (rehearsed, error) {
 		}
 		return rehearsed{}, missed{err}
 	}
-	return rehearsed{in, prediction{in.judge, shown.Error, in.predict(in.judge, shown.Rehearsed, in.series.AtWorst)}}, nil
+	return rehearsed{in, prediction{in.judge, shown.Error, in.predict(in.judge, shown.Rehearsed, in.series.AtWorst)}, shown.Cover < leastTieCover && in.mayTie()}, nil
 }
 
 // scheduled is a program that fits the memory budget.
@@ -138,6 +140,9 @@ func (s scheduled) seal(ctx context.Context) (*Result, error) {
 	}
 	if old := s.like(); old != nil {
 		file, id = s.options.Like.published.File, old.ID
+	}
+	if s.splitsTies {
+		s.warn(errors.New("the existing clients round results too finely for this model's noise, so classes that tie may get either label"))
 	}
 	s.circuit.Spec.ID = id
 	s.circuit.Parts = divide(s.circuit, s.choice.Chain)

@@ -58,6 +58,8 @@ type Options struct {
 	// MaxKeys, unless 0, bounds the file of evaluation keys, in bytes.
 	MaxKeys int64
 	// Like, if set, is clients that must keep working. It settles the batch and the keys.
+	//
+	// Deprecated: Only hecc itself needs this.
 	Like *Clients
 	// Compact leaves the linear maps as stencils alone. Otherwise Run calls Result.Spell.
 	Compact bool
@@ -83,6 +85,8 @@ type Result struct {
 	// Assisted is set by the last pass of that mode. Its operations are the values of Tensor.
 	Assisted *assisted.Program
 	// ProgramFile is the text of program.json, which the last pass writes.
+	//
+	// Deprecated: Only hecc itself needs this.
 	ProgramFile []byte
 	// Report is complete only after the last pass.
 	Report Report

@@ -8,6 +8,7 @@ import (
 	"github.com/hecc/hecc/ir/tensor"
 	"github.com/hecc/hecc/passes/internal/approximate"
 	"github.com/hecc/hecc/passes/internal/cost"
+	"github.com/hecc/hecc/passes/internal/like"
 	"github.com/hecc/hecc/passes/internal/tail"
 	"github.com/hecc/hecc/runtime"
 )
@@ -26,6 +27,9 @@ type Report struct {
 	Secret string  `json:"secret"`
 	// SparseLogQP is the modulus of bootstrapping's key under its sparse secret, or 0.
 	SparseLogQP float64 `json:"sparse_log_qp"`
+	// Magnitudes gives, by input, the power of two nearest to each column's numbers in the calibration samples. By it a later
+	// compile that is to be like this one notices a change of units.
+	Magnitudes map[string][]float64 `json:"magnitudes,omitempty"`
 	// Batch is the most samples that one evaluation serves.
 	Batch int `json:"batch"`
 	// Depth counts the levels along the longest path.
@@ -89,7 +93,7 @@ type Approximation struct {
 func (j *job) describeJob(r *Report, program string, logN int, logQP float64) {
 	r.Program, r.Mode, r.SecurityBits, r.Secret = program, j.options.Mode, 128, "uniform-ternary"
 	r.LogN, r.LogQP = logN, math.Ceil(100*logQP)/100
-	r.Tolerance = j.options.Tolerance
+	r.Tolerance, r.Magnitudes = j.options.Tolerance, like.Measure(j.signature().Inputs, j.options.Samples)
 }
 
 func (s scheduled) describe(r *Report) {

@@ -38,7 +38,12 @@ func newCompile() *cobra.Command {
 			if err := summarise(w, program); err != nil {
 				return err
 			}
-			_, err := io.WriteString(w, program.nextSteps(shellWord(*dir)))
+			next := program.nextSteps(shellWord(*dir))
+			if job.options.Like != "" {
+				next = fmt.Sprintf("The clients of %s keep working as they are. This is revision %.12s.\nNext:\n  replace the servers, as docs/use/retraining.md describes\n",
+					job.options.Like, program.Report().Revision)
+			}
+			_, err := io.WriteString(w, next)
 			return err
 		})
 	})

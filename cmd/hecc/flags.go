@@ -23,10 +23,12 @@ type compileFlags struct {
 	tolerance                       float64
 	batch                           int
 	json                            bool
+	isGiven                         func(flag string) bool
 }
 
 func (f *compileFlags) register(command *cobra.Command) {
 	flags := command.Flags()
+	f.isGiven = flags.Changed
 	flags.StringVar(&f.mode, "mode", string(compiler.FHE), "who holds the secret key, by `MODE`: fhe for the client, or assisted for an SGX enclave")
 	flags.StringVar(&f.splitAt, "split-at", "", "in assisted mode, keep the layers before `NODE` in the enclave")
 	flags.StringVar(&f.enclaveMemory, "enclave-memory", "", "in assisted mode, `SIZE` of the enclave's working set (default 128MiB, or what the model needs)")
@@ -86,7 +88,7 @@ func (f *compileFlags) options() (o compiler.Options, err error) {
 }
 
 func (f *compileFlags) setClients(o *compiler.Options) (err error) {
-	if o.Like = f.like; f.like != "" && f.batch == 1 {
+	if o.Like = f.like; f.like != "" && !f.isGiven("batch") {
 		// The default is then the clients' own.
 		o.Batch = 0
 	}

@@ -20,6 +20,8 @@ type Program struct {
 	File     []byte
 	FHE      *runtime.Spec
 	Assisted *assisted.Spec
+	// Magnitudes is from the plan beside the file, if there is one for this program.
+	Magnitudes map[string][]float64
 }
 
 // Read takes a compiled folder, or its program file.
@@ -45,8 +47,19 @@ func Read(path string) (p Program, err error) {
 	if err != nil {
 		return p, fmt.Errorf("%s: %w", file, err)
 	}
-	if p.Assisted = checked.Assisted(); p.Assisted == nil {
+	var id string
+	if p.Assisted = checked.Assisted(); p.Assisted != nil {
+		id = p.Assisted.ID
+	} else {
 		p.FHE = new(checked.Program().Spec())
+		id = p.FHE.ID
+	}
+	var plan struct {
+		Program    string
+		Magnitudes map[string][]float64
+	}
+	if text, err := os.ReadFile(filepath.Join(filepath.Dir(file), "plan.json")); err == nil && json.Unmarshal(text, &plan) == nil && plan.Program == id {
+		p.Magnitudes = plan.Magnitudes
 	}
 	var compact bytes.Buffer
 	err = json.Compact(&compact, p.File)

@@ -43,6 +43,8 @@ type Plan struct {
 	// Weights is the SHA-256 of the weights file, in hexadecimal.
 	Weights string
 	// Own is set if the Spec is that of an earlier program. It is the ID that this one would have had, which its host must know too.
+	//
+	// Deprecated: Only hecc itself needs this.
 	Own string `json:",omitempty"`
 	// Memory has no part in the ID.
 	Memory Memory

@@ -22,12 +22,25 @@ func isTabular(v *tensor.Value) bool {
 	return lineage.LooksUp(v) || slices.Contains([]string{"fill", "isnan"}, lineage.Function(v))
 }
 
+// comparesColumn reports whether a value hangs on the last bit of an input.
+func (r *reader) comparesColumn(v *tensor.Value) bool {
+	return slices.Contains([]string{"equal", "less", "lessequal"}, lineage.Function(v)) && r.lineage.Roots(v) != nil
+}
+
 // admit tells each element of the inputs whether it may be missing, and which categories the model fails without.
 func (r *reader) admit() {
-	if !slices.ContainsFunc(r.program.Values, isTabular) {
+	inputs, isTable := r.program.Inputs(), slices.ContainsFunc(r.program.Values, isTabular)
+	if isTable || r.exact && slices.ContainsFunc(r.program.Values, r.comparesColumn) {
+		for _, v := range inputs {
+			if op := v.Op.(*tensor.Input); r.values[edge{name: op.Name}].kind == floatKind {
+				op.Admits = &coding.Admitted{Single: true}
+			}
+		}
+	}
+	if !isTable {
 		return
 	}
-	inputs, spoiling := r.program.Inputs(), r.lineage.Spoiling(r.takenForNumbers)
+	spoiling := r.lineage.Spoiling(r.takenForNumbers)
 	rules := make([][]coding.Rule, len(inputs))
 	for i, v := range inputs {
 		if op := v.Op.(*tensor.Input); r.lineage.IsPublic(v) {
@@ -46,9 +59,6 @@ func (r *reader) admit() {
 	}
 	for i, v := range inputs {
 		op := v.Op.(*tensor.Input)
-		if r.values[edge{name: op.Name}].kind == floatKind {
-			op.Admits = &coding.Admitted{Single: true}
-		}
 		if !slices.ContainsFunc(rules[i], func(rule coding.Rule) bool { return rule.Missing || rule.Only != nil }) {
 			continue
 		}

@@ -3,6 +3,7 @@ package like
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"reflect"
 	"slices"
@@ -95,6 +96,9 @@ func admitsAll(old, now assisted.Tensor) error {
 		if err := sameTexts("categories", old.Admits.Categories, now.Admits.Categories); err != nil {
 			return err
 		}
+	}
+	if now.Admits != nil && now.Admits.Single && (old.Admits == nil || !old.Admits.Single) {
+		return errors.New("is now compared with constants, for which clients must round it to float32")
 	}
 	for e := range now.Size() {
 		switch was, is := old.Admits.Rule(e), now.Admits.Rule(e); {

@@ -35,6 +35,8 @@ type Result struct {
 	Worst float64
 	// IsExposed says that a grid which was given is finer than the noise.
 	IsExposed bool
+	// Cover is the least ratio of such a grid to the noise.
+	Cover float64
 	calibrate.Rehearsed
 }
 
@@ -51,6 +53,7 @@ func Run(ctx context.Context, p *he.Program, judge *calibrate.Judge, cast Cast, 
 	// The judge wants the results as they are, as well as the outputs.
 	spec := p.Spec
 	spec.Outputs = nil
+	cover := math.Inf(1)
 	for r := range p.Spec.Results {
 		if result := &p.Spec.Results[r]; result.Fuse == 0 {
 			switch noises := noisesOf(result, r, noisy, clean); {
@@ -58,8 +61,10 @@ func Run(ctx context.Context, p *he.Program, judge *calibrate.Judge, cast Cast, 
 				return &Result{Error: math.Inf(1)}, nil
 			case result.Grid == 0:
 				setGrids(result, noises, coarse)
-			case !hides(result, noises):
-				return &Result{IsExposed: true}, nil
+			default:
+				if cover = min(cover, coverOf(result, noises)); cover < leastGridOverNoise {
+					return &Result{IsExposed: true}, nil
+				}
 			}
 			spec.Outputs = append(spec.Outputs, runtime.Output{Shape: []int{result.Size}, Result: r})
 		}
@@ -75,6 +80,7 @@ func Run(ctx context.Context, p *he.Program, judge *calibrate.Judge, cast Cast, 
 	}
 	return &Result{
 		Error:     judge.Error(answers, cast.Want, cast.Weights),
+		Cover:     cover,
 		Worst:     slices.Max(judge.Errors(answers, cast.Want)),
 		Rehearsed: calibrate.Rehearsed{Got: answers, Want: cast.Want, Weights: cast.Weights},
 	}, nil
@@ -107,17 +113,16 @@ func setGrids(result *runtime.Result, noises []float64, coarse float64) {
 	}
 }
 
-func hides(result *runtime.Result, noises []float64) bool {
+func coverOf(result *runtime.Result, noises []float64) float64 {
+	cover := math.Inf(1)
 	for g, noise := range noises {
 		grid := result.Grid
 		if len(result.Grids.Values) == len(noises) {
 			grid = result.Grids.Values[g]
 		}
-		if grid < leastGridOverNoise*noise {
-			return false
-		}
+		cover = min(cover, grid/noise)
 	}
-	return true
+	return cover
 }
 
 func simulate(ctx context.Context, p *he.Program, samples []calibrate.Sample, withNoise bool) ([][][]float64, error) {
