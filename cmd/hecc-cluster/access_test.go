@@ -170,6 +170,8 @@ func TestWrongUsage(t *testing.T) {
 		{[]string{"gateway", "--plan", plan, "--token-file", writeFile(t, "token", "short")}, 1, "a token is 16 to"},
 		{[]string{"gateway", "--plan", plan, "--token-file", writeFile(t, "token", "\n")}, 1, "must hold one line"},
 		{[]string{"gateway", "--plan", tiny(t).path("weights.bin")}, 1, "is not a plan"},
+		{[]string{"gateway", "--plan", plan, "--clients", plan}, 1, "the clients must be JSON of this form"},
+		{[]string{"local", c.model.dir, "--clients", plan}, 1, "the clients must be JSON of this form"},
 		{[]string{"gateway", "--plan", assisted}, 1, "carries only fhe mode"},
 		{[]string{"local", strings.TrimSuffix(assisted, "plan.json")}, 1, "carries only fhe mode"},
 		{[]string{"local", t.TempDir()}, 1, "the folder that hecc compile wrote"},

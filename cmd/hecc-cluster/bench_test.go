@@ -3,6 +3,7 @@ package main
 import (
 	"errors"
 	"fmt"
+	"net"
 	"net/http"
 	"os"
 	"regexp"
@@ -256,4 +257,75 @@ func BenchmarkOverload(b *testing.B) {
 	reportPeak(b, "server", largest(servers), serverMiB)
 	reportPeak(b, "worker", largest(workers), 0)
 	reportPeak(b, "nats", largest(c.nodes), 0)
+}
+
+// One client's requests are timed alone, and then beside stalled connections and a client that keeps the queue as full as it may.
+func BenchmarkFairness(b *testing.B) {
+	for _, gatewayMiB := range []int{256, 128} {
+		b.Run(fmt.Sprint("memory=", gatewayMiB), func(b *testing.B) { fairness(b, gatewayMiB) })
+	}
+}
+
+func fairness(b *testing.B, gatewayMiB int) {
+	const stalledEach, flooders, requests = 250, 8, 41
+	c := newCluster(b, trained(b, "lola"), 1)
+	gateway, server := c.gateway("--memory", fmt.Sprint(gatewayMiB, "MiB")), c.generatedServer()
+	alice, mallory, sloth, inside := c.client(gateway), c.client(gateway), c.client(gateway), c.inside()
+	warm(mallory, server)
+	evaluate, infer := warm(alice, server), queuing(alice)[0]
+	measure := func(call func() error) (median, worst float64) {
+		var milliseconds []float64
+		for range requests {
+			start := time.Now()
+			must(b, call())
+			milliseconds = append(milliseconds, 1000*time.Since(start).Seconds())
+		}
+		slices.Sort(milliseconds)
+		return milliseconds[requests/2], milliseconds[requests-1]
+	}
+	evaluation, _ := measure(evaluate)
+	c.worker(server.address)
+	alone, _ := measure(infer)
+
+	request := mallory.requestFile(0)
+	for i := range stalledEach {
+		// Some bodies stall at their start, and some after enough to take memory.
+		sent := []int{100, len(request) - 1}[i%2]
+		sloth.stall("PUT", submitPath(i, sloth.name, request), len(request), request[:sent])
+		sloth.stall("PUT", fmt.Sprintf("/v1/uploads/%064x/0", i), jobs.PartBytes, request[:sent])
+		sloth.stall("GET", "/v1/info", 0, nil)
+	}
+	// These come last, since the gateway would close them after ten seconds.
+	for range stalledEach {
+		conn, err := net.Dial("tcp", gateway.address)
+		must(b, err)
+		b.Cleanup(func() { _ = conn.Close() })
+	}
+	var flood sync.WaitGroup
+	var numbers, refused atomic.Int32
+	var isOver atomic.Bool
+	defer flood.Wait()
+	defer isOver.Store(true)
+	query := submitPath(0, mallory.name, request)[len(jobPath(0)):]
+	for range flooders {
+		flood.Go(func() {
+			for !isOver.Load() {
+				// It asks again ten times as soon as it is told to.
+				if mallory.call("PUT", jobPath(int(numbers.Add(1)))+query, request).err != nil {
+					refused.Add(1)
+					time.Sleep(time.Second / 10)
+				}
+			}
+		})
+	}
+	eventually(b, "the flood has its share of the queue", func() bool { return inside.messages() >= 190 })
+	crowded, worst := measure(infer)
+	b.ReportMetric(float64(inside.messages()), "jobs-queued")
+	b.ReportMetric(float64(refused.Load()), "flood-refused")
+	b.ReportMetric(evaluation, "ms-evaluation")
+	b.ReportMetric(alone, "ms-alone")
+	b.ReportMetric(crowded, "ms-crowded")
+	b.ReportMetric(worst, "ms-crowded-worst")
+	b.ReportMetric(crowded/alone, "ratio")
+	reportPeak(b, "gateway", gateway, float64(gatewayMiB))
 }

@@ -25,15 +25,16 @@ import (
 const (
 	defaultListen = "127.0.0.1:8443"
 	originsUsage  = "let web pages from `ORIGINS`, between commas, call the gateway: https://example.com"
+	clientsUsage  = "serve the clients in the JSON `FILE`, each with a token of its own and perhaps a quota"
 )
 
 type gatewayFlags struct {
 	node
-	plan, listen, tlsCert, tlsKey string
-	origins                       []string
-	clientToken                   secretFlag
-	memory, keySize, keyStore     sizeFlag
-	settings                      queue.Settings
+	plan, listen, tlsCert, tlsKey, clients string
+	origins                                []string
+	clientToken                            secretFlag
+	memory, keySize, keyStore              sizeFlag
+	settings                               queue.Settings
 }
 
 func newGateway() *cobra.Command {
@@ -54,12 +55,14 @@ func newGateway() *cobra.Command {
 	flags.StringVar(&g.listen, "listen", defaultListen, "listen on `HOST:PORT`")
 	flags.StringVar(&g.tlsCert, "tls-cert", "", "present the PEM certificate in `FILE` (default one that only clients on loopback accept)")
 	flags.StringVar(&g.tlsKey, "tls-key", "", "read that certificate's key from `FILE`")
-	flags.StringVar(&g.clientToken.path, "token-file", "", "serve only clients that show the token in `FILE`; needed beyond loopback")
+	flags.StringVar(&g.clientToken.path, "token-file", "", "serve clients that show the token in `FILE`; beyond loopback, this or --clients is needed")
+	flags.StringVar(&g.clients, "clients", "", clientsUsage)
 	flags.StringSliceVar(&g.origins, "allow-origin", nil, originsUsage)
 	flags.Var(&g.memory, "memory", "stay within `SIZE` of memory")
 	flags.Var(&g.keySize, "key-size", "refuse a key set larger than `SIZE` (default twice the program's)")
-	flags.Var(&g.keyStore, "key-store", "keep at most `SIZE` of keys (default all that NATS has room for)")
+	flags.Var(&g.keyStore, "key-store", "keep at most `SIZE` of keys (default 8 times --key-size, and at least 4GiB)")
 	flags.IntVar(&g.settings.Jobs, "queue", 256, "answer 429 once `N` jobs wait or run")
+	flags.IntVar(&g.settings.StoredJobs, "stored-jobs", 0, "answer 429 once `N` jobs are kept (default 4GiB of results, and at least 4 times --queue)")
 	flags.IntVar(&g.settings.Replicas, "replicas", 0, "keep each stream on `N` NATS servers (default 3 in a NATS cluster, or else 1)")
 	flags.DurationVar(&g.settings.Lease, "lease", 30*time.Second, "take a job from a worker that has been silent for `TIME`")
 	flags.DurationVar(&g.settings.JobTimeout, "job-timeout", 12*time.Hour, "fail a job that has not ended `TIME` after it was accepted")
@@ -79,12 +82,12 @@ func (g *gatewayFlags) check() error {
 		return errors.New("--plan is missing")
 	case (g.tlsCert == "") != (g.tlsKey == ""):
 		return errors.New("--tls-cert and --tls-key go together")
-	case g.clientToken.path == "" && !worker.IsLoopback(host):
-		return errors.New("a gateway that listens beyond loopback needs --token-file")
+	case g.clientToken.path == "" && g.clients == "" && !worker.IsLoopback(host):
+		return errors.New("a gateway that listens beyond loopback needs --token-file or --clients")
 	case g.memory.bytes < gateway.LeastMemory:
 		return fmt.Errorf("--memory must be at least %dMiB", gateway.LeastMemory>>20)
-	case s.Jobs < 1:
-		return errors.New("--queue must be at least 1")
+	case s.Jobs < 1 || s.StoredJobs < 0:
+		return errors.New("--queue and --stored-jobs must be at least 1")
 	case s.Replicas < 0 || s.Replicas > 5:
 		return errors.New("--replicas must be from 1 to 5")
 	case min(s.Lease, s.JobTimeout, s.JobRetention, s.KeyRetention) < time.Second || max(s.Lease, s.JobTimeout, s.JobRetention, s.KeyRetention) > 10*year:
@@ -97,7 +100,7 @@ func (g *gatewayFlags) check() error {
 }
 
 func (g *gatewayFlags) config() (c gateway.Config, err error) {
-	c = gateway.Config{Settings: g.settings, Memory: g.memory.bytes, KeyBytes: g.keySize.bytes, Origins: g.origins}
+	c = gateway.Config{Settings: g.settings, Memory: g.memory.bytes, KeyBytes: g.keySize.bytes, Origins: g.origins, Clients: g.clients}
 	c.Settings.KeyStore = g.keyStore.bytes
 	if c.Plan, err = plan.Read(g.plan); err != nil {
 		return c, err

@@ -21,12 +21,12 @@ import (
 // client has keys of its own, which a gateway has been given.
 type client struct {
 	*remote.Connection
-	t       testing.TB
-	ctx     context.Context
-	model   *model
-	address string
-	secret  *runtime.SecretKey
-	keys    *os.File
+	t              testing.TB
+	ctx            context.Context
+	model          *model
+	address, token string
+	secret         *runtime.SecretKey
+	keys           *os.File
 	// name is that of the keys.
 	name string
 }
@@ -68,7 +68,7 @@ func (c client) dial(address string, changes ...func(*remote.Config)) (*client, 
 		return nil, err
 	}
 	c.t.Cleanup(connection.Close)
-	c.Connection, c.address = connection, address
+	c.Connection, c.address, c.token = connection, address, config.Token
 	return &c, nil
 }
 
@@ -178,7 +178,7 @@ func (c *client) call(method, path string, body []byte) answer {
 	if err != nil {
 		return answer{err: err}
 	}
-	request.Header.Set("Authorization", "Bearer "+token)
+	request.Header.Set("Authorization", "Bearer "+c.token)
 	request.Header.Set("Hecc-Credential", c.secret.Credential())
 	response, err := loopback.RoundTrip(request)
 	if err != nil {

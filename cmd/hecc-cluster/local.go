@@ -31,6 +31,7 @@ func newLocal() *cobra.Command {
 	flags.StringVar(&config.Listen, "listen", defaultListen, "have the gateway listen on `HOST:PORT`")
 	flags.StringVar(&config.State, "state", "", "keep the queue, the keys and the token in `DIR` (default state/cluster in the compiled folder)")
 	flags.StringSliceVar(&config.Origins, "allow-origin", nil, originsUsage)
+	flags.StringVar(&config.Clients, "clients", "", clientsUsage)
 	flags.IntVar(&config.Workers, "workers", 2, "start `N` workers, which share the cores")
 	flags.Var(&memory, "memory", "keep each server within `SIZE` of memory (default the --memory of the compile)")
 	command.RunE = action(func() error {

@@ -3,9 +3,12 @@ package main
 import (
 	"math"
 	"net"
+	"net/http"
+	"os"
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -19,9 +22,9 @@ func TestALocalCluster(t *testing.T) {
 	t.Parallel()
 	m, dir := tiny(t), t.TempDir()
 	state := filepath.Join(dir, "a state")
-	begin := func(listen string) *part {
+	begin := func(listen string, flags ...string) *part {
 		// The other tests' build has these flags, and so the same packages in Go's cache.
-		return command(t, []string{"GOFLAGS=-trimpath", "GOWORK=off"}, "local", m.dir, "--listen", listen, "--state", state)
+		return command(t, []string{"GOFLAGS=-trimpath", "GOWORK=off"}, append([]string{"local", m.dir, "--listen", listen, "--state", state}, flags...)...)
 	}
 	client := func(args ...string) {
 		t.Helper()
@@ -31,8 +34,17 @@ func TestALocalCluster(t *testing.T) {
 			t.Fatalf("client %s: %v\n%s", args[0], err, output)
 		}
 	}
-	local := begin(anyPort)
+	const page = "https://example.com"
+	local := begin(anyPort, "--allow-origin", "http://localhost:8080,"+page)
 	address := local.await(regexp.MustCompile(`(?s)The cluster is ready at (\S+)\.\n.*worker2 +http.*infer --server`))
+	preflight, err := http.NewRequestWithContext(bounded(t), "OPTIONS", "https://"+address+"/v1/info", nil)
+	must(t, err)
+	preflight.Header.Set("Origin", page)
+	response, err := loopback.RoundTrip(preflight)
+	must(t, err)
+	if must(t, response.Body.Close()); response.Header.Get("Access-Control-Allow-Origin") != page {
+		t.Errorf("the page is not allowed: %v", response.Header)
+	}
 	client("keygen", "--keys", "keys")
 	client("infer", "--server", address, "--not-attested", "--token-file", filepath.Join(state, "token"),
 		"--keys", "keys", "--input", writeFile(t, "x.csv", "0.5,0.25\n-1,0.5\n"), "--output", "y.npy")
@@ -58,5 +70,24 @@ func TestALocalCluster(t *testing.T) {
 	local = begin(taken.Addr().String())
 	if local.exits(1, "gateway has ended"); !strings.Contains(local.Log(), "Server Exiting") {
 		t.Error("NATS was left running")
+	}
+
+	// When NATS dies in mid-job, no part waits for it to come back.
+	local = begin(anyPort, "--clients", listOf(t, "alice"), "--workers", "1")
+	address = local.await(regexp.MustCompile(`The cluster is ready at (\S+)\.\n`))
+	nats := local.await(regexp.MustCompile(`nats +\| \[(\d+)\]`))
+	alice := (&cluster{t: t, model: m}).newKeys(m.program).connect(address, as("alice"))
+	request := alice.requestFile(0)
+	for number := range 16 {
+		go alice.call("PUT", submitPath(number, alice.name, request), request)
+	}
+	local.awaitText("job begun")
+	id, err := strconv.Atoi(nats)
+	must(t, err)
+	dying, err := os.FindProcess(id)
+	must(t, err)
+	must(t, dying.Kill())
+	if local.exits(1, "nats has ended (signal: killed)"); strings.Contains(local.Log(), "NATS is unavailable") {
+		t.Error("a part waited until it gave NATS up")
 	}
 }

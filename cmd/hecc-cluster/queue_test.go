@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
@@ -27,12 +28,32 @@ type inside struct {
 }
 
 func (c *cluster) inside() inside {
-	conn, err := nats.Connect(c.flags[1])
+	conn, err := nats.Connect(c.flags[1], nats.MaxReconnects(-1), nats.ReconnectWait(time.Second/10))
 	must(c.t, err)
 	c.t.Cleanup(conn.Close)
 	js, err := jetstream.New(conn)
 	must(c.t, err)
 	return inside{js, c.t, bounded(c.t), fmt.Sprintf("hecc_%.16s_", c.model.program.Spec().ID)}
+}
+
+// queue lets a test be a worker.
+func (c *cluster) queue() (*queue.Queue, inside) {
+	in := c.inside()
+	q, err := queue.Open(in.ctx, in.Conn(), c.model.program.Spec().ID, slog.New(slog.DiscardHandler))
+	must(c.t, err)
+	c.t.Cleanup(q.Close)
+	return q, in
+}
+
+func pull(t *testing.T, q *queue.Queue) (d *queue.Delivery) {
+	t.Helper()
+	eventually(t, "a job is delivered", func() bool {
+		var err error
+		d, err = q.Pull()
+		must(t, err)
+		return d != nil
+	})
+	return d
 }
 
 func (in inside) stream(name string) *jetstream.StreamInfo {
@@ -44,16 +65,21 @@ func (in inside) stream(name string) *jetstream.StreamInfo {
 func (in inside) messages() uint64 { return in.stream(in.prefix + "jobs").State.Msgs }
 
 func (in inside) bytes() (sum uint64) {
-	for _, name := range []string{"%sjobs", "KV_%srecords", "OBJ_%skeys", "OBJ_%sdata"} {
+	for _, name := range []string{"%sjobs", "%sstored", "KV_%srecords", "OBJ_%skeys", "OBJ_%sdata"} {
 		sum += in.stream(fmt.Sprintf(name, in.prefix)).State.Bytes
 	}
 	return sum
 }
 
-func (in inside) deliveries() uint64 {
-	consumer, err := in.Consumer(in.ctx, in.prefix+"jobs", "workers")
+func (in inside) deliveries() (sum uint64) {
+	stream, err := in.Stream(in.ctx, in.prefix+"jobs")
 	must(in.t, err)
-	return consumer.CachedInfo().Delivered.Consumer
+	consumers := stream.ListConsumers(in.ctx)
+	for info := range consumers.Info() {
+		sum += info.Delivered.Consumer
+	}
+	must(in.t, consumers.Err())
+	return sum
 }
 
 func (in inside) bucket(what string) jetstream.ObjectStore {
@@ -148,23 +174,18 @@ func TestTheQueueIsNotTrusted(t *testing.T) {
 func TestOnlyTheFirstResultStands(t *testing.T) {
 	t.Parallel()
 	c := newCluster(t, tiny(t), 1)
-	alice, inside := c.client(c.gateway("--lease", "1s")), c.inside()
-	q, err := queue.Open(inside.ctx, inside.Conn(), c.model.program.Spec().ID, slog.New(slog.DiscardHandler))
-	must(t, err)
-	defer q.Close()
+	alice := c.client(c.gateway("--lease", "1s"))
+	q, inside := c.queue()
 	j := alice.submit(0)
 	// Each worker falls silent until the job has gone to the next.
 	var deliveries []*queue.Delivery
-	eventually(t, "the job has been delivered three times", func() bool {
-		d, err := q.Pull()
-		if must(t, err); d != nil {
-			_, err := d.Claim(inside.ctx, 3)
-			must(t, err)
-			d.Close()
-			deliveries = append(deliveries, d)
-		}
-		return len(deliveries) == 3
-	})
+	for range 3 {
+		d := pull(t, q)
+		_, err := d.Claim(inside.ctx, 3)
+		must(t, err)
+		d.Close()
+		deliveries = append(deliveries, d)
+	}
 	must(t, deliveries[0].Fail(inside.ctx, jobs.ErrGaveUp))
 	must(t, deliveries[0].HandBack(inside.ctx, false))
 	if status := alice.status(j); status.State != jobs.Running || status.Tries != 3 {

@@ -11,7 +11,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/hecc/hecc/cmd/hecc-cluster/internal/process"
 	"github.com/hecc/hecc/runtime/jobs"
 	"github.com/hecc/hecc/runtime/serve"
 )
@@ -169,18 +168,12 @@ func TestAWorkerTakesNothingWhileItsServerIsNotReady(t *testing.T) {
 		return refuse(w, r, http.StatusServiceUnavailable, "unprovisioned")
 	})
 	worker = c.node("worker", "--server", server.address, "--metrics", anyPort, "--tries", "1")
-	probe := func() int {
-		response, err := http.Get("http://" + worker.await(process.MetricsListens) + "/readyz")
-		must(t, err)
-		must(t, response.Body.Close())
-		return response.StatusCode
-	}
 	eventually(t, "the worker has asked a few times", func() bool { return asked.Load() >= 4 })
-	if worker.awaitText("a server in assisted mode hangs up"); probe() != http.StatusServiceUnavailable || inside.deliveries() != 0 {
+	if worker.awaitText("a server in assisted mode hangs up"); worker.isReady() || inside.deliveries() != 0 {
 		t.Errorf("the worker is ready, or has taken a job")
 	}
 	server.interfere(nil)
-	if alice.succeeds(j, 1); probe() != http.StatusOK {
+	if alice.succeeds(j, 1); !worker.isReady() {
 		t.Error("the worker is not ready")
 	}
 }

@@ -14,11 +14,11 @@ import (
 	"time"
 
 	"github.com/nats-io/nats.go"
-	"golang.org/x/net/netutil"
 
 	"github.com/hecc/hecc/cmd/hecc-cluster/internal/plan"
 	"github.com/hecc/hecc/cmd/hecc-cluster/internal/queue"
 	"github.com/hecc/hecc/cmd/hecc-cluster/internal/telemetry"
+	"github.com/hecc/hecc/runtime/attest"
 	"github.com/hecc/hecc/runtime/hint"
 	"github.com/hecc/hecc/runtime/jobs"
 )
@@ -42,8 +42,9 @@ type Config struct {
 	ProgramFile string
 	Origins     []string
 	Settings    queue.Settings
-	// Admits, unless nil, checks a client's bearer token.
+	// Admits, unless nil, checks the token that clients share. Clients, unless "", is the file of those that have their own.
 	Admits      func(token string) bool
+	Clients     string
 	Certificate tls.Certificate
 	// Memory bounds what the gateway takes on at once.
 	Memory int64
@@ -54,6 +55,29 @@ type Config struct {
 func (c Config) keyBytes() int64 {
 	// Keys outlive a retraining, so a file may hold some that this program does not need.
 	return min(cmp.Or(c.KeyBytes, 2*framed(c.Plan.KeyBytes)), queue.MostKeyBytes)
+}
+
+func (c Config) resultBytes() int64 { return framed(c.Plan.ResponseBytes) + attest.MaxReceiptSize }
+
+// settings fills in what follows from the plan.
+func (c Config) settings() queue.Settings {
+	const store = 4 << 30
+	s := c.Settings
+	s.Batch, s.ProgramKeyBytes, s.DefaultKeyStore = max(c.Plan.Batch, 1), c.Plan.KeyBytes, max(store, 8*c.keyBytes())
+	s.StoredJobs = cmp.Or(s.StoredJobs, max(int(store/framed(c.Plan.ResponseBytes)), 4*s.Jobs))
+	return s
+}
+
+// access returns the check of tokens, which is nil if none is needed, and what tells the listed clients apart.
+func (c Config) access(log *slog.Logger) (admits func(string) bool, identify func(http.Handler) http.Handler, err error) {
+	if c.Clients == "" {
+		return c.Admits, func(h http.Handler) http.Handler { return h }, nil
+	}
+	clients, err := jobs.OpenClients(c.Clients, log)
+	if err != nil {
+		return nil, nil, fmt.Errorf("--clients: %w", err)
+	}
+	return func(token string) bool { return clients.Admits(token) || c.Admits != nil && c.Admits(token) }, clients.Identify, nil
 }
 
 // Gateway serves one program.
@@ -73,13 +97,19 @@ func New(ctx context.Context, c Config, conn *nats.Conn, t *telemetry.Telemetry)
 	if err != nil {
 		return nil, err
 	}
+	admits, identify, err := c.access(t.Log)
+	if err != nil {
+		return nil, err
+	}
+	c.Settings = c.settings()
 	q, err := queue.Create(ctx, conn, c.Plan.Program, c.Settings, t.Log)
 	if err != nil {
 		return nil, err
 	}
+	go q.Maintain(ctx)
 	t.WatchQueue(q.Depth)
 	b := newBackend(ctx, c, q, t)
-	return &Gateway{c, b, allowOrigins(t.Middleware(jobs.NewHandler(b, c.Admits, t.Log)))}, nil
+	return &Gateway{c, b, allowOrigins(identify(t.Middleware(jobs.NewHandler(b, admits, t.Log))))}, nil
 }
 
 // Ready reports why the gateway can take no job now.
@@ -92,6 +122,7 @@ func (g *Gateway) Serve(listener net.Listener) error {
 	const stall = 30 * time.Second
 	server := &http.Server{
 		Handler:           g.handler,
+		ConnContext:       withConn,
 		ReadHeaderTimeout: 10 * time.Second,
 		ReadTimeout:       stall,
 		WriteTimeout:      stall,
@@ -100,12 +131,12 @@ func (g *Gateway) Serve(listener net.Listener) error {
 		ErrorLog:          slog.NewLogLogger(log.Handler(), slog.LevelDebug),
 	}
 	connections := int(g.config.Memory / connectionShare / connectionBytes)
-	secured := tls.NewListener(netutil.LimitListener(listener, connections),
+	secured := tls.NewListener(jobs.FairListener(listener, connections),
 		&tls.Config{MinVersion: tls.VersionTLS13, Certificates: []tls.Certificate{g.config.Certificate}})
 	failed := make(chan error, 1)
 	go func() { failed <- server.Serve(secured) }()
 	log.Info("listening", "address", listener.Addr().String(), "program", b.info.Program, "queue", b.info.Limits.Queue,
-		"memory_mib", g.config.Memory>>20, "connections", connections)
+		"memory_mib", g.config.Memory>>20, "connections", connections, "stored_jobs", b.info.Limits.StoredJobs, "key_store_mib", g.config.Settings.KeyLimit()>>20)
 	select {
 	case err := <-failed:
 		return errors.Join(err, server.Close())

@@ -2,6 +2,7 @@
 package local
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -19,6 +20,7 @@ import (
 
 	"github.com/hecc/hecc/cmd/hecc-cluster/internal/plan"
 	"github.com/hecc/hecc/cmd/hecc-cluster/internal/process"
+	"github.com/hecc/hecc/runtime/jobs"
 )
 
 // Config describes a local cluster.
@@ -28,6 +30,8 @@ type Config struct {
 	// Listen is the gateway's address, and Origins lists those whose web pages may call it.
 	Listen  string
 	Origins []string
+	// Clients, unless "", is the file of clients whose tokens take the place of the one in State.
+	Clients string
 	Workers int
 	// Memory, unless 0, bounds each server's.
 	Memory int64
@@ -54,13 +58,19 @@ func Run(ctx context.Context, config Config, out, log io.Writer) (err error) {
 	if _, err := plan.Read(filepath.Join(config.Dir, "plan.json")); err != nil {
 		return err
 	}
+	if config.Clients != "" {
+		// The gateway would say so only after the build.
+		if _, err := jobs.OpenClients(config.Clients, nil); err != nil {
+			return fmt.Errorf("--clients: %w", err)
+		}
+	}
 	if config.State, err = filepath.Abs(config.State); err != nil {
 		return err
 	}
 	ctx, lost := context.WithCancelCause(ctx)
 	defer lost(nil)
 	c := &cluster{Config: config, log: log, lost: lost}
-	defer c.stop()
+	defer func() { err = cmp.Or(err, c.stop()) }()
 	if err := c.start(ctx, out); err != nil && ctx.Err() == nil {
 		return err
 	}
@@ -103,8 +113,11 @@ func (c *cluster) start(ctx context.Context, out io.Writer) error {
 		return exec.Command(self, append(args, "--nats", "nats://"+queues[0], "--nats-token-file", c.path("internal-token"), "--metrics", anyPort)...)
 	}
 	gateways, err := c.tier(ctx, process.GatewayListens, []string{"gateway"}, func(int) *exec.Cmd {
-		return node("gateway", "--plan", filepath.Join(c.Dir, "plan.json"), "--listen", c.Listen, "--token-file", c.path("token"),
-			"--allow-origin", strings.Join(c.Origins, ","))
+		access := "--token-file=" + c.path("token")
+		if c.Clients != "" {
+			access = "--clients=" + c.Clients
+		}
+		return node("gateway", "--plan", filepath.Join(c.Dir, "plan.json"), "--listen", c.Listen, access, "--allow-origin", strings.Join(c.Origins, ","))
 	})
 	if err != nil {
 		return err
@@ -188,20 +201,33 @@ func (c *cluster) describe(ctx context.Context, out io.Writer, gateway string) e
 		}
 		text += fmt.Sprintf("  %-8s http://%s/metrics\n", p.Name, address)
 	}
+	token := c.path("token")
+	if c.Clients != "" {
+		token = "FILE-WITH-A-LISTED-TOKEN"
+	}
 	_, err := fmt.Fprintf(out, "%sNext:\n  %[2]q keygen --secret secret.key --keys eval.keys\n"+
 		"  %[2]q infer --server %s --not-attested --token-file %q --secret secret.key --keys eval.keys --input inputs.npy\n",
-		text, c.path("bin", "client"), gateway, c.path("token"))
+		text, c.path("bin", "client"), gateway, token)
 	return err
 }
 
-// stop ends each tier before those that it depends on.
-func (c *cluster) stop() {
+// stop ends each tier before those that it depends on. Without NATS no part can finish its work, and would only wait for
+// it to come back, so then they are killed. Their jobs run at the next start.
+func (c *cluster) stop() (err error) {
 	for _, tier := range slices.Backward(c.tiers) {
 		for _, p := range tier {
 			p.Interrupt()
 		}
 		for _, p := range tier {
-			<-p.Ended()
+			nats := c.tiers[0][0]
+			select {
+			case <-p.Ended():
+			case <-nats.Ended():
+				if p.Kill(); p != nats {
+					err = nats.Failure()
+				}
+			}
 		}
 	}
+	return err
 }

@@ -20,6 +20,7 @@ type Plan struct {
 	Version          int     `json:"hecc_plan"`
 	Program          string  `json:"program"`
 	Mode             string  `json:"mode"`
+	Batch            int     `json:"batch"`
 	KeyBytes         int64   `json:"key_bytes"`
 	RequestBytes     int64   `json:"request_bytes"`
 	ResponseBytes    int64   `json:"response_bytes"`

@@ -31,15 +31,16 @@ type Delivery struct {
 	count    int
 	holder   string
 	release  context.CancelFunc
+	// connection is the one that it came on.
+	connection uint64
 }
 
-// Pull waits up to a second for a job, and returns nil if none came. It takes no context, because
+// Pull waits a moment for a job, and returns nil if none came. It takes no context, because
 // a job that is sent to a request that was abandoned waits for a whole lease.
 func (q *Queue) Pull() (*Delivery, error) {
-	message, err := q.consumer.Next(jetstream.FetchMaxWait(time.Second))
-	if errors.Is(err, nats.ErrTimeout) {
-		return nil, nil
-	} else if err != nil {
+	connection := q.connection()
+	message, err := q.next()
+	if message == nil {
 		return nil, err
 	}
 	about, err := message.Metadata()
@@ -61,7 +62,7 @@ func (q *Queue) Pull() (*Delivery, error) {
 			_ = message.InProgress()
 		}
 	}()
-	return &Delivery{q, message, *o, about.Sequence.Stream, int(about.NumDelivered), rand.Text(), release}, nil
+	return &Delivery{q, message, *o, about.Sequence.Stream, int(about.NumDelivered), rand.Text(), release, connection}, nil
 }
 
 // Close stops renewing the lease. Unless the job has ended or was handed back, it then runs out.
@@ -96,13 +97,21 @@ func (d *Delivery) Input(ctx context.Context) ([]byte, error) {
 	return request, err
 }
 
-func (d *Delivery) live(r *jobRecord) bool { return r != nil && r.Sequence == d.sequence && r.open() }
+// owns goes by the input too, whose names are random. A NATS that has lost its store uses its sequence numbers again.
+func (d *Delivery) owns(r *jobRecord) bool {
+	return r != nil && r.Sequence == d.sequence && slices.Equal(r.Input.Pieces, d.order.Input.Pieces)
+}
+
+func (d *Delivery) live(r *jobRecord) bool { return d.owns(r) && r.open() }
+
+// isCurrent says whether the message is sure to be from the store that NATS has now.
+func (d *Delivery) isCurrent() bool { return d.connection == d.q.connection() }
 
 // update changes the record of a job that is still open. If the job has then ended, it takes the
 // message out of the queue. Should that be lost, the next delivery does it.
 func (d *Delivery) update(ctx context.Context, change func(jobRecord) *jobRecord) (*jobRecord, error) {
 	r, err := modify(ctx, d.q, jobPrefix+d.order.Name, func(r *jobRecord, revision uint64) *jobRecord {
-		if first := d.order.begin(d.sequence, r, revision); first != nil {
+		if first := d.order.begin(d.sequence, r, revision); first != nil && d.isCurrent() {
 			r = first
 		}
 		if !d.live(r) {
@@ -110,16 +119,17 @@ func (d *Delivery) update(ctx context.Context, change func(jobRecord) *jobRecord
 		}
 		return change(*r)
 	})
-	if errors.Is(err, ErrDamaged) {
+	if errors.Is(err, ErrDamaged) && d.isCurrent() {
 		// Nobody can be told of this job any more, and it must not hold a place.
 		_ = d.message.Term()
 	}
 	if err != nil {
 		return nil, err
 	}
-	if !d.live(r) {
+	// Otherwise the acknowledgement could be taken for that of another job.
+	if !d.live(r) && (d.owns(r) || d.isCurrent()) {
 		_ = d.message.Ack()
-		if r != nil && r.Sequence == d.sequence && r.State != cancelled {
+		if d.owns(r) && r.State != cancelled {
 			d.q.data.remove(d.order.Input.Pieces...)
 		}
 	}
@@ -178,7 +188,7 @@ func (d *Delivery) Finish(ctx context.Context, answer []byte, receiptBytes int) 
 		r.State, r.Result, r.ReceiptBytes, r.Ended = jobs.Done, result, receiptBytes, time.Now().UTC()
 		return &r
 	})
-	if err != nil || slices.Equal(r.Result.Pieces, result.Pieces) {
+	if err != nil || r != nil && slices.Equal(r.Result.Pieces, result.Pieces) {
 		return err
 	}
 	d.q.data.remove(result.Pieces...)

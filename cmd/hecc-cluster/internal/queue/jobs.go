@@ -1,9 +1,9 @@
 package queue
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
-	"errors"
 	"io"
 	"net/http"
 	"slices"
@@ -14,93 +14,119 @@ import (
 	"github.com/hecc/hecc/runtime/jobs"
 )
 
-// ErrFull is the error for a job that has no place.
-var ErrFull = jobs.Busy("the cluster's queue is full", time.Second)
-
 var errOverdue = &jobs.Error{Status: http.StatusGatewayTimeout, Code: "timed_out",
 	Message: "no worker finished the job in time\n  hint: the cluster's operator should check its workers, or raise --job-timeout"}
 
 // Ticket is a job that may be submitted.
 type Ticket struct {
 	order order
+	// input is the hash that the request must have.
+	input string
+	// Client names whose share the job counts towards.
+	Client string
 	// Known is set if the job has been accepted before.
 	Known *jobs.Status
-	// Places is how many more jobs the queue had room for.
-	Places int
 }
 
-// Prepare makes the checks that need no request.
-func (q *Queue) Prepare(ctx context.Context, job jobs.Ref, keys string) (t Ticket, err error) {
+// Prepare makes the checks that need no request. It holds nothing for the job, whose request may be slow to come.
+func (q *Queue) Prepare(ctx context.Context, job jobs.Ref, keys, input string) (t Ticket, err error) {
 	// The job's time starts before its keys are found, so they outlive it.
 	now := time.Now().UTC()
 	t.order = order{Version: version, Program: q.program, Name: job.String(), Keys: keys, Accepted: now, Deadline: now.Add(q.settings.JobTimeout)}
-	r, err := modify(ctx, q, jobPrefix+job.String(), func(r *jobRecord, revision uint64) *jobRecord {
+	t.input = input
+	_, err = q.review(ctx, &t, false)
+	return t, err
+}
+
+// review brings a ticket up to date, and returns its lane. If that is for real, the job is charged to its client's quota.
+func (q *Queue) review(ctx context.Context, t *Ticket, isReal bool) (lane int, err error) {
+	r, err := modify(ctx, q, jobPrefix+t.order.Name, func(_ *jobRecord, revision uint64) *jobRecord {
 		t.order.Replaces = revision
 		return nil
 	})
 	if err != nil {
-		return t, err
-	}
-	if q.visible(r) {
+		return 0, err
+	} else if q.visible(r) {
 		t.Known = new(r.status())
-		return t, nil
+		return 0, nil
 	}
-	if err := q.FindKeys(ctx, keys); err != nil {
-		return t, err
+	keys, err := q.currentKeys(ctx, keysPrefix+t.order.Keys)
+	if keys == nil {
+		return 0, cmp.Or(err, error(jobs.ErrUnknownKeys))
 	}
-	return t, q.persist(ctx, func(ctx context.Context) error {
-		info, err := q.work.Info(ctx)
-		if err == nil {
-			t.Places = int(info.Config.MaxMsgs) - int(info.State.Msgs)
-		}
-		return err
-	})
+	t.Client = q.clientOf(ctx, keys.File)
+	if lane, err = q.admit(ctx, t.Client); err != nil {
+		return 0, err
+	}
+	return lane, q.charge(ctx, *t, isReal)
 }
 
 // Submit stores a job's request, of at most limit bytes, and queues the job.
 //
 // The message goes before the record, and holds all that a worker needs to write that. So wherever
 // a gateway dies, no job is left that has a record and will never run.
-func (q *Queue) Submit(ctx context.Context, t Ticket, request io.Reader, limit int64, header nats.Header) (_ jobs.Status, err error) {
-	o := t.order
+func (q *Queue) Submit(ctx context.Context, t Ticket, request io.Reader, limit int64, header nats.Header) (status jobs.Status, err error) {
+	ctx, o, client := onConnection(ctx, q.connection()), &t.order, t.Client
 	if o.Input, err = q.data.write(ctx, request, limit); err != nil {
-		return jobs.Status{}, err
-	}
-	text, err := json.Marshal(o)
-	if err != nil {
-		return jobs.Status{}, err
+		return status, err
 	}
 	var sequence uint64
-	sent := 0
+	mayRun := false
+	defer func() {
+		if !mayRun {
+			q.data.remove(o.Input.Pieces...)
+			q.vacate(ctx, o.Place)
+		}
+	}()
+	err = q.admitting[spread(client, uint32(len(q.admitting)))](ctx, client, func() error {
+		// Once a job is paid for, a client that goes must not leave it half accepted.
+		ctx := context.WithoutCancel(ctx)
+		lane, err := q.review(ctx, &t, true)
+		if err != nil || t.Known != nil {
+			return err
+		}
+		if o.Place, err = q.occupy(ctx, client); err != nil {
+			return err
+		}
+		text, err := json.Marshal(o)
+		if err != nil {
+			return err
+		}
+		sequence, mayRun, err = q.publish(ctx, &nats.Msg{Subject: q.laneSubject(o.Keys, client, lane), Header: header, Data: text})
+		if err == nil {
+			q.wake(lane)
+		}
+		return err
+	})
+	if err != nil {
+		return status, err
+	} else if t.Known != nil {
+		return *t.Known, nil
+	}
+	r, err := modify(ctx, q, jobPrefix+o.Name, func(r *jobRecord, revision uint64) *jobRecord { return o.begin(sequence, r, revision) })
+	if err != nil {
+		return status, err
+	}
+	// A repeat of this call may have come first.
+	if mayRun = slices.Equal(r.Input.Pieces, o.Input.Pieces); r.State == cancelled {
+		return status, jobs.ErrUnknownJob
+	}
+	return r.status(), nil
+}
+
+// publish puts a job's message in the queue. One that seemed lost may be there in spite of an error.
+func (q *Queue) publish(ctx context.Context, message *nats.Msg) (sequence uint64, mayRun bool, err error) {
 	err = q.persist(ctx, func(ctx context.Context) error {
-		sent++
-		ack, err := q.js.PublishMsg(ctx, &nats.Msg{Subject: q.subject("jobs", o.Keys), Header: header, Data: text})
+		ack, err := q.js.PublishMsg(ctx, message)
 		if overLimit(err, "maximum messages") {
 			return ErrFull
 		} else if err == nil {
 			sequence = ack.Sequence
 		}
+		mayRun = true
 		return checkRoom(err)
 	})
-	if err != nil {
-		// A message that was sent before, and seemed lost, may yet need the input.
-		if errors.Is(err, ErrFull) && sent == 1 {
-			q.data.remove(o.Input.Pieces...)
-		}
-		return jobs.Status{}, err
-	}
-	r, err := modify(ctx, q, jobPrefix+o.Name, func(r *jobRecord, revision uint64) *jobRecord { return o.begin(sequence, r, revision) })
-	if err != nil {
-		return jobs.Status{}, err
-	}
-	if !slices.Equal(r.Input.Pieces, o.Input.Pieces) {
-		// A repeat of this call came first.
-		q.data.remove(o.Input.Pieces...)
-	}
-	if r.State == cancelled {
-		return jobs.Status{}, jobs.ErrUnknownJob
-	}
-	return r.status(), nil
+	return sequence, mayRun, err
 }
 
 // begin returns the first record of a job whose message has some sequence number, or nil if the
@@ -171,8 +197,8 @@ func (q *Queue) Status(ctx context.Context, job jobs.Ref, wait <-chan struct{}) 
 	return r.status(), nil
 }
 
-// Result opens a job's response and receipt, which may have at most limit bytes.
-func (q *Queue) Result(ctx context.Context, job jobs.Ref, limit int64) (_ *Reader, receiptBytes int, err error) {
+// Result opens a job's response and receipt, which may have at most limit bytes. It calls reserve before it fetches any.
+func (q *Queue) Result(ctx context.Context, job jobs.Ref, limit int64, reserve func(client string, size int64) error) (_ *Reader, receiptBytes int, err error) {
 	r, err := lookUp[jobRecord](ctx, q, jobPrefix+job.String())
 	switch {
 	case err != nil:
@@ -182,12 +208,16 @@ func (q *Queue) Result(ctx context.Context, job jobs.Ref, limit int64) (_ *Reade
 	case r.Result.Bytes > limit:
 		return nil, 0, damaged("a result is larger than any of this program's")
 	}
+	if err := reserve(cmp.Or(jobs.ClientName(ctx), r.Keys), r.Result.Bytes); err != nil {
+		return nil, 0, err
+	}
 	body, err := q.data.open(ctx, r.Result)
 	return body, r.ReceiptBytes, err
 }
 
 // Cancel forgets a job in any state. Its record stays, to stop its worker and any repeat of its message.
 func (q *Queue) Cancel(ctx context.Context, job jobs.Ref) error {
+	ctx = onConnection(ctx, q.connection())
 	var before *jobRecord
 	_, err := modify(ctx, q, jobPrefix+job.String(), func(r *jobRecord, _ uint64) *jobRecord {
 		if !q.visible(r) {
@@ -208,5 +238,6 @@ func (q *Queue) Cancel(ctx context.Context, job jobs.Ref) error {
 	case before.State == jobs.Done:
 		q.data.remove(before.Result.Pieces...)
 	}
+	q.vacate(ctx, before.Place)
 	return nil
 }

@@ -1,6 +1,7 @@
 package queue
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding"
@@ -47,7 +48,14 @@ func (q *Queue) FindKeys(ctx context.Context, name string) error {
 
 // DeleteKeys withdraws a key set from new jobs. If an accepted job needs it, it stays until it expires.
 func (q *Queue) DeleteKeys(ctx context.Context, name string) error {
-	r, err := modify(ctx, q, keysPrefix+name, func(r *keysRecord, _ uint64) *keysRecord {
+	unused, err := q.withdraw(ctx, keysPrefix+name)
+	q.keys.remove(unused...)
+	return err
+}
+
+// withdraw ends the time of the key set or upload with some key. It returns the pieces, unless a job needs them.
+func (q *Queue) withdraw(ctx context.Context, key string) (unused []string, err error) {
+	r, err := modify(ctx, q, key, func(r *keysRecord, _ uint64) *keysRecord {
 		if !r.current() {
 			return nil
 		}
@@ -55,13 +63,19 @@ func (q *Queue) DeleteKeys(ctx context.Context, name string) error {
 		return r
 	})
 	if err != nil || r == nil {
-		return err
+		return nil, err
 	}
-	users, err := q.subjects(ctx, q.work, q.subject("jobs", name))
-	if err == nil && len(users) == 0 && !r.current() {
-		q.keys.remove(r.File.Pieces...)
+	name := key[strings.LastIndex(key, ".")+1:]
+	if strings.HasPrefix(key, uploadPrefix) {
+		// A call that finishes the upload may have given its pieces to the key set.
+		set, err := lookUp[keysRecord](ctx, q, keysPrefix+name)
+		if err != nil || set != nil && slices.ContainsFunc(set.File.Pieces, func(piece string) bool { return slices.Contains(r.File.Pieces, piece) }) {
+			return nil, err
+		}
+	} else if queued, err := q.census(ctx); err != nil || queued.byKeys[name] > 0 {
+		return nil, err
 	}
-	return err
+	return r.File.Pieces, nil
 }
 
 // subjects counts a stream's messages under each subject that matches a filter.
@@ -110,6 +124,7 @@ func (q *Queue) Parts(ctx context.Context, upload jobs.Ref) (int, error) {
 
 // PutPart adds the next part to an upload, and ignores one that it has.
 func (q *Queue) PutPart(ctx context.Context, upload jobs.Ref, index int, part io.Reader) error {
+	ctx = onConnection(ctx, q.connection())
 	key, until := uploadPrefix+upload.String(), time.Now().Add(q.settings.KeyRetention)
 	if parts, err := q.Parts(ctx, upload); err != nil || index < parts {
 		return err
@@ -120,13 +135,13 @@ func (q *Queue) PutPart(ctx context.Context, upload jobs.Ref, index int, part io
 	if err != nil {
 		return err
 	}
-	name, err := q.keys.put(ctx, piece)
+	name, err := q.putKeyPiece(ctx, key, index, piece)
 	if err != nil {
 		return err
 	}
 	r, err := modify(ctx, q, key, func(r *keysRecord, _ uint64) *keysRecord {
 		if !r.current() {
-			r = &keysRecord{Version: version, Until: until}
+			r = &keysRecord{Version: version, Until: until, Holder: cmp.Or(jobs.ClientName(ctx), upload.Owner)}
 		}
 		if len(r.File.Pieces) != index {
 			return nil
@@ -157,7 +172,7 @@ func (r keysRecord) with(name string, piece []byte) *keysRecord {
 // FinishUpload makes an upload a key set if it has the hash that names it. If it has all its parts
 // and another hash, it is discarded.
 func (q *Queue) FinishUpload(ctx context.Context, upload jobs.Ref, parts int) error {
-	key := uploadPrefix + upload.String()
+	ctx, key := onConnection(ctx, q.connection()), uploadPrefix+upload.String()
 	r, err := q.currentKeys(ctx, key)
 	if err != nil {
 		return err
@@ -177,8 +192,13 @@ func (q *Queue) FinishUpload(ctx context.Context, upload jobs.Ref, parts int) er
 		if err != nil {
 			return err
 		}
+	} else if r != nil {
+		unused, err := q.withdraw(ctx, key)
+		if err != nil {
+			return err
+		}
+		q.keys.remove(unused...)
 	}
-	// The pieces of a bad upload are left to expire, since a repeat of this call may have found it good.
 	if err := q.forget(ctx, key); err != nil {
 		return err
 	}

@@ -4,33 +4,44 @@
 package queue
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"log/slog"
+	"sync/atomic"
 	"time"
 
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/hecc/hecc/runtime/hint"
+	"github.com/hecc/hecc/runtime/jobs"
 )
 
 // Settings are a gateway's, which writes them into the streams for the workers.
 type Settings struct {
 	// Replicas is how many NATS servers keep each stream. With 0 it is 3 in a cluster, or else 1.
 	Replicas int
-	// Jobs bounds the jobs that have been accepted and have not ended.
-	Jobs int
+	// Jobs bounds the jobs that have been accepted and have not ended, and StoredJobs those that are not yet forgotten.
+	Jobs, StoredJobs int
+	// Batch is how many samples a job costs of a quota.
+	Batch int
+	// ProgramKeyBytes is the size of the keys that the program needs.
+	ProgramKeyBytes int64
 	// Lease is how long a silent worker keeps a job.
 	Lease time.Duration
 	// JobTimeout bounds the time from a job's acceptance to its end, and JobRetention follows it.
 	JobTimeout, JobRetention time.Duration
 	// KeyRetention is how long after the start of their upload keys serve new jobs.
 	KeyRetention time.Duration
-	// KeyStore, unless 0, bounds the bytes of all keys.
-	KeyStore int64
+	// KeyStore bounds the bytes of all keys, and NATS reserves them. If it is 0, the gateways alone keep to DefaultKeyStore: NATS
+	// might not have so much to reserve, and would drop what it already holds beyond that.
+	KeyStore, DefaultKeyStore int64
 }
+
+// KeyLimit returns the bound on all keys.
+func (s Settings) KeyLimit() int64 { return cmp.Or(s.KeyStore, s.DefaultKeyStore) }
 
 // Queue is one program's streams. It is safe for concurrent use.
 type Queue struct {
@@ -43,13 +54,24 @@ type Queue struct {
 	patience time.Duration
 
 	work, index jetstream.Stream
-	consumer    jetstream.Consumer
 	records     jetstream.KeyValue
 	keys, data  *store
 	sweeper     *sweeper
+
+	// A worker finds each lane's consumer when it first needs it.
+	consumers [lanes + 1]atomic.Pointer[jetstream.Consumer]
+	lastLane  atomic.Int32
+
+	// The rest is a gateway's.
+	stored, usage jetstream.Stream
+	// admitting has a client's jobs admitted one by one, so that each sees those before. Clients may share an element.
+	admitting [64]turns
+	evicting  turns
+	// soundOn, unless nil, is the connection on which the streams were last found.
+	soundOn atomic.Pointer[uint64]
 }
 
-const consumerName = "workers"
+type turns = func(ctx context.Context, client string, work func() error) error
 
 // name returns that of one of the program's streams or buckets.
 func (q *Queue) name(what string) string { return fmt.Sprintf("hecc_%.16s_%s", q.program, what) }
@@ -79,16 +101,44 @@ func Create(ctx context.Context, conn *nats.Conn, program string, s Settings, lo
 			s.Replicas = 3
 		}
 	}
-	q.settings = s
-	for _, step := range append(q.definitions(), q.bind) {
-		if err := q.persist(ctx, step); err != nil {
-			return nil, hint.Add(fmt.Errorf("creating the streams: %w", err),
-				"NATS needs JetStream, as many servers as --replicas, and room for --key-store")
-		}
+	q.settings, q.evicting = s, jobs.FairTurns()
+	for i := range q.admitting {
+		q.admitting[i] = jobs.FairTurns()
+	}
+	q.soundOn.Store(new(q.connection()))
+	if err := q.define(ctx); err != nil {
+		return nil, err
+	}
+	err = q.persist(ctx, func(ctx context.Context) error {
+		var errs [2]error
+		q.stored, errs[0] = q.js.Stream(ctx, q.name("stored"))
+		q.usage, errs[1] = q.js.Stream(ctx, q.name("usage"))
+		return errors.Join(errs[0], errs[1], q.bind(ctx))
+	})
+	if err != nil {
+		return nil, fmt.Errorf("opening the streams: %w", err)
 	}
 	// This outlasts an election. After it a client is told to ask again.
 	q.patience, q.sweeper = 15*time.Second, newSweeper()
 	return q, nil
+}
+
+func (q *Queue) define(ctx context.Context) error {
+	// A step would wait in vain for an earlier one that NATS has lost again.
+	for {
+		bound := onConnection(ctx, q.connection())
+		var err error
+		for _, step := range q.definitions() {
+			if err = q.persist(bound, step); err != nil {
+				break
+			}
+		}
+		if err == nil {
+			return nil
+		} else if !q.hasReconnected(bound) {
+			return hint.Add(fmt.Errorf("creating the streams: %w", err), "NATS needs JetStream, as many servers as --replicas, and room for --key-store")
+		}
+	}
 }
 
 func (q *Queue) definitions() []func(context.Context) error {
@@ -108,7 +158,18 @@ func (q *Queue) definitions() []func(context.Context) error {
 			return err
 		}
 	}
-	return []func(context.Context) error{
+	consumer := func(lane int) func(context.Context) error {
+		return func(ctx context.Context) error {
+			// A job's record counts its tries. MaxDeliver would also count deliveries that were handed
+			// back, and would end a job with nothing but an advisory that nobody may hear.
+			_, err := q.js.CreateOrUpdateConsumer(ctx, q.name("jobs"), jetstream.ConsumerConfig{
+				Durable: consumerName(lane), FilterSubject: q.laneSubject("*", "*", lane),
+				AckPolicy: jetstream.AckExplicitPolicy, AckWait: s.Lease, MaxDeliver: -1, MaxAckPending: -1, MaxWaiting: 1 << 14,
+			})
+			return err
+		}
+	}
+	steps := []func(context.Context) error{
 		bucket("keys", life+s.KeyRetention, s.KeyStore),
 		bucket("data", life+s.JobRetention, 0),
 		// This is a key-value bucket without direct reads, which a replica could answer from the past.
@@ -117,19 +178,20 @@ func (q *Queue) definitions() []func(context.Context) error {
 			MaxMsgsPerSubject: 1, MaxAge: life + max(s.JobRetention, s.KeyRetention), AllowRollup: true, DenyDelete: true,
 			RePublish: &jetstream.RePublish{Source: q.recordSubject(jobPrefix + ">"), Destination: q.subject("changed", ">"), HeadersOnly: true},
 		}),
+		stream(jetstream.StreamConfig{Name: q.name("stored"), Subjects: []string{q.subject("stored", "*")}, MaxAge: life + s.JobRetention}),
+		// A quota may be for all time, so this cannot be among the records, which expire.
+		stream(jetstream.StreamConfig{Name: q.name("usage"), Subjects: []string{q.subject("usage", "*")}, MaxMsgsPerSubject: 1}),
 		stream(jetstream.StreamConfig{
-			Name: q.name("jobs"), Subjects: []string{q.subject("jobs", "*")},
+			Name: q.name("jobs"), Subjects: []string{q.subject("jobs", ">")},
 			Retention: jetstream.WorkQueuePolicy, MaxMsgs: int64(s.Jobs), MaxAge: life,
 		}),
-		func(ctx context.Context) error {
-			// A job's record counts its tries. MaxDeliver would also count deliveries that were handed
-			// back, and would end a job with nothing but an advisory that nobody may hear.
-			_, err := q.js.CreateOrUpdateConsumer(ctx, q.name("jobs"), jetstream.ConsumerConfig{
-				Durable: consumerName, AckPolicy: jetstream.AckExplicitPolicy, AckWait: s.Lease, MaxDeliver: -1, MaxAckPending: -1, MaxWaiting: 1 << 14,
-			})
-			return err
-		},
+		// No two consumers may overlap, and an older gateway has left this one without a filter.
+		consumer(plainLane),
 	}
+	for lane := range lanes {
+		steps = append(steps, consumer(lane))
+	}
+	return steps
 }
 
 // Open waits until a gateway has made a program's streams. It is for workers.
@@ -152,9 +214,8 @@ func Open(ctx context.Context, conn *nats.Conn, program string, log *slog.Logger
 	}
 }
 
-func (q *Queue) bind(ctx context.Context) (err error) {
-	// The consumer is made last.
-	if q.consumer, err = q.js.Consumer(ctx, q.name("jobs"), consumerName); err != nil {
+func (q *Queue) bind(ctx context.Context) error {
+	if err := q.Check(ctx); err != nil {
 		return err
 	}
 	var errs [5]error
@@ -164,18 +225,6 @@ func (q *Queue) bind(ctx context.Context) (err error) {
 	q.keys, errs[3] = q.openStore(ctx, "keys")
 	q.data, errs[4] = q.openStore(ctx, "data")
 	return errors.Join(errs[:]...)
-}
-
-// Connected says whether there is a connection to NATS at this moment.
-func (q *Queue) Connected() bool { return q.conn.IsConnected() }
-
-// Depth counts the jobs that wait for a worker, and those that one holds.
-func (q *Queue) Depth(ctx context.Context) (waiting, running int, err error) {
-	consumer, err := q.js.Consumer(ctx, q.name("jobs"), consumerName)
-	if err != nil {
-		return 0, 0, err
-	}
-	return int(consumer.CachedInfo().NumPending), consumer.CachedInfo().NumAckPending, nil
 }
 
 // Close gives a few seconds to the deletions that still wait. The connection stays open.

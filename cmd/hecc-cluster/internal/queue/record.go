@@ -33,6 +33,8 @@ type order struct {
 	Deadline time.Time `json:"deadline"`
 	// Replaces is the revision of the record of an earlier job with this name, or 0.
 	Replaces uint64 `json:"replaces"`
+	// Place, unless 0, is the message by which the job counts towards its client's share of the store.
+	Place uint64 `json:"place,omitempty"`
 }
 
 var namePattern = regexp.MustCompile(`^[0-9a-f]{32}\.[0-9a-f]{32}$`)
@@ -90,6 +92,8 @@ type keysRecord struct {
 	Until time.Time `json:"until"`
 	// Hash is the state of SHA-256 after the pieces of an upload, from which any gateway can go on.
 	Hash []byte `json:"hash,omitempty"`
+	// Holder is the name of the client that uploaded it, or else the hash of its credential.
+	Holder string `json:"holder,omitempty"`
 }
 
 func (r keysRecord) valid() bool { return r.Version == version && r.File.valid() }

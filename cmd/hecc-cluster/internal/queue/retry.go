@@ -21,6 +21,9 @@ var ErrDamaged = &jobs.Error{Status: http.StatusInternalServerError, Code: "tamp
 var errNoRoom = &jobs.Error{Status: http.StatusInsufficientStorage, Code: "disk_full",
 	Message: "the queue's storage is full\n  hint: its operator can raise --key-store, or give NATS more disk"}
 
+var errStoreFull = jobs.Busy("the cluster keeps as many jobs as it can, or this client has its share of them"+
+	"\n  hint: cancel the jobs whose results you have, or ask its operator to raise --stored-jobs", 5*time.Second)
+
 func damaged(how string) error { return fmt.Errorf("%s: %w", how, ErrDamaged) }
 
 // The codes of JetStream's errors that nats.go does not name.
@@ -65,6 +68,9 @@ func (u unavailable) Unwrap() error { return jobs.ErrUnavailable }
 func (q *Queue) persist(ctx context.Context, call func(context.Context) error) error {
 	giveUp := time.Now().Add(q.patience)
 	for timeout, pause := 2*time.Second, time.Millisecond; ; pause = min(2*pause, time.Second/4) {
+		if q.hasReconnected(ctx) {
+			return errReconnected
+		}
 		attempt, cancel := context.WithTimeout(ctx, timeout)
 		err := call(attempt)
 		if attempt.Err() != nil {

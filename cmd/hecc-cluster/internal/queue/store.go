@@ -5,6 +5,7 @@ import (
 	"context"
 	"crypto/rand"
 	"crypto/sha256"
+	"encoding/base64"
 	"errors"
 	"fmt"
 	"regexp"
@@ -111,11 +112,55 @@ func (s *store) read(ctx context.Context, name string) ([]byte, error) {
 	return piece, nil
 }
 
+// list describes the pieces by their names.
+func (s *store) list(ctx context.Context) (map[string]*jetstream.ObjectInfo, error) {
+	prefix := "$O." + s.bucket + ".M."
+	subjects, err := s.q.subjects(ctx, s.stream, prefix+">")
+	if err != nil {
+		return nil, err
+	}
+	objects := map[string]*jetstream.ObjectInfo{}
+	// ObjectStore.List would have the cluster agree on a new consumer.
+	for subject := range subjects {
+		name, _ := base64.URLEncoding.DecodeString(strings.TrimPrefix(subject, prefix))
+		if !piecePattern.Match(name) {
+			continue
+		}
+		err := s.q.persist(ctx, func(ctx context.Context) error {
+			info, err := s.objects.GetInfo(ctx, string(name))
+			if err == nil {
+				objects[string(name)] = info
+			} else if errors.Is(err, jetstream.ErrObjectNotFound) || errors.Is(err, jetstream.ErrBadObjectMeta) {
+				return nil
+			}
+			return err
+		})
+		if err != nil {
+			return nil, err
+		}
+	}
+	return objects, nil
+}
+
+// delete purges a piece. ObjectStore.Delete would first write a marker, for which a full store has no room.
+func (s *store) delete(ctx context.Context, name string) error {
+	info, err := s.objects.GetInfo(ctx, name)
+	if err != nil {
+		return err
+	}
+	if nuidPattern.MatchString(info.NUID) {
+		if err := s.stream.Purge(ctx, jetstream.WithPurgeSubject("$O."+s.bucket+".C."+info.NUID)); err != nil {
+			return err
+		}
+	}
+	return s.stream.Purge(ctx, jetstream.WithPurgeSubject("$O."+s.bucket+".M."+base64.URLEncoding.EncodeToString([]byte(name))))
+}
+
 // remove deletes pieces soon, if it can. They expire in any case.
 func (s *store) remove(names ...string) {
 	s.q.sweeper.add(func(ctx context.Context) {
 		for _, name := range names {
-			_ = s.objects.Delete(ctx, name)
+			_ = s.delete(ctx, name)
 		}
 	})
 }

@@ -67,7 +67,7 @@ func (w *Worker) Ready(ctx context.Context) error {
 		return errors.New("the worker is starting, draining or cut off from NATS")
 	}
 	_, err := w.server.info(ctx)
-	return err
+	return errors.Join(err, w.queue.Check(ctx))
 }
 
 // Run works until ctx ends, and then finishes the jobs that it holds.
@@ -102,13 +102,15 @@ func (w *Worker) Run(ctx context.Context) error {
 
 // pull runs one job at a time. It asks for the next only when the server can begin it at once.
 func (w *Worker) pull(ctx context.Context) error {
+	var warned time.Time
 	for {
 		info, err := w.awaitServer(ctx)
 		if err != nil {
 			return err
 		}
 		delivery, err := w.queue.Pull()
-		if err != nil && w.conn.IsConnected() {
+		if err != nil && w.conn.IsConnected() && time.Since(warned) > 10*time.Second {
+			warned = time.Now()
 			w.telemetry.Log.Warn("could not take a job", "error", err)
 		}
 		if err != nil || delivery != nil && w.attempt(context.WithoutCancel(ctx), delivery, info.Limits) == telemetry.Retry {

@@ -1,0 +1,297 @@
+package main
+
+import (
+	"bufio"
+	"bytes"
+	"crypto/sha256"
+	"crypto/tls"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"net/http"
+	"os"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/hecc/hecc/cmd/hecc-cluster/internal/process"
+	"github.com/hecc/hecc/cmd/hecc-cluster/internal/queue"
+	"github.com/hecc/hecc/runtime/jobs"
+	"github.com/hecc/hecc/runtime/remote"
+)
+
+// planWith writes the model's plan with one number changed.
+func (m *model) planWith(t testing.TB, field string, value int) string {
+	text, err := os.ReadFile(m.path("plan.json"))
+	must(t, err)
+	var plan map[string]any
+	must(t, json.Unmarshal(text, &plan))
+	plan[field] = value
+	text, err = json.Marshal(plan)
+	must(t, err)
+	return writeFile(t, "plan.json", string(text))
+}
+
+func tokenOf(name string) string { return "the-token-that-belongs-to-" + name }
+
+func as(name string) func(*remote.Config) {
+	return func(config *remote.Config) { config.Token = tokenOf(name) }
+}
+
+// listOf is a file of clients that have no quotas.
+func listOf(t testing.TB, names ...string) string {
+	var entries []string
+	for _, name := range names {
+		entries = append(entries, fmt.Sprintf(`{"name": %q, "token": %q}`, name, tokenOf(name)))
+	}
+	return writeFile(t, "clients.json", "["+strings.Join(entries, ",")+"]")
+}
+
+// stall sends a request with only the start of its body, and then neither sends nor reads.
+func (c *client) stall(method, path string, length int, start []byte) net.Conn {
+	c.t.Helper()
+	conn, err := (&tls.Dialer{Config: loopback.TLSClientConfig}).DialContext(c.ctx, "tcp", c.address)
+	must(c.t, err)
+	c.t.Cleanup(func() { _ = conn.(*tls.Conn).NetConn().Close() })
+	// The gateway may hang up at any time.
+	_, _ = fmt.Fprintf(conn, "%s %s HTTP/1.1\r\nHost: gateway\r\nAuthorization: Bearer %s\r\nHecc-Credential: %s\r\nContent-Length: %d\r\n\r\n%s",
+		method, path, c.token, c.secret.Credential(), length, start)
+	return conn
+}
+
+// fill submits jobs with numbers from 0 up until one is refused for want of room, and counts the others.
+func (c *client) fill() (accepted int) {
+	c.t.Helper()
+	for request := c.requestFile(0); accepted < 100; accepted++ {
+		a := c.call("PUT", submitPath(accepted, c.name, request), request)
+		if a.status == http.StatusTooManyRequests {
+			break
+		}
+		must(c.t, a.err)
+	}
+	return accepted
+}
+
+func TestAFloodLeavesPlacesAndTurns(t *testing.T) {
+	t.Parallel()
+	c := newCluster(t, tiny(t), 1)
+	gateway := c.gateway("--queue", "16", "--clients", listOf(t, "carol"))
+	// Mallory is known by her keys, whatever her credential, and Carol by her name, whatever her keys.
+	mallory, alice := c.client(gateway), c.client(gateway)
+	disguised := c.newKeys(c.model.program)
+	disguised.keys, disguised.name = mallory.keys, mallory.name
+	carol, carolAgain := c.newKeys(c.model.program).connect(gateway.address, as("carol")), c.newKeys(c.model.program).connect(gateway.address, as("carol"))
+	var accepted []int
+	for _, client := range []*client{mallory, disguised.connect(gateway.address), carol, carolAgain, alice} {
+		accepted = append(accepted, client.fill())
+	}
+	if want := []int{12, 0, 2, 0, 1}; !slices.Equal(accepted, want) {
+		t.Fatalf("the clients got %v places, want %v", accepted, want)
+	}
+
+	server, order := c.server(), make(chan string, 16)
+	server.interfere(func(_ http.ResponseWriter, r *http.Request) bool {
+		if keys, ok := strings.CutPrefix(r.URL.Path, "/v1/evaluate/"); ok {
+			order <- map[string]string{mallory.name: "m", carol.name: "c", alice.name: "a"}[keys]
+		}
+		return false
+	})
+	c.worker(server.address)
+	must(t, mallory.verifyFile(0, mallory.awaitResult(http.StatusOK, 11).body))
+	var got string
+	for len(order) > 0 {
+		got += <-order
+	}
+	sorted := func(round string) string { return string(slices.Sorted(slices.Values([]byte(round)))) }
+	if len(got) != 15 || sorted(got[:3]) != "acm" || sorted(got[3:5]) != "cm" {
+		t.Errorf("the jobs ran in the order %s", got)
+	}
+}
+
+func TestKeysThatCostNothingAreOneClient(t *testing.T) {
+	t.Parallel()
+	c := newCluster(t, tiny(t), 1)
+	mallory := c.client(c.gateway("--queue", "8", "--plan", c.model.planWith(t, "key_bytes", 1<<20)))
+	for i, want := range []int{6, 0} {
+		file := []byte{byte(i)}
+		mallory.name, mallory.secret = fmt.Sprintf("%x", sha256.Sum256(file)), c.newKeys(c.model.program).secret
+		mallory.expect(http.StatusNoContent, "PUT", "/v1/uploads/"+mallory.name+"/0", file)
+		mallory.expect(http.StatusCreated, "POST", "/v1/uploads/"+mallory.name+"?parts=1", nil)
+		if got := mallory.fill(); got != want {
+			t.Errorf("key set %d got %d places, want %d", i, got, want)
+		}
+	}
+}
+
+func TestStalledSendersHoldNothing(t *testing.T) {
+	t.Parallel()
+	c := newCluster(t, tiny(t), 1)
+	// This memory has room for 512 connections and 6 parts.
+	gateway := c.gateway("--queue", "4", "--memory", "128MiB", "--key-size", "8MiB")
+	mallory, alice := c.client(gateway), c.client(gateway)
+	first := mallory.stall("PUT", submitPath(0, mallory.name, nil), 100, nil)
+	request := mallory.requestFile(0)
+	for i := range 12 {
+		mallory.stall("PUT", submitPath(1+i, mallory.name, request), len(request), request[:len(request)-1])
+		mallory.stall("PUT", fmt.Sprintf("/v1/uploads/%064x/0", i), jobs.PartBytes, make([]byte, 64<<10))
+	}
+	for refused := 0; ; refused++ {
+		upload := alice.call("PUT", fmt.Sprintf("/v1/uploads/%064x/0", refused), make([]byte, 64<<10))
+		job := alice.call("PUT", submitPath(0, alice.name, request), request)
+		if err := errors.Join(upload.err, job.err); err == nil {
+			break
+		} else if refused == 10 {
+			t.Fatal(err)
+		}
+	}
+
+	for range 600 {
+		conn, err := net.Dial("tcp", gateway.address)
+		must(t, err)
+		t.Cleanup(func() { _ = conn.Close() })
+	}
+	if n, _ := first.Read(make([]byte, 1)); n > 0 {
+		t.Error("the connection that was silent longest stayed until it was timed out")
+	}
+	c.client(gateway).submit(0)
+}
+
+func TestStalledReadersHoldNothing(t *testing.T) {
+	t.Parallel()
+	// No socket's buffers take this in.
+	result := bytes.Repeat([]byte("an answer"), 2<<20)
+	c := newCluster(t, tiny(t), 1)
+	alice := c.client(c.gateway("--memory", "128MiB", "--plan", c.model.planWith(t, "response_bytes", len(result))))
+	q, inside := c.queue()
+	path, d := "/v1/jobs/"+alice.submit(0).ID()+"/result", pull(t, q)
+	defer d.Close()
+	must(t, d.Finish(inside.ctx, result, 0))
+	// There is memory for 6.
+	for begun, refused := 0, 0; begun < 8; {
+		response, err := http.ReadResponse(bufio.NewReader(alice.stall("GET", path, 0, nil)), nil) //nolint:bodyclose // Closing would read it.
+		if must(t, err); response.StatusCode == http.StatusOK {
+			begun++
+		} else if refused++; refused > 10 {
+			t.Fatalf("%d stalled readers keep the next out, with status %d", begun, response.StatusCode)
+		}
+	}
+	if a := alice.expect(http.StatusOK, "GET", path, nil); !bytes.Equal(a.body, result) {
+		t.Errorf("the result is not whole: %v", a.err)
+	}
+}
+
+func TestResultsLeaveRoomInTheStore(t *testing.T) {
+	t.Parallel()
+	c := newCluster(t, tiny(t), 1)
+	gateway := c.gateway("--stored-jobs", "4")
+	mallory, alice := c.client(gateway), c.client(gateway)
+	c.worker(c.server().address)
+	var fetched []job
+	for sample := range 3 {
+		fetched = append(fetched, mallory.submit(sample))
+		mallory.succeeds(fetched[sample], 1)
+	}
+	if more := mallory.fill(); more != 0 {
+		t.Errorf("a client that has its share got %d more places", more)
+	}
+	j := alice.submit(3)
+	alice.succeeds(j, 1)
+	must(t, errors.Join(alice.Cancel(alice.ctx, j.Job), mallory.Cancel(mallory.ctx, fetched[0].Job)))
+	if more := mallory.fill(); more != 1 {
+		t.Errorf("a client that forgot a job got %d more places", more)
+	}
+	mallory.succeeds(fetched[1], 1)
+}
+
+func TestKeysMakeWayFromWhoeverHasMost(t *testing.T) {
+	t.Parallel()
+	c := newCluster(t, tiny(t), 1)
+	const store, each = 4 << 20, 512 << 10
+	gateway := c.gateway("--key-store", fmt.Sprint(store), "--key-size", "8MiB")
+	alice, mallory := c.client(gateway), c.client(gateway)
+	j := mallory.submit(1)
+	for i := range 3 * store / each {
+		// These are key sets, uploads that are left, and uploads that fail.
+		file := bytes.Repeat([]byte{byte(i)}, each)
+		upload := fmt.Sprintf("/v1/uploads/%x", sha256.Sum256(file))
+		if i%3 == 2 {
+			file[0]++
+		}
+		if mallory.expect(http.StatusNoContent, "PUT", upload+"/0", file); i%3 != 1 {
+			mallory.expect([]int{http.StatusCreated, 0, http.StatusConflict}[i%3], "POST", upload+"?parts=1", nil)
+		}
+	}
+	mallory.expect(http.StatusNotFound, "GET", fmt.Sprintf("/v1/keys/%x", sha256.Sum256(make([]byte, each))), nil)
+	alice.expect(http.StatusNoContent, "GET", "/v1/keys/"+alice.name, nil)
+	bob := c.client(gateway)
+	c.worker(c.server().address)
+	mallory.succeeds(j, 1)
+	alice.succeeds(alice.submit(2), 1)
+	bob.succeeds(bob.submit(3), 1)
+}
+
+func TestTheKeyStoreHasABoundThatNATSDoesNotKnow(t *testing.T) {
+	t.Parallel()
+	c := newCluster(t, tiny(t), 1)
+	c.gateway().awaitText(`"key_store_mib":4096`)
+	// Filling that would take too long.
+	const store = 1 << 20
+	in := c.inside()
+	q, err := queue.Create(in.ctx, in.Conn(), c.model.program.Spec().ID,
+		queue.Settings{Jobs: 1, Lease: time.Hour, JobTimeout: time.Hour, KeyRetention: time.Hour, DefaultKeyStore: store}, slog.New(slog.DiscardHandler))
+	must(t, err)
+	defer q.Close()
+	for i := range 8 {
+		must(t, q.PutPart(in.ctx, jobs.Ref{Owner: "a", ID: fmt.Sprint(i)}, 0, bytes.NewReader(make([]byte, store/3))))
+	}
+	if keys := in.stream("OBJ_" + in.prefix + "keys"); keys.State.Bytes > store || keys.Config.MaxBytes > 0 {
+		t.Errorf("the keys take %d bytes, and NATS has reserved %d", keys.State.Bytes, keys.Config.MaxBytes)
+	}
+}
+
+func TestAQuotaHoldsOverAllGateways(t *testing.T) {
+	t.Parallel()
+	c := newCluster(t, tiny(t), 1)
+	list := writeFile(t, "clients.json", fmt.Sprintf(`[{"name": "alice", "token": %q, "quota": 14}]`, tokenOf("alice")))
+	var gateways []*client
+	keys := c.newKeys(c.model.program)
+	for range 2 {
+		g := c.node("gateway", "--plan", c.model.planWith(t, "batch", 4), "--listen", anyPort, "--clients", list)
+		gateways = append(gateways, keys.connect(g.await(process.GatewayListens), as("alice")))
+	}
+	alice, request := gateways[0], keys.requestFile(0)
+	if _, err := keys.dial(alice.address); !errors.Is(err, &jobs.Error{Code: "unauthorized"}) {
+		t.Errorf("a token that is not listed gives %v", err)
+	}
+	// submit sends some jobs at once, and counts those that are accepted.
+	submit := func(numbers ...int) (accepted int) {
+		answers := make([]answer, len(numbers))
+		var all sync.WaitGroup
+		for i, number := range numbers {
+			all.Go(func() { answers[i] = gateways[i%2].call("PUT", submitPath(number, alice.name, request), request) })
+		}
+		all.Wait()
+		for _, a := range answers {
+			if a.err == nil {
+				accepted++
+			} else if !errors.Is(a.err, &jobs.Error{Code: "over_quota"}) {
+				t.Error(a.err)
+			}
+		}
+		return accepted
+	}
+	alice.expect(http.StatusBadRequest, "PUT", submitPath(9, alice.name, request), request[1:])
+	if repeats, others, late := submit(1, 1, 1, 1, 1, 1, 1, 1), submit(2, 3, 4, 5, 6, 7), submit(1, 1); repeats != 8 || others != 2 || late != 2 {
+		t.Errorf("%d of 8 repeats of a job were accepted, then %d other jobs where 2 fit, then %d of 2 repeats", repeats, others, late)
+	}
+	alice.expect(http.StatusNoContent, "DELETE", jobPath(1), nil)
+	if submit(1) != 0 {
+		t.Error("a job that was cancelled ran again for nothing")
+	}
+	must(t, os.WriteFile(list, []byte("[]"), 0o600))
+	eventually(t, "the token is revoked", func() bool { return alice.call("GET", "/v1/info", nil).status == http.StatusUnauthorized })
+}

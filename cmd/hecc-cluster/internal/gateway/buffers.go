@@ -1,0 +1,163 @@
+package gateway
+
+import (
+	"context"
+	"crypto/tls"
+	"io"
+	"net"
+	"sync"
+	"time"
+
+	"github.com/hecc/hecc/runtime/jobs"
+)
+
+const (
+	// longestWait is how long a file waits for memory. One that would keep it waiting longer must make way.
+	longestWait = time.Second
+	// leastLag is how long any file may wait for its client.
+	leastLag = longestWait / 10
+	// stride is the least that counts as progress, so that a trickle is a stall.
+	stride = 16 << 10
+)
+
+var errNoBuffer = jobs.Busy("the gateway is moving as many files as its memory allows", time.Second)
+
+// buffers shares the memory for the pieces of files that are on their way through. Clients take turns at it, and a slow one
+// has it only while nobody else wants it.
+type buffers struct {
+	inTurn func(ctx context.Context, client string, work func() error) error
+	// freed has a token once a transfer has ended.
+	freed chan struct{}
+
+	// mu also guards the transfers.
+	mu        sync.Mutex
+	free      int64
+	transfers map[*transfer]struct{}
+}
+
+func newBuffers(bytes int64) *buffers {
+	return &buffers{inTurn: jobs.FairTurns(), freed: make(chan struct{}, 1), free: bytes, transfers: map[*transfer]struct{}{}}
+}
+
+// transfer is a file that holds memory.
+type transfer struct {
+	buffers     *buffers
+	conn        io.Closer
+	memory      int64
+	size, moved int64
+	// waited is the time that its client has taken, and strode was that at the last stride.
+	waited, strode time.Duration
+	// since, unless zero, is when it began the wait for its client that it is in.
+	since     time.Time
+	isLeaving bool
+}
+
+type connKey struct{}
+
+// withConn notes the connection under TLS, whose Close does not wait for the client.
+func withConn(ctx context.Context, c net.Conn) context.Context {
+	return context.WithValue(ctx, connKey{}, c.(*tls.Conn).NetConn())
+}
+
+// reserve takes the memory for one piece of a file of at most some size.
+func (b *buffers) reserve(ctx context.Context, client string, size int64) (*transfer, error) {
+	t := &transfer{buffers: b, conn: ctx.Value(connKey{}).(io.Closer), memory: min(size, jobs.PartBytes) + chunkBytes, size: size}
+	ctx, cancel := context.WithTimeout(ctx, longestWait)
+	defer cancel()
+	err := b.inTurn(ctx, client, func() error {
+		for !b.admit(t) {
+			select {
+			case <-b.freed:
+			case <-time.After(leastLag / 10):
+			case <-ctx.Done():
+				return ctx.Err()
+			}
+		}
+		return nil
+	})
+	if err != nil {
+		return nil, errNoBuffer
+	}
+	return t, nil
+}
+
+// admit gives a transfer its memory, or else hangs up on the one that is furthest from its end. So of equally slow ones, the
+// older always finish.
+func (b *buffers) admit(t *transfer) bool {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if b.free >= t.memory {
+		b.free -= t.memory
+		b.transfers[t] = struct{}{}
+		return true
+	}
+	var slowest *transfer
+	longest := longestWait.Seconds()
+	for other := range b.transfers {
+		if other.isLeaving {
+			return false
+		} else if left := other.secondsLeft(); left > longest {
+			slowest, longest = other, left
+		}
+	}
+	if slowest != nil {
+		slowest.isLeaving = true
+		_ = slowest.conn.Close()
+	}
+	return false
+}
+
+// secondsLeft guesses how much longer the client will take. It is 0 while the gateway is the one at work.
+func (t *transfer) secondsLeft() float64 {
+	waited := t.waited + time.Since(t.since)
+	if t.since.IsZero() || waited < leastLag {
+		return 0
+	}
+	stalled := (waited - t.strode) * (longestWait / leastLag)
+	return max(stalled.Seconds(), waited.Seconds()*float64(t.size-t.moved)/float64(t.moved+1))
+}
+
+// note counts some bytes, and says whether it is now the client's move.
+func (t *transfer) note(bytes int, isWaiting bool) {
+	t.buffers.mu.Lock()
+	defer t.buffers.mu.Unlock()
+	if !t.since.IsZero() {
+		t.waited += time.Since(t.since)
+	}
+	if t.moved%stride+int64(bytes) >= stride {
+		t.strode = t.waited
+	}
+	if t.moved, t.since = t.moved+int64(bytes), (time.Time{}); isWaiting {
+		t.since = time.Now()
+	}
+}
+
+// Close gives the memory back.
+func (t *transfer) Close() error {
+	b := t.buffers
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if _, isOpen := b.transfers[t]; isOpen {
+		delete(b.transfers, t)
+		b.free += t.memory
+	}
+	select {
+	case b.freed <- struct{}{}:
+	default:
+	}
+	return nil
+}
+
+// moving is the file of a transfer. A sender is waited for in each read, and a receiver between them.
+type moving struct {
+	*transfer
+	file      io.Reader
+	isInbound bool
+}
+
+func (m moving) Read(b []byte) (int, error) {
+	m.note(0, m.isInbound)
+	n, err := m.file.Read(b)
+	m.note(n, !m.isInbound)
+	return n, err
+}
