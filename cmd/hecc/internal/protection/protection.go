@@ -19,7 +19,7 @@ import (
 type Options struct {
 	// Clients lists the numbers of concurrent clients to try.
 	Clients []int
-	// Duration is how long each side is measured at each number, and how long start-ups are.
+	// Duration is how long each side is measured at each number, and up to 10 s how long start-ups are.
 	Duration time.Duration
 }
 
@@ -110,12 +110,13 @@ func Run(ctx context.Context, program *compiler.Program, o Options, display *pro
 	if err := r.measureLoads(ctx, site, clients, o, display); err != nil {
 		return nil, err
 	}
+	brief := min(o.Duration, 10*time.Second)
 	display.Step("counting system calls", 0)
-	if r.SystemCalls, err = site.countCalls(ctx, clients[0], o.Duration/4); err != nil {
+	if r.SystemCalls, err = site.countCalls(ctx, clients[0], brief/4); err != nil {
 		display.Say(fmt.Sprint("warning: system calls are not counted: ", hint.Add(err, "install strace, where tracing is allowed")))
 	}
 	display.Step("timing start-ups", 0)
-	r.Startup, err = site.timeStartups(ctx, o.Duration)
+	r.Startup, err = site.timeStartups(ctx, brief)
 	return r, err
 }
 
