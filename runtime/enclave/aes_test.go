@@ -31,6 +31,9 @@ func TestOpenRefusesAESWithTables(t *testing.T) {
 			if strings.Contains(string(output), "cannot disable") || strings.Contains(string(output), "unknown cpu feature") {
 				t.Skipf("this GOAMD64 fixes some features: %s", output)
 			}
+			if strings.Contains(string(output), "incompatible with the purego build tag") {
+				continue // Go itself refuses FIPS mode there
+			}
 			if (err != nil) != refused || strings.Contains(string(output), noAES) != refused {
 				t.Errorf("GODEBUG=%s, simulated %q: %v\n%s", setting, simulated, err, output)
 			}
