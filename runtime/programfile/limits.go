@@ -11,6 +11,7 @@ import (
 	"github.com/hecc/hecc/runtime/assisted"
 	"github.com/hecc/hecc/runtime/coding"
 	"github.com/hecc/hecc/runtime/hint"
+	"github.com/hecc/hecc/runtime/internal/client/signature"
 	"github.com/hecc/hecc/runtime/internal/common/program"
 	"github.com/hecc/hecc/runtime/internal/route"
 	"github.com/hecc/hecc/runtime/internal/serving/protocol"
@@ -129,11 +130,9 @@ func checkedProgram(spec runtime.Spec) (*runtime.Program, error) {
 	}
 	err = cmp.Or(within("bytes of keys", protocol.KeyBytes(p), mostKeyBytes), within("bytes in a request", protocol.RequestBytes(p), mostMessageBytes),
 		within("bytes in a response", protocol.ResponseBytes(p), mostMessageBytes), checkGrids(p))
-	for _, in := range spec.Inputs {
-		err = cmp.Or(err, checkTensor(assisted.Tensor{Name: in.Name, Shape: in.Shape, Columns: in.Columns}))
-	}
-	for _, out := range spec.Outputs {
-		err = cmp.Or(err, checkTensor(assisted.Tensor{Name: out.Name, Shape: out.Shape, Classes: out.Classes}))
+	inputs, outputs := signature.Of(spec)
+	for _, tensor := range slices.Concat(inputs, outputs) {
+		err = cmp.Or(err, checkTensor(tensor))
 	}
 	if err != nil {
 		return nil, err
@@ -160,12 +159,12 @@ func checkAssisted(spec *assisted.Spec) error {
 	var err error
 	for _, tensor := range slices.Concat(spec.Inputs, spec.Outputs) {
 		t.addInput(tensor.Shape, tensor.Admits)
-		err = cmp.Or(err, checkTensor(tensor))
+		err = cmp.Or(err, checkTensor(signature.Tensor(tensor)))
 	}
 	return cmp.Or(t.check(1), err)
 }
 
-func checkTensor(t assisted.Tensor) error {
+func checkTensor(t signature.Tensor) error {
 	size := program.Elements(t.Shape)
 	err := t.Admits.Verify(size)
 	switch {

@@ -1,4 +1,6 @@
 // Package clientcmd is the body of hecc-client.
+//
+// Deprecated: Only hecc itself needs this.
 package clientcmd
 
 import inner "github.com/hecc/hecc/runtime/internal/universal/clientcmd"

@@ -2,8 +2,7 @@
 package description
 
 import (
-	"github.com/hecc/hecc/runtime"
-	"github.com/hecc/hecc/runtime/assisted"
+	"github.com/hecc/hecc/runtime/internal/client/signature"
 	"github.com/hecc/hecc/runtime/internal/serving/protocol"
 	"github.com/hecc/hecc/runtime/programfile"
 )
@@ -38,33 +37,29 @@ type Tensor struct {
 // Of describes a program.
 func Of(file *programfile.File) Program {
 	d := Program{Program: file.ID(), Mode: "assisted", Batch: 1}
-	spec := file.Assisted()
+	var inputs, outputs []signature.Tensor
 	if p := file.Program(); p != nil {
-		spec = signature(p.Spec())
+		inputs, outputs = signature.Of(p.Spec())
 		d.Mode, d.Batch = "fhe", max(p.Spec().Batch, 1)
 		d.KeyBytes, d.RequestBytes, d.ResponseBytes = protocol.KeyBytes(p), protocol.RequestBytes(p), protocol.ResponseBytes(p)
+	} else {
+		for _, t := range file.Assisted().Inputs {
+			inputs = append(inputs, signature.Tensor(t))
+		}
+		for _, t := range file.Assisted().Outputs {
+			outputs = append(outputs, signature.Tensor(t))
+		}
 	}
-	for _, t := range spec.Inputs {
+	for _, t := range inputs {
 		d.Inputs = append(d.Inputs, tensorOf(t))
 	}
-	for _, t := range spec.Outputs {
+	for _, t := range outputs {
 		d.Outputs = append(d.Outputs, tensorOf(t))
 	}
 	return d
 }
 
-func signature(spec runtime.Spec) *assisted.Spec {
-	s := new(assisted.Spec)
-	for _, in := range spec.Inputs {
-		s.Inputs = append(s.Inputs, assisted.Tensor{Name: in.Name, Shape: in.Shape, Integer: in.Integer, Columns: in.Columns, Admits: in.Admits})
-	}
-	for _, out := range spec.Outputs {
-		s.Outputs = append(s.Outputs, assisted.Tensor{Name: out.Name, Shape: out.Shape, Integer: out.Integer, Names: out.Names, Classes: out.Classes})
-	}
-	return s
-}
-
-func tensorOf(t assisted.Tensor) Tensor {
+func tensorOf(t signature.Tensor) Tensor {
 	d := Tensor{Name: t.Name, Shape: append([]int{}, t.Shape...), Type: "float", Columns: t.Columns, Classes: t.Classes}
 	switch {
 	case t.Admits.IsText():

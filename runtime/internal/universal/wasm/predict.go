@@ -12,9 +12,8 @@ import (
 	"strings"
 
 	"github.com/hecc/hecc/runtime"
-	"github.com/hecc/hecc/runtime/internal/client/clientcmd"
 	"github.com/hecc/hecc/runtime/internal/client/samples"
-	released "github.com/hecc/hecc/runtime/samples"
+	"github.com/hecc/hecc/runtime/internal/client/signature"
 )
 
 type prediction struct {
@@ -37,13 +36,13 @@ type evaluated struct {
 }
 
 func (c *client) tensors() (inputs, outputs []samples.Tensor) {
-	convert := func(tensors []released.Tensor) (converted []samples.Tensor) {
+	convert := func(tensors []signature.Tensor) (converted []samples.Tensor) {
 		for _, t := range tensors {
 			converted = append(converted, samples.Tensor(t))
 		}
 		return converted
 	}
-	in, out := clientcmd.Signature(c.program.Spec())
+	in, out := signature.Of(c.program.Spec())
 	return convert(in), convert(out)
 }
 
