@@ -22,14 +22,17 @@ import (
 // The files in testdata/v1 never change: clients hold files like them, and policies name their IDs.
 func TestVersion1FilesKeepTheirIDs(t *testing.T) {
 	for name, id := range map[string]string{
-		"fhe":           "9d77b312d64956a6a11ad0634272eaa6fda8e2ec578981c460a6af1eed1a3f54",
-		"bootstrapping": "7097c74cdff1cf9e342a9f7ada97a8855d89bd5d1c465ff7670769de23b701bc",
-		"assisted":      "f4a00db16fa00452b4bcd391eb1b9751b2a5aba693793b7063c2e976a7aa5b6d",
+		"fhe":            "9d77b312d64956a6a11ad0634272eaa6fda8e2ec578981c460a6af1eed1a3f54",
+		"bootstrapping":  "7097c74cdff1cf9e342a9f7ada97a8855d89bd5d1c465ff7670769de23b701bc",
+		"assisted":       "f4a00db16fa00452b4bcd391eb1b9751b2a5aba693793b7063c2e976a7aa5b6d",
+		"assisted_table": "c02f45344b9c3f5daad2a669d3d59712f3ddf31dad90850e845c6447f21048ab",
+		"circle":         "5544e12d878a4bca5f8cbb1c9b293712ff1b2f6731c6b74a52c33beb341c6bd8",
+		"every_field":    "667773b912aa0071b0517dbd290bce7782ba3bcdb79844e884a2c5d533fa9371",
 	} {
 		for _, pin := range []programfile.Pin{{}, {SHA256: id}, {SHA256: strings.ToUpper(id)}, underPolicy(t, id)} {
 			file, err := programfile.Parse(fixture(t, name), pin)
 			must(t, err)
-			if isAssisted := name == "assisted"; (file.Assisted() != nil) != isAssisted || (file.Program() == nil) != isAssisted {
+			if isAssisted := strings.HasPrefix(name, "assisted"); (file.Assisted() != nil) != isAssisted || (file.Program() == nil) != isAssisted {
 				t.Fatalf("%s has the wrong mode", name)
 			} else if file.ID() != id || isAssisted && file.Assisted().ID != id || !isAssisted && file.Program().Spec().ID != id {
 				t.Errorf("%s has the ID %s", name, file.ID())
@@ -50,6 +53,24 @@ func TestVersion1FilesKeepTheirMeaning(t *testing.T) {
 	must(t, err)
 	if !slices.EqualFunc(risk[0], []float64{0.25, 0.25, 0.5}, func(a, b float64) bool { return math.Abs(a-b) < 1e-5 }) {
 		t.Errorf("the risks are %v", risk)
+	}
+}
+
+func TestVersion1sRarerFieldsKeepTheirMeaning(t *testing.T) {
+	spec := parsed(t, fixture(t, "every_field")).Program().Spec()
+	slots, err := spec.Pack([][]float64{{1, 0}, {1}, {0}})
+	must(t, err)
+	if x, standInAndGap := slots[0], slots[2][5:7]; !slices.Equal(x, []float64{0, 1}) || !slices.Equal(standInAndGap, []float64{2, 1}) {
+		t.Errorf("the slots are %v", slots)
+	}
+	if _, err := spec.Pack([][]float64{{1, 0.5}, {1}, {0}}); !errors.Is(err, runtime.ErrOutOfRange) {
+		t.Errorf("a value that is none of the choices gives %v", err)
+	}
+	// The slots hold the even elements and then the odd ones. Each half of the elements has its grid and scale, and shifts alternate.
+	outputs, err := spec.Unpack([][]float64{{1.1, 2.1, 3.1, 0, 4.2, 5.2, 6.2, 0}, {0}, {7}})
+	must(t, err)
+	if !reflect.DeepEqual(outputs[4:], [][]float64{{12, 28, 14, 41, 22, 45}, {7}}) {
+		t.Errorf("the outputs are %v", outputs[4:])
 	}
 }
 
