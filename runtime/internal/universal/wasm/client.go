@@ -17,6 +17,7 @@ import (
 	"github.com/hecc/hecc/runtime/internal/client/remote"
 	"github.com/hecc/hecc/runtime/internal/route"
 	"github.com/hecc/hecc/runtime/internal/universal/description"
+	"github.com/hecc/hecc/runtime/internal/universal/keystore"
 	"github.com/hecc/hecc/runtime/programfile"
 )
 
@@ -102,7 +103,5 @@ func (c *client) open(ctx context.Context, given call) (reply, error) {
 		c.config.Policy, c.config.NotAttested, c.config.Gateway = attest.SimulatedPolicy(file.ID()), false, true
 	}
 	described := description.Of(file)
-	// No server meets a key that another has seen, nor under a file other than the one that it was made for.
-	keysName := sha256.Sum256(fmt.Appendf(nil, "%x %s", sha256.Sum256(text), server))
-	return reply{value: map[string]any{"description": described, "keysName": fmt.Sprintf("%x", keysName)}}, checkProgramFits(described)
+	return reply{value: map[string]any{"description": described, "keysName": keystore.Name(text, server)}}, checkProgramFits(described)
 }

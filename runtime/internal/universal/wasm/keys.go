@@ -5,19 +5,18 @@ package main
 import (
 	"bytes"
 	"context"
-	"errors"
 	"fmt"
-	"math"
 
 	"github.com/hecc/hecc/runtime/hint"
 	"github.com/hecc/hecc/runtime/internal/client/remote"
 	"github.com/hecc/hecc/runtime/internal/serving/protocol"
+	"github.com/hecc/hecc/runtime/internal/universal/keystore"
 )
 
-// A store keeps one value, so that no crash or second tab can pair a secret key with another's evaluation keys:
-// a byte for the length of the secret key's file, that file, and the file of evaluation keys.
+// roomForSecret spares the buffer of all the keys from growing.
+const roomForSecret = 1 << 10
 
-// makeKeys returns that value.
+// makeKeys returns the value for a store to keep.
 func (c *client) makeKeys(ctx context.Context, _ call) (reply, error) {
 	total := int(protocol.KeyBytes(c.program))
 	c.progress.count("making-keys", 0, total)
@@ -25,21 +24,15 @@ func (c *client) makeKeys(ctx context.Context, _ call) (reply, error) {
 	if err != nil {
 		return reply{}, err
 	}
-	stored := bytes.NewBuffer(make([]byte, 1, 1+math.MaxUint8+total))
-	length, err := secret.WriteTo(stored)
-	if err != nil {
-		return reply{}, err
-	}
-	stored.Bytes()[0] = byte(length)
-	start, reported := stored.Len(), 0
-	err = c.program.WriteKeys(ctx, writerFunc(func(b []byte) (int, error) {
+	stored, reported := bytes.NewBuffer(make([]byte, 0, roomForSecret+total)), 0
+	start, err := keystore.Write(ctx, writerFunc(func(b []byte) (int, error) {
 		stored.Write(b)
-		if done := stored.Len() - start; done-reported > total/100 {
+		if done := min(stored.Len(), total); done-reported > total/100 {
 			c.progress.count("making-keys", done, total)
 			reported = done
 		}
 		return len(b), c.progress.yield(ctx)
-	}), secret)
+	}), c.program, secret)
 	if err != nil {
 		return reply{}, err
 	}
@@ -54,22 +47,11 @@ func (w writerFunc) Write(b []byte) (int, error) { return w(b) }
 
 // loadKeys takes what makeKeys returned.
 func (c *client) loadKeys(_ context.Context, given call) (reply, error) {
-	damaged := func(err error) (reply, error) {
+	secret, keys, err := keystore.Read(c.program, given.bytes)
+	if err != nil {
 		return reply{}, coded{badKeys, hint.Add(fmt.Errorf("the stored keys are damaged: %s", explain(err).Message), "forget the keys, and new ones will be made")}
 	}
-	stored := given.bytes
-	if len(stored) == 0 || len(stored) <= int(stored[0]) {
-		return damaged(errors.New("they end early"))
-	}
-	start := 1 + int(stored[0])
-	secret, err := c.program.ReadSecretKey(bytes.NewReader(stored[1:start]))
-	if err == nil {
-		err = protocol.CheckKeys(c.program, bytes.NewReader(stored[start:]))
-	}
-	if err != nil {
-		return damaged(err)
-	}
-	c.secret, c.keys, c.connection = secret, stored[start:], nil
+	c.secret, c.keys, c.connection = secret, keys, nil
 	return reply{}, nil
 }
 
