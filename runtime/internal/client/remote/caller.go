@@ -31,6 +31,7 @@ const longestSilence = time.Minute
 // caller makes HTTP requests. Every connection passes its checks before a byte of one is sent.
 type caller struct {
 	config     Config
+	program    string
 	base       string
 	credential string
 	verifier   attest.Verifier
@@ -50,7 +51,7 @@ func newCaller(program string, config Config) (*caller, error) {
 	if err != nil {
 		return nil, err
 	}
-	c := &caller{config: config, base: u.String(), credential: config.Credential,
+	c := &caller{config: config, program: program, base: u.String(), credential: config.Credential,
 		verifier: attest.Verifier{Policy: config.Policy, Collateral: receipts.Cached(config.Collateral)}}
 	if c.credential == "" {
 		c.credential = randomHex(sha256.Size)

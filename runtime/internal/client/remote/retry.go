@@ -31,7 +31,7 @@ func (c *caller) do(ctx context.Context, what call) (reply, error) {
 		}
 		left := giveUp.Sub(now)
 		if !again || left <= asked {
-			return r, err
+			return r, c.blameProgram(ctx, err)
 		}
 		if first && c.config.Waiting != nil {
 			c.config.Waiting(err)
