@@ -61,7 +61,7 @@ func prepare(t *testing.T) {
 
 func wantAnswers(t *testing.T, line string) {
 	t.Helper()
-	out := run(t, line, 3, "flagged 2 of 4 samples.*sample 2, 3")
+	out := run(t, line, 3, "flagged 2 of 4 samples.*sample 2, 3\n  sample 2: .*calibrated range.*\n  sample 3: a value inside the model")
 	if !regexp.MustCompile(`(?s)\b6\W+1\b.*\b1\W+1\.5\b`).MatchString(out) {
 		t.Errorf("%s printed:\n%s", line, out)
 	}

@@ -37,7 +37,7 @@ func TestTheHostSeesNoReaction(t *testing.T) {
 	honest := <-host.sent
 
 	write(t, "far.csv", "1000,0\n1,2\n0,0\n")
-	run(t, infer(enclave.Address)+" --input far.csv --output y.csv", 3, "flagged 1 of 3 samples.*sample 1\n")
+	run(t, infer(enclave.Address)+" --input far.csv --output y.csv", 3, "flagged 1 of 3 samples.*sample 1\n  sample 1: it takes a layer far past")
 	written, err := os.ReadFile("y.csv")
 	if !regexp.MustCompile(`(?i)\nnan,nan\n[67][.\d]*,-[34][.\d]*\n`).Match(written) {
 		t.Errorf("with a blown fuse the client wrote %q: %v", written, err)

@@ -82,14 +82,14 @@ func (c *infer) run(s cli.Streams) error {
 	if refusal != nil && (len(replies) == 0 || !errors.As(refusal, new(channel.Refusal))) {
 		return refusal
 	}
-	rows := make([][][]float64, len(replies))
+	rows, flags := make([][][]float64, len(replies)), make([]error, len(replies))
 	for i, reply := range replies {
-		if rows[i], err = c.spec.Reply(reply); err != nil && !errors.Is(err, assisted.ErrOutOfRange) {
-			return fmt.Errorf("sample %d: %w", i+1, err)
+		if rows[i], flags[i] = c.spec.Reply(reply); flags[i] != nil && !errors.Is(flags[i], assisted.ErrOutOfRange) {
+			return fmt.Errorf("sample %d: %w", i+1, flags[i])
 		}
 	}
 	in.IDs.Texts = in.IDs.Texts[:min(len(in.IDs.Texts), len(rows))]
-	err = out.Deliver(s, "wrote", rows, in.IDs)
+	err = out.Deliver(s, "wrote", rows, flags, in.IDs)
 	if refusal == nil {
 		return err
 	}

@@ -70,14 +70,14 @@ func (c *decrypt) run(s cli.Streams) error {
 	if err != nil {
 		return err
 	}
-	rows, err := c.readRows(s, sk, ids, verifier)
+	all, err := c.readRows(s, sk, ids, verifier)
 	if err != nil {
 		return err
 	}
-	if c.ids != "" && len(ids.Texts) != len(rows) {
-		return hint.Add(fmt.Errorf("%s has the ids of %s, but %s holds %d", c.ids, cli.Samples(len(ids.Texts)), c.input, len(rows)), idsHint)
+	if c.ids != "" && len(ids.Texts) != len(all.rows) {
+		return hint.Add(fmt.Errorf("%s has the ids of %s, but %s holds %d", c.ids, cli.Samples(len(ids.Texts)), c.input, len(all.rows)), idsHint)
 	}
-	return out.Deliver(s, "decrypted", rows, ids.IDs)
+	return out.Deliver(s, "decrypted", all.rows, all.flags, ids.IDs)
 }
 
 func (c *decrypt) verifier(s cli.Streams) (attest.Verifier, error) {
@@ -102,53 +102,53 @@ func (c *decrypt) verifier(s cli.Streams) (attest.Verifier, error) {
 	return v, nil
 }
 
-func (c *decrypt) readRows(s cli.Streams, sk *runtime.SecretKey, ids stampedIDs, verifier attest.Verifier) ([][][]float64, error) {
+func (c *decrypt) readRows(s cli.Streams, sk *runtime.SecretKey, ids stampedIDs, verifier attest.Verifier) (decrypted, error) {
 	file, err := os.Open(c.input)
 	if err != nil {
-		return nil, err
+		return decrypted{}, err
 	}
 	defer cli.Close(file)
 	progress := cli.StartProgress(s.Stderr, "decrypting", cli.Size(file))
 	defer progress.Stop()
 	responses, err := c.program.NewMessageReader(io.TeeReader(file, progress))
 	if err != nil {
-		return nil, cli.InFile(c.input, err)
+		return decrypted{}, cli.InFile(c.input, err)
 	}
 	if verifier.Policy != nil {
 		v := &verified{program: c.program, verifier: verifier, responses: responses}
-		rows, err := c.readVerified(sk, ids, v)
+		all, err := c.readVerified(sk, ids, v)
 		if err == nil {
 			v.revisions.report(s.Stderr)
 		}
-		return rows, err
+		return all, err
 	}
-	rows, err := decryptAll(c.program, sk, ids.guard(c.ids, responses.Next))
-	return rows, cli.InFile(c.input, err)
+	all, err := decryptAll(c.program, sk, ids.guard(c.ids, responses.Next))
+	return all, cli.InFile(c.input, err)
 }
 
-func (c *decrypt) readVerified(sk *runtime.SecretKey, ids stampedIDs, v *verified) (_ [][][]float64, err error) {
+func (c *decrypt) readVerified(sk *runtime.SecretKey, ids stampedIDs, v *verified) (_ decrypted, err error) {
 	if v.keys, err = issuedKeys(c.secret, c.keys); err != nil {
-		return nil, err
+		return decrypted{}, err
 	}
 	requests, err := os.Open(c.request)
 	if err != nil {
-		return nil, err
+		return decrypted{}, err
 	}
 	defer cli.Close(requests)
 	if v.requests, err = c.program.NewMessageReader(requests); err == nil {
 		err = v.requests.CheckRequests()
 	}
 	if err != nil {
-		return nil, cli.InFile(c.request, err)
+		return decrypted{}, cli.InFile(c.request, err)
 	}
 	file, err := os.Open(c.receipts)
 	if err != nil {
-		return nil, hint.Add(err, "an enclave writes its receipts beside the responses; name their file with --receipts")
+		return decrypted{}, hint.Add(err, "an enclave writes its receipts beside the responses; name their file with --receipts")
 	}
 	defer cli.Close(file)
 	if v.receipts, err = receipts.NewReader(file); err != nil {
-		return nil, cli.InFile(c.receipts, err)
+		return decrypted{}, cli.InFile(c.receipts, err)
 	}
-	rows, err := decryptAll(c.program, sk, ids.guard(c.ids, v.Next))
-	return rows, cli.InFile(c.input, err)
+	all, err := decryptAll(c.program, sk, ids.guard(c.ids, v.Next))
+	return all, cli.InFile(c.input, err)
 }

@@ -3,6 +3,7 @@ package clientcmd
 import (
 	"context"
 	"flag"
+	"fmt"
 
 	"github.com/hecc/hecc/runtime"
 	"github.com/hecc/hecc/runtime/internal/common/cli"
@@ -11,7 +12,7 @@ import (
 
 type infer struct {
 	sending
-	output, save string
+	output, save, revisions string
 }
 
 func inferCommand(p *runtime.Program) cli.Command {
@@ -29,6 +30,7 @@ func inferCommand(p *runtime.Program) cli.Command {
 			c.declare(p, flags)
 			flags.StringVar(&c.output, "output", "", outputUsage)
 			flags.StringVar(&c.save, "save", "", "keep the requests, the responses and their receipts in `DIR`, for decrypt to verify later")
+			flags.StringVar(&c.revisions, "revisions", "", "write to `FILE` a JSON list with the revision that each sample's receipt names, or null")
 			return c.run
 		},
 	}
@@ -43,6 +45,11 @@ func (c *infer) run(s cli.Streams) error {
 	if err != nil {
 		return err
 	}
+	revisions, err := newRevisionList(c.revisions, c.files(cli.Path{Flag: "output", Name: c.output}))
+	if err != nil {
+		return err
+	}
+	defer revisions.discard()
 	inputs, err := readSamples(s, c.program, c.input)
 	if err != nil {
 		return err
@@ -57,16 +64,23 @@ func (c *infer) run(s cli.Streams) error {
 		progress := cli.StartProgress(s.Stderr, "evaluating", int64(len(inputs.Rows)))
 		defer progress.Stop()
 		return encryptAll(c.program, sk, inputs.Rows, func(request *runtime.Message, flags []error) (err error) {
-			x := exchanged{request: request}
+			x := exchanged{request: request, flags: flags}
 			if request != nil {
 				if x.response, x.receipt, err = connection.Evaluate(ctx, request); err != nil {
 					return err
 				}
+				if x.response.Samples() != len(flags) {
+					return fmt.Errorf("the server's answer holds %s", cli.Samples(x.response.Samples()))
+				}
 			}
+			revisions.add(x)
 			progress.Add(int64(len(flags)))
 			return record.add(x)
 		})
 	})
+	if err == nil {
+		err = revisions.commit()
+	}
 	if err != nil {
 		return err
 	}

@@ -16,21 +16,30 @@ func newOutputs(p *runtime.Program, path, idColumn string, others ...cli.Path) (
 	return results.Prepare(path, outputs, idColumn, others...)
 }
 
-// decryptAll decrypts one response at a time. A flagged sample's row is nil.
-func decryptAll(p *runtime.Program, sk *runtime.SecretKey, next func() (*runtime.Message, error)) ([][][]float64, error) {
-	var rows [][][]float64
+// decrypted has an entry for each sample in both lists. A flagged sample's row is nil.
+type decrypted struct {
+	rows  [][][]float64
+	flags []error
+}
+
+// decryptAll decrypts one response at a time.
+func decryptAll(p *runtime.Program, sk *runtime.SecretKey, next func() (*runtime.Message, error)) (decrypted, error) {
+	var all decrypted
+	spec := p.Spec()
 	for {
 		response, err := next()
 		if errors.Is(err, io.EOF) {
-			return rows, nil
+			return all, nil
 		}
-		batch := make([][][]float64, 1)
+		var batch decrypted
 		if response != nil {
-			batch, _, err = p.DecryptBatch(sk, response)
+			batch.rows, batch.flags, err = p.DecryptBatch(sk, response)
+		} else if err == nil {
+			batch.rows, batch.flags, err = spec.UnpackBatch([][][]float64{nil}) // a sample that was refused
 		}
 		if err != nil {
-			return nil, err
+			return decrypted{}, err
 		}
-		rows = append(rows, batch...)
+		all.rows, all.flags = append(all.rows, batch.rows...), append(all.flags, batch.flags...)
 	}
 }

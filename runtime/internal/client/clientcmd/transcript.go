@@ -1,6 +1,7 @@
 package clientcmd
 
 import (
+	"cmp"
 	"errors"
 	"io"
 	"os"
@@ -19,6 +20,8 @@ import (
 type exchanged struct {
 	request, response *runtime.Message
 	receipt           *attest.Receipt
+	// flags, if known, are those from before encryption.
+	flags []error
 }
 
 // transcript holds the responses on disk until they may be decrypted, and saves what was asked for.
@@ -29,6 +32,7 @@ type transcript struct {
 	requests, responses *runtime.MessageWriter
 	receipts            receipts.Writer
 	revisions           revisions
+	flags               []error
 }
 
 // kept says what a transcript saves.
@@ -73,6 +77,7 @@ func (t *transcript) create(path string, read []cli.Path) (io.Writer, error) {
 }
 
 func (t *transcript) add(x exchanged) error {
+	t.flags = append(t.flags, x.flags...)
 	err := errors.Join(t.requests.Write(x.request), t.responses.Write(x.response))
 	if err == nil && x.receipt != nil {
 		t.revisions.note(x.receipt)
@@ -101,12 +106,16 @@ func (t *transcript) deliver(s cli.Streams, sk *runtime.SecretKey, out *results.
 	if err != nil {
 		return err
 	}
-	rows, err := decryptAll(t.program, sk, responses.Next)
+	all, err := decryptAll(t.program, sk, responses.Next)
 	if err != nil {
 		return err
 	}
+	// The flag from before encryption names the value that caused it.
+	for i, flag := range t.flags {
+		all.flags[i] = cmp.Or(flag, all.flags[i])
+	}
 	t.revisions.report(s.Stderr)
-	return out.Deliver(s, "decrypted", rows, ids)
+	return out.Deliver(s, "decrypted", all.rows, all.flags, ids)
 }
 
 func (t *transcript) discard() {

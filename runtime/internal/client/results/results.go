@@ -3,9 +3,7 @@ package results
 
 import (
 	"fmt"
-	"strings"
 
-	"github.com/hecc/hecc/runtime/hint"
 	"github.com/hecc/hecc/runtime/internal/common/cli"
 	"github.com/hecc/hecc/runtime/samples"
 )
@@ -34,8 +32,8 @@ func Prepare(path string, tensors []samples.Tensor, idColumn string, others ...c
 	return o, samples.CheckWritable(path, samples.IDs{Column: idColumn}.Before(tensors))
 }
 
-// Deliver writes the rows, and reports that with a verb. A nil row is a flagged sample's.
-func (o *Outputs) Deliver(s cli.Streams, verb string, rows [][][]float64, ids samples.IDs) (err error) {
+// Deliver writes the rows, and reports that with a verb. A flagged sample has a nil row, and its cause in flags.
+func (o *Outputs) Deliver(s cli.Streams, verb string, rows [][][]float64, flags []error, ids samples.IDs) (err error) {
 	tensors := ids.Before(o.tensors)
 	if o.path == "" {
 		err = samples.Print(s.Stdout, tensors, rows)
@@ -45,24 +43,5 @@ func (o *Outputs) Deliver(s cli.Streams, verb string, rows [][][]float64, ids sa
 	if err != nil {
 		return err
 	}
-	return flagged(rows)
-}
-
-func flagged(rows [][][]float64) error {
-	const listed = 8
-	var numbers []string
-	for i, row := range rows {
-		if row == nil {
-			numbers = append(numbers, fmt.Sprint(i+1))
-		}
-	}
-	count := len(numbers)
-	if count == 0 {
-		return nil
-	}
-	if count > listed {
-		numbers = append(numbers[:listed], "...")
-	}
-	return cli.Flagged(hint.Add(fmt.Errorf("flagged %d of %s as out of range, with no answer: sample %s",
-		count, cli.Samples(len(rows)), strings.Join(numbers, ", ")), CalibrateHint).Error())
+	return flagged(flags)
 }

@@ -106,7 +106,7 @@ func (c choice) addTo(command cli.Command, failure error) cli.Command {
 // protect refuses an output that would replace the program file or the policy.
 func (c choice) protect(flags *flag.FlagSet) (err error) {
 	flags.Visit(func(f *flag.Flag) {
-		if !slices.Contains([]string{"output", "secret", "keys", "ids", "jobs"}, f.Name) {
+		if !slices.Contains([]string{"output", "secret", "keys", "ids", "jobs", "revisions"}, f.Name) {
 			return
 		}
 		for _, read := range []cli.Path{{Flag: "program", Name: c.program}, {Flag: "policy", Name: c.policy}} {

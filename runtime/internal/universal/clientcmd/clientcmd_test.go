@@ -213,6 +213,16 @@ func TestFromAPolicyToAVerifiedAnswer(t *testing.T) {
 			t.Errorf("%s printed %q", line, printed)
 		}
 	}
+
+	write(t, "x.csv", []byte("9,0\n1,2\n"))
+	infer := "client infer --keys keys --input x.csv" + server + client
+	run(t, infer+" --revisions revisions.json", 3, `sample 1: element \[0\] of input "x" is 9, outside the calibrated range -8:8\n`)
+	if got := folder(t)["revisions.json"]; got != `[null,"`+servetest.Model(servetest.Spec()).WeightsSHA256+"\"]\n" {
+		t.Errorf("the revisions are %s", got)
+	}
+	refused(t, infer+" --revisions x.csv", 1, "same file")
+	refused(t, infer+" --revisions y.json --output y.json", 1, "same file")
+	refused(t, infer+" --revisions program.json", 2, "same file")
 }
 
 func TestDownloadFromASimulatedEnclaveNeedsAHash(t *testing.T) {
