@@ -122,9 +122,7 @@ func (t *table) takeNumberedHeader() error {
 	if t.header.cells != nil || len(rows) < 2 {
 		return nil
 	}
-	sorted := rows[0].filled()
-	slices.SortFunc(sorted, func(a, b string) int { return cmp.Or(len(a)-len(b), strings.Compare(a, b)) })
-	if !countsFrom(0, sorted) {
+	if cells := rows[0].filled(); !countsFrom(0, cells) && !countsOutOfOrder(cells) {
 		return nil
 	}
 	const convincing = 5
@@ -147,6 +145,12 @@ func (t *table) takeNumberedHeader() error {
 
 func (t *table) filledAhead() []tableRow {
 	return slices.DeleteFunc(slices.Clone(t.ahead), func(row tableRow) bool { return row.width() == 0 })
+}
+
+// countsOutOfOrder says whether cells are the numbers from 0, in any order but their own.
+func countsOutOfOrder(cells []string) bool {
+	sorted := slices.SortedFunc(slices.Values(cells), func(a, b string) int { return cmp.Or(len(a)-len(b), strings.Compare(a, b)) })
+	return countsFrom(0, sorted) && !countsFrom(0, cells)
 }
 
 func countsFrom(start int, cells []string) bool {

@@ -111,9 +111,14 @@ func readJSONTable(header, rows jsonNode, names *nameIndex) ([]column, error) {
 		keys[i] = fmt.Sprint(item.value)
 	}
 	t := names.want[0]
-	// Numbers are names like any other if the calibration file had them in another order.
-	numbered := countsFrom(0, keys) && !slices.Contains(t.Columns, "0")
+	// Numbers are names like any other if the calibration file had them as names.
+	remembered := slices.Contains(t.Columns, "0") || len(t.Columns) > 0 && !slices.ContainsFunc(t.Columns, func(name string) bool { return !slices.Contains(keys, name) })
+	numbered := countsFrom(0, keys) && !remembered
 	inOrder := len(names.want) == 1 && (numbered || len(t.Columns) == 0 && !slices.ContainsFunc(keys, names.knows) && !slices.Contains(keys, t.Name))
+	if inOrder && !names.calibrating && countsOutOfOrder(keys) {
+		return nil, hint.Add(errors.New("the columns are numbered out of order, so either their numbers or their places may be meant"),
+			"put them in the order of training, as with frame.sort_index(axis=1), or give the values without a header")
+	}
 	if inOrder && names.id == nil {
 		columns, err := readJSON(rows, names)
 		if err == nil && !numbered && len(keys) == t.size() {

@@ -43,6 +43,20 @@ func TestRememberedNumbersAreNamesToo(t *testing.T) {
 	}
 }
 
+func TestNumberedColumnsAreNeverGuessedAt(t *testing.T) {
+	moved := writeTemp(t, "moved.json", `{"columns": [2, 0, 1], "data": [[12, 10, 11]]}`)
+	_, err := Read(moved, tensors(3), 0)
+	wantError(t, err, "numbered out of order")
+	if _, columns, err := ReadCalibration(moved, tensors(3), 0); err != nil || fmt.Sprint(columns) != "[[2 0 1]]" {
+		t.Errorf("calibration remembers %v, %v", columns, err)
+	}
+	some := []Tensor{{Name: "X", Shape: []int{2}, Columns: []string{"2", "1"}}}
+	got, err := Read(writeTemp(t, "all.json", `{"columns": [0, 1, 2], "data": [[10, 11, 12]]}`), some, 0)
+	if err != nil || fmt.Sprint(got) != "[[[12 11]]]" {
+		t.Errorf("got %v, %v", got, err)
+	}
+}
+
 func TestInputsAreMatchedByName(t *testing.T) {
 	for name, content := range map[string]string{
 		"table.csv":    "id,Size (cm),Body Mass,age\n7,3,2,1\n",

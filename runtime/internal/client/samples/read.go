@@ -33,6 +33,8 @@ type reading struct {
 	id       *field
 	limit    int
 	warnings []string
+	// calibrating says that the file is the one whose names are remembered.
+	calibrating bool
 }
 
 // fields lists the tensors, and then the ids if they are wanted.
@@ -64,19 +66,19 @@ type Inputs struct {
 
 // Read is samples.Read.
 func Read(path string, want []Tensor, limit int) ([][][]float64, error) {
-	in, _, err := read(path, want, limit, "")
+	in, _, err := read(path, want, limit, "", false)
 	return in.Rows, err
 }
 
 // ReadInputs is samples.ReadInputs.
 func ReadInputs(path string, want []Tensor, limit int, idColumn string) (Inputs, error) {
-	in, _, err := read(path, want, limit, idColumn)
+	in, _, err := read(path, want, limit, idColumn, false)
 	return in, err
 }
 
 // ReadCalibration is samples.ReadCalibration.
 func ReadCalibration(path string, want []Tensor, limit int) (_ Inputs, columns [][]string, _ error) {
-	in, found, err := read(path, want, limit, "")
+	in, found, err := read(path, want, limit, "", true)
 	for _, c := range found {
 		if err := checkMemorable(c.names); err != nil {
 			return Inputs{}, nil, fmt.Errorf("%s: %s: %w", path, c.namedAt, err)
@@ -86,11 +88,12 @@ func ReadCalibration(path string, want []Tensor, limit int) (_ Inputs, columns [
 	return in, columns, err
 }
 
-func read(path string, want []Tensor, limit int, idColumn string) (in Inputs, columns []column, err error) {
+func read(path string, want []Tensor, limit int, idColumn string, calibrating bool) (in Inputs, columns []column, err error) {
 	r, err := newReading(want, limit, idColumn)
 	if err != nil {
 		return in, nil, err
 	}
+	r.calibrating = calibrating
 	if columns, err = r.readFile(path); err == nil {
 		in, err = r.toInputs(columns)
 	}
