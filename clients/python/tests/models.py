@@ -72,6 +72,18 @@ def convolution(side=6):
     return model, random.random((300, 2, 6, 6), np.float32)
 
 
+def difference():
+    """Squares the difference of two numbers that the samples have nearly equal."""
+    random = np.random.default_rng(4)
+    model = graph(
+        [helper.make_node("MatMul", ["x", "signs"], ["gap"]), helper.make_node("Mul", ["gap", "gap"], ["square"])],
+        [("x", TensorProto.FLOAT, ["n", 2])],
+        [("square", TensorProto.FLOAT, ["n", 1])],
+        signs=np.array([[1], [-1]], np.float32),
+    )
+    return model, random.uniform(-1, 1, (300, 1)) + random.normal(0, 0.02, (300, 2))
+
+
 def mixed_types():
     """Adds a Boolean, an integer, and a time whose changes are below what float32 can hold."""
     random = np.random.default_rng(3)

@@ -1,3 +1,4 @@
+import re
 import warnings
 
 import numpy as np
@@ -108,6 +109,20 @@ def test_one_input_remembers_the_columns_of_its_calibration(signs):
         assert_allclose(signs.client.predict(frame)[["probabilities[-1]", "probabilities[1]"]], want, atol=5e-3)
 
 
+@pytest.mark.parametrize("column", [pd.Series.copy, list, lambda series: series.to_numpy()[:, None]])
+def test_a_dict_may_name_the_columns_of_one_input(signs, column):
+    rows = signs.samples[:3]
+    got = signs.client.predict({"id": ["x", "y", "z"]} | {name: column(rows[name]) for name in reversed(rows.columns)})
+    assert_allclose(got["probabilities"].filled(), models.answers(signs.model, rows)[1], atol=5e-3)
+
+
+def test_one_row_is_read_by_its_labels(signs):
+    row, want = signs.samples.iloc[4, ::-1], models.answers(signs.model, signs.samples[4:5])[1]
+    assert_allclose(signs.client.predict(row).iloc[:, 1:3], want, atol=5e-3)
+    assert_allclose(signs.client.predict(row.to_dict())["probabilities"].filled(), want, atol=5e-3)
+    assert_allclose(signs.client.predict({"X": signs.samples[4:5].to_numpy()})["probabilities"].filled(), want, atol=5e-3)
+
+
 @pytest.mark.parametrize("names", [[2, 0, 1], [30, 10, 20]])
 def test_numbers_that_name_columns_are_names(tmp_path, names):
     model, table = models.signs()
@@ -123,12 +138,27 @@ def test_a_flagged_row_is_no_label_of_minus_one(signs):
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("default")
         frame, arrays = (signs.client.predict(form) for form in (rows, rows.to_numpy()))
-    assert [(each.category, each.message.message[-8:]) for each in caught] == [(hecc.FlaggedWarning, "sample 2")] * 2
+    assert [each.category for each in caught] == [hecc.FlaggedWarning] * 2
+    for each in caught:
+        assert re.search(
+            r'sample 2\n  sample 2: element \[0\] of input "X" is 1e\+09, outside .* range -\d', each.message.message
+        )
     assert frame.flagged.tolist() == [False, True, False]
     assert frame.label.tolist() == [-1, pd.NA, 1]
     assert frame.iloc[1, :-1].isna().all()
     assert arrays["label"].tolist() == [-1, None, 1]
     assert arrays["probabilities"].mask.tolist() == [[False] * 2, [True] * 2, [False] * 2]
+
+
+def test_an_overflow_is_said_to_flag_its_batch(tmp_path):
+    # Each input is in range, but calibration never saw the two differ.
+    model, samples = models.difference()
+    hecc.compile(model, calibration=samples, output=tmp_path, batch=2)
+    with serve(tmp_path) as address, pytest.warns(hecc.FlaggedWarning) as caught:
+        got = hecc.Client(address, tmp_path, not_attested=True).predict([[0.5, 0.5], [1, -1], [0.5, 0.5]])
+    assert got.mask.ravel().tolist() == [True, True, False]
+    assert "sample 1, 2: the evaluation of a sample in its batch overflowed" in caught[0].message.message
+    assert "out of range" not in caught[0].message.message
 
 
 @pytest.mark.parametrize(
@@ -140,7 +170,14 @@ def test_a_flagged_row_is_no_label_of_minus_one(signs):
         ("credit", lambda rows: pd.concat([rows, rows.age], axis=1), "two columns have one name"),
         ("credit", lambda rows: rows.to_numpy(), "the model needs 'income', "),
         ("signs", lambda rows: rows.assign(a=[1, None]), 'sample 2: "a"'),
-        ("signs", lambda rows: rows.set_axis([1, 0, 2], axis=1), "numbered out of order"),
+        ("signs", lambda rows: rows.set_axis([1, 0, 2], axis=1), 'no column is named "a"'),
+        ("signs", lambda rows: pd.Series([0.1, 0.2, 0.3], name="a"), "a Series is read as one row"),
+        ("signs", lambda rows: pd.Series([0.1, 0.2, 0.3]), "a Series is read as one row"),
+        ("credit", lambda rows: rows.age, "a Series is read as one row"),
+        ("signs", lambda rows: dict(rows.drop(columns="é")), 'no column is named "é"'),
+        ("signs", lambda rows: {**rows, "a": [1, 2, 3]}, "differ in length: 'a' has 3, 'b, c' has 2"),
+        ("convolution", lambda images: pd.Series(images[0].ravel(), name="age"), "a Series is read as one row"),
+        ("convolution", lambda images: pd.DataFrame(images.reshape(2, -1)).iloc[:, ::-1], "numbered out of order"),
         ("convolution", lambda images: images.transpose(0, 2, 3, 1), "transpose"),
     ],
 )

@@ -1,3 +1,4 @@
+import hashlib
 import json
 
 import pytest
@@ -48,9 +49,18 @@ def test_a_token_and_a_certificate(credit, tmp_path):
 
 def test_a_simulated_enclaves_receipts(credit, tmp_path):
     with serve(credit.folder, "--enclave=simulated", f"--state={tmp_path}") as address:
-        with pytest.warns(hecc.HeccWarning, match="protects nothing"):
-            got = hecc.Client(address, credit.folder, simulated_enclave=True).predict(credit.samples[:3])
-        assert list(got.label) == list(credit.client.predict(credit.samples[:3]).label)
+        rows = credit.samples[:3].assign(amount=[9e3, 1e12, 8e3])
+        with pytest.warns(hecc.HeccWarning, match="protects nothing"), pytest.warns(hecc.FlaggedWarning):
+            got = hecc.Client(address, credit.folder, simulated_enclave=True).predict(rows)
+    assert list(got.label[::2]) == list(credit.client.predict(rows[::2]).label)
+    revision = hashlib.sha256((credit.folder / "weights.bin").read_bytes()).hexdigest()
+    assert got.revision.fillna("none").tolist() == [revision, "none", revision]
+
+
+def test_the_server_of_another_model_is_named_as_that(credit, convolution):
+    for ours, theirs in [(credit, convolution), (convolution, credit)]:
+        with pytest.raises(hecc.HeccError, match=rf"the server runs another program \({theirs.report['program'][:12]}"):
+            hecc.Client(theirs.address, ours.folder, not_attested=True).predict(ours.samples[:1])
 
 
 def test_a_server_that_is_away_and_a_program_that_is_absent(credit, nobody, tmp_path):

@@ -74,7 +74,8 @@ class Client:
             # A copy, so that compiling into the same folder again cannot part the program from its keys.
             self._program = self._download(call) if program is None else _read_program(Path(program))
             self.description: dict[str, Any] = json.loads(self._run(call, "describe", "--json"))
-        self._keys = Path(_keys.default_folder() if keys is None else keys).absolute() / self.description["program"]
+        self._keys = Path(_keys.default_folder() if keys is None else keys).absolute() / _keys.folder_for(self._program, server)
+        self._has_receipts = self.description["mode"] == "fhe" and not not_attested
 
         if self.description["mode"] == "fhe":
             if timeout is not None:
@@ -96,10 +97,11 @@ class Client:
         """Returns the model's outputs for each sample.
 
         A DataFrame, or a Series as one row, gives a DataFrame with the same index and the extra column `flagged`.
+        Where results come with receipts, the column `revision` names the weights that gave each.
         An array or a dict of arrays gives a masked array, or a dict of them if the model has several outputs.
 
-        A row that is out of the program's range is flagged: its values are missing or masked, and a FlaggedWarning is
-        issued. Do not send it again unchanged, or let the server know of it, since that tells it something of the key.
+        A row that is out of the program's range is flagged: its values are missing or masked, and a FlaggedWarning says
+        why. Do not send it again unchanged, or let the server know of it, since that tells it something of the key.
         """
         from . import _inputs, _outputs  # which need NumPy
 
@@ -108,14 +110,20 @@ class Client:
                 "predict takes a DataFrame, an array or a dict of arrays: read the file first, or run hecc-client infer"
             )
         inputs, outputs = self.description["inputs"], self.description["outputs"]
-        if (frame := _inputs.as_frame(samples)) is not None:
-            samples = frame if len(inputs) > 1 else _inputs.with_numbered_columns_in_order(frame, inputs[0].get("columns", []))
-        elif len(inputs) > 1 and not isinstance(samples, Mapping):
+        frame = _inputs.as_frame(samples, inputs)
+        if frame is None and len(inputs) > 1 and not isinstance(samples, Mapping):
             names = ", ".join(repr(tensor["name"]) for tensor in inputs)
             raise HeccError(f"one array was given, but the model needs {names}", "give a DataFrame or a dict with those names")
 
         with calling(self._progress) as call:
-            rows = [] if _inputs.is_empty(samples) else self._infer(call, _inputs.write(samples, call.folder / "samples"))
+            stem = call.folder / "samples"
+            if _inputs.is_empty(samples if frame is None else frame):
+                path = None
+            elif isinstance(samples, Mapping) and _inputs.names_columns(samples, inputs):
+                path = _inputs.write_columns(samples, stem)
+            else:
+                path = _inputs.write(samples if frame is None else frame, stem)
+            rows, revisions = ([], []) if path is None else self._infer(call, path)
             if frame is None:
                 arrays = _outputs.to_arrays(rows, outputs)
                 return arrays if len(outputs) > 1 else arrays[outputs[0]["name"]]
@@ -124,19 +132,21 @@ class Client:
                     f"the frame's {len(frame)} rows were read as {len(rows)} samples",
                     "give each sample one row, or pass an array",
                 )
-            return _outputs.to_frame(rows, outputs, frame.index)
+            return _outputs.to_frame(rows, outputs, frame.index, revisions if self._has_receipts else None)
 
-    def _infer(self, call: Call, samples: Path) -> list[dict[str, Any]]:
+    def _infer(self, call: Call, samples: Path) -> tuple[list[dict[str, Any]], list[str | None]]:
+        """Returns the results, and the revision of each if there are receipts."""
+
         def keygen(files: list[str]) -> None:
             call.show(f"making {self.description['key_bytes'] / 1e6:.1f} MB of keys, which are kept for later runs")
             self._run(call, "keygen", *files)
 
         options = _keys.key_flags(self._keys, keygen) if self.description["mode"] == "fhe" else self._timeout
         results = call.folder / "results.json"
+        revisions = call.folder / "revisions.json" if self._has_receipts else None
         call.show("evaluating")
-        self._run(call, "infer", *self._server_flags(call), *options, *flags(input=samples, output=results))
-        rows: list[dict[str, Any]] = json.loads(results.read_bytes())
-        return rows
+        self._run(call, "infer", *self._server_flags(call), *options, *flags(input=samples, output=results, revisions=revisions))
+        return json.loads(results.read_bytes()), json.loads(revisions.read_bytes()) if revisions else []
 
     def _download(self, call: Call) -> bytes:
         path = call.folder / "program.json"

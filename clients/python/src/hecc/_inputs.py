@@ -9,7 +9,7 @@ import json
 import math
 import sys
 import zipfile
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
 
@@ -21,16 +21,19 @@ from ._errors import HeccError
 if TYPE_CHECKING:
     import pandas as pd
 
+    from ._outputs import Tensor
+
 Samples: TypeAlias = "pd.DataFrame | pd.Series[Any] | ArrayLike | Mapping[str, ArrayLike]"
 
 
-def as_frame(samples: Samples) -> pd.DataFrame | None:
+def as_frame(samples: Samples, inputs: Sequence[Tensor] = ()) -> pd.DataFrame | None:
     """Returns a frame as it is, a Series as one row, and None for anything else."""
     if "pandas" not in sys.modules:
         return None
     import pandas as pd
 
     if isinstance(samples, pd.Series):
+        _check_row(samples, inputs)
         return samples.to_frame().T
     return samples if isinstance(samples, pd.DataFrame) else None
 
@@ -41,28 +44,39 @@ def is_empty(samples: Samples) -> bool:
     return bool(shapes) and all(tuple(shape[:1]) == (0,) for shape in shapes)
 
 
-def with_numbered_columns_in_order(frame: pd.DataFrame, remembered: Sequence[str]) -> pd.DataFrame:
-    """Keeps columns that are named by numbers from being taken by position where that is another order."""
-    names = [str(name) for name in frame.columns]
-    numbers = [str(place) for place in range(len(names))]
-    if sorted(names) != sorted(numbers):
-        return frame
-    if remembered and set(remembered) <= set(names):
-        return frame.iloc[:, [names.index(name) for name in remembered]]
-    if names != numbers:
+def _check_row(series: pd.Series[Any], inputs: Sequence[Tensor]) -> None:
+    """Refuses one column of a frame, whose row numbers would pass for those of unnamed columns."""
+    labels = {str(label) for label in series.index}
+    names = {name for tensor in inputs for name in tensor.get("columns", [tensor["name"]] if len(inputs) > 1 else [])}
+    is_row = names <= labels if names else not isinstance(series.name, str)
+    if not is_row and all(label.isdigit() for label in labels):
         raise HeccError(
-            "the columns are numbered out of order, so either their numbers or their places may be meant",
-            "put them in the order of training, as with frame.sort_index(axis=1), or pass frame.to_numpy()",
+            "a Series is read as one row, and this one's index holds numbers instead of the names of columns",
+            "if it is a column, pass series.to_frame(); if it is a row in the order of training, pass series.to_numpy()",
         )
-    return frame
+
+
+def names_columns(samples: Mapping[str, ArrayLike], inputs: Sequence[Tensor]) -> bool:
+    """Says whether a dict gives some input column by column."""
+    by_column = any("columns" in tensor and tensor["name"] not in samples for tensor in inputs)
+    return by_column and any(_array(values).shape[1:] in [(), (1,)] for values in samples.values())
+
+
+def write_columns(samples: Mapping[str, ArrayLike], stem: Path) -> Path:
+    """Writes a dict as the frame with those columns."""
+    arrays = [np.atleast_1d(_array(values)) for values in samples.values()]
+    if len({len(array) for array in arrays}) > 1:
+        lengths = ", ".join(f"{name!r} has {len(array)}" for name, array in zip(samples, arrays, strict=True))
+        raise HeccError(f"the columns differ in length: {lengths}", "give each column one value for each row")
+    columns = [array[:, 0] if array.shape[1:] == (1,) else array for array in arrays]
+    return _write_table(samples, list(zip(*columns, strict=True)), stem)
 
 
 def write(samples: Samples, stem: Path) -> Path:
     """Writes a file whose name is the stem and an extension."""
     if (frame := as_frame(samples)) is not None:
         # Through objects, so that no column is rounded to the type of another.
-        rows = frame.astype(object).to_numpy()
-        return _write_json({"columns": [str(name) for name in frame.columns], "data": _plain(rows)}, stem)
+        return _write_table(frame.columns, frame.astype(object).to_numpy(), stem)
     if not isinstance(samples, Mapping):
         if (array := _array(samples)).dtype == object:
             return _write_json(_plain(array), stem)
@@ -105,6 +119,10 @@ def _plain(value: object) -> object:
         return value.decode(errors="replace")
     pandas = sys.modules.get("pandas")
     return None if pandas and (value is pandas.NA or value is pandas.NaT) else str(value)
+
+
+def _write_table(names: Iterable[object], rows: object, stem: Path) -> Path:
+    return _write_json({"columns": [str(name) for name in names], "data": _plain(rows)}, stem)
 
 
 def _write_json(content: object, stem: Path) -> Path:

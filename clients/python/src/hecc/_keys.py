@@ -1,5 +1,6 @@
-"""Keeps each program's keys between runs, where only their owner can read them."""
+"""Keeps the keys for each program and server between runs, where only their owner can read them."""
 
+import hashlib
 import os
 import sys
 import tempfile
@@ -17,10 +18,17 @@ def default_folder() -> Path:
     return Path(data or Path.home() / ".local" / "share", "hecc", "keys")
 
 
+def folder_for(program: bytes, server: str) -> Path:
+    """No server meets a key that another has seen, nor under another file than its own, whichever ID that claims."""
+    address = server.removeprefix("https://").removesuffix("/")
+    return Path(hashlib.sha256(program).hexdigest(), hashlib.sha256(os.fsencode(address)).hexdigest())
+
+
 def key_flags(folder: Path, keygen: Callable[[list[str]], object]) -> list[str]:
     """Returns the flags that name the keys in a folder. If there is none, keygen gets the flags to make them with."""
     if not folder.exists():
-        folder.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        for above in (folder.parent.parent, folder.parent):
+            above.mkdir(mode=0o700, parents=True, exist_ok=True)
         # The folder appears whole, so processes that start together all use the keys of the first to finish.
         with tempfile.TemporaryDirectory(prefix=".unfinished-", dir=folder.parent) as scratch:
             draft = Path(scratch, "keys")

@@ -15,7 +15,7 @@ Tensor = Mapping[str, Any]
 Row = Mapping[str, Any]
 Masked = np.ma.MaskedArray[Any, Any]
 
-_FLAGGED = "flagged"
+_FLAGGED, _REVISION = "flagged", "revision"
 # For each type of output, NumPy's type and what lies under a mask.
 _STORAGE: dict[str, tuple[type, float | str]] = {"float": (np.float32, math.nan), "integer": (np.int64, -1), "text": (object, "")}
 
@@ -33,7 +33,9 @@ def to_arrays(rows: Sequence[Row], outputs: Sequence[Tensor]) -> dict[str, Maske
     return arrays
 
 
-def to_frame(rows: Sequence[Row], outputs: Sequence[Tensor], index: pd.Index[Any]) -> pd.DataFrame:
+def to_frame(
+    rows: Sequence[Row], outputs: Sequence[Tensor], index: pd.Index[Any], revisions: Sequence[str | None] | None
+) -> pd.DataFrame:
     import pandas as pd
 
     flagged = np.array(_flagged(rows, outputs), bool)
@@ -45,7 +47,10 @@ def to_frame(rows: Sequence[Row], outputs: Sequence[Tensor], index: pd.Index[Any
             part = part.astype(pd.Int64Dtype() if output["type"] == "integer" else pd.StringDtype())
             part.loc[flagged] = pd.NA
         parts.append(part)
-    return pd.concat([*parts, pd.DataFrame({_FLAGGED: flagged})], axis=1).set_axis(index)
+    parts.append(pd.DataFrame({_FLAGGED: flagged}))
+    if revisions is not None:
+        parts.append(pd.DataFrame({_REVISION: pd.Series(revisions, dtype=object).astype("string").mask(flagged)}))
+    return pd.concat(parts, axis=1).set_axis(index)
 
 
 def _flagged(rows: Sequence[Row], outputs: Sequence[Tensor]) -> list[bool]:
@@ -57,4 +62,4 @@ def _column_names(output: Tensor) -> list[str]:
     if classes and len(set(classes)) == len(classes):
         groups = [name] if size == len(classes) else [f"{name}[{group}]" for group in range(size // len(classes))]
         return [f"{group}[{label}]" for group in groups for label in classes]
-    return [name] if size == 1 and name != _FLAGGED else [f"{name}[{element}]" for element in range(size)]
+    return [name] if size == 1 and name not in (_FLAGGED, _REVISION) else [f"{name}[{element}]" for element in range(size)]
