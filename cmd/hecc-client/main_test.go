@@ -40,15 +40,17 @@ type compiled struct {
 	outputs     []samples.Tensor
 }
 
-func compile(t *testing.T, model string, mode compiler.Mode, commands ...string) compiled {
+func testModel(name string) string { return filepath.Join("..", "..", "testmodels", name) }
+
+func compile(t *testing.T, source string, options compiler.Options, commands ...string) compiled {
 	if testing.Short() {
 		t.Skip("builds generated code")
 	}
-	source, err := filepath.Abs(filepath.Join("..", "..", "testmodels", model))
+	source, err := filepath.Abs(source)
 	must(t, err)
 	c := compiled{t: t, dir: t.TempDir(), source: source}
-	p, err := compiler.Compile(t.Context(), filepath.Join(source, "model.onnx"), compiler.Options{Mode: mode,
-		Signature: func(_, outputs []samples.Tensor) error { c.outputs = outputs; return nil }})
+	options.Signature = func(_, outputs []samples.Tensor) error { c.outputs = outputs; return nil }
+	p, err := compiler.Compile(t.Context(), filepath.Join(source, "model.onnx"), options)
 	must(t, err)
 	must(t, p.Write(t.Context(), c.dir))
 	c.run("go build -trimpath -ldflags=-w -o bin/ ./cmd/" + strings.Join(commands, " ./cmd/"))
@@ -123,7 +125,7 @@ func (c compiled) answers(line string, more ...string) {
 func TestItsFilesAreThoseOfEachGeneratedClient(t *testing.T) {
 	for model, clients := range map[string][2]string{"logreg_cancer": {"hecc-client", "bin/client"}, "mlp_diabetes": {"bin/client", "hecc-client"}} {
 		t.Run(model, func(t *testing.T) {
-			c := compile(t, model, compiler.FHE, "client", "server")
+			c := compile(t, testModel(model), compiler.Options{}, "client", "server")
 			c.run(clients[0] + " keygen --secret secret --keys keys")
 			c.run(clients[1]+" encrypt --secret secret --output x.ct", c.inputs()...)
 			c.run("bin/server eval --weights weights.bin --keys keys --input x.ct --output y.ct")
@@ -140,8 +142,12 @@ func TestItsFilesAreThoseOfEachGeneratedClient(t *testing.T) {
 	}
 }
 
-func TestItCallsAnAssistedEnclave(t *testing.T) {
-	c := compile(t, "mlp_diabetes", compiler.Assisted, "host", "server")
+func (c compiled) callEnclave() {
+	c.t.Helper()
 	enclave := c.launch("bin/server serve --enclave simulated --host " + c.launch("bin/host serve"))
 	c.answers("hecc-client infer --simulated-enclave --server "+enclave, c.inputs()...)
+}
+
+func TestItCallsAnAssistedEnclave(t *testing.T) {
+	compile(t, testModel("mlp_diabetes"), compiler.Options{Mode: compiler.Assisted}, "host", "server").callEnclave()
 }
