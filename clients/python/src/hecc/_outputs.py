@@ -49,7 +49,7 @@ def to_frame(
         parts.append(part)
     parts.append(pd.DataFrame({_FLAGGED: flagged}))
     if revisions is not None:
-        parts.append(pd.DataFrame({_REVISION: pd.Series(revisions, dtype=object).astype("string").mask(flagged)}))
+        parts.append(pd.DataFrame({_REVISION: pd.Series(np.array(revisions, object)).astype("string").mask(flagged)}))
     return pd.concat(parts, axis=1).set_axis(index)
 
 
