@@ -68,9 +68,11 @@ func OpenAs(c Claims) (_ *Enclave, err error) {
 	if err := checkAES(); err != nil {
 		return nil, err
 	}
-	e := &Enclave{simulated: c.Simulated, sealingKey: []byte("hecc simulated sealing key")}
+	e := &Enclave{simulated: c.Simulated}
 	quote := func([64]byte) ([]byte, error) { return []byte(ratls.SimulatedQuote), nil }
-	if !c.Simulated {
+	if c.Simulated {
+		e.sealingKey = []byte("hecc simulated sealing key")
+	} else {
 		if err := gramine.Check(); err != nil {
 			return nil, err
 		}
