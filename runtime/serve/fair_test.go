@@ -56,7 +56,7 @@ func TestStalledSendersHoldNothingThatOthersNeed(t *testing.T) {
 	must(t, client.Ask(ctx, connection, 0.5, 0.25))
 	// A seat in memory is given up once its sender is overdue.
 	for err := s.evaluate(ctx, client, 0.5, 0.25); err != nil; err = s.evaluate(ctx, client, 0.5, 0.25) {
-		wantRefusal(t, err, 429, "busy", "")
+		_ = wantRefusal(t, err, 429, "busy", "")
 	}
 }
 
@@ -146,7 +146,7 @@ func TestFetchedJobsMakeWayAndUnfetchedOnesLeaveRoom(t *testing.T) {
 	}
 	s.awaitLoad(0, 0)
 	_, err := connection.Submit(t.Context(), client.Request(t, 0, 0))
-	wantRefusal(t, err, 429, "busy", "share")
+	_ = wantRefusal(t, err, 429, "busy", "share")
 	other, others := connect(t, m, s.plain())
 	must(t, other.Ask(t.Context(), others, 0.5, 0.25))
 	for _, job := range unfetched {
@@ -177,7 +177,7 @@ func TestClientsHaveTokensAndQuotasOfTheirOwn(t *testing.T) {
 		}
 		return client.Ask(t.Context(), connection, 0.5, 0.25)
 	}
-	wantRefusal(t, askAs(""), 401, "unauthorized", "")
+	_ = wantRefusal(t, askAs(""), 401, "unauthorized", "")
 	must(t, askAs(tokenOf("a")))
 	must(t, s.stop())
 
@@ -194,7 +194,7 @@ func TestClientsHaveTokensAndQuotasOfTheirOwn(t *testing.T) {
 	if all.Wait(); accepted.Load() != 2 {
 		t.Errorf("after a restart, %d of the last 2 samples were accepted", accepted.Load())
 	}
-	wantRefusal(t, askAs(tokenOf("a")), 403, "over_quota", "a over its quota of 3 samples")
+	_ = wantRefusal(t, askAs(tokenOf("a")), 403, "over_quota", "a over its quota of 3 samples")
 	held, err := s.http.RoundTrip(requestAs(t, s, tokenOf("a"), client))
 	must(t, errors.Join(err, held.Body.Close()))
 	if held.StatusCode != 403 {
@@ -204,7 +204,7 @@ func TestClientsHaveTokensAndQuotasOfTheirOwn(t *testing.T) {
 	must(t, askAs(tokenOf("b")))
 	must(t, os.WriteFile(list, listOf("a"), 0o600))
 	await(t, func() bool { return askAs(tokenOf("a")) == nil })
-	wantRefusal(t, askAs(tokenOf("b")), 401, "unauthorized", "")
+	_ = wantRefusal(t, askAs(tokenOf("b")), 401, "unauthorized", "")
 }
 
 func requestAs(t *testing.T, s *running, token string, c *servetest.Client) *http.Request {
