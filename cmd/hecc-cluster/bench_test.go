@@ -1,6 +1,7 @@
 package main
 
 import (
+	"encoding/json"
 	"errors"
 	"fmt"
 	"net"
@@ -261,16 +262,31 @@ func BenchmarkOverload(b *testing.B) {
 
 // One client's requests are timed alone, and then beside stalled connections and a client that keeps the queue as full as it may.
 func BenchmarkFairness(b *testing.B) {
-	for _, gatewayMiB := range []int{256, 128} {
-		b.Run(fmt.Sprint("memory=", gatewayMiB), func(b *testing.B) { fairness(b, gatewayMiB) })
-	}
+	b.Run("gateway=256MiB", func(b *testing.B) { fairness(b, 256, true) })
+	b.Run("gateway=128MiB", func(b *testing.B) { fairness(b, 128, true) })
+	b.Run("server=256MiB", func(b *testing.B) { fairness(b, 256, false) })
 }
 
-func fairness(b *testing.B, gatewayMiB int) {
+func fairness(b *testing.B, budgetMiB int, hasGateway bool) {
 	const stalledEach, flooders, requests = 250, 8, 41
-	c := newCluster(b, trained(b, "lola"), 1)
-	gateway, server := c.gateway("--memory", fmt.Sprint(gatewayMiB, "MiB")), c.generatedServer()
-	alice, mallory, sloth, inside := c.client(gateway), c.client(gateway), c.client(gateway), c.inside()
+	c, budget := newCluster(b, trained(b, "lola"), 1), []string{"--memory", fmt.Sprint(budgetMiB, "MiB")}
+	var front, server *part
+	if hasGateway {
+		front, server = c.gateway(budget...), c.generatedServer()
+	} else {
+		server = c.generatedServer(append(budget, "--stored-jobs", "512")...)
+		front = server
+	}
+	alice, mallory, sloth := c.client(front), c.client(front), c.client(front)
+	inside := c.inside()
+	queued := func() int {
+		if hasGateway {
+			return int(inside.messages())
+		}
+		var info jobs.Info
+		must(b, json.Unmarshal(alice.call("GET", "/v1/info", nil).body, &info))
+		return info.Load.Queue
+	}
 	warm(mallory, server)
 	evaluate, infer := warm(alice, server), queuing(alice)[0]
 	measure := func(call func() error) (median, worst float64) {
@@ -284,7 +300,9 @@ func fairness(b *testing.B, gatewayMiB int) {
 		return milliseconds[requests/2], milliseconds[requests-1]
 	}
 	evaluation, _ := measure(evaluate)
-	c.worker(server.address)
+	if hasGateway {
+		c.worker(server.address)
+	}
 	alone, _ := measure(infer)
 
 	request := mallory.requestFile(0)
@@ -295,9 +313,9 @@ func fairness(b *testing.B, gatewayMiB int) {
 		sloth.stall("PUT", fmt.Sprintf("/v1/uploads/%064x/0", i), jobs.PartBytes, request[:sent])
 		sloth.stall("GET", "/v1/info", 0, nil)
 	}
-	// These come last, since the gateway would close them after ten seconds.
+	// These come last, since they are closed after ten seconds.
 	for range stalledEach {
-		conn, err := net.Dial("tcp", gateway.address)
+		conn, err := net.Dial("tcp", front.address)
 		must(b, err)
 		b.Cleanup(func() { _ = conn.Close() })
 	}
@@ -318,14 +336,14 @@ func fairness(b *testing.B, gatewayMiB int) {
 			}
 		})
 	}
-	eventually(b, "the flood has its share of the queue", func() bool { return inside.messages() >= 190 })
+	eventually(b, "the flood has its share of the queue", func() bool { return queued() >= 180 })
 	crowded, worst := measure(infer)
-	b.ReportMetric(float64(inside.messages()), "jobs-queued")
+	b.ReportMetric(float64(queued()), "jobs-queued")
 	b.ReportMetric(float64(refused.Load()), "flood-refused")
 	b.ReportMetric(evaluation, "ms-evaluation")
 	b.ReportMetric(alone, "ms-alone")
 	b.ReportMetric(crowded, "ms-crowded")
 	b.ReportMetric(worst, "ms-crowded-worst")
 	b.ReportMetric(crowded/alone, "ratio")
-	reportPeak(b, "gateway", gateway, float64(gatewayMiB))
+	reportPeak(b, "front", front, float64(budgetMiB))
 }

@@ -19,6 +19,7 @@ const (
 // admission decides which requests are held in memory, and when each request or job is evaluated.
 type admission struct {
 	limits Limits
+	cores  int
 	turns  *fair.Turns
 
 	mu    sync.Mutex
@@ -38,7 +39,7 @@ type seat struct {
 }
 
 func newAdmission(limits Limits) *admission {
-	return &admission{limits: limits, turns: fair.NewTurns(limits.Evaluations)}
+	return &admission{limits: limits, cores: goruntime.GOMAXPROCS(0), turns: fair.NewTurns(limits.Evaluations)}
 }
 
 // enter takes a seat at once, for a request of some size, to be given up by leave. It returns nil if there is none or if the
@@ -106,7 +107,7 @@ func (a *admission) run(ctx context.Context, client string, evaluate func(thread
 		a.count(&a.running, 1)
 		defer a.count(&a.running, -1)
 		start := time.Now()
-		if err := evaluate(max(1, goruntime.GOMAXPROCS(0)/min(a.count(&a.competing, 0), a.limits.Evaluations))); err != nil {
+		if err := evaluate(max(1, a.cores/min(a.count(&a.competing, 0), a.limits.Evaluations))); err != nil {
 			return err
 		}
 		took := time.Since(start)

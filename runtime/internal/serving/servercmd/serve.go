@@ -5,6 +5,7 @@ import (
 	"crypto/tls"
 	"flag"
 	"log/slog"
+	goruntime "runtime"
 	"strings"
 
 	"github.com/hecc/hecc/runtime"
@@ -99,6 +100,8 @@ func (c *serving) run(s cli.Streams) error {
 	if c.enclave == "simulated" {
 		config.Log.Warn("the enclave is simulated, and protects nothing")
 	}
+	// Evaluations keep to the cores that the server has counted. Without a thread to spare, Go would look at the network only every 10 ms.
+	goruntime.GOMAXPROCS(goruntime.GOMAXPROCS(0) + 1)
 	return server.Serve(ctx, listener)
 }
 
