@@ -91,7 +91,7 @@ libos.entrypoint = "/server"
 # The host chooses no argument and no variable. It may write data/settings.json.
 loader.argv = ["server", "enclave", "--kind", "{{ kind }}", "--folder", "/data", "--memory", "{{ memory }}MiB", "--cores", "{{ cores }}"]
 loader.env.GOTRACEBACK = "none"
-# The server raises this to --cores at most, so that it never runs out of threads.
+# The server raises this to one more than --cores at most, so that it never runs out of threads.
 loader.env.GOMAXPROCS = "1"
 loader.log_level = "error"
 

@@ -2,16 +2,15 @@ package attest
 
 import (
 	"bytes"
-	"encoding/binary"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
 	"slices"
 	"strings"
-	"unicode/utf16"
 
 	"github.com/hecc/hecc/runtime/hint"
+	"github.com/hecc/hecc/runtime/internal/common/saved"
 )
 
 // ReadPolicy reads the policy file at path.
@@ -39,7 +38,7 @@ func ReadPolicy(path string) (*Policy, error) {
 //	advisories          the advisories to accept with those statuses
 //	min_tcb_evaluation  the collateral's least TCB evaluation data number
 func ParsePolicy(file []byte) (*Policy, error) {
-	file = asUTF8(file)
+	file = saved.Text(file)
 	if len(bytes.TrimSpace(file)) == 0 {
 		return nil, errEmptyPolicy
 	}
@@ -112,20 +111,6 @@ func (l *stringList) UnmarshalJSON(b []byte) error {
 		b = slices.Concat([]byte("["), b, []byte("]"))
 	}
 	return json.Unmarshal(b, (*[]string)(l))
-}
-
-// asUTF8 undoes what Windows' editors and shells do to text.
-func asUTF8(file []byte) []byte {
-	for _, order := range []binary.ByteOrder{binary.LittleEndian, binary.BigEndian} {
-		if len(file) >= 2 && len(file)%2 == 0 && order.Uint16(file) == 0xfeff {
-			var units []uint16
-			for pair := range slices.Chunk(file[2:], 2) {
-				units = append(units, order.Uint16(pair))
-			}
-			return []byte(string(utf16.Decode(units)))
-		}
-	}
-	return bytes.TrimPrefix(file, []byte("\ufeff"))
 }
 
 // MarshalJSON returns the policy's file. A simulated policy has none.

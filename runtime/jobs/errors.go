@@ -17,7 +17,7 @@ var (
 	ErrUnknownKeys = route.Refuse(http.StatusNotFound, route.UnknownKeys,
 		"the server does not have these evaluation keys\n  hint: upload them first")
 	ErrUnknownJob = route.Refuse(http.StatusNotFound, route.UnknownJob,
-		"the server has no such job\n  hint: it was cancelled, has passed its retention, or was submitted with another secret key")
+		"the server has no such job\n  hint: it was cancelled, has passed its retention, made way once fetched, was lost with the server's store, or was submitted with another secret key")
 	ErrBadUpload = route.Refuse(http.StatusConflict, route.BadUpload,
 		"the parts that the server has do not make up these evaluation keys\n  hint: upload them again")
 	// ErrUnavailable is for a fault that should pass, such as a lost connection to the storage.

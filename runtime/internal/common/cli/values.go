@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/hecc/hecc/runtime/internal/common/saved"
 	"github.com/hecc/hecc/runtime/size"
 )
 
@@ -46,7 +47,7 @@ func ReadToken(path string) (string, error) {
 		return "", nil
 	}
 	content, err := ReadSmall(path)
-	token := strings.TrimSpace(string(content))
+	token := strings.TrimSpace(string(saved.Text(content)))
 	if err == nil && token == "" {
 		err = fmt.Errorf("%s is empty, and should hold a token", path)
 	}

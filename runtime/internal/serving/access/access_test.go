@@ -23,7 +23,9 @@ func write(t *testing.T, path, text string) string {
 func TestAFaultyListIsNamedWithoutItsTokens(t *testing.T) {
 	for text, want := range map[string]string{
 		``: "must be JSON", `null`: "must be JSON", `[] []`: "must be JSON", `{"a": "TOKEN"}`: "must be JSON",
-		`[{"name": "a", "token": "TOKEN", "qouta": 1}]`:                           "must be JSON",
+		`[{"name": "a", "token": "TOKEN", "qouta": 1}]`:   "client 1: it has a field that is not",
+		`[{"name": "a", "token": "TOKEN", "quota": "1"}]`: "client 1: quota is of another type",
+		"[\n{},\n]":                                                               "breaks at line 3",
 		`[{"name": "a b", "token": "TOKEN"}]`:                                     "client 1: a name is",
 		`[{"name": "a", "token": "short"}]`:                                       "client 1: a token is",
 		`[{"name": "a", "token": "TOKEN", "quota": 0}]`:                           "at least 1",
@@ -40,7 +42,7 @@ func TestAFaultyListIsNamedWithoutItsTokens(t *testing.T) {
 	}
 }
 
-func TestARevocationTakesEffectAndAFaultyEditDoesNot(t *testing.T) {
+func TestOfAFaultyEditOnlyARevocationTakesEffect(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		var log strings.Builder
 		path := write(t, filepath.Join(t.TempDir(), "clients.json"), `[{"name": "a", "token": "TOKEN", "quota": 5, "per": "1h"}]`)
@@ -53,12 +55,18 @@ func TestARevocationTakesEffectAndAFaultyEditDoesNot(t *testing.T) {
 			time.Sleep(rereadAfter)
 			return f.Find(token)
 		}
-		after("[{")
-		if c, _ := after("[{"); c != (Client{"a", 5, time.Hour}) || strings.Count(log.String(), "keeping the old list") != 1 {
+		const faulty = `[{"name": "b", "token": "TOKEN"},]`
+		after(faulty)
+		if c, _ := after(faulty); c != (Client{"a", 5, time.Hour}) || strings.Count(log.String(), "keeping the old list") != 1 {
 			t.Errorf("it finds %+v, and logs %s", c, &log)
 		}
-		if _, found := after("[]"); found {
-			t.Error("the token still serves")
+		for _, step := range []struct {
+			text   string
+			serves bool
+		}{{"", true}, {`[{"name": "b", "token": "TOKEN2"},]`, false}, {"\ufeff[{\"name\": \"a\", \"token\": \"TOKEN\"}]\r\n", true}, {"[]", false}} {
+			if _, found := after(step.text); found != step.serves {
+				t.Errorf("after %q the token serves: %t", step.text, found)
+			}
 		}
 	})
 }

@@ -1,6 +1,7 @@
 package access
 
 import (
+	"crypto/sha256"
 	"fmt"
 	"io"
 	"log/slog"
@@ -8,6 +9,8 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"github.com/hecc/hecc/runtime/internal/common/saved"
 )
 
 // rereadAfter is how soon a change of the file takes effect.
@@ -20,18 +23,23 @@ type File struct {
 	list atomic.Pointer[List]
 
 	// mu is held while the file is read, and guards the rest.
-	mu    sync.Mutex
-	read  time.Time
-	fault string
+	mu   sync.Mutex
+	read time.Time
+	// good is the last list that parsed, and outcome what was last logged.
+	good    *List
+	outcome string
 }
 
-// OpenFile reads a list. If a later version is faulty, that is logged and the last good one holds.
+// OpenFile reads a list. If a later version is faulty, that is logged, and the clients of the last good one whose tokens are
+// still there are served as before. So a slip in an edit neither stops the service nor keeps a revoked client in.
 func OpenFile(path string, log *slog.Logger) (*File, error) {
 	f := &File{path: path, log: log}
-	return f, f.load()
+	outcome, err := f.load()
+	f.outcome = outcome
+	return f, err
 }
 
-// ReadFile returns the text of a list, once it has parsed.
+// ReadFile returns the text of a list, even if that does not parse.
 func ReadFile(path string) ([]byte, *List, error) {
 	file, err := os.Open(path)
 	if err != nil {
@@ -42,19 +50,26 @@ func ReadFile(path string) ([]byte, *List, error) {
 	if err != nil {
 		return nil, nil, err
 	}
+	text = saved.Text(text)
 	list, err := Parse(text)
 	if err != nil {
-		return nil, nil, fmt.Errorf("%s: %w", path, err)
+		return text, nil, fmt.Errorf("%s: %w", path, err)
 	}
 	return text, list, nil
 }
 
-func (f *File) load() error {
-	_, list, err := ReadFile(f.path)
-	if f.read = time.Now(); err == nil {
+// load returns a text that changes with the file.
+func (f *File) load() (outcome string, err error) {
+	text, list, err := ReadFile(f.path)
+	switch f.read = time.Now(); {
+	case err == nil:
+		f.good = list
 		f.list.Store(list)
+	case len(text) > 0:
+		// An editor may leave the file empty or missing for a moment.
+		f.list.Store(f.good.onlyIn(text))
 	}
-	return err
+	return fmt.Sprint(sha256.Sum256(text), err), err
 }
 
 // Find returns the client that has a token.
@@ -72,10 +87,13 @@ func (f *File) refresh() {
 	if time.Since(f.read) < rereadAfter {
 		return
 	}
-	if err := f.load(); err == nil {
-		f.fault = ""
-	} else if err.Error() != f.fault {
-		f.fault = err.Error()
-		f.log.Error("keeping the old list of clients", "error", err)
+	switch outcome, err := f.load(); {
+	case outcome == f.outcome:
+	case err != nil:
+		f.outcome = outcome
+		f.log.Error("keeping the old list of clients, less those whose tokens are gone", "clients", len(f.list.Load().byHash), "error", err)
+	default:
+		f.outcome = outcome
+		f.log.Info("the list of clients has changed", "clients", len(f.good.byHash))
 	}
 }

@@ -29,7 +29,9 @@ func (c Client) Spend(u Usage, samples int, now time.Time) (Usage, error) {
 	if u.Samples += int64(samples); c.Quota == 0 || u.Samples <= c.Quota {
 		return u, nil
 	}
-	if c.Per == 0 || int64(samples) > c.Quota {
+	if int64(samples) > c.Quota {
+		return u, route.Refuse(http.StatusForbidden, route.OverQuota, "a request counts as a whole batch of %d samples, which is over %s's quota of %d", samples, c.Name, c.Quota)
+	} else if c.Per == 0 {
 		return u, route.Refuse(http.StatusForbidden, route.OverQuota, "this would take %s over its quota of %d samples", c.Name, c.Quota)
 	}
 	left := u.Since.Add(c.Per).Sub(now)

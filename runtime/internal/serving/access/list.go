@@ -3,6 +3,7 @@ package access
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/json"
@@ -47,14 +48,26 @@ func Parse(text []byte) (*List, error) {
 	if len(text) > MaxListBytes {
 		return nil, fmt.Errorf("the list of clients is larger than %d KiB", MaxListBytes>>10)
 	}
-	var entries []entry
-	decoder := json.NewDecoder(bytes.NewReader(text))
-	decoder.DisallowUnknownFields()
-	if decoder.Decode(&entries) != nil || entries == nil || !json.Valid(text) {
-		return nil, errors.New(`the clients must be JSON of this form, where quota and per may be left out: [{"name": "alice", "token": "…", "quota": 1000, "per": "24h"}]`)
+	const form = `[{"name": "alice", "token": "…", "quota": 1000, "per": "24h"}]`
+	var entries []json.RawMessage
+	err := json.Unmarshal(text, &entries)
+	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
+		return nil, fmt.Errorf("the clients must be JSON, which breaks at line %d; a comma after the last client is one cause", 1+bytes.Count(text[:max(syntax.Offset-1, 0)], []byte("\n")))
+	} else if err != nil || entries == nil {
+		return nil, errors.New("the clients must be JSON of this form, where quota and per may be left out: " + form)
 	}
 	list, named := &List{map[[sha256.Size]byte]Client{}}, map[string]bool{}
-	for i, e := range entries {
+	for i, object := range entries {
+		var e entry
+		decoder := json.NewDecoder(bytes.NewReader(object))
+		decoder.DisallowUnknownFields()
+		if err := decoder.Decode(&e); err != nil {
+			fault := "it has a field that is not in"
+			if mistyped, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
+				fault = cmp.Or(mistyped.Field, "it") + " is of another type than in"
+			}
+			return nil, fmt.Errorf("client %d: %s %s", i+1, fault, form)
+		}
 		client, err := e.client()
 		hash := sha256.Sum256([]byte(e.Token))
 		if _, isTaken := list.byHash[hash]; err == nil && (isTaken || named[e.Name]) {
@@ -84,6 +97,23 @@ func (e entry) client() (c Client, err error) {
 	}
 	return c, route.CheckToken(e.Token)
 }
+
+// onlyIn returns the clients whose tokens still stand in a text, which need not parse.
+func (l *List) onlyIn(text []byte) *List {
+	left := &List{map[[sha256.Size]byte]Client{}}
+	for _, literal := range tokenField.FindAllSubmatch(text, -1) {
+		var token string
+		if json.Unmarshal(literal[1], &token) != nil {
+			continue
+		}
+		if client, found := l.Find(token); found {
+			left.byHash[sha256.Sum256([]byte(token))] = client
+		}
+	}
+	return left
+}
+
+var tokenField = regexp.MustCompile(`(?i)"token"\s*:\s*("(?:[^"\\]|\\.)*")`)
 
 // Find returns the client that has a token.
 func (l *List) Find(token string) (c Client, found bool) {

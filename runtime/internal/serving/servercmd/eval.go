@@ -157,7 +157,7 @@ func (c *eval) loadWeights(ctx context.Context, s cli.Streams, e *enclave.Enclav
 	// Otherwise the host could query the model without limit. Nothing here counts against a client's quota.
 	if !secrets.AdmitsAnyone(token) {
 		secrets.Close()
-		return nil, nil, hint.Add(errors.New("the token is missing or wrong"), "ask the model's owner for it, and pass it with --token-file")
+		return nil, nil, hint.Add(errors.New("the token is missing or wrong"), "ask the model's owner for it, and pass it with --token-file; eval counts no quota, so it takes no token from a list of clients")
 	}
 	return weights, secrets.Close, nil
 }

@@ -74,8 +74,11 @@ func (c *build) run(s cli.Streams) (err error) {
 	if err != nil {
 		return hint.Add(err, "run this in the folder that hecc compile wrote")
 	}
-	if c.edmm && !bytes.Contains(template, []byte("sgx.edmm_enable")) {
+	if isOld := !bytes.Contains(template, []byte("sgx.edmm_enable")); isOld && c.edmm {
 		return hint.Add(errors.New(templateFile+" is older than --edmm"), "compile the model again")
+	} else if isOld {
+		fmt.Fprintf(s.Stderr, "warning: %s is from an earlier hecc. Its enclave cannot launch before Ice Lake, and may run out of memory within its plan\n"+
+			"  hint: compile the model again, with --like to keep its clients\n", templateFile)
 	}
 	if _, err := exec.LookPath("gramine-manifest"); err != nil {
 		return hint.Add(errors.New("there is no gramine-manifest on the PATH"), "install Gramine 1.9 or later from https://gramineproject.io")

@@ -36,7 +36,7 @@ func provisionCommand(p *runtime.Program) cli.Command {
 		Summary: "give a running enclave the key of its weights",
 		Usage:   "--server HOST:PORT --policy FILE --key FILE [--token-file FILE] [--clients FILE]",
 		About: "Verifies the enclave, and only then sends it the key, which it seals for later starts. Doing so\n" +
-			"again replaces the token, or without --token-file removes it.",
+			"again replaces the token and the list of clients, and removes whichever is not given.",
 		Required: []string{"server", "key"},
 		Declare: func(flags *flag.FlagSet) func(cli.Streams) error {
 			c := &provision{program: p}

@@ -18,6 +18,7 @@ import (
 
 	"github.com/hecc/hecc/runtime/hint"
 	"github.com/hecc/hecc/runtime/internal/common/cli"
+	"github.com/hecc/hecc/runtime/internal/common/saved"
 )
 
 // serve is the command that runs unless the host asks for another.
@@ -107,7 +108,7 @@ func (h Server) readSettings(path string) (command string, values map[string]str
 		return "", nil, err
 	}
 	var settings map[string]map[string]any
-	decoder := json.NewDecoder(bytes.NewReader(text))
+	decoder := json.NewDecoder(bytes.NewReader(saved.Text(text)))
 	decoder.UseNumber()
 	err = decoder.Decode(&settings)
 	for command = range settings {
