@@ -188,3 +188,16 @@ func TestThroughAGatewayOnlyReceiptsMeetThePolicy(t *testing.T) {
 		}
 	}
 }
+
+func TestWhatAQuotaHasPaidForIsKept(t *testing.T) {
+	prepare(t)
+	must(t, os.WriteFile("clients", []byte(`[{"name": "a", "token": "`+servetest.Token+`", "quota": 2}, {"name": "b", "token": "`+servetest.Token+`b", "quota": 2}]`), 0o600))
+	must(t, os.WriteFile("other", []byte(servetest.Token+"b"), 0o600))
+	as := asClient + launch(t, serveLine+" --clients clients").address + " --token-file "
+	const short = "kept only the first 3 of 4 samples: sample 4: .*quota of 2"
+	inferred := run(t, "client infer --keys keys --input x.npy"+as+"token", 1, short)
+	run(t, submitLine+as+"other", 1, short)
+	if fetched := run(t, "client fetch --jobs jobs"+as+"other", 3, "flagged 2 of 3"); !regexp.MustCompile(`\b6\W+1\b`).MatchString(fetched) || fetched != inferred {
+		t.Errorf("infer printed:\n%s\nand fetch:\n%s", inferred, fetched)
+	}
+}

@@ -52,6 +52,8 @@ type Backend interface {
 }
 
 // Publisher is a Backend that has its program's program.json, for clients to download.
+//
+// Deprecated: Only hecc itself needs this.
 type Publisher interface {
 	// ProgramFile returns the file's text, or "" if there is none.
 	ProgramFile() string

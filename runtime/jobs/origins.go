@@ -13,6 +13,8 @@ import (
 
 // AllowOrigins returns what lets the web pages of some origins, such as "https://example.com", call a handler. "*" stands for
 // any origin. Browsers keep the pages of all others from reading an answer.
+//
+// Deprecated: Only hecc itself needs this.
 func AllowOrigins(origins []string) (wrap func(http.Handler) http.Handler, err error) {
 	allowed := make([]string, len(origins))
 	for i, origin := range origins {

@@ -140,12 +140,16 @@ func TestFetchedJobsMakeWayAndUnfetchedOnesLeaveRoom(t *testing.T) {
 	for range 12 {
 		must(t, client.Fetch(t.Context(), connection, client.Submit(t, connection, 0.5, 0), 0.5, 0))
 	}
+	must(t, s.stop())
+	s = start(t, m, s.config)
+	connection, err := client.Connect(t, s.plain())
+	must(t, err)
 	var unfetched []remote.Job
 	for range 6 {
 		unfetched = append(unfetched, client.Submit(t, connection, 0.25, 0))
 	}
 	s.awaitLoad(0, 0)
-	_, err := connection.Submit(t.Context(), client.Request(t, 0, 0))
+	_, err = connection.Submit(t.Context(), client.Request(t, 0, 0))
 	_ = wantRefusal(t, err, 429, "busy", "share")
 	other, others := connect(t, m, s.plain())
 	must(t, other.Ask(t.Context(), others, 0.5, 0.25))

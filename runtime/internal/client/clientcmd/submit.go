@@ -21,8 +21,9 @@ type submit struct {
 	jobs, save string
 	force      bool
 
-	list     []listed
-	refusals refusals
+	list      []listed
+	refusals  refusals
+	shortfall shortfall
 }
 
 func submitCommand(p *runtime.Program) cli.Command {
@@ -31,7 +32,8 @@ func submitCommand(p *runtime.Program) cli.Command {
 		Summary: "encrypt samples, and leave them with a server as jobs",
 		Usage:   callingUsage + " --keys FILE --input FILE [--id COLUMN] --jobs FILE",
 		About: "Submits a job for each sample or batch, and writes their list for status, fetch and cancel. It\n" +
-			"returns once the server has stored them all. If it fails, it cancels those that it has submitted.\n" +
+			"returns once the server has stored them all. If it fails, it cancels those that it has submitted,\n" +
+			"unless a quota ran out.\n" +
 			"A sample outside the calibrated range keeps its row but is not sent, and the exit status is then 3.",
 		Required: []string{"server", "secret", "keys", "input", "jobs"},
 		Declare: func(flags *flag.FlagSet) func(cli.Streams) error {
@@ -72,7 +74,7 @@ func (c *submit) run(s cli.Streams) error {
 	defer record.discard()
 	err = c.connected(s, func(ctx context.Context, connection *remote.Connection) error {
 		err := c.submitAll(ctx, s, connection, sk, inputs.Rows, record)
-		if err == nil {
+		if err = c.shortfall.absorb(err, c.refusals.seen, len(inputs.Rows), &inputs.IDs); err == nil {
 			err = writeJobList(file, c.program, sk, c.list, inputs.IDs)
 		}
 		if err == nil {
@@ -86,8 +88,8 @@ func (c *submit) run(s cli.Streams) error {
 	if err != nil {
 		return err
 	}
-	fmt.Fprintf(s.Stderr, "submitted %s as %s, listed in %s\n", cli.Samples(len(inputs.Rows)-c.refusals.count), countJobs(len(c.submitted())), c.jobs)
-	return c.refusals.report()
+	fmt.Fprintf(s.Stderr, "submitted %s as %s, listed in %s\n", cli.Samples(c.refusals.seen-c.refusals.count), countJobs(len(c.submitted())), c.jobs)
+	return c.shortfall.or(c.refusals.report())
 }
 
 func (c *submit) submitAll(ctx context.Context, s cli.Streams, connection *remote.Connection, sk *runtime.SecretKey, inputs [][][]float64, record *transcript) error {

@@ -74,11 +74,17 @@ func (f *File) load() (outcome string, err error) {
 
 // Find returns the client that has a token.
 func (f *File) Find(token string) (Client, bool) {
+	return f.FindHash(sha256.Sum256([]byte(token)))
+}
+
+// FindHash is Find by a token's SHA-256, which is all that a client of assisted mode shows.
+func (f *File) FindHash(hash [sha256.Size]byte) (Client, bool) {
 	if f == nil {
 		return Client{}, false
 	}
 	f.refresh()
-	return f.list.Load().Find(token)
+	client, found := f.list.Load().byHash[hash]
+	return client, found
 }
 
 func (f *File) refresh() {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io"
 	"net"
+	"net/netip"
 	"strings"
 	"sync"
 	"testing"
@@ -110,6 +111,26 @@ func TestTheConnectionThatIsSilentLongestMakesWayUnlessItIsPinned(t *testing.T) 
 	for _, kept := range []net.Conn{pinned, talking} {
 		if _, err := kept.Write([]byte("x")); err != nil {
 			t.Error(err)
+		}
+	}
+}
+
+func TestConnectionsThatTrickleKeepNobodyOut(t *testing.T) {
+	l := Listener(nil, 2).(*listener)
+	from := func(address string, seconds time.Duration) *conn {
+		c := &conn{source: netip.MustParseAddr(address)}
+		c.active.Store(int64(seconds * time.Second))
+		return c
+	}
+	// These have always just carried a byte.
+	l.admit(from("192.0.2.1", 9))
+	l.admit(from("192.0.2.1", 9))
+	for _, step := range []struct {
+		newcomer *conn
+		evicts   bool
+	}{{from("192.0.2.1", 1), false}, {from("192.0.2.2", 1), true}, {from("192.0.2.1", 2), true}} {
+		if _, silent := l.admit(step.newcomer); (silent != nil) != step.evicts {
+			t.Errorf("%v evicts at %v: %t", step.newcomer.source, time.Duration(step.newcomer.active.Load()), !step.evicts)
 		}
 	}
 }

@@ -1,7 +1,9 @@
 package fair
 
 import (
+	"cmp"
 	"context"
+	"math"
 	"net"
 	"net/netip"
 	"sync"
@@ -9,8 +11,9 @@ import (
 	"time"
 )
 
-// leastSilence is how long a connection is safe after it has carried a byte.
-const leastSilence = 100 * time.Millisecond
+// A connection is safe for leastSilence after it has carried a byte, unless a newcomer is from an address that has fewer, or has
+// waited for longestWait.
+const leastSilence, longestWait = 100 * time.Millisecond, time.Second
 
 type listener struct {
 	net.Listener
@@ -22,10 +25,12 @@ type listener struct {
 	mu   sync.Mutex
 	open map[*conn]struct{}
 	from map[netip.Addr]int
+	// crowded is since when, after epoch, no newcomer has found a free or a silent place. It is 0 if the last one did.
+	crowded int64
 }
 
 // Listener keeps at most limit connections open. A new one takes the place of the one that has been silent longest, of those from
-// the address that has most. So idle and stalled connections keep nobody out. While none is silent, new ones wait.
+// the address that has most. So idle, stalled and trickling connections keep nobody out.
 func Listener(l net.Listener, limit int) net.Listener {
 	closed := make(chan struct{})
 	return &listener{
@@ -74,11 +79,13 @@ func (l *listener) admit(c *conn) (isIn bool, silent *conn) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if len(l.open) < l.limit {
-		l.open[c] = struct{}{}
+		if l.open[c] = struct{}{}; len(l.open) < l.limit {
+			l.crowded = 0
+		}
 		l.from[c.source]++
 		return true, nil
 	}
-	most, since := 0, c.active.Load()-int64(leastSilence)
+	most, since := 0, int64(math.MaxInt64)
 	for other := range l.open {
 		if other.pins.Load() == 0 {
 			most = max(most, l.from[other.source])
@@ -88,6 +95,15 @@ func (l *listener) admit(c *conn) (isIn bool, silent *conn) {
 		if active := other.active.Load(); other.pins.Load() == 0 && l.from[other.source] == most && active <= since {
 			silent, since = other, active
 		}
+	}
+	now := c.active.Load()
+	if since <= now-int64(leastSilence) {
+		l.crowded = 0
+		return false, silent
+	}
+	// The wait is counted for all newcomers together, since they queue behind each other.
+	if l.crowded = cmp.Or(l.crowded, now); most < l.from[c.source]+2 && now-l.crowded < int64(longestWait) {
+		return false, nil
 	}
 	return false, silent
 }

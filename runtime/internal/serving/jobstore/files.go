@@ -28,9 +28,10 @@ import (
 
 // docs/internals/formats.md has the layout of the two kinds of file.
 const (
-	queuedSuffix = "queued"
-	endedSuffix  = "ended"
-	refDigits    = 32
+	queuedSuffix  = "queued"
+	endedSuffix   = "ended"
+	fetchedSuffix = "fetched"
+	refDigits     = 32
 	// Each system call leaves the enclave, so reads are not small.
 	readSize = 64 << 10
 )
@@ -52,6 +53,11 @@ func (s *Store) queuedPath(ref jobs.Ref, tries int) string {
 
 func (s *Store) endedPath(ref jobs.Ref) string {
 	return filepath.Join(s.dir, ref.String()+"."+endedSuffix)
+}
+
+// markPath is that of an empty file which says that a job has been fetched.
+func (s *Store) markPath(ref jobs.Ref) string {
+	return filepath.Join(s.dir, ref.String()+"."+fetchedSuffix)
 }
 
 func (s *Store) mac(j *job) [sha256.Size]byte {
@@ -185,6 +191,7 @@ func openAnswer(file io.ReaderAt) (outcome, io.Reader, error) {
 // recover reads the headers of a folder's files. A damaged one fails its job, and never the start.
 func (s *Store) recover(files []string) error {
 	var queued []*job
+	var marked []jobs.Ref
 	for _, file := range files {
 		parts := strings.Split(file, ".")
 		if len(parts) < 3 || !route.IsHex(parts[0], refDigits) || !route.IsHex(parts[1], refDigits) {
@@ -197,10 +204,20 @@ func (s *Store) recover(files []string) error {
 			// Tokens are not stored, so until it goes a job counts against its keys.
 			j.client = j.keys.String()
 			s.add(j)
+		case s.markPath(j.ref):
+			marked = append(marked, j.ref)
 		case s.queuedPath(j.ref, j.tries):
 			// Begin finds any damage again.
 			_ = reading(path, func(file io.Reader) error { _, err := readQueued(file, j); return err })
 			queued = append(queued, j)
+		}
+	}
+	for _, ref := range marked {
+		if j := s.jobs[ref]; j != nil {
+			j.isMarked = true
+			s.noteFetched(j)
+		} else if err := atomicfile.Remove(s.markPath(ref)); err != nil {
+			return err
 		}
 	}
 	slices.SortFunc(queued, func(a, b *job) int { return cmp.Compare(a.sequence, b.sequence) })

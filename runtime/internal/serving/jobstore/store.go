@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os"
 	"slices"
 	"sync"
 	"time"
@@ -51,7 +52,8 @@ type job struct {
 	failure  *jobs.Error
 	ended    time.Time
 	// collected is set once the client has asked for what a job ended with, and fetched once it has been sent all of that.
-	collected, fetched bool
+	// isMarked says that the disk knows that too.
+	collected, fetched, isMarked bool
 	// over is closed when the job ends or is forgotten, and stop interrupts its evaluation.
 	over chan struct{}
 	stop context.CancelFunc
@@ -236,6 +238,11 @@ func (s *Store) Cancel(ref jobs.Ref) error {
 }
 
 func (s *Store) forget(j *job) error {
+	if j.isMarked {
+		if err := atomicfile.Remove(s.markPath(j.ref)); err != nil {
+			return err
+		}
+	}
 	if err := errors.Join(atomicfile.Remove(s.queuedPath(j.ref, j.tries)), atomicfile.Remove(s.endedPath(j.ref))); err != nil {
 		return err
 	}
@@ -263,11 +270,18 @@ func (s *Store) conclude(j *job) {
 	close(j.over)
 }
 
-// Expire forgets the jobs whose retention is over.
+// Expire forgets the jobs whose retention is over, and notes on disk which others have been fetched. Most jobs are cancelled
+// as soon as they are fetched, so that is not done at once.
 func (s *Store) Expire() error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return s.expire()
+	err := s.expire()
+	for _, j := range s.fetched {
+		if !j.isMarked && err == nil {
+			j.isMarked, err = true, os.WriteFile(s.markPath(j.ref), nil, 0o600)
+		}
+	}
+	return err
 }
 
 func (s *Store) expire() (err error) {

@@ -10,7 +10,7 @@ import (
 	"github.com/hecc/hecc/runtime/internal/serving/fair"
 )
 
-// A client that is slower than this with a request or its answer loses its seat to one that needs it.
+// A client that is slower than this with a request or its answer loses its seat to one that needs it and has fewer.
 const (
 	slowestStart = 250 * time.Millisecond
 	slowestRate  = 1 << 20
@@ -48,7 +48,10 @@ func (a *admission) enter(client string, size int64, hangUp func()) (_ *seat, wa
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	for !a.hasSeatFor(client) {
-		slow := slices.IndexFunc(a.seats, func(s *seat) bool { return !s.due.IsZero() && time.Now().After(s.due) })
+		held := a.held()
+		slow := slices.IndexFunc(a.seats, func(s *seat) bool {
+			return !s.due.IsZero() && time.Now().After(s.due) && (s.client == client || held[s.client] > held[client])
+		})
 		if slow < 0 {
 			return nil, a.typical
 		}
@@ -64,11 +67,16 @@ func dueFor(size int64) time.Time {
 	return time.Now().Add(slowestStart + time.Duration(size)*(time.Second/slowestRate))
 }
 
-func (a *admission) hasSeatFor(client string) bool {
+func (a *admission) held() map[string]int {
 	held := map[string]int{}
 	for _, s := range a.seats {
 		held[s.client]++
 	}
+	return held
+}
+
+func (a *admission) hasSeatFor(client string) bool {
+	held := a.held()
 	// Clients take turns, so none has more of the others' requests before its own than it has itself.
 	ahead := 0
 	for _, count := range held {

@@ -42,6 +42,9 @@ func (s *Server) drain(hangUp func(isFinished bool)) (err error) {
 	<-finished
 	s.cache.drop(func(*keySet) bool { return true })
 	s.saveUsage()
+	if err := s.jobs.Expire(); err != nil {
+		s.log.Error("cannot tidy the jobs", "error", err)
+	}
 	s.vault.Close()
 	s.log.Info("stopped", "jobs_left", s.jobs.Load().Queued)
 	return err

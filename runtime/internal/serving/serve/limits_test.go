@@ -76,3 +76,18 @@ func TestWhatWouldTimeOutIsNotAdmitted(t *testing.T) {
 		t.Errorf("admitted %d, and told the next to wait %v", admitted, wait)
 	}
 }
+
+func TestASlowClientLosesItsSeatOnlyToOneThatHasFewer(t *testing.T) {
+	a, isHungUp := newAdmission(Limits{Evaluations: 1, Queue: 3, Timeout: time.Minute}), false
+	slow, _ := a.enter("slow", 0, func() { isHungUp = true })
+	a.await(slow, time.Now().Add(-time.Second))
+	for _, client := range []string{"flood", "flood", "flood", "flood", "other"} {
+		a.enter(client, 1<<30, nil)
+	}
+	if isHungUp {
+		t.Error("a flood took its only seat")
+	}
+	if s, _ := a.enter("newcomer", 0, nil); s == nil || !isHungUp {
+		t.Error("it kept a newcomer out")
+	}
+}
