@@ -108,7 +108,7 @@ func TestEveryFaultHasItsRefusal(t *testing.T) {
 
 func TestOnlyTheStandardLibraryIsLinked(t *testing.T) {
 	listing, err := exec.CommandContext(t.Context(), "go", "list", "-deps", "-f", "{{if not .Standard}}{{.Name}}{{end}}").Output()
-	if got := strings.Join(strings.Fields(string(listing)), " "); err != nil || got != "route atomicfile access fair jobs" {
+	if got := strings.Join(strings.Fields(string(listing)), " "); err != nil || got != "route atomicfile saved access fair jobs" {
 		t.Errorf("the package links %s: %v", got, err)
 	}
 }
