@@ -78,11 +78,12 @@ func (c *infer) run(s cli.Streams) error {
 			return record.add(x)
 		})
 	})
-	if err == nil {
+	var short shortfall
+	if err = short.absorb(err, len(record.flags), len(inputs.Rows), &inputs.IDs); err == nil {
 		err = revisions.commit()
 	}
 	if err != nil {
 		return err
 	}
-	return record.deliver(s, sk, out, inputs.IDs)
+	return short.or(record.deliver(s, sk, out, inputs.IDs))
 }
