@@ -4,12 +4,12 @@ import (
 	"context"
 	"crypto/tls"
 	"crypto/x509"
-	"encoding/pem"
-	"errors"
 	"fmt"
 	"net/http"
 	"net/url"
 	"slices"
+
+	"github.com/hecc/hecc/runtime/internal/common/saved"
 )
 
 // PCCSWithCA is [PCCS] for an https service that the system does not trust. The file holds PEM
@@ -56,22 +56,10 @@ func poolOf(certificates []*x509.Certificate) *x509.CertPool {
 	return pool
 }
 
-func readCertificates(file string) (certificates []*x509.Certificate, err error) {
+func readCertificates(file string) ([]*x509.Certificate, error) {
 	text, err := readFile(file)
 	if err != nil {
 		return nil, err
 	}
-	for block, rest := pem.Decode(text); block != nil; block, rest = pem.Decode(rest) {
-		if block.Type == "CERTIFICATE" {
-			certificate, err := x509.ParseCertificate(block.Bytes)
-			if err != nil {
-				return nil, err
-			}
-			certificates = append(certificates, certificate)
-		}
-	}
-	if certificates == nil {
-		return nil, errors.New("the file holds no PEM certificate")
-	}
-	return certificates, nil
+	return saved.Certificates(text)
 }

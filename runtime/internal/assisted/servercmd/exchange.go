@@ -10,7 +10,6 @@ import (
 
 	"github.com/hecc/hecc/runtime/internal/assisted/channel"
 	"github.com/hecc/hecc/runtime/internal/assisted/verdict"
-	"github.com/hecc/hecc/runtime/internal/serving/fair"
 )
 
 // While others wait for the memory of an exchange, a client that has it must move a piece in each period.
@@ -23,7 +22,7 @@ const (
 func (v *visit) exchange(ctx context.Context, first byte) error {
 	v.wanted.Add(1)
 	defer v.wanted.Add(-1)
-	return v.inTurn(ctx, v.exchanges, func(stopWaiting func()) error {
+	return v.inTurn(ctx, v.exchanges.Do, func(stopWaiting func()) error {
 		stopWaiting()
 		request := make([]byte, v.spec.RequestBytes())
 		defer clear(request)
@@ -32,7 +31,7 @@ func (v *visit) exchange(ctx context.Context, first byte) error {
 			return err
 		}
 		var reply []byte
-		err := v.inTurn(ctx, v.evaluations, func(func()) (err error) {
+		err := v.inTurn(ctx, v.evaluations.Do, func(func()) (err error) {
 			reply, err = v.evaluate(ctx, request)
 			return err
 		})
@@ -44,13 +43,13 @@ func (v *visit) exchange(ctx context.Context, first byte) error {
 }
 
 // inTurn keeps the connection open while it waits for a turn, and in that until stopWaiting is called.
-func (v *visit) inTurn(ctx context.Context, turns *fair.Turns, work func(stopWaiting func()) error) error {
+func (v *visit) inTurn(ctx context.Context, do func(context.Context, string, func() error) error, work func(stopWaiting func()) error) error {
 	leave := v.awaitShare(ctx)
 	if leave == nil {
 		return channel.Refusal(channel.Busy)
 	}
 	defer leave()
-	return turns.Do(ctx, v.name, func() error { return work(leave) })
+	return do(ctx, v.name, func() error { return work(leave) })
 }
 
 // move reads or writes a message. It hangs up on a client that stalls while others want its memory.
@@ -58,7 +57,7 @@ func (v *visit) move(message []byte, transfer func(piece []byte) (int, error)) e
 	_ = v.client.SetDeadline(time.Now().Add(v.idle))
 	var hasMoved atomic.Bool
 	defer every(piecePeriod, func() {
-		if !hasMoved.Swap(false) && v.wanted.Load() > int64(v.room.exchanges) {
+		if !hasMoved.Swap(false) && v.wanted.Load() > int64(v.exchanges.Each) {
 			_ = v.client.NetConn().Close()
 		}
 	})()

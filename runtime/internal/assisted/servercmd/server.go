@@ -41,15 +41,16 @@ type server struct {
 	open    context.Context
 	waiters waiters
 	// A turn at exchanges is the memory for a request and its reply. wanted counts those who have or await one.
-	exchanges, evaluations *fair.Turns
-	wanted                 atomic.Int64
+	exchanges   *fair.Holds
+	evaluations *fair.Turns
+	wanted      atomic.Int64
 }
 
 func newServer(open context.Context, spec *assisted.Spec, sessions *sessions, identity *tls.Config, s settings, log *slog.Logger) *server {
 	return &server{
 		settings: s, spec: spec, sessions: sessions, tls: identity, log: log, open: open,
 		waiters:   waiters{free: s.room.connections, total: s.room.connections, of: map[string]int{}},
-		exchanges: fair.NewTurns(s.room.exchanges),
+		exchanges: fair.NewHolds(s.room.exchanges),
 		// With two, one can go on while the other waits for the host.
 		evaluations: fair.NewTurns(min(s.room.sessions, max(2, runtime.GOMAXPROCS(0)))),
 	}

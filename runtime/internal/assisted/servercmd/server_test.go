@@ -70,7 +70,7 @@ func TestOnlyAStalledMessageMakesWayAndOnlyForAnother(t *testing.T) {
 		synctest.Test(t, func(t *testing.T) {
 			client, conn := net.Pipe()
 			v := &visit{server: patientServer(t.Context()), client: tls.Server(conn, nil)}
-			v.wanted.Store(c.waiting)
+			v.wanted.Store(int64(v.exchanges.Each) + c.waiting)
 			began := time.Now()
 			err := v.move(make([]byte, pieces*pieceBytes), func(piece []byte) (int, error) {
 				defer time.AfterFunc(c.pause, func() { _, _ = client.Write(make([]byte, pieceBytes)) }).Stop()

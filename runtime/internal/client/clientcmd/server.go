@@ -2,8 +2,6 @@ package clientcmd
 
 import (
 	"crypto/x509"
-	"encoding/pem"
-	"errors"
 	"flag"
 	"fmt"
 	"io"
@@ -12,6 +10,7 @@ import (
 
 	"github.com/hecc/hecc/runtime/internal/client/trust"
 	"github.com/hecc/hecc/runtime/internal/common/cli"
+	"github.com/hecc/hecc/runtime/internal/common/saved"
 	"github.com/hecc/hecc/runtime/remote"
 )
 
@@ -81,22 +80,10 @@ func (c *Server) warner(w io.Writer) func(error) {
 	}
 }
 
-func readCertificates(path string) (certificates []*x509.Certificate, err error) {
+func readCertificates(path string) ([]*x509.Certificate, error) {
 	text, err := cli.ReadSmall(path)
 	if err != nil {
 		return nil, err
 	}
-	for block, rest := pem.Decode(text); block != nil; block, rest = pem.Decode(rest) {
-		if block.Type == "CERTIFICATE" {
-			certificate, err := x509.ParseCertificate(block.Bytes)
-			if err != nil {
-				return nil, err
-			}
-			certificates = append(certificates, certificate)
-		}
-	}
-	if certificates == nil {
-		return nil, errors.New("the file holds no PEM certificate")
-	}
-	return certificates, nil
+	return saved.Certificates(text)
 }

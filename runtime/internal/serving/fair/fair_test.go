@@ -9,6 +9,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"testing/synctest"
 	"time"
 )
 
@@ -133,4 +134,21 @@ func TestConnectionsThatTrickleKeepNobodyOut(t *testing.T) {
 			t.Errorf("%v evicts at %v: %t", step.newcomer.source, time.Duration(step.newcomer.active.Load()), !step.evicts)
 		}
 	}
+}
+
+func TestAClientThatHoldsOnLeavesAPlace(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		holds, done := NewHolds(2), make(chan struct{})
+		for range 5 {
+			go func() { _ = holds.Do(t.Context(), "slow", func() error { <-done; return nil }) }()
+		}
+		synctest.Wait()
+		ctx, cancel := context.WithTimeout(t.Context(), time.Hour)
+		defer cancel()
+		err := holds.Do(ctx, "other", func() error { return nil })
+		close(done)
+		if synctest.Wait(); err != nil || len(holds.of) != 0 {
+			t.Errorf("the other client gets %v, and %d are remembered", err, len(holds.of))
+		}
+	})
 }

@@ -2,8 +2,10 @@ package keystore
 
 import (
 	"io"
+	"maps"
 	"time"
 
+	"github.com/hecc/hecc/runtime/internal/serving/fair"
 	"github.com/hecc/hecc/runtime/jobs"
 )
 
@@ -16,6 +18,10 @@ func (s *Store) hasRoom(from Sender) error {
 
 // makeRoom finds a place, and frees it if evict is set.
 func (s *Store) makeRoom(from Sender, evict bool) error {
+	// What is on its way cannot make way, so one client's uploads must leave room.
+	if own, all := s.arriving(from.Name); from.Name != "" && !fair.Admits(own, s.limits.Sets-all, s.limits.Sets) {
+		return FullError{s.limits.Sets, time.Second}
+	}
 	for s.taken() >= s.limits.Sets {
 		remove, wait := s.longestUnused()
 		if wait > 0 {
@@ -36,13 +42,30 @@ func (s *Store) makeRoom(from Sender, evict bool) error {
 
 // taken counts the key sets, and the uploads of which a whole part has come.
 func (s *Store) taken() int {
-	taken := len(s.lastUse) + s.uploading
+	taken := len(s.lastUse)
+	for _, count := range s.uploading {
+		taken += count
+	}
 	for _, u := range s.partials {
 		if u.size.Load() > 0 {
 			taken++
 		}
 	}
 	return taken
+}
+
+// arriving counts the uploads that have a place and are being sent now: a client's, and all.
+func (s *Store) arriving(client string) (own, all int) {
+	bySender := maps.Clone(s.uploading)
+	for _, u := range s.partials {
+		if u.users > 0 && u.size.Load() > 0 {
+			bySender[u.sender]++
+		}
+	}
+	for _, count := range bySender {
+		all += count
+	}
+	return bySender[client], all
 }
 
 // longestUnused returns what removes the key set or upload whose time runs out first, and when that is.
@@ -111,7 +134,7 @@ func (p *placing) place() error {
 		defer p.store.mu.Unlock()
 		if p.full = p.store.makeRoom(p.from, true); p.full == nil {
 			p.isPlaced = true
-			p.store.uploading++
+			p.store.uploading[p.from.Name]++
 		}
 	}
 	return p.full
@@ -121,6 +144,6 @@ func (p *placing) leave() {
 	p.store.mu.Lock()
 	defer p.store.mu.Unlock()
 	if p.isPlaced {
-		p.store.uploading--
+		p.store.uploading[p.from.Name]--
 	}
 }

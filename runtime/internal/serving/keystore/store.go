@@ -61,8 +61,8 @@ type Store struct {
 	partials map[Upload]*partial
 	// senders names the client that stored a key set, if it has a token of its own and did so since the start.
 	senders map[protocol.Digest]string
-	// uploading counts the calls of Put that have a place.
-	uploading int
+	// uploading counts the calls of Put that have a place, by sender.
+	uploading map[string]int
 }
 
 // Open makes the folder if need be. Of interrupted uploads, it keeps only those that came in parts.
@@ -72,6 +72,7 @@ func Open(dir string, limits Limits) (*Store, error) {
 		return nil, err
 	}
 	s := &Store{dir: dir, limits: limits, lastUse: map[protocol.Digest]time.Time{}, partials: map[Upload]*partial{}, senders: map[protocol.Digest]string{}}
+	s.uploading = map[string]int{}
 	for _, file := range files {
 		stem, rest, _ := strings.Cut(file, ".")
 		owner, isUpload := strings.CutSuffix(rest, uploadSuffix)

@@ -150,3 +150,25 @@ func TestAClientThatFillsTheStoreMakesWayForOthers(t *testing.T) {
 		t.Errorf("it took %v, and has %d", stored, s.Len())
 	}
 }
+
+func TestUploadsThatStallAfterAPartLeaveRoom(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s, err := Open(t.TempDir(), Limits{Sets: 4, SetBytes: 1 << 30, Retention: time.Hour})
+		if err != nil {
+			t.Fatal(err)
+		}
+		as := func(name string) Sender { return Sender{name, func(work func() error) error { return work() }} }
+		whole := func(r io.Reader) error { _, err := io.Copy(io.Discard, r); return err }
+		for i := range 4 {
+			stalled, rest := io.Pipe()
+			defer rest.CloseWithError(io.ErrUnexpectedEOF)
+			go func() {
+				_ = s.Put(as("slow"), protocol.Digest{byte(i)}, io.MultiReader(bytes.NewReader(make([]byte, jobs.PartBytes)), stalled), whole)
+			}()
+			synctest.Wait()
+		}
+		if err := s.Put(as("other"), sha256.Sum256([]byte("keys")), strings.NewReader("keys"), whole); err != nil {
+			t.Error(err)
+		}
+	})
+}
