@@ -6,14 +6,14 @@ import sys
 
 import numpy as np
 
-session = {}
+names = {}
 for block in json.load(sys.stdin):
     if block["language"] == "python":
-        exec(block["code"], session)  # noqa: S102
+        exec(block["code"], names)  # noqa: S102
     else:
         subprocess.run(["bash", "-ec", block["code"]], check=True)
 
-model, applicants, answers = session["model"], session["applicants"], session["answers"]
+model, applicants, answers = names["model"], names["applicants"], names["answers"]
 assert applicants["income"].isna().any() and applicants["purpose"].nunique() > 1
 assert list(answers.columns) == ["label", "probabilities[defaulted]", "probabilities[repaid]", "flagged"]
 assert not answers["flagged"].any()
@@ -23,7 +23,7 @@ assert answers["label"][clear].nunique() == 2
 probabilities = answers[["probabilities[defaulted]", "probabilities[repaid]"]].to_numpy(dtype=float)
 np.testing.assert_allclose(probabilities, model.predict_proba(applicants), rtol=0, atol=0.005)
 
-plain = session["net"](session["x"]).detach().numpy()
+plain = names["net"](names["x"]).detach().numpy()
 encrypted = np.load("outputs.npy")
 assert encrypted.shape == (5, 1)
 # The tolerance of 1% is an average over many samples.

@@ -77,8 +77,9 @@ func (c *build) run(s cli.Streams) (err error) {
 	if isOld := !bytes.Contains(template, []byte("sgx.edmm_enable")); isOld && c.edmm {
 		return hint.Add(errors.New(templateFile+" is older than --edmm"), "compile the model again")
 	} else if isOld {
-		fmt.Fprintf(s.Stderr, "warning: %s is from an earlier hecc. Its enclave cannot launch before Ice Lake, and may run out of memory within its plan\n"+
-			"  hint: compile the model again, with --like to keep its clients\n", templateFile)
+		fmt.Fprintln(s.Stderr, "warning:", hint.Add(
+			errors.New(templateFile+" is from an earlier hecc. Its enclave cannot launch before Ice Lake, and may run out of memory within its plan"),
+			"compile the model again, with --like to keep its clients"))
 	}
 	if _, err := exec.LookPath("gramine-manifest"); err != nil {
 		return hint.Add(errors.New("there is no gramine-manifest on the PATH"), "install Gramine 1.9 or later from https://gramineproject.io")
