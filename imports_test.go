@@ -108,7 +108,7 @@ func TestTheRuntimeLinksLittle(t *testing.T) {
 
 // Each of these says whether a package, by its path under the runtime, belongs to some part.
 var (
-	bothModes     = regexp.MustCompile(`^(attest|coding|enclave|eta|hint|samples|size|internal/(route|common/(atomicfile|cli|memlimit|ordinal|parallel|saved|security|wire)|client/(results|samples|trust)|evaluator/kernel|serving/(access|fair|listen)|sgx/(dcap|enclavebuild|gramine|hosted|ratls)))$`).MatchString
+	bothModes     = regexp.MustCompile(`^(attest|coding|enclave|eta|hint|samples|size|internal/(route|common/(atomicfile|certs|cli|memlimit|ordinal|parallel|saved|security|wire)|client/(results|samples|trust)|evaluator/kernel|serving/(access|fair|listen)|sgx/(dcap|enclavebuild|gramine|hosted|ratls)))$`).MatchString
 	assistedMode  = regexp.MustCompile(`^(internal/)?assisted(/|$)`).MatchString
 	clientsOwn    = regexp.MustCompile(`(^|/)(samples|remote|results|trust|clientcmd|assisted/client)$`).MatchString
 	enclavesOwn   = regexp.MustCompile(`^(enclave|internal/sgx/.*)$`).MatchString

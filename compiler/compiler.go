@@ -18,6 +18,7 @@ import (
 	"github.com/hecc/hecc/runtime/assisted"
 	"github.com/hecc/hecc/runtime/hint"
 	"github.com/hecc/hecc/runtime/programfile"
+	"github.com/hecc/hecc/runtime/samples"
 )
 
 // Report says what the compiler made of a model.
@@ -150,11 +151,8 @@ func compile(ctx context.Context, model string, options Options, stopAfter strin
 		return nil, err
 	}
 	if inputs, _ := signature(source, settings.Columns); options.Inputs != nil {
-		// A file must be read as the existing clients would read it.
-		for i := 0; clients != nil && i < min(len(inputs), len(clients.Inputs())); i++ {
-			if theirs := clients.Inputs()[i]; theirs.Name == inputs[i].Name && slices.Equal(theirs.Shape, inputs[i].Shape) {
-				inputs[i].Columns, inputs[i].Admits = theirs.Columns, theirs.Admits
-			}
+		if clients != nil {
+			readAsClients(inputs, clients)
 		}
 		if err := options.Inputs(inputs); err != nil {
 			return nil, err
@@ -164,4 +162,13 @@ func compile(ctx context.Context, model string, options Options, stopAfter strin
 		return nil, fmt.Errorf("%s: %w", model, err)
 	}
 	return p, nil
+}
+
+// readAsClients makes the inputs read a file as the existing clients would.
+func readAsClients(inputs []samples.Tensor, clients *passes.Clients) {
+	for i, theirs := range clients.Inputs() {
+		if i < len(inputs) && theirs.Name == inputs[i].Name && slices.Equal(theirs.Shape, inputs[i].Shape) {
+			inputs[i].Columns, inputs[i].Admits = theirs.Columns, theirs.Admits
+		}
+	}
 }

@@ -7,9 +7,8 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
-	"slices"
 
-	"github.com/hecc/hecc/runtime/internal/common/saved"
+	"github.com/hecc/hecc/runtime/internal/common/certs"
 )
 
 // PCCSWithCA is [PCCS] for an https service that the system does not trust. The file holds PEM
@@ -35,12 +34,7 @@ func trusting(trusted []*x509.Certificate, host string) *tls.Config {
 	return &tls.Config{
 		InsecureSkipVerify: true, // VerifyConnection takes its place
 		VerifyConnection: func(state tls.ConnectionState) error {
-			leaf := state.PeerCertificates[0]
-			if slices.ContainsFunc(trusted, leaf.Equal) {
-				return nil
-			}
-			_, err := leaf.Verify(x509.VerifyOptions{DNSName: host, Roots: poolOf(trusted), Intermediates: poolOf(state.PeerCertificates[1:])})
-			if err != nil {
+			if err := certs.Verify(state.PeerCertificates, host, trusted); err != nil {
 				return &tls.CertificateVerificationError{UnverifiedCertificates: state.PeerCertificates, Err: err}
 			}
 			return nil
@@ -48,18 +42,10 @@ func trusting(trusted []*x509.Certificate, host string) *tls.Config {
 	}
 }
 
-func poolOf(certificates []*x509.Certificate) *x509.CertPool {
-	pool := x509.NewCertPool()
-	for _, certificate := range certificates {
-		pool.AddCert(certificate)
-	}
-	return pool
-}
-
 func readCertificates(file string) ([]*x509.Certificate, error) {
 	text, err := readFile(file)
 	if err != nil {
 		return nil, err
 	}
-	return saved.Certificates(text)
+	return certs.Parse(text)
 }

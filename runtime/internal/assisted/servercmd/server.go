@@ -5,7 +5,6 @@ import (
 	"crypto/tls"
 	"log/slog"
 	"net"
-	"net/netip"
 	"runtime"
 	"sync/atomic"
 	"time"
@@ -102,7 +101,7 @@ func (v *visit) greet(ctx context.Context) (channel.Status, string) {
 	}
 	if v.name, v.laterName = client.Name, client.Name; client.Name == "" {
 		// Many may be behind one address, so a new connection does not queue behind its older ones.
-		v.laterName = "@" + networkOf(v.client.RemoteAddr())
+		v.laterName = "@" + fair.SourceOf(v.client.RemoteAddr()).String()
 		v.name = v.laterName + " new"
 	}
 	leave := v.awaitShare(ctx)
@@ -120,14 +119,6 @@ func (v *visit) greet(ctx context.Context) (channel.Status, string) {
 		return channel.NoHost, ""
 	}
 	return channel.Ready, ""
-}
-
-// networkOf takes all the IPv6 addresses of one network for one.
-func networkOf(address net.Addr) string {
-	parsed, _ := netip.ParseAddrPort(address.String())
-	source := parsed.Addr().Unmap()
-	network, _ := source.Prefix(min(source.BitLen(), 64))
-	return network.String()
 }
 
 // awaitShare enters the waiters. It returns nil if the client has had its share of them for too long.

@@ -9,8 +9,8 @@ import (
 	"time"
 
 	"github.com/hecc/hecc/runtime/internal/client/trust"
+	"github.com/hecc/hecc/runtime/internal/common/certs"
 	"github.com/hecc/hecc/runtime/internal/common/cli"
-	"github.com/hecc/hecc/runtime/internal/common/saved"
 	"github.com/hecc/hecc/runtime/remote"
 )
 
@@ -85,5 +85,5 @@ func readCertificates(path string) ([]*x509.Certificate, error) {
 	if err != nil {
 		return nil, err
 	}
-	return saved.Certificates(text)
+	return certs.Parse(text)
 }

@@ -3,18 +3,16 @@
 package remote
 
 import (
-	"bytes"
 	"crypto/tls"
-	"crypto/x509"
 	"fmt"
 	"net"
 	"net/http"
 	"net/url"
-	"slices"
 	"time"
 
 	"github.com/hecc/hecc/runtime/attest"
 	"github.com/hecc/hecc/runtime/hint"
+	"github.com/hecc/hecc/runtime/internal/common/certs"
 )
 
 // unseenSending is how long a body may take to leave without a sign of life. Here every read of it is one.
@@ -52,27 +50,13 @@ func newTransport(config Config, u *url.URL, verifier attest.Verifier) (transpor
 func (c Config) plainTLS(host string) *tls.Config {
 	// The usual verification knows no pinned certificate, so VerifyConnection takes its place.
 	return &tls.Config{MinVersion: tls.VersionTLS13, InsecureSkipVerify: true, VerifyConnection: func(state tls.ConnectionState) error {
-		leaf := state.PeerCertificates[0]
-		pinned := slices.ContainsFunc(c.Certificates, func(known *x509.Certificate) bool { return bytes.Equal(known.Raw, leaf.Raw) })
-		if pinned || c.Certificates == nil && (host == "localhost" || net.ParseIP(host).IsLoopback()) {
+		if c.Certificates == nil && (host == "localhost" || net.ParseIP(host).IsLoopback()) {
 			return nil
 		}
-		options := x509.VerifyOptions{DNSName: host, Intermediates: poolOf(state.PeerCertificates[1:])}
-		if c.Certificates != nil {
-			options.Roots = poolOf(c.Certificates)
-		}
-		if _, err := leaf.Verify(options); err != nil {
+		if err := certs.Verify(state.PeerCertificates, host, c.Certificates); err != nil {
 			return hint.Add(fmt.Errorf("the server's certificate is not trusted: %w", err),
 				"pass it or its authority with --ca; a server keeps its own as tls.crt in its state folder")
 		}
 		return nil
 	}}
-}
-
-func poolOf(certificates []*x509.Certificate) *x509.CertPool {
-	pool := x509.NewCertPool()
-	for _, c := range certificates {
-		pool.AddCert(c)
-	}
-	return pool
 }

@@ -44,7 +44,7 @@ func (l *listener) Accept() (net.Conn, error) {
 	if err != nil {
 		return nil, err
 	}
-	c := &conn{Conn: accepted, listener: l, source: sourceOf(accepted.RemoteAddr())}
+	c := &conn{Conn: accepted, listener: l, source: SourceOf(accepted.RemoteAddr())}
 	for {
 		c.touch()
 		isIn, silent := l.admit(c)
@@ -64,8 +64,8 @@ func (l *listener) Accept() (net.Conn, error) {
 	}
 }
 
-// sourceOf takes all the IPv6 addresses of one network for one.
-func sourceOf(address net.Addr) netip.Addr {
+// SourceOf takes all the IPv6 addresses of one network for one.
+func SourceOf(address net.Addr) netip.Addr {
 	parsed, _ := netip.ParseAddrPort(address.String())
 	source := parsed.Addr().Unmap()
 	if network, err := source.Prefix(64); err == nil {

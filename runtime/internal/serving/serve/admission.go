@@ -47,8 +47,7 @@ func newAdmission(limits Limits) *admission {
 func (a *admission) enter(client string, size int64, hangUp func()) (_ *seat, wait time.Duration) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	for !a.hasSeatFor(client) {
-		held := a.held()
+	for held := a.held(); !a.hasSeatFor(client, held); held = a.held() {
 		slow := slices.IndexFunc(a.seats, func(s *seat) bool {
 			return !s.due.IsZero() && time.Now().After(s.due) && (s.client == client || held[s.client] > held[client])
 		})
@@ -75,8 +74,7 @@ func (a *admission) held() map[string]int {
 	return held
 }
 
-func (a *admission) hasSeatFor(client string) bool {
-	held := a.held()
+func (a *admission) hasSeatFor(client string, held map[string]int) bool {
 	// Clients take turns, so none has more of the others' requests before its own than it has itself.
 	ahead := 0
 	for _, count := range held {

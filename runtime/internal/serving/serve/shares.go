@@ -31,4 +31,4 @@ func (s *Server) senderOf(ctx context.Context) keystore.Sender {
 }
 
 // samples is what a request counts for in a quota.
-func (s *Server) samples() int { return max(s.model.Program.Spec().Batch, 1) }
+func (s *Server) samples() int { return new(s.model.Program.Spec()).BatchSize() }

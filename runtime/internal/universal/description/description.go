@@ -40,7 +40,7 @@ func Of(file *programfile.File) Program {
 	var inputs, outputs []signature.Tensor
 	if p := file.Program(); p != nil {
 		inputs, outputs = signature.Of(p.Spec())
-		d.Mode, d.Batch = "fhe", max(p.Spec().Batch, 1)
+		d.Mode, d.Batch = "fhe", new(p.Spec()).BatchSize()
 		d.KeyBytes, d.RequestBytes, d.ResponseBytes = protocol.KeyBytes(p), protocol.RequestBytes(p), protocol.ResponseBytes(p)
 	} else {
 		for _, t := range file.Assisted().Inputs {
