@@ -3,7 +3,12 @@
 package serve_test
 
 import (
+	"crypto/tls"
+	"encoding/json"
 	"errors"
+	"log/slog"
+	"net/http"
+	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"strings"
@@ -122,6 +127,32 @@ func TestAnEnclaveTakesItsClientsFromTheOwnerAlone(t *testing.T) {
 	if _, err := serve.New(t.Context(), h.model, h.config); err == nil {
 		t.Error("the host may name clients")
 	}
+}
+
+func TestAnEnclaveThatKnowsNoListsIsSentNoSecret(t *testing.T) {
+	h := host(t)
+	e, err := enclave.OpenSimulated("aa")
+	must(t, err)
+	// The first release reads only the key and the token.
+	old := httptest.NewUnstartedServer(route.Reporting(slog.New(slog.DiscardHandler), func(_ http.ResponseWriter, r *http.Request) error {
+		var secrets protocol.Secrets
+		if json.NewDecoder(r.Body).Decode(&secrets) != nil || secrets.WeightsKey == nil {
+			return route.Refuse(http.StatusForbidden, route.WrongKey, "this is not the key")
+		}
+		t.Error("the key was sent")
+		return nil
+	}))
+	old.Listener = tls.NewListener(old.Listener, e.TLSConfig())
+	old.Start()
+	defer old.Close()
+	config := inner.Config{Server: old.Listener.Addr().String(), Policy: attest.SimulatedPolicy("aa")}
+	if err := inner.Provision(t.Context(), h.model.Program, config, h.key.Bytes(), listOf("a")); err == nil || !strings.Contains(err.Error(), "earlier hecc") {
+		t.Errorf("got %v", err)
+	}
+	// A wrong key is not taken for an old enclave.
+	err = inner.Provision(t.Context(), h.model.Program, inner.Config(h.with("")), sealed.NewKey().Bytes(), listOf("a"))
+	_ = wantRefusal(t, err, 403, route.WrongKey, "not the key")
+	h.wantWaiting()
 }
 
 func TestTheHostCannotProvisionWeightsOfItsOwn(t *testing.T) {

@@ -19,6 +19,7 @@ const (
 	BadRequest    = "bad_request"
 	Unauthorized  = "unauthorized"
 	WrongKey      = "wrong_weights_key"
+	NoKey         = "no_weights_key"
 	UnknownKeys   = "unknown_keys"
 	UnknownJob    = "unknown_job"
 	NoProgram     = "no_program"

@@ -4,14 +4,12 @@ package remote
 import (
 	"context"
 	"crypto/sha256"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"math"
 	"net/http"
 	"strconv"
-	"time"
 
 	"github.com/hecc/hecc/runtime"
 	"github.com/hecc/hecc/runtime/attest"
@@ -135,28 +133,3 @@ func (c *Connection) DeleteKeys(ctx context.Context) error {
 
 // Close closes the network connections. The server keeps the keys.
 func (c *Connection) Close() { c.caller.transport.CloseIdleConnections() }
-
-// Provision gives an enclave the key of its encrypted weights, as the bytes of the key's file, once
-// it has met config.Policy. Clients must show config.Token from then on, or no token if it is "". With a list of
-// clients, those may show their own.
-func Provision(ctx context.Context, p *runtime.Program, config Config, weightsKey, clients []byte) error {
-	if config.Policy == nil || config.Gateway {
-		return errors.New("the key of the weights is released only to an enclave that meets a policy, and never through a gateway")
-	}
-	c, err := newCaller(p.Spec().ID, config)
-	if err != nil {
-		return err
-	}
-	defer c.transport.CloseIdleConnections()
-	secrets := protocol.Secrets{WeightsKey: weightsKey, Token: config.Token, Clients: clients}
-	if clients != nil && secrets.Token == "" {
-		// An older enclave knows no list, and would otherwise serve anyone.
-		secrets.Token = randomHex(sha256.Size)
-	}
-	body, err := json.Marshal(secrets)
-	if err != nil {
-		return err
-	}
-	// The enclave answers once it has loaded the weights.
-	return c.send(ctx, call{method: http.MethodPost, path: protocol.Provision, body: body, work: time.Hour})
-}

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"io"
 	"io/fs"
+	"net/http"
 	"os"
 	"path/filepath"
 
@@ -39,6 +40,10 @@ var (
 func (v *Vault) Provision(ctx context.Context, secrets protocol.Secrets, disk atomicfile.Gate) error {
 	if !v.provisionable {
 		return ErrNotProvisionable
+	}
+	if secrets.WeightsKey == nil && secrets.Clients != nil {
+		// By this answer an owner learns that the enclave knows lists, before it sends one.
+		return route.Refuse(http.StatusBadRequest, route.NoKey, "a list of clients must come with the key of the weights")
 	}
 	key, err := sealed.ParseKey(secrets.WeightsKey)
 	if err != nil {
