@@ -3,7 +3,10 @@
 package clientcmd_test
 
 import (
+	"bufio"
 	"encoding/pem"
+	"errors"
+	"io"
 	"net/http/httptest"
 	"os"
 	"strings"
@@ -132,5 +135,24 @@ func TestTheHostSetsOnlyHarmlessFlags(t *testing.T) {
 	} {
 		writeSettings(t, settings)
 		refused(t, enclaveLine, 1, want)
+	}
+}
+
+func TestProvisionWaitsForTheEnclaveToListen(t *testing.T) {
+	prepare(t)
+	run(t, "enclave encrypt --weights weights --key weights.key --output weights.enc", 0, "encrypted")
+	line := "server serve --enclave simulated --weights weights.enc --state . --listen "
+	earlier := launch(t, line+"127.0.0.1:0")
+	earlier.terminate(t)
+	provision := servetest.Command(t, "enclave provision --simulated-enclave --key weights.key --server "+earlier.address)
+	said, err := provision.StderrPipe()
+	must(t, errors.Join(err, provision.Start()))
+	lines := bufio.NewScanner(said)
+	for lines.Scan() && !strings.Contains(lines.Text(), "asking again") {
+	}
+	launch(t, line+earlier.address)
+	rest, err := io.ReadAll(said)
+	if err := errors.Join(err, provision.Wait()); err != nil {
+		t.Errorf("%v: %s", err, rest)
 	}
 }

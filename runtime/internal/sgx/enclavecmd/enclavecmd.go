@@ -5,6 +5,7 @@ import (
 	"context"
 	"flag"
 	"fmt"
+	"time"
 
 	"github.com/hecc/hecc/runtime"
 	"github.com/hecc/hecc/runtime/internal/client/remote"
@@ -24,6 +25,9 @@ func Main(p *runtime.Program, weightsSHA256 string) {
 	}.Main()
 }
 
+// patience is for an enclave that has only just been started.
+const patience = time.Minute
+
 type provision struct {
 	program                         *runtime.Program
 	server, key, tokenFile, clients string
@@ -36,7 +40,8 @@ func provisionCommand(p *runtime.Program) cli.Command {
 		Summary: "give a running enclave the key of its weights",
 		Usage:   "--server HOST:PORT --policy FILE --key FILE [--token-file FILE] [--clients FILE]",
 		About: "Verifies the enclave, and only then sends it the key, which it seals for later starts. Doing so\n" +
-			"again replaces the token and the list of clients, and removes whichever is not given.",
+			"again replaces the token and the list of clients, and removes whichever is not given. It waits up to\n" +
+			"a minute for an enclave that does not listen yet.",
 		Required: []string{"server", "key"},
 		Declare: func(flags *flag.FlagSet) func(cli.Streams) error {
 			c := &provision{program: p}
@@ -62,7 +67,8 @@ func (c *provision) run(s cli.Streams) error {
 	if err != nil {
 		return err
 	}
-	config := remote.Config{Server: c.server, Policy: verifier.Policy, Collateral: verifier.Collateral}
+	config := remote.Config{Server: c.server, Policy: verifier.Policy, Collateral: verifier.Collateral, Patience: patience,
+		Waiting: func(why error) { fmt.Fprintf(s.Stderr, "asking again for up to %v: %v\n", patience, why) }}
 	if config.Token, err = cli.ReadToken(c.tokenFile); err != nil {
 		return err
 	}
