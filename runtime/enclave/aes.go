@@ -8,17 +8,20 @@ import (
 	"sync"
 
 	"github.com/hecc/hecc/runtime/hint"
+	"github.com/hecc/hecc/runtime/internal/common/wire"
 )
 
-// checkAES refuses a process whose AES or GCM reads tables by secret indices. The host answers CPUID,
+// checkCPU refuses a process whose AES, GCM or checksum of weights reads tables by secret indices. The host answers CPUID,
 // and so could choose those tables under the same measurement.
-var checkAES = sync.OnceValue(func() error {
+var checkCPU = sync.OnceValue(func() error {
 	switch {
 	case builtWithTables():
 		return hint.Add(errors.New("an enclave needs constant-time AES, and this build has none"), "build it without -tags purego")
 	case !goChoseHardwareAES():
 		return hint.Add(errors.New("an enclave needs constant-time AES, and Go has not chosen it on this CPU"),
 			"the host must report AES-NI, PCLMULQDQ, SSSE3 and SSE4.1, and GODEBUG must neither turn them off nor set fips140")
+	case !wire.HidesWeights():
+		return hint.Add(errors.New("an enclave needs constant-time checksums, and this CPU has none"), "the host must report SSE4.2")
 	}
 	return nil
 })

@@ -11,15 +11,15 @@ import (
 	"github.com/hecc/hecc/runtime/internal/sgx/sgxtest"
 )
 
-const noAES = "needs constant-time AES"
+const noAES = "needs constant-time"
 
-func TestOpenRefusesAESWithTables(t *testing.T) {
+func TestOpenRefusesTablesThatSecretsIndex(t *testing.T) {
 	if runtime.GOARCH != "amd64" {
 		t.Skip("the features are those of x86-64")
 	}
 	machine := sgxtest.New(sgxtest.Config{}).Env(t)
 	for setting, refused := range map[string]bool{
-		"cpu.aes=off": true, "cpu.pclmulqdq=off": true, "cpu.ssse3=off": true, "cpu.sse41=off": true, "cpu.all=off": true,
+		"cpu.aes=off": true, "cpu.pclmulqdq=off": true, "cpu.ssse3=off": true, "cpu.sse41=off": true, "cpu.sse42=off": true, "cpu.all=off": true,
 		"fips140=on,cpu.ssse3=off": true,
 		"":                         false,
 		"cpu.avx=off,cpu.avx2=off,cpu.fma=off,cpu.sha=off,cpu.adx=off,cpu.bmi2=off,cpu.popcnt=off": false,
@@ -28,7 +28,7 @@ func TestOpenRefusesAESWithTables(t *testing.T) {
 			child := exec.CommandContext(t.Context(), must(os.Executable()))
 			child.Env = append(os.Environ(), machine, "GODEBUG="+setting, childSimulated+"="+simulated, childOutput+"="+filepath.Join(t.TempDir(), "certificate"))
 			output, err := child.CombinedOutput()
-			if strings.Contains(string(output), "cannot disable") || strings.Contains(string(output), "unknown cpu feature") {
+			if strings.Contains(string(output), "GODEBUG: unknown cpu feature") {
 				t.Skipf("this GOAMD64 fixes some features: %s", output)
 			}
 			if strings.Contains(string(output), "incompatible with the purego build tag") {

@@ -65,7 +65,7 @@ type Claims struct {
 
 // OpenAs is Open or OpenSimulated, for an enclave that may also name its revision.
 func OpenAs(c Claims) (_ *Enclave, err error) {
-	if err := checkAES(); err != nil {
+	if err := checkCPU(); err != nil {
 		return nil, err
 	}
 	e := &Enclave{simulated: c.Simulated}

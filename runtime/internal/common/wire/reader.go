@@ -116,7 +116,7 @@ func (r *Reader) nextChunk() uint32 {
 	if !r.fill(r.buffer[:size+tailSize]) {
 		return 0
 	}
-	if order.Uint32(r.buffer[size:]) != crc32.Update(sum, castagnoli, r.buffer[:size]) {
+	if order.Uint32(r.buffer[size:]) != r.kind.sum(sum, r.buffer[:size]) {
 		r.Corrupt("the chunk at byte %d fails its checksum", start)
 		return 0
 	}
