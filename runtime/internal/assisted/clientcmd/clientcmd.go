@@ -77,10 +77,13 @@ func (c *infer) run(s cli.Streams) error {
 	if err != nil {
 		return err
 	}
-	// Samples that were answered before a refusal have been charged for.
-	replies, refusal := c.exchange(s, requests)
-	if refusal != nil && (len(replies) == 0 || !errors.As(refusal, new(channel.Refusal))) {
-		return refusal
+	var short results.Shortfall
+	replies, err := c.exchange(s, requests)
+	if errors.As(err, new(channel.Refusal)) {
+		err = short.Absorb(err, len(replies), len(requests), &in.IDs)
+	}
+	if err != nil {
+		return err
 	}
 	rows, flags := make([][][]float64, len(replies)), make([]error, len(replies))
 	for i, reply := range replies {
@@ -88,15 +91,7 @@ func (c *infer) run(s cli.Streams) error {
 			return fmt.Errorf("sample %d: %w", i+1, flags[i])
 		}
 	}
-	in.IDs.Texts = in.IDs.Texts[:min(len(in.IDs.Texts), len(rows))]
-	err = out.Deliver(s, "wrote", rows, flags, in.IDs)
-	if refusal == nil {
-		return err
-	}
-	if err != nil {
-		_, _ = fmt.Fprintln(s.Stderr, err) // its exit status could say that the run had finished
-	}
-	return fmt.Errorf("only the first %d of %d samples were answered: %w", len(rows), len(requests), refusal)
+	return short.Or(out.Deliver(s, "wrote", rows, flags, in.IDs))
 }
 
 func (c *infer) configure(s cli.Streams) error {

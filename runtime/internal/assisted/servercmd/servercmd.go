@@ -128,7 +128,7 @@ func (c *serving) run(s cli.Streams) error {
 	}
 	log.Info("listening", "address", listener.Addr().String(), "enclave", c.kind, "host", c.host,
 		"memory_mib", c.memory>>20, "connections", c.room.sessions, "most_open", c.room.connections)
-	server, stopCounting := newServer(ctx, &c.plan.Spec, sessions, identity, c.settings, log), c.tokens.keepCounts(log)
+	server, stopCounting := newServer(ctx, &c.plan.Spec, sessions, identity, c.settings, log), c.tokens.ledger.KeepSaved(log)
 	err = listen.Serve(ctx, fair.Listener(listener, c.room.connections), c.drain, log, server.handle)
 	return errors.Join(err, stopCounting())
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 
 	"github.com/hecc/hecc/runtime"
+	"github.com/hecc/hecc/runtime/internal/client/results"
 	"github.com/hecc/hecc/runtime/internal/common/cli"
 	"github.com/hecc/hecc/runtime/remote"
 )
@@ -78,12 +79,15 @@ func (c *infer) run(s cli.Streams) error {
 			return record.add(x)
 		})
 	})
-	var short shortfall
-	if err = short.absorb(err, len(record.flags), len(inputs.Rows), &inputs.IDs); err == nil {
+	var short results.Shortfall
+	if isOverQuota(err) {
+		err = short.Absorb(err, len(record.flags), len(inputs.Rows), &inputs.IDs)
+	}
+	if err == nil {
 		err = revisions.commit()
 	}
 	if err != nil {
 		return err
 	}
-	return short.or(record.deliver(s, sk, out, inputs.IDs))
+	return short.Or(record.deliver(s, sk, out, inputs.IDs))
 }

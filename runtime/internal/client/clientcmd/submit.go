@@ -11,6 +11,7 @@ import (
 
 	"github.com/hecc/hecc/runtime"
 	"github.com/hecc/hecc/runtime/hint"
+	"github.com/hecc/hecc/runtime/internal/client/results"
 	"github.com/hecc/hecc/runtime/internal/common/atomicfile"
 	"github.com/hecc/hecc/runtime/internal/common/cli"
 	"github.com/hecc/hecc/runtime/remote"
@@ -23,7 +24,7 @@ type submit struct {
 
 	list      []listed
 	refusals  refusals
-	shortfall shortfall
+	shortfall results.Shortfall
 }
 
 func submitCommand(p *runtime.Program) cli.Command {
@@ -74,7 +75,10 @@ func (c *submit) run(s cli.Streams) error {
 	defer record.discard()
 	err = c.connected(s, func(ctx context.Context, connection *remote.Connection) error {
 		err := c.submitAll(ctx, s, connection, sk, inputs.Rows, record)
-		if err = c.shortfall.absorb(err, c.refusals.seen, len(inputs.Rows), &inputs.IDs); err == nil {
+		if isOverQuota(err) {
+			err = c.shortfall.Absorb(err, c.refusals.seen, len(inputs.Rows), &inputs.IDs)
+		}
+		if err == nil {
 			err = writeJobList(file, c.program, sk, c.list, inputs.IDs)
 		}
 		if err == nil {
@@ -89,7 +93,7 @@ func (c *submit) run(s cli.Streams) error {
 		return err
 	}
 	fmt.Fprintf(s.Stderr, "submitted %s as %s, listed in %s\n", cli.Samples(c.refusals.seen-c.refusals.count), countJobs(len(c.submitted())), c.jobs)
-	return c.shortfall.or(c.refusals.report())
+	return c.shortfall.Or(c.refusals.report())
 }
 
 func (c *submit) submitAll(ctx context.Context, s cli.Streams, connection *remote.Connection, sk *runtime.SecretKey, inputs [][][]float64, record *transcript) error {
