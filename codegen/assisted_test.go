@@ -102,7 +102,7 @@ func TestAssistedNamesStayText(t *testing.T) {
 }
 
 func TestTheAssistedEnclaveGetsItsBudget(t *testing.T) {
-	for budgetMiB, sizeMiB := range map[int64]int{128: 2048, 228: 2048, 229: 4096, 3000: 8192} {
+	for budgetMiB, sizeMiB := range map[int64]int{68: 2048, 69: 4096, 128: 4096, 3000: 8192} {
 		text := string(assistedManifest(assisted.Memory{Budget: budgetMiB << 20, Shared: 20 << 20, Connection: 3<<20 + 1}))
 		wantText(t, text, fmt.Sprintf("2 * %d - 1", budgetMiB), fmt.Sprintf("[room, %d] | min", budgetMiB),
 			fmt.Sprintf("about 24 MiB, and with many at most %d MiB", budgetMiB), fmt.Sprintf("size is %d MiB", sizeMiB))

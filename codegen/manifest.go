@@ -13,6 +13,9 @@ const (
 	manifestFile = "enclave/server.manifest.template"
 	// reservedMiB is what Go and Gramine take of an enclave beside the heap, and each thread takes under half a MiB more.
 	reservedMiB = 1536
+	// strandedMiB is five arenas that may hold nothing, whatever the heap's size. Go starts at a random place in its first and
+	// rounds its last up, and to align one it asks for a spare one, which each of the few gaps between its tables must have.
+	strandedMiB = 5 * 64
 	// spread is how much of the rest a byte of heap can take. Go grows its heap in arenas of 64 MiB, and Gramine hands those out
 	// downwards, so no object lies across two growths: one of 33 MiB strands 31. Gramine also starts at a random address, which
 	// can cut the space in half.
@@ -48,7 +51,7 @@ func assistedManifest(plan assisted.Memory) []byte {
 
 // formatManifest returns a template whose server gets at least leastMiB, and more than mostMiB only if a size is asked for.
 func formatManifest(workingSet string, leastMiB, mostMiB int64) []byte {
-	return fmt.Appendf(nil, manifestTemplate, workingSet, enclaveMiB(leastMiB), leastMiB, mostMiB, enclaveCores, spareThreads, reservedMiB, spread)
+	return fmt.Appendf(nil, manifestTemplate, workingSet, enclaveMiB(leastMiB), leastMiB, mostMiB, enclaveCores, spareThreads, reservedMiB+strandedMiB, spread)
 }
 
 func mebibytes(bytes int64) int64 { return (bytes + 1<<20 - 1) >> 20 }
@@ -56,7 +59,7 @@ func mebibytes(bytes int64) int64 { return (bytes + 1<<20 - 1) >> 20 }
 // These are the template's arithmetic for the default number of cores.
 const (
 	enclaveThreads = 2*enclaveCores + spareThreads
-	takenMiB       = reservedMiB + enclaveThreads/2
+	takenMiB       = reservedMiB + strandedMiB + enclaveThreads/2
 )
 
 // enclaveMiB returns the least size, a power of two, of an enclave whose server has some memory.

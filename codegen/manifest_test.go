@@ -11,7 +11,8 @@ import (
 
 func TestTheEnclaveIsSizedFromThePlan(t *testing.T) {
 	for _, c := range []struct{ weightsMiB, budgetMiB, sizeMiB, memoryMiB int64 }{
-		{10, 12288, 2048, 228}, {10, 100, 2048, 100}, {101, 12288, 4096, 1252}, {6000, 12288, 16384, 7396}, {12000, 12288, 32768, 12288},
+		{10, 12288, 4096, 1092}, {10, 68, 2048, 68}, {964, 12288, 4096, 1092}, {965, 12288, 8192, 3140},
+		{6000, 12288, 16384, 7236}, {12000, 12288, 32768, 12288},
 	} {
 		text := string(manifest(runtime.MemoryPlan{Weights: c.weightsMiB << 20, Budget: c.budgetMiB << 20}))
 		wantText(t, text, fmt.Sprintf("size is %d MiB", c.sizeMiB), fmt.Sprintf("[room, %d] | min", c.memoryMiB))
@@ -46,8 +47,21 @@ func TestAServerWithinItsMemoryFindsRoomInTheEnclave(t *testing.T) {
 		if load := runsOut(sizeMiB, memoryMiB*mib); load != "" {
 			t.Errorf("an enclave of %d MiB has no room for %d MiB of %s", sizeMiB, memoryMiB, load)
 		}
-		if more := memoryMiB*11/10 + 128; runsOut(sizeMiB, more*mib) == "" {
+		if more := memoryMiB*11/10 + strandedMiB; runsOut(sizeMiB, more*mib) == "" {
 			t.Errorf("an enclave of %d MiB could give its server %d MiB", sizeMiB, more)
+		}
+	}
+}
+
+// What arenas strand weighs most where there are fewest, and shows in only one server of some thousands.
+func TestSmallEnclavesHoldThousandsOfServers(t *testing.T) {
+	for _, c := range []struct{ sizeMiB, cores int64 }{{2048, 1}, {2048, enclaveCores}, {4096, 1}, {4096, 1024}} {
+		threads := 2*c.cores + spareThreads
+		memoryMiB := memoryWithin(c.sizeMiB + (enclaveThreads-threads)/2)
+		for seed := range uint64(4000) {
+			if !newAddressSpace(c.sizeMiB, threads, rand.New(rand.NewPCG(seed, 1))).serve(memoryMiB * mib) {
+				t.Fatalf("%+v has no room for %d MiB, with seed %d", c, memoryMiB, seed)
+			}
 		}
 	}
 }

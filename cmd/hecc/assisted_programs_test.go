@@ -182,7 +182,7 @@ func TestGramineRunsTheAssistedEnclave(t *testing.T) {
 
 	d.measure()
 	manifest := string(d.read("enclave/server.manifest.sgx"))
-	for _, setting := range []string{`enclave_size = "2048M"`, `"128MiB"`, `"sgx"`, `remote_attestation = "dcap"`} {
+	for _, setting := range []string{`enclave_size = "4096M"`, `"128MiB"`, `"sgx"`, `remote_attestation = "dcap"`} {
 		if !strings.Contains(manifest, setting) {
 			t.Errorf("the manifest lacks %s", setting)
 		}

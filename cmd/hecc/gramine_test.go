@@ -201,9 +201,9 @@ func TestGramineMeasuresTheSameInAnyFolder(t *testing.T) {
 		t.Errorf("the measurements are %s and %s", first, second)
 	}
 	for flags, settings := range map[string][]string{
-		"":                       {`enclave_size = "2048M"`, `"228MiB"`, "max_threads = 112", "use_exinfo = false", "edmm_enable = false"},
-		"--size 4GiB --cores 40": {`enclave_size = "4096M"`, `"1244MiB"`, "max_threads = 144", `remote_attestation = "dcap"`},
-		"--cores 1024":           {`enclave_size = "4096M"`, `"228MiB"`},
+		"":                       {`enclave_size = "4096M"`, `"1092MiB"`, "max_threads = 112", "use_exinfo = false", "edmm_enable = false"},
+		"--size 4GiB --cores 40": {`enclave_size = "4096M"`, `"1084MiB"`, "max_threads = 144", `remote_attestation = "dcap"`},
+		"--cores 1024":           {`enclave_size = "4096M"`, `"592MiB"`},
 		"--edmm":                 {"use_exinfo = true", "edmm_enable = true"},
 	} {
 		if flags != "" && here.measure(strings.Fields(flags)...) == first {
@@ -217,6 +217,12 @@ func TestGramineMeasuresTheSameInAnyFolder(t *testing.T) {
 			if !bytes.Contains(built.read("enclave/server.manifest.sgx"), []byte(setting)) {
 				t.Errorf("with %q the manifest lacks %s", flags, setting)
 			}
+		}
+	}
+	for size, want := range map[string]string{"2GiB": `warning: --size 2GiB .* 4 GiB(?s:.*)may use 1092 MiB`, "8GiB": `^The enclave has 8 GiB, .* may use 3140 MiB`} {
+		said := here.run("sh", "-c", `go run -trimpath ./cmd/enclave build --simulated --size "$0" 2>&1`, size)
+		if !regexp.MustCompile(want).MatchString(said) {
+			t.Errorf("with --size %s the build said:\n%s", size, said)
 		}
 	}
 }

@@ -168,11 +168,20 @@ func TestTheHostSetsOnlyHarmlessFlags(t *testing.T) {
 		`{"serve": {"token-file": "../a"}}`:   "within the data folder",
 		`{"serve": {"clients": "../a"}}`:      "within the data folder",
 		`{"serve": {"usage": "../a"}}`:        "within the data folder",
-		`{"serve": {"connections": 99}}`:      "room for 4",
 		`{"serve": {"idle": "long"}}`:         "settings.json: invalid value",
 		`{"eval": {}}`:                        `flags of "serve"\n`,
 	} {
 		write(t, "settings.json", settings)
 		run(t, manifestLine, 1, want)
+	}
+}
+
+func TestAnEnclaveWithoutRoomForItsSettingsWarnsAndServes(t *testing.T) {
+	host := setUp(t)
+	write(t, "settings.json", `{"serve": {"listen": "127.0.0.1:0", "connections": 99, "host": "`+host.Address+`"}}`)
+	enclave := launch(t, strings.Replace(manifestLine, "sgx", "simulated", 1))
+	wantAnswers(t, infer(enclave.Address))
+	if log := enclave.Log(); !strings.Contains(log, "warning: settings.json: the enclave has room for 4") {
+		t.Errorf("the log is:\n%s", log)
 	}
 }

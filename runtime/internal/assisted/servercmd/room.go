@@ -6,6 +6,7 @@ import (
 
 	"github.com/hecc/hecc/runtime/assisted"
 	"github.com/hecc/hecc/runtime/hint"
+	"github.com/hecc/hecc/runtime/internal/sgx/hosted"
 )
 
 const (
@@ -31,8 +32,8 @@ func divide(plan *assisted.Plan, memory int64, asked int) (room, error) {
 		return room{}, hint.Add(fmt.Errorf("the enclave needs at least %d MiB of memory, and has %d MiB", (shared+each+1<<20-1)>>20, memory>>20),
 			"give it more")
 	case asked > min(fit, mostSessions):
-		return room{}, hint.Add(fmt.Errorf("the enclave has room for %d connections in %d MiB, not %d", min(fit, mostSessions), memory>>20, asked),
-			"ask for fewer, or compile the model with a larger --enclave-memory")
+		return room{}, hosted.NoRoom{Err: hint.Add(fmt.Errorf("the enclave has room for %d connections in %d MiB, not %d", min(fit, mostSessions), memory>>20, asked),
+			"ask for fewer, or compile the model with a larger --enclave-memory")}
 	}
 	sessions, messages := cmp.Or(asked, min(fit-fit/4, mostSessions)), plan.Spec.RequestBytes()+plan.Spec.ReplyBytes()
 	others := int((memory - shared - int64(sessions)*each) / int64(tlsBytes+messages))

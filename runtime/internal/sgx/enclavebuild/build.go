@@ -40,6 +40,7 @@ type build struct {
 
 	// stage is where the files are made. They replace the old ones only once all are good.
 	stage string
+	sizes sizes
 }
 
 // Command builds the enclave of the program with some ID.
@@ -97,6 +98,7 @@ func (c *build) run(s cli.Streams) (err error) {
 	if err := c.install(); err != nil {
 		return err
 	}
+	c.sizes.report(s.Stderr, c.size)
 	_, err = fmt.Fprint(s.Stdout, summary)
 	return err
 }
@@ -119,7 +121,11 @@ func (c *build) make(ctx context.Context) (summary string, err error) {
 	if err := c.gramine(ctx, "gramine-manifest", append(args, filepath.Join("..", filepath.Base(templateFile)), name+".manifest")...); err != nil {
 		return "", err
 	}
-	if c.simulated {
+	manifest, err := os.ReadFile(filepath.Join(c.stage, name+".manifest"))
+	if err != nil {
+		return "", err
+	}
+	if c.sizes = sizesIn(manifest); c.simulated {
 		return "Built a simulated enclave, which protects nothing. Start it with:\n  cd enclave && gramine-direct simulated\n", nil
 	}
 	measurement, err := c.sign(ctx)

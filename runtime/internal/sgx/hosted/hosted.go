@@ -24,6 +24,15 @@ import (
 // serve is the command that runs unless the host asks for another.
 const serve = "serve"
 
+// counts are the flags whose default is as many as fit in the memory.
+var counts = []string{"connections", "evaluations", "loaded-keys", "queue"}
+
+// NoRoom marks the refusal of a count that the memory does not hold. The host cannot give an enclave more, so it starts without them.
+type NoRoom struct{ Err error }
+
+func (e NoRoom) Error() string { return e.Err.Error() }
+func (e NoRoom) Unwrap() error { return e.Err }
+
 // Server says what an enclave can run. Each of its commands takes --enclave and --collateral, and
 // serve takes --memory.
 type Server struct {
@@ -88,14 +97,23 @@ func (h Server) run(start Start, s cli.Streams) error {
 	if err != nil {
 		return err
 	}
-	var args []string
-	for _, flagName := range slices.Sorted(maps.Keys(values)) {
-		args = append(args, "--"+flagName+"="+values[flagName])
+	if err = command.Run("server", arguments(values), s); errors.As(err, new(NoRoom)) {
+		cause, _ := hint.Split(err)
+		fmt.Fprintln(s.Stderr, "warning:", hint.Add(fmt.Errorf("%s: %s; taking as many as fit", path, cause), "build the enclave with a larger --size"))
+		maps.DeleteFunc(values, func(name, _ string) bool { return slices.Contains(counts, name) })
+		err = command.Run("server", arguments(values), s)
 	}
-	if err = command.Run("server", args, s); errors.As(err, new(cli.UsageError)) {
+	if errors.As(err, new(cli.UsageError)) {
 		return fmt.Errorf("%s: %s", path, err.Error())
 	}
 	return err
+}
+
+func arguments(values map[string]string) (args []string) {
+	for _, name := range slices.Sorted(maps.Keys(values)) {
+		args = append(args, "--"+name+"="+values[name])
+	}
+	return args
 }
 
 // readSettings returns the command that the host asks for, and its flags.
