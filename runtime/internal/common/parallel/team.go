@@ -8,9 +8,9 @@ import (
 	"time"
 )
 
-// patience is how long an idle goroutine polls before it gives up its core. Waking one costs as
-// much as a whole iteration of the loops that a Team runs.
-const patience = 100 * time.Microsecond
+// patience is how long an idle goroutine polls before it gives up its core. Waking one costs as much as
+// a whole iteration of the loops that a Team runs, and more in an enclave. Most gaps between loops are shorter.
+const patience = time.Millisecond
 
 // Team runs one loop at a time on several goroutines. They end by themselves once idle.
 type Team struct {
@@ -98,9 +98,10 @@ func (l *loop) work(worker int) {
 	}
 }
 
-// poll reports whether ready became true before patience ran out.
+// poll reports whether ready became true before patience ran out. It does not yield: where Go has a thread to
+// spare, each yield wakes that one, which then takes a worker's core.
 func poll(ready func() bool) bool {
-	for start := time.Now(); !ready(); runtime.Gosched() {
+	for start := time.Now(); !ready(); {
 		if time.Since(start) > patience {
 			return false
 		}
