@@ -102,6 +102,28 @@ func TestAJobThatKillsItsServerIsGivenUp(t *testing.T) {
 	wantStatus(t, server.address, "sample 1: every try at the job was cut short\n1 job, 1 failed")
 }
 
+func TestALostJobCostsOnlyItsOwnRow(t *testing.T) {
+	prepare(t)
+	server := launch(t, serveLine)
+	run(t, submitLine+asClient+server.address, 3, "3 jobs")
+	whole := run(t, "client fetch --jobs jobs"+asClient+server.address, 3, "flagged 2 of 4")
+	var status struct{ Jobs []struct{ ID string } }
+	must(t, json.Unmarshal([]byte(run(t, "client status --json --jobs jobs"+asClient+server.address, 0, "")), &status))
+	server.kill(t)
+	first, _ := filepath.Glob("state/jobs/*." + status.Jobs[0].ID + ".ended")
+	must(t, os.Remove(first[0]))
+
+	line := "client fetch --jobs jobs" + asClient + launch(t, serveLine).address
+	run(t, line, 1, "no such job.*--skip-lost")
+	run(t, line+" --skip-lost --save saved", 2, "--save")
+	rest := run(t, line+" --skip-lost", 3, "flagged 3 of 4.*sample 1: .*no such job")
+	if last := func(rows string) string {
+		return strings.Join(strings.Fields(rows[strings.LastIndex(rows[:len(rows)-1], "\n"):]), " ")
+	}; rest == whole || last(rest) != last(whole) {
+		t.Errorf("fetch printed:\n%s\nand without the first job:\n%s", whole, rest)
+	}
+}
+
 func TestASubmitThatFailsLeavesNoJob(t *testing.T) {
 	prepare(t)
 	server := launch(t, stuckLine+" --queue 1")

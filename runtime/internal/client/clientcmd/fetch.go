@@ -2,19 +2,22 @@ package clientcmd
 
 import (
 	"context"
+	"errors"
 	"flag"
 	"fmt"
 
 	"github.com/hecc/hecc/runtime"
 	"github.com/hecc/hecc/runtime/hint"
+	"github.com/hecc/hecc/runtime/internal/client/results"
 	"github.com/hecc/hecc/runtime/internal/common/cli"
+	"github.com/hecc/hecc/runtime/jobs"
 	"github.com/hecc/hecc/runtime/remote"
 )
 
 type fetch struct {
 	following
-	output, save string
-	now          bool
+	output, save  string
+	now, skipLost bool
 }
 
 func fetchCommand(p *runtime.Program) cli.Command {
@@ -23,7 +26,8 @@ func fetchCommand(p *runtime.Program) cli.Command {
 		Summary: "wait for submitted jobs, and decrypt their results",
 		Usage:   followingUsage + " [--output FILE]",
 		About: "Waits for every job on the list, and decrypts as infer does, only after hanging up. It writes\n" +
-			"nothing if a job has failed. The server keeps the results until cancel, or their retention's end.\n" +
+			"nothing if a job has failed or is gone, unless --skip-lost is given. The server keeps the results\n" +
+			"until cancel, or their retention's end. In a full store, those that were fetched make way.\n" +
 			"Do not fetch a result again because it was flagged: that would tell the server.",
 		Required: followingRequired,
 		Declare: func(flags *flag.FlagSet) func(cli.Streams) error {
@@ -32,12 +36,16 @@ func fetchCommand(p *runtime.Program) cli.Command {
 			flags.StringVar(&c.output, "output", "", outputUsage)
 			flags.StringVar(&c.save, "save", "", "keep the responses and their receipts in `DIR`, for decrypt to verify later")
 			flags.BoolVar(&c.now, "now", false, "fail if a job has not ended, instead of waiting for it")
+			flags.BoolVar(&c.skipLost, "skip-lost", false, "flag the samples of jobs that have failed or are gone, and write the others")
 			return c.run
 		},
 	}
 }
 
 func (c *fetch) run(s cli.Streams) error {
+	if c.skipLost && c.save != "" {
+		return cli.UsageError("--save keeps a response for every request, and does not go with --skip-lost")
+	}
 	sk, err := c.configure(s)
 	if err != nil {
 		return err
@@ -58,13 +66,25 @@ func (c *fetch) run(s cli.Streams) error {
 	defer record.discard()
 	// This decrypts nothing, so neither what it asks nor when can depend on a result.
 	err = c.visitList(s, "fetching", list, func(connection *remote.Connection, l listed) (err error) {
-		var x exchanged
+		x := exchanged{}
 		if l.job != nil {
-			if x, err = c.fetchOne(connection, l); err != nil {
+			x, err = c.fetchOne(connection, l)
+		}
+		switch {
+		case err == nil:
+			x.flags = make([]error, l.samples)
+			return record.add(x)
+		case !errors.As(err, new(*remote.Error)) || !isLost(connection, *l.job):
+			return err
+		case !c.skipLost:
+			return hint.Add(err, "--skip-lost writes the results of the other jobs")
+		}
+		for range l.samples {
+			if err := record.add(exchanged{flags: []error{results.Lost(err)}}); err != nil {
 				return err
 			}
 		}
-		return record.add(x)
+		return nil
 	})
 	if err != nil {
 		return err
@@ -85,4 +105,10 @@ func (c *fetch) fetchOne(connection *remote.Connection, l listed) (x exchanged, 
 		err = fmt.Errorf("the server's answer holds %s", cli.Samples(x.response.Samples()))
 	}
 	return x, err
+}
+
+// isLost tells a job that will never have a result from a server that cannot give it now.
+func isLost(connection *remote.Connection, job remote.Job) bool {
+	status, err := connection.Status(context.Background(), job)
+	return status.State == jobs.Failed || errors.Is(err, jobs.ErrUnknownJob)
 }

@@ -1,6 +1,7 @@
 package results
 
 import (
+	"errors"
 	"fmt"
 	"strconv"
 	"strings"
@@ -12,13 +13,21 @@ import (
 // mostListed bounds the samples in a list, and the causes.
 const mostListed = 8
 
+type lost struct{ error }
+
+// Lost returns the flag of a sample that was in range, and whose job gave no result.
+func Lost(cause error) error { return lost{cause} }
+
 // flagged names the samples that have a flag, and then gives each cause once with its samples.
 func flagged(flags []error) error {
 	var all, causes []string
-	samplesOf := map[string][]string{}
+	samplesOf, remedy := map[string][]string{}, "submit these samples again"
 	for i, flag := range flags {
 		if flag == nil {
 			continue
+		}
+		if !errors.As(flag, new(lost)) {
+			remedy = CalibrateHint
 		}
 		cause, _, _ := strings.Cut(strings.TrimPrefix(flag.Error(), "out of range: "), "\n")
 		if samplesOf[cause] == nil {
@@ -35,7 +44,7 @@ func flagged(flags []error) error {
 		lines[i] = fmt.Sprintf("sample %s: %s", listSome(samplesOf[cause], ", "), cause)
 	}
 	return cli.Flagged(hint.Add(fmt.Errorf("flagged %d of %s, with no answer: sample %s\n  %s",
-		len(all), cli.Samples(len(flags)), listSome(all, ", "), listSome(lines, "\n  ")), CalibrateHint).Error())
+		len(all), cli.Samples(len(flags)), listSome(all, ", "), listSome(lines, "\n  ")), "%s", remedy).Error())
 }
 
 func listSome(items []string, separator string) string {
