@@ -158,6 +158,21 @@ func TestFetchedJobsMakeWayAndUnfetchedOnesLeaveRoom(t *testing.T) {
 	}
 }
 
+func TestAnAcceptedJobKeepsItsKeys(t *testing.T) {
+	m, step, begun := stepped(t)
+	s := start(t, m, serve.Config{Limits: serve.Limits{Evaluations: 1, StoredKeys: 2, KeyRetention: time.Nanosecond}})
+	first, firsts := connect(t, m, s.plain())
+	first.Submit(t, firsts, 0, 0)
+	await(t, func() bool { return begun.Load() == 1 })
+	client, connection := connect(t, m, s.plain())
+	job := client.Submit(t, connection, 0.5, 0.25)
+	_, err := servetest.NewClient(t, m.Program).Connect(t, s.plain())
+	_ = wantRefusal(t, err, 429, "busy", "limit of 2 key sets")
+	close(step)
+	must(t, client.Fetch(t.Context(), connection, job, 0.5, 0.25))
+	connect(t, m, s.plain())
+}
+
 func listOf(entries ...string) []byte {
 	for i, entry := range entries {
 		name, more, _ := strings.Cut(entry, " ")

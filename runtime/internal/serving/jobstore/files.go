@@ -224,6 +224,7 @@ func (s *Store) recover(files []string) error {
 	for _, j := range queued {
 		if s.sequence = j.sequence; s.jobs[j.ref] == nil {
 			j.client = j.keys.String()
+			j.releaseKeys, _ = s.config.HoldKeys(j.keys) // a job without its keys fails in its turn
 			s.add(j)
 		} else if err := atomicfile.Remove(s.queuedPath(j.ref, j.tries)); err != nil {
 			return err

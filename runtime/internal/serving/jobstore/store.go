@@ -27,6 +27,8 @@ type Config struct {
 	RequestBytes int64
 	// Vouch returns a MAC. Without one, the disk's owner could have requests evaluated with no token.
 	Vouch func(statement string) [sha256.Size]byte
+	// HoldKeys keeps a key set stored from when a job is accepted until it ends.
+	HoldKeys func(protocol.Digest) (release func(), err error)
 }
 
 // FullError says that the store has no place for another job of some client's.
@@ -57,6 +59,8 @@ type job struct {
 	// over is closed when the job ends or is forgotten, and stop interrupts its evaluation.
 	over chan struct{}
 	stop context.CancelFunc
+	// releaseKeys is set while the job is unfinished.
+	releaseKeys func()
 }
 
 func (j *job) status() jobs.Status {
@@ -120,7 +124,7 @@ type Submission struct {
 	Keys, Input protocol.Digest
 	Request     io.Reader
 	Disk        atomicfile.Gate
-	// Charge is called once for a job that is new and has a place, and may refuse it.
+	// Charge is called once for a job that is new and has been stored, and may still refuse it.
 	Charge func() error
 }
 
@@ -140,15 +144,18 @@ func (s *Store) Submit(sub Submission) (status jobs.Status, err error) {
 		}
 		err := s.makeRoom(j.client)
 		if err == nil {
-			err = sub.Charge()
+			j.releaseKeys, err = s.config.HoldKeys(j.keys)
 		}
 		if err != nil {
 			return errors.Join(err, atomicfile.Remove(staged))
 		}
-		if err := atomicfile.Publish(staged, s.queuedPath(j.ref, 0)); err != nil {
-			return err
-		}
 		s.add(j)
+		if err = atomicfile.Publish(staged, s.queuedPath(j.ref, 0)); err == nil {
+			err = sub.Charge()
+		}
+		if err != nil {
+			return errors.Join(err, s.forget(j))
+		}
 		status = j.status()
 		return nil
 	})
@@ -267,6 +274,7 @@ func (s *Store) forget(j *job) error {
 // conclude is for a job that has ended, or never will.
 func (s *Store) conclude(j *job) {
 	s.unfinished.add(j.client, -1)
+	j.releaseKeys()
 	close(j.over)
 }
 

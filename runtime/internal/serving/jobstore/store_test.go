@@ -30,7 +30,8 @@ func refOf(name string) jobs.Ref {
 func open(t *testing.T, dir string) tested {
 	t.Helper()
 	s, err := Open(dir, Config{Jobs: 8, Unfinished: 8, Retention: time.Hour, RequestBytes: 100,
-		Vouch: func(statement string) [sha256.Size]byte { return sha256.Sum256([]byte("key " + statement)) }})
+		HoldKeys: func(protocol.Digest) (func(), error) { return func() {}, nil },
+		Vouch:    func(statement string) [sha256.Size]byte { return sha256.Sum256([]byte("key " + statement)) }})
 	opened := tested{s, t}
 	opened.want(nil, err)
 	return opened

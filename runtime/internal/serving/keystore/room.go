@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/hecc/hecc/runtime/internal/serving/fair"
+	"github.com/hecc/hecc/runtime/internal/serving/protocol"
 	"github.com/hecc/hecc/runtime/jobs"
 )
 
@@ -18,8 +19,7 @@ func (s *Store) hasRoom(from Sender) error {
 
 // makeRoom finds a place, and frees it if evict is set.
 func (s *Store) makeRoom(from Sender, evict bool) error {
-	// What is on its way cannot make way, so one client's uploads must leave room.
-	if own, all := s.arriving(from.Name); from.Name != "" && !fair.Admits(own, s.limits.Sets-all, s.limits.Sets) {
+	if !s.mayOccupy(from.Name) {
 		return FullError{s.limits.Sets, time.Second}
 	}
 	for s.taken() >= s.limits.Sets {
@@ -40,73 +40,100 @@ func (s *Store) makeRoom(from Sender, evict bool) error {
 	return nil
 }
 
-// taken counts the key sets, and the uploads of which a whole part has come.
 func (s *Store) taken() int {
-	taken := len(s.lastUse)
+	taken := len(s.places())
 	for _, count := range s.uploading {
 		taken += count
-	}
-	for _, u := range s.partials {
-		if u.size.Load() > 0 {
-			taken++
-		}
 	}
 	return taken
 }
 
-// arriving counts the uploads that have a place and are being sent now: a client's, and all.
-func (s *Store) arriving(client string) (own, all int) {
-	bySender := maps.Clone(s.uploading)
-	for _, u := range s.partials {
-		if u.users > 0 && u.size.Load() > 0 {
-			bySender[u.sender]++
+// mayOccupy reports whether a client may have one more place that cannot make way: an upload that is being sent, or a set that
+// is held. Only clients with tokens of their own can be told apart.
+func (s *Store) mayOccupy(client string) bool {
+	if client == "" {
+		return true
+	}
+	bySender, free := maps.Clone(s.uploading), s.limits.Sets
+	for _, p := range s.places() {
+		if !p.isIdle {
+			bySender[p.sender]++
 		}
 	}
 	for _, count := range bySender {
-		all += count
+		free -= count
 	}
-	return bySender[client], all
+	return fair.Admits(bySender[client], free, s.limits.Sets)
+}
+
+var errTooManyHeld = jobs.Busy("this client has requests waiting for too many of the server's key sets", time.Second)
+
+// Hold keeps a key set from making way until release is called, which is safe after an error too.
+func (s *Store) Hold(name protocol.Digest) (release func(), err error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if _, stored := s.lastUse[name]; !stored {
+		return func() {}, ErrUnknown
+	} else if s.holds[name] == 0 && !s.mayOccupy(s.senders[name]) {
+		return func() {}, errTooManyHeld
+	}
+	s.holds[name]++
+	return func() {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		if s.holds[name]--; s.holds[name] == 0 {
+			delete(s.holds, name)
+		}
+	}, nil
 }
 
 // longestUnused returns what removes the key set or upload whose time runs out first, and when that is.
 func (s *Store) longestUnused() (remove func() error, wait time.Duration) {
 	wait = s.limits.Retention
-	for name, used := range s.lastUse {
-		if left := s.limits.Retention - time.Since(used); left <= wait {
-			wait, remove = left, func() error { return s.remove(name) }
-		}
-	}
-	for id, u := range s.partials {
-		if left := idleUpload - time.Since(u.lastUse); left <= wait && u.users == 0 && u.size.Load() > 0 {
-			wait, remove = left, func() error { return s.removeUpload(id) }
+	for _, p := range s.places() {
+		if left := p.safe - time.Since(p.used); p.isIdle && left <= wait {
+			wait, remove = left, p.remove
 		}
 	}
 	return remove, wait
 }
 
 // overShare returns what removes the least recently used of what the client with the most has stored, if that is more than the
-// sender would then have. Only clients with tokens of their own can be told apart.
+// sender would then have. All those without a token of their own count as one, who also has what was stored before a restart.
 func (s *Store) overShare(from Sender) (remove func() error) {
-	held := map[string]int{}
-	s.eachPlace(func(client string, _ time.Time, _ func() error) { held[client]++ })
-	most, oldest := held[from.Name]+2, time.Now()
-	s.eachPlace(func(client string, used time.Time, removeIt func() error) {
-		if client != "" && (held[client] > most || held[client] == most && !used.After(oldest)) {
-			most, oldest, remove = held[client], used, removeIt
+	all, stored := s.places(), map[string]int{}
+	for _, p := range all {
+		stored[p.sender]++
+	}
+	most, oldest := stored[from.Name]+2, time.Now()
+	for _, p := range all {
+		if count := stored[p.sender]; p.isIdle && (count > most || count == most && !p.used.After(oldest)) {
+			most, oldest, remove = count, p.used, p.remove
 		}
-	})
+	}
 	return remove
 }
 
-func (s *Store) eachPlace(visit func(client string, used time.Time, remove func() error)) {
+// place is a key set, or an upload of which a whole part has come. Only an idle one may be removed.
+type place struct {
+	sender string
+	used   time.Time
+	// safe is how long after its use it stays, even for a client that is not over its share.
+	safe   time.Duration
+	isIdle bool
+	remove func() error
+}
+
+func (s *Store) places() (all []place) {
 	for name, used := range s.lastUse {
-		visit(s.senders[name], used, func() error { return s.remove(name) })
+		all = append(all, place{s.senders[name], used, s.limits.Retention, s.holds[name] == 0, func() error { return s.remove(name) }})
 	}
 	for id, u := range s.partials {
-		if u.users == 0 && u.size.Load() > 0 {
-			visit(u.sender, u.lastUse, func() error { return s.removeUpload(id) })
+		if u.size.Load() > 0 {
+			all = append(all, place{u.sender, u.lastUse, idleUpload, u.users == 0, func() error { return s.removeUpload(id) }})
 		}
 	}
+	return all
 }
 
 // placing takes a place for a file once as much as a part of it has come, so that a sender who stalls before that holds none.

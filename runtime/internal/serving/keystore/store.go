@@ -63,6 +63,8 @@ type Store struct {
 	senders map[protocol.Digest]string
 	// uploading counts the calls of Put that have a place, by sender.
 	uploading map[string]int
+	// holds counts the requests and jobs that wait for each key set.
+	holds map[protocol.Digest]int
 }
 
 // Open makes the folder if need be. Of interrupted uploads, it keeps only those that came in parts.
@@ -72,7 +74,7 @@ func Open(dir string, limits Limits) (*Store, error) {
 		return nil, err
 	}
 	s := &Store{dir: dir, limits: limits, lastUse: map[protocol.Digest]time.Time{}, partials: map[Upload]*partial{}, senders: map[protocol.Digest]string{}}
-	s.uploading = map[string]int{}
+	s.uploading, s.holds = map[string]int{}, map[protocol.Digest]int{}
 	for _, file := range files {
 		stem, rest, _ := strings.Cut(file, ".")
 		owner, isUpload := strings.CutSuffix(rest, uploadSuffix)

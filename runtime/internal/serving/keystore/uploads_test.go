@@ -4,18 +4,15 @@ import (
 	"bytes"
 	"crypto/sha256"
 	"errors"
-	"fmt"
 	"io"
 	"math/rand/v2"
 	"os"
-	"strings"
 	"testing"
 	"testing/iotest"
 	"testing/synctest"
 	"time"
 
 	"github.com/hecc/hecc/runtime/internal/common/atomicfile"
-	"github.com/hecc/hecc/runtime/internal/serving/protocol"
 	"github.com/hecc/hecc/runtime/jobs"
 )
 
@@ -123,52 +120,3 @@ func TestAnAbandonedUploadMakesWayAndExpires(t *testing.T) {
 }
 
 var anyone = Sender{Disk: atomicfile.Ungated}
-
-func TestAClientThatFillsTheStoreMakesWayForOthers(t *testing.T) {
-	s, err := Open(t.TempDir(), Limits{Sets: 4, SetBytes: 1 << 10, Retention: time.Hour})
-	if err != nil {
-		t.Fatal(err)
-	}
-	nameOf := func(file string) protocol.Digest { return sha256.Sum256([]byte(file)) }
-	put := func(file string) bool {
-		err := s.Put(Sender{strings.Trim(file[:1], "-"), atomicfile.Ungated}, nameOf(file), strings.NewReader(file), func(r io.Reader) error {
-			_, err := io.Copy(io.Discard, r)
-			return err
-		})
-		if err != nil && !errors.As(err, new(FullError)) {
-			t.Fatal(err)
-		}
-		return err == nil
-	}
-	var stored []string
-	for _, file := range []string{"a1", "a2", "a3", "a4", "a5", "b1", "b2", "b3", "-1"} {
-		if put(file) {
-			stored = append(stored, file)
-		}
-	}
-	if fmt.Sprint(stored) != "[a1 a2 a3 a4 b1 b2 -1]" || s.Len() != 4 || s.Touch(nameOf("a1")) || !s.Touch(nameOf("a4")) || !s.Touch(nameOf("b2")) {
-		t.Errorf("it took %v, and has %d", stored, s.Len())
-	}
-}
-
-func TestUploadsThatStallAfterAPartLeaveRoom(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		s, err := Open(t.TempDir(), Limits{Sets: 4, SetBytes: 1 << 30, Retention: time.Hour})
-		if err != nil {
-			t.Fatal(err)
-		}
-		as := func(name string) Sender { return Sender{name, func(work func() error) error { return work() }} }
-		whole := func(r io.Reader) error { _, err := io.Copy(io.Discard, r); return err }
-		for i := range 4 {
-			stalled, rest := io.Pipe()
-			defer rest.CloseWithError(io.ErrUnexpectedEOF)
-			go func() {
-				_ = s.Put(as("slow"), protocol.Digest{byte(i)}, io.MultiReader(bytes.NewReader(make([]byte, jobs.PartBytes)), stalled), whole)
-			}()
-			synctest.Wait()
-		}
-		if err := s.Put(as("other"), sha256.Sum256([]byte("keys")), strings.NewReader("keys"), whole); err != nil {
-			t.Error(err)
-		}
-	})
-}

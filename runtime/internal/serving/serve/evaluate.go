@@ -41,6 +41,11 @@ func (s *Server) evaluate(w http.ResponseWriter, r *http.Request, keys protocol.
 	if !s.admission.await(seat, time.Time{}) {
 		return queueFull(0)
 	}
+	release, err := s.store.Hold(keys)
+	if err != nil {
+		return err
+	}
+	defer release()
 	if err := s.ledger.Spend(client, s.samples()); err != nil {
 		return err
 	}

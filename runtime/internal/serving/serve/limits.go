@@ -29,8 +29,8 @@ const (
 	mostStoredKeys   = 1024
 	defaultRetention = 24 * time.Hour
 	longestQueue     = 64
-	defaultJobDisk   = 8 << 30
-	mostStoredJobs   = 16384
+	clientJobDisk    = 8 << 30
+	mostClientJobs   = 16384
 	// jobBytes holds what is known of one stored job.
 	jobBytes = 384
 	// The prediction is for the fastest kernels, with a core to itself and no enclave paging.
@@ -75,7 +75,8 @@ func (l Limits) complete(m Model) (_ Limits, connections int, err error) {
 	l.StoredKeys = cmp.Or(l.StoredKeys, int(min(max(defaultDisk/protocol.KeyBytes(m.Program), 2), mostStoredKeys)))
 	l.KeyRetention = cmp.Or(l.KeyRetention, defaultRetention)
 	jobFile := max(protocol.RequestBytes(m.Program), protocol.ResponseBytes(m.Program))
-	l.StoredJobs = cmp.Or(l.StoredJobs, int(min(max(defaultJobDisk/jobFile, 2*longestQueue), mostStoredJobs)))
+	// The last quarter of the places is kept for others, so it comes on top of what one client may store.
+	l.StoredJobs = cmp.Or(l.StoredJobs, int(min(max(clientJobDisk/jobFile, 2*longestQueue), mostClientJobs))*4/3)
 	l.JobRetention = cmp.Or(l.JobRetention, defaultRetention)
 	l.Timeout = cmp.Or(l.Timeout, time.Minute+time.Duration(slowdown*m.Seconds)*time.Second)
 

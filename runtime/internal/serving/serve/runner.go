@@ -13,7 +13,7 @@ import (
 
 func (s *Server) openJobs() (*jobstore.Store, error) {
 	config := jobstore.Config{Jobs: s.limits.StoredJobs, Unfinished: s.limits.StoredJobs, Retention: s.limits.JobRetention,
-		RequestBytes: protocol.RequestBytes(s.model.Program), Vouch: s.vault.Vouch}
+		RequestBytes: protocol.RequestBytes(s.model.Program), Vouch: s.vault.Vouch, HoldKeys: s.store.Hold}
 	if s.config.Limits.Queue > 0 {
 		config.Unfinished = s.limits.Evaluations + s.limits.Queue
 	}
