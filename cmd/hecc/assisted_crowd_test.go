@@ -3,6 +3,7 @@
 package main
 
 import (
+	"context"
 	"crypto/sha256"
 	"crypto/tls"
 	"errors"
@@ -22,6 +23,8 @@ import (
 )
 
 const crowdToken, otherToken = "crowd-0123456789abcdef", "other-0123456789abcdef"
+
+const returnPeriod = 5 * time.Millisecond
 
 // crowd loads an enclave.
 type crowd struct {
@@ -54,26 +57,57 @@ func (c crowd) median() time.Duration {
 	return times[len(times)/2]
 }
 
-// stall opens connections that stop before TLS, after the hello, and in the middle of a request.
-func (c crowd) stall(count int) (end func()) {
-	shown, open := sha256.Sum256([]byte(crowdToken)), make([]net.Conn, count)
-	hello := append([]byte("HECCHELO\x01\x00\x00\x00"), shown[:]...)
-	for i := range open {
-		var err error
-		open[i], err = net.Dial("tcp", c.enclave.address)
-		if c.check(err); i%3 == 0 {
-			continue
-		}
-		conn := tls.Client(open[i], attest.Verifier{Policy: attest.SimulatedPolicy(c.spec.ID)}.TLSConfig())
-		_, writeErr := conn.Write(slices.Concat(hello, c.request[:(i%3-1)*len(c.request)/2]))
-		_, err = io.ReadFull(conn, make([]byte, len("HECCWELC")))
-		c.check(errors.Join(writeErr, err))
+// stall opens connections that stop before TLS, after the hello, and in the middle of a request. Those that
+// are hung up on come back, at most one in each returnPeriod. end returns how many did in a second.
+func (c crowd) stall(count int) (end func() float64) {
+	ctx, cancel := context.WithCancel(c.t.Context())
+	var stallers sync.WaitGroup
+	var returned atomic.Int64
+	turns, began := time.Tick(returnPeriod), time.Now()
+	for i := range count {
+		conn, err := c.stallAt(i % 3)
+		c.check(err)
+		stallers.Go(func() {
+			for {
+				if conn != nil {
+					holdOpen(ctx, conn)
+				}
+				select {
+				case <-ctx.Done():
+					return
+				case <-turns:
+				}
+				// It may be hung up on before its welcome.
+				conn, _ = c.stallAt(i % 3)
+				returned.Add(1)
+			}
+		})
 	}
-	return func() {
-		for _, conn := range open {
-			_ = conn.Close()
-		}
+	return func() float64 {
+		rate := float64(returned.Load()) / time.Since(began).Seconds()
+		cancel()
+		stallers.Wait()
+		return rate
 	}
+}
+
+func (c crowd) stallAt(stage int) (net.Conn, error) {
+	plain, err := net.Dial("tcp", c.enclave.address)
+	if err != nil || stage == 0 {
+		return plain, err
+	}
+	shown := sha256.Sum256([]byte(crowdToken))
+	conn := tls.Client(plain, attest.Verifier{Policy: attest.SimulatedPolicy(c.spec.ID)}.TLSConfig())
+	_, writeErr := conn.Write(slices.Concat([]byte("HECCHELO\x01\x00\x00\x00"), shown[:], c.request[:(stage-1)*len(c.request)/2]))
+	_, err = io.ReadFull(conn, make([]byte, len("HECCWELC")))
+	return plain, errors.Join(writeErr, err)
+}
+
+// holdOpen returns once the peer has hung up, or ctx has ended.
+func holdOpen(ctx context.Context, conn net.Conn) {
+	defer context.AfterFunc(ctx, func() { _ = conn.Close() })()
+	_, _ = io.Copy(io.Discard, conn)
+	_ = conn.Close()
 }
 
 // flood keeps a request waiting on each of some connections. end returns how many were answered in a second.
@@ -126,10 +160,10 @@ func BenchmarkAssistedEnclaveInACrowd(b *testing.B) {
 					endFlood := c.flood(flooding)
 					crowded := c.median()
 					rate := endFlood()
-					endStalls()
+					returns := endStalls()
 					for unit, figure := range map[string]float64{
 						"alone-ms": 1e3 * alone.Seconds(), "stalled-ms": 1e3 * stalled.Seconds(), "crowded-ms": 1e3 * crowded.Seconds(),
-						"times-alone": float64(crowded) / float64(alone), "flood/s": rate,
+						"times-alone": float64(crowded) / float64(alone), "flood/s": rate, "returns/s": returns,
 					} {
 						figures[unit] = append(figures[unit], figure)
 					}
