@@ -68,3 +68,10 @@ def test_a_server_that_is_away_and_a_program_that_is_absent(credit, nobody, tmp_
         hecc.Client(nobody, credit.folder, not_attested=True, wait=0).predict(credit.samples[:1])
     with pytest.raises(hecc.HeccError, match="program.json: No such file"):
         hecc.Client(nobody, tmp_path, not_attested=True)
+
+
+def test_the_certificate_of_a_pccs_reaches_the_command(credit, tmp_path):
+    policy = tmp_path / "policy.json"
+    policy.write_text(json.dumps({"program": credit.report["program"], "mrenclave": "ab" * 32}))
+    with pytest.raises(hecc.HeccError, match="pccs.ca needs"):
+        hecc.Client(credit.address, credit.folder, policy=policy, pccs_ca=tmp_path / "pccs.crt").predict(credit.samples[:1])
