@@ -30,18 +30,20 @@ type buffers struct {
 	freed chan struct{}
 
 	// mu also guards the transfers.
-	mu        sync.Mutex
-	free      int64
-	transfers map[*transfer]struct{}
+	mu          sync.Mutex
+	total, free int64
+	held        map[string]int64
+	transfers   map[*transfer]struct{}
 }
 
 func newBuffers(bytes int64) *buffers {
-	return &buffers{inTurn: jobs.FairTurns(), freed: make(chan struct{}, 1), free: bytes, transfers: map[*transfer]struct{}{}}
+	return &buffers{inTurn: jobs.FairTurns(), freed: make(chan struct{}, 1), total: bytes, free: bytes, held: map[string]int64{}, transfers: map[*transfer]struct{}{}}
 }
 
 // transfer is a file that holds memory.
 type transfer struct {
 	buffers     *buffers
+	client      string
 	conn        io.Closer
 	memory      int64
 	size, moved int64
@@ -61,11 +63,16 @@ func withConn(ctx context.Context, c net.Conn) context.Context {
 
 // reserve takes the memory for one piece of a file of at most some size.
 func (b *buffers) reserve(ctx context.Context, client string, size int64) (*transfer, error) {
-	t := &transfer{buffers: b, conn: ctx.Value(connKey{}).(io.Closer), memory: min(size, jobs.PartBytes) + chunkBytes, size: size}
+	t := &transfer{buffers: b, client: client, conn: ctx.Value(connKey{}).(io.Closer), memory: min(size, jobs.PartBytes) + chunkBytes, size: size}
+	// Those that wait may be kept from what this client can have. It leaves enough for any of them.
+	if b.take(t, jobs.PartBytes+chunkBytes) {
+		return t, nil
+	}
 	ctx, cancel := context.WithTimeout(ctx, longestWait)
 	defer cancel()
 	err := b.inTurn(ctx, client, func() error {
-		for !b.admit(t) {
+		for !b.take(t, 0) {
+			b.makeWay()
 			select {
 			case <-b.freed:
 			case <-time.After(leastLag / 10):
@@ -81,30 +88,41 @@ func (b *buffers) reserve(ctx context.Context, client string, size int64) (*tran
 	return t, nil
 }
 
-// admit gives a transfer its memory, or else hangs up on the one that is furthest from its end. So of equally slow ones, the
-// older always finish.
-func (b *buffers) admit(t *transfer) bool {
+// take gives a transfer its memory, if that leaves some spare. The last quarter is kept for clients that hold little.
+func (b *buffers) take(t *transfer, spare int64) bool {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	if b.free >= t.memory {
-		b.free -= t.memory
-		b.transfers[t] = struct{}{}
-		return true
+	if b.free-t.memory < max(spare, min(b.held[t.client], b.total/4)) {
+		return false
+	}
+	b.free -= t.memory
+	b.held[t.client] += t.memory
+	b.transfers[t] = struct{}{}
+	return true
+}
+
+// makeWay hangs up on the transfer that is furthest from its end, of the clients that hold most. So a slow client is safe from one
+// that holds more, and of equally slow transfers the older always finish.
+func (b *buffers) makeWay() {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	var most int64
+	for _, held := range b.held {
+		most = max(most, held)
 	}
 	var slowest *transfer
 	longest := longestWait.Seconds()
-	for other := range b.transfers {
-		if other.isLeaving {
-			return false
-		} else if left := other.secondsLeft(); left > longest {
-			slowest, longest = other, left
+	for t := range b.transfers {
+		if t.isLeaving {
+			return
+		} else if left := t.secondsLeft(); b.held[t.client] == most && left > longest {
+			slowest, longest = t, left
 		}
 	}
 	if slowest != nil {
 		slowest.isLeaving = true
 		_ = slowest.conn.Close()
 	}
-	return false
 }
 
 // secondsLeft guesses how much longer the client will take. It is 0 while the gateway is the one at work.
@@ -140,6 +158,9 @@ func (t *transfer) Close() error {
 	if _, isOpen := b.transfers[t]; isOpen {
 		delete(b.transfers, t)
 		b.free += t.memory
+		if b.held[t.client] -= t.memory; b.held[t.client] == 0 {
+			delete(b.held, t.client)
+		}
 	}
 	select {
 	case b.freed <- struct{}{}:
