@@ -129,9 +129,9 @@ func (g *gatewayFlags) run(ctx context.Context) error {
 		return err
 	}
 	if os.Getenv("GOMEMLIMIT") == "" {
-		// Go's limit does not count the executable.
+		// Garbage fills whatever Go is allowed. Its limit is a soft one, and does not count the executable.
 		const executable = 32 << 20
-		debug.SetMemoryLimit(config.Memory - executable)
+		debug.SetMemoryLimit(config.Memory - config.Memory/8 - executable)
 	}
 	listener, err := net.Listen("tcp", g.listen)
 	if err != nil {
