@@ -58,9 +58,14 @@ func (c *client) stall(method, path string, length int, start []byte) net.Conn {
 	must(c.t, err)
 	c.t.Cleanup(func() { _ = conn.(*tls.Conn).NetConn().Close() })
 	// The gateway may hang up at any time.
-	_, _ = fmt.Fprintf(conn, "%s %s HTTP/1.1\r\nHost: gateway\r\nAuthorization: Bearer %s\r\nHecc-Credential: %s\r\nContent-Length: %d\r\n\r\n%s",
-		method, path, c.token, c.secret.Credential(), length, start)
+	_, _ = conn.Write(c.unfinished(method, path, length, start))
 	return conn
+}
+
+// unfinished is a request with only the start of its body.
+func (c *client) unfinished(method, path string, length int, start []byte) []byte {
+	return fmt.Appendf(nil, "%s %s HTTP/1.1\r\nHost: gateway\r\nAuthorization: Bearer %s\r\nHecc-Credential: %s\r\nContent-Length: %d\r\n\r\n%s",
+		method, path, c.token, c.secret.Credential(), length, start)
 }
 
 // fill submits jobs with numbers from 0 up until one is refused for want of room, and counts the others.
@@ -80,6 +85,8 @@ func TestAFloodLeavesPlacesAndTurns(t *testing.T) {
 	t.Parallel()
 	c := newCluster(t, tiny(t), 1)
 	gateway := c.gateway("--queue", "16", "--clients", listOf(t, "carol"))
+	c.queue()
+	gateway.awaitText(inLanes)
 	// Mallory is known by her keys, whatever her credential, and Carol by her name, whatever her keys.
 	mallory, alice := c.client(gateway), c.client(gateway)
 	disguised := c.newKeys(c.model.program)
@@ -115,7 +122,10 @@ func TestAFloodLeavesPlacesAndTurns(t *testing.T) {
 func TestKeysThatCostNothingAreOneClient(t *testing.T) {
 	t.Parallel()
 	c := newCluster(t, tiny(t), 1)
-	mallory := c.client(c.gateway("--queue", "8", "--plan", c.model.planWith(t, "key_bytes", 1<<20)))
+	gateway := c.gateway("--queue", "8", "--plan", c.model.planWith(t, "key_bytes", 1<<20))
+	c.queue()
+	gateway.awaitText(inLanes)
+	mallory := c.client(gateway)
 	for i, want := range []int{6, 0} {
 		file := []byte{byte(i)}
 		mallory.name, mallory.secret = fmt.Sprintf("%x", sha256.Sum256(file)), c.newKeys(c.model.program).secret
@@ -160,6 +170,23 @@ func TestStalledSendersHoldNothing(t *testing.T) {
 	c.client(gateway).submit(0)
 }
 
+func TestRequestsOnTheirWayCountOnlyForTheirClient(t *testing.T) {
+	t.Parallel()
+	c := newCluster(t, tiny(t), 1)
+	gateway := c.gateway("--queue", "4")
+	mallory, alice := c.client(gateway), c.client(gateway)
+	request := mallory.requestFile(0)
+	for i := range 3 {
+		mallory.stall("PUT", submitPath(1+i, mallory.name, request), len(request), nil)
+	}
+	eventually(t, "a request that would be read in vain is refused", func() bool {
+		return mallory.call("PUT", submitPath(0, mallory.name, request), request[1:]).status == http.StatusTooManyRequests
+	})
+	if got := alice.fill(); got != 3 {
+		t.Errorf("another client got %d places", got)
+	}
+}
+
 func TestStalledReadersHoldNothing(t *testing.T) {
 	t.Parallel()
 	// No socket's buffers take this in.
@@ -190,21 +217,64 @@ func TestResultsLeaveRoomInTheStore(t *testing.T) {
 	gateway := c.gateway("--stored-jobs", "4")
 	mallory, alice := c.client(gateway), c.client(gateway)
 	c.worker(c.server().address)
-	var fetched []job
+	gateway.awaitText(inLanes)
+	var unfetched []job
 	for sample := range 3 {
-		fetched = append(fetched, mallory.submit(sample))
-		mallory.succeeds(fetched[sample], 1)
+		unfetched = append(unfetched, mallory.submit(sample))
+		eventually(t, "the job is done", func() bool { return mallory.status(unfetched[sample]).State == jobs.Done })
 	}
 	if more := mallory.fill(); more != 0 {
 		t.Errorf("a client that has its share got %d more places", more)
 	}
 	j := alice.submit(3)
 	alice.succeeds(j, 1)
-	must(t, errors.Join(alice.Cancel(alice.ctx, j.Job), mallory.Cancel(mallory.ctx, fetched[0].Job)))
+	must(t, errors.Join(alice.Cancel(alice.ctx, j.Job), mallory.Cancel(mallory.ctx, unfetched[0].Job)))
 	if more := mallory.fill(); more != 1 {
 		t.Errorf("a client that forgot a job got %d more places", more)
 	}
-	mallory.succeeds(fetched[1], 1)
+	mallory.succeeds(unfetched[1], 1)
+}
+
+func TestFetchedJobsMakeWay(t *testing.T) {
+	t.Parallel()
+	c := newCluster(t, tiny(t), 1)
+	gateway, in := c.gateway("--stored-jobs", "4"), c.inside()
+	alice, bob := c.client(gateway), c.client(gateway)
+	c.worker(c.server().address)
+	gateway.awaitText(inLanes)
+	unfetched, request := bob.submit(1), alice.requestFile(0)
+	const last = 9
+	for number := range last + 1 {
+		eventually(t, "a job is accepted", func() bool { return alice.call("PUT", submitPath(number, alice.name, request), request).err == nil })
+		must(t, alice.verifyFile(0, alice.awaitResult(http.StatusOK, number).body))
+	}
+	eventually(t, "no more than 4 results are stored", func() bool { return len(in.objects("data")) <= 4 })
+	alice.expect(http.StatusNotFound, "GET", jobPath(0), nil)
+	alice.expect(http.StatusOK, "GET", jobPath(last-1)+"/result", nil)
+	bob.succeeds(unfetched, 1)
+}
+
+func TestASlowSenderOutlastsOneThatHoldsMore(t *testing.T) {
+	t.Parallel()
+	c := newCluster(t, tiny(t), 1)
+	// This memory has room for 6 parts.
+	gateway := c.gateway("--memory", "128MiB", "--key-size", "8MiB", "--clients", listOf(t, "alice", "mallory"))
+	alice, mallory := c.newKeys(c.model.program).connect(gateway.address, as("alice")), c.newKeys(c.model.program).connect(gateway.address, as("mallory"))
+	const steps = 64
+	path, step := fmt.Sprintf("/v1/uploads/%064x/0", 0), make([]byte, jobs.PartBytes/steps)
+	slow := alice.stall("PUT", path, jobs.PartBytes, step)
+	for range steps - 1 {
+		// Hers always look closer to their end.
+		mallory.stall("PUT", path, jobs.PartBytes, make([]byte, jobs.PartBytes/8))
+		time.Sleep(time.Second / 25)
+		_, err := slow.Write(step)
+		must(t, err)
+	}
+	response, err := http.ReadResponse(bufio.NewReader(slow), nil)
+	must(t, err)
+	if must(t, response.Body.Close()); response.StatusCode != http.StatusNoContent {
+		t.Errorf("the slow part gets status %d", response.StatusCode)
+	}
 }
 
 func TestKeysMakeWayFromWhoeverHasMost(t *testing.T) {

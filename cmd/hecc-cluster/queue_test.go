@@ -45,6 +45,9 @@ func (c *cluster) queue() (*queue.Queue, inside) {
 	return q, in
 }
 
+// What a gateway logs as it finds that workers read the lanes, or that not all do.
+const inLanes, outOfLanes = "new jobs go to their clients' lanes", "new jobs go to one lane"
+
 func pull(t *testing.T, q *queue.Queue) (d *queue.Delivery) {
 	t.Helper()
 	eventually(t, "a job is delivered", func() bool {

@@ -14,30 +14,24 @@ import (
 	"github.com/hecc/hecc/runtime/internal/serving/fair"
 )
 
-// Clients is an owner's file of the clients that have tokens of their own. It is read again while it is in use.
+// OpenClients reads an owner's file of the clients that have tokens of their own, and reads it again while it is in use. The log,
+// which may be nil, is told of its changes and faults.
+//
+// Admits reports whether a token is in the file, and suits NewHandler. Identify notes in each request's context whose token it
+// shows, for ClientName and Spend, and refuses nothing.
 //
 // Deprecated: Only hecc itself needs this.
-type Clients struct{ file *access.File }
-
-// OpenClients reads such a file. The log, which may be nil, is told of its changes and faults.
-//
-// Deprecated: Only hecc itself needs this.
-func OpenClients(path string, log *slog.Logger) (*Clients, error) {
+func OpenClients(path string, log *slog.Logger) (admits func(token string) bool, identify func(http.Handler) http.Handler, err error) {
 	file, err := access.OpenFile(path, cmp.Or(log, slog.New(slog.DiscardHandler)))
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
-	return &Clients{file}, nil
+	admits = func(token string) bool {
+		_, found := file.Find(token)
+		return found
+	}
+	return admits, func(next http.Handler) http.Handler { return access.Identify(file.Find, next) }, nil
 }
-
-// Admits reports whether a token is in the file. It suits NewHandler.
-func (c *Clients) Admits(token string) bool {
-	_, found := c.file.Find(token)
-	return found
-}
-
-// Identify notes in each request's context whose token it shows, for ClientName and Spend. It refuses nothing.
-func (c *Clients) Identify(next http.Handler) http.Handler { return access.Identify(c.file.Find, next) }
 
 // ClientName returns the name of a request's client, or "" if that has no token of its own. It has only ASCII letters, digits,
 // hyphens and underscores.
@@ -46,7 +40,7 @@ func (c *Clients) Identify(next http.Handler) http.Handler { return access.Ident
 func ClientName(ctx context.Context) string { return access.ClientOf(ctx).Name }
 
 // Spend returns the usage of a request's client after some more samples, or an *Error if they are over its quota. A usage is JSON
-// for the caller to store, and is empty at first.
+// for the caller to store, and is empty at first. A negative number of samples is given back.
 //
 // Deprecated: Only hecc itself needs this.
 func Spend(ctx context.Context, usage []byte, samples int) ([]byte, error) {
@@ -55,6 +49,10 @@ func Spend(ctx context.Context, usage []byte, samples int) ([]byte, error) {
 		if err := json.Unmarshal(usage, &used); err != nil {
 			return nil, fmt.Errorf("a client's usage is malformed: %w", err)
 		}
+	}
+	if samples < 0 {
+		used.Samples = max(used.Samples+int64(samples), 0)
+		return json.Marshal(used)
 	}
 	used, err := access.ClientOf(ctx).Spend(used, samples, time.Now())
 	if err != nil {
@@ -67,11 +65,6 @@ func Spend(ctx context.Context, usage []byte, samples int) ([]byte, error) {
 //
 // Deprecated: Only hecc itself needs this.
 func FairListener(l net.Listener, limit int) net.Listener { return fair.Listener(l, limit) }
-
-// FairShare reports whether a client that holds some of a number of places may take one of those that are free.
-//
-// Deprecated: Only hecc itself needs this.
-func FairShare(held, free, total int) bool { return fair.Admits(held, free, total) }
 
 // FairTurns returns a function that runs one piece of work at a time, unless its ctx ends first. The clients that wait take turns.
 //

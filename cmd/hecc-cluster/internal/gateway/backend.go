@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"sync"
 	"time"
 
 	"github.com/nats-io/nats.go"
@@ -23,13 +24,17 @@ type backend struct {
 	// stopping ends when the gateway begins to drain.
 	stopping context.Context
 	buffers  *buffers
+
+	// coming counts each client's jobs that are being submitted here.
+	mu     sync.Mutex
+	coming map[string]int
 }
 
 // framed bounds the file that holds so many bytes of ciphertexts or keys.
 func framed(bytes int64) int64 { return bytes + bytes/256 + 64<<10 }
 
 func newBackend(stopping context.Context, c Config, q *queue.Queue, t *telemetry.Telemetry) *backend {
-	return &backend{Queue: q, telemetry: t, programFile: c.ProgramFile, stopping: stopping, buffers: newBuffers(c.Memory / bufferShare), info: jobs.Info{
+	return &backend{Queue: q, telemetry: t, programFile: c.ProgramFile, stopping: stopping, coming: map[string]int{}, buffers: newBuffers(c.Memory / bufferShare), info: jobs.Info{
 		Program: c.Plan.Program, Mode: "fhe", Enclave: "none", PredictedSeconds: c.Plan.PredictedSeconds, KeyFileBytes: framed(c.Plan.KeyBytes),
 		Limits: jobs.Limits{
 			Memory: c.Memory, Queue: c.Settings.Jobs, StoredJobs: c.Settings.StoredJobs, KeyBytes: c.keyBytes(),
@@ -80,12 +85,27 @@ func (b *backend) PutPart(ctx context.Context, upload jobs.Ref, index int, part 
 	return b.Queue.PutPart(ctx, upload, index, body)
 }
 
+func (b *backend) countComing(client string, change int) int {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if b.coming[client] += change; b.coming[client] == 0 {
+		delete(b.coming, client)
+	}
+	return b.coming[client]
+}
+
 func (b *backend) Submit(ctx context.Context, job jobs.Ref, keys, input string, request io.Reader) (status jobs.Status, err error) {
 	ticket, err := b.Prepare(ctx, job, keys, input)
 	if err != nil {
 		return status, b.paced(err)
 	} else if ticket.Known != nil {
 		return *ticket.Known, nil
+	}
+	// Otherwise a flood would have all its requests read and stored for each place that comes free.
+	others := b.countComing(ticket.Client, 1) - 1
+	defer b.countComing(ticket.Client, -1)
+	if !ticket.HasRoom(others) {
+		return status, b.paced(queue.ErrFull)
 	}
 	body, err := b.receive(ctx, ticket.Client, request, b.info.Limits.RequestBytes)
 	if err != nil {
@@ -107,7 +127,7 @@ func (b *backend) Status(ctx context.Context, job jobs.Ref, wait time.Duration) 
 
 func (b *backend) Result(ctx context.Context, job jobs.Ref) (jobs.Result, error) {
 	var t *transfer
-	body, receiptBytes, err := b.Queue.Result(ctx, job, b.info.Limits.ResultBytes, func(client string, size int64) (err error) {
+	result, err := b.Queue.Result(ctx, job, b.info.Limits.ResultBytes, func(client string, size int64) (err error) {
 		t, err = b.buffers.reserve(ctx, client, size)
 		return err
 	})
@@ -117,5 +137,16 @@ func (b *backend) Result(ctx context.Context, job jobs.Ref) (jobs.Result, error)
 		}
 		return jobs.Result{}, err
 	}
-	return jobs.Result{Body: moving{t, body, false}, Bytes: body.Size(), ReceiptBytes: receiptBytes}, nil
+	return jobs.Result{Body: outgoing{moving{t, result, false}, result}, Bytes: result.Size(), ReceiptBytes: result.ReceiptBytes()}, nil
+}
+
+// outgoing is a result on its way to its client.
+type outgoing struct {
+	moving
+	result queue.Result
+}
+
+func (o outgoing) Close() error {
+	o.result.Close()
+	return o.moving.Close()
 }

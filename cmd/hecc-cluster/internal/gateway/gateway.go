@@ -73,11 +73,11 @@ func (c Config) access(log *slog.Logger) (admits func(string) bool, identify fun
 	if c.Clients == "" {
 		return c.Admits, func(h http.Handler) http.Handler { return h }, nil
 	}
-	clients, err := jobs.OpenClients(c.Clients, log)
+	isListed, identify, err := jobs.OpenClients(c.Clients, log)
 	if err != nil {
 		return nil, nil, fmt.Errorf("--clients: %w", err)
 	}
-	return func(token string) bool { return clients.Admits(token) || c.Admits != nil && c.Admits(token) }, clients.Identify, nil
+	return func(token string) bool { return isListed(token) || c.Admits != nil && c.Admits(token) }, identify, nil
 }
 
 // Gateway serves one program.

@@ -60,7 +60,7 @@ func Run(ctx context.Context, config Config, out, log io.Writer) (err error) {
 	}
 	if config.Clients != "" {
 		// The gateway would say so only after the build.
-		if _, err := jobs.OpenClients(config.Clients, nil); err != nil {
+		if _, _, err := jobs.OpenClients(config.Clients, nil); err != nil {
 			return fmt.Errorf("--clients: %w", err)
 		}
 	}

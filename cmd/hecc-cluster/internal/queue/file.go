@@ -95,6 +95,10 @@ func (r *Reader) Read(b []byte) (int, error) {
 	return n, nil
 }
 
+func (r *Reader) isAtEnd() bool {
+	return r.seen == r.file.Bytes && len(r.unread) == 0 && r.sum() == r.file.SHA256
+}
+
 func (r *Reader) sum() string {
 	if len(r.file.Pieces) == 1 {
 		return hashOf(r.file.Pieces[0])

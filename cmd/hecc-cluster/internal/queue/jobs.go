@@ -3,13 +3,16 @@ package queue
 import (
 	"cmp"
 	"context"
+	"crypto/rand"
 	"encoding/json"
+	"errors"
 	"io"
 	"net/http"
 	"slices"
 	"time"
 
 	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/hecc/hecc/runtime/jobs"
 )
@@ -20,10 +23,11 @@ var errOverdue = &jobs.Error{Status: http.StatusGatewayTimeout, Code: "timed_out
 // Ticket is a job that may be submitted.
 type Ticket struct {
 	order order
-	// input is the hash that the request must have.
-	input string
+	// input is the hash that the request must have, and tag tells this ticket from others for the same job.
+	input, tag string
 	// Client names whose share the job counts towards.
 	Client string
+	share  share
 	// Known is set if the job has been accepted before.
 	Known *jobs.Status
 }
@@ -33,13 +37,15 @@ func (q *Queue) Prepare(ctx context.Context, job jobs.Ref, keys, input string) (
 	// The job's time starts before its keys are found, so they outlive it.
 	now := time.Now().UTC()
 	t.order = order{Version: version, Program: q.program, Name: job.String(), Keys: keys, Accepted: now, Deadline: now.Add(q.settings.JobTimeout)}
-	t.input = input
-	_, err = q.review(ctx, &t, false)
+	t.input, t.tag = input, rand.Text()[:8]
+	if _, err = q.review(ctx, &t); err == nil && t.Known == nil {
+		err = q.checkQuota(ctx, t)
+	}
 	return t, err
 }
 
-// review brings a ticket up to date, and returns its lane. If that is for real, the job is charged to its client's quota.
-func (q *Queue) review(ctx context.Context, t *Ticket, isReal bool) (lane int, err error) {
+// review brings a ticket up to date, and returns its lane.
+func (q *Queue) review(ctx context.Context, t *Ticket) (lane int, err error) {
 	r, err := modify(ctx, q, jobPrefix+t.order.Name, func(_ *jobRecord, revision uint64) *jobRecord {
 		t.order.Replaces = revision
 		return nil
@@ -55,10 +61,7 @@ func (q *Queue) review(ctx context.Context, t *Ticket, isReal bool) (lane int, e
 		return 0, cmp.Or(err, error(jobs.ErrUnknownKeys))
 	}
 	t.Client = q.clientOf(ctx, keys.File)
-	if lane, err = q.admit(ctx, t.Client); err != nil {
-		return 0, err
-	}
-	return lane, q.charge(ctx, *t, isReal)
+	return q.admit(ctx, t)
 }
 
 // Submit stores a job's request, of at most limit bytes, and queues the job.
@@ -75,28 +78,21 @@ func (q *Queue) Submit(ctx context.Context, t Ticket, request io.Reader, limit i
 	defer func() {
 		if !mayRun {
 			q.data.remove(o.Input.Pieces...)
-			q.vacate(ctx, o.Place)
+			q.drop(ctx, q.stored, o.Place)
 		}
 	}()
 	err = q.admitting[spread(client, uint32(len(q.admitting)))](ctx, client, func() error {
 		// Once a job is paid for, a client that goes must not leave it half accepted.
-		ctx := context.WithoutCancel(ctx)
-		lane, err := q.review(ctx, &t, true)
-		if err != nil || t.Known != nil {
+		return q.holding(context.WithoutCancel(ctx), o.Keys, func(ctx context.Context) error {
+			lane, err := q.review(ctx, &t)
+			if err != nil || t.Known != nil {
+				return err
+			}
+			if sequence, mayRun, err = q.enqueue(ctx, &t, lane, header); !mayRun {
+				q.refund(ctx, t)
+			}
 			return err
-		}
-		if o.Place, err = q.occupy(ctx, client); err != nil {
-			return err
-		}
-		text, err := json.Marshal(o)
-		if err != nil {
-			return err
-		}
-		sequence, mayRun, err = q.publish(ctx, &nats.Msg{Subject: q.laneSubject(o.Keys, client, lane), Header: header, Data: text})
-		if err == nil {
-			q.wake(lane)
-		}
-		return err
+		})
 	})
 	if err != nil {
 		return status, err
@@ -114,17 +110,30 @@ func (q *Queue) Submit(ctx context.Context, t Ticket, request io.Reader, limit i
 	return r.status(), nil
 }
 
-// publish puts a job's message in the queue. One that seemed lost may be there in spite of an error.
-func (q *Queue) publish(ctx context.Context, message *nats.Msg) (sequence uint64, mayRun bool, err error) {
+// enqueue charges for a job, and puts its message in the queue. One that seemed lost may be there in spite of an error.
+func (q *Queue) enqueue(ctx context.Context, t *Ticket, lane int, header nats.Header) (sequence uint64, mayRun bool, err error) {
+	// An older worker would leave a place out of the record, and nothing would free it.
+	if err = q.charge(ctx, *t); err == nil && lane != plainLane {
+		t.order.Place, err = q.add(ctx, q.subject("stored", t.Client), nil)
+	}
+	if err != nil {
+		return 0, false, err
+	}
+	text, err := json.Marshal(t.order)
+	if err != nil {
+		return 0, false, err
+	}
 	err = q.persist(ctx, func(ctx context.Context) error {
-		ack, err := q.js.PublishMsg(ctx, message)
+		ack, err := q.js.PublishMsg(ctx, &nats.Msg{Subject: q.laneSubject(t.order.Keys, t.Client, lane), Header: header, Data: text})
 		if overLimit(err, "maximum messages") {
 			return ErrFull
 		} else if err == nil {
 			sequence = ack.Sequence
+			q.wake(lane)
 		}
-		mayRun = true
-		return checkRoom(err)
+		err = checkRoom(err)
+		mayRun = mayRun || !errors.Is(err, errNoRoom) && !errors.Is(err, jetstream.ErrNoStreamResponse) && !errors.Is(err, nats.ErrReconnectBufExceeded)
+		return err
 	})
 	return sequence, mayRun, err
 }
@@ -197,30 +206,54 @@ func (q *Queue) Status(ctx context.Context, job jobs.Ref, wait <-chan struct{}) 
 	return r.status(), nil
 }
 
-// Result opens a job's response and receipt, which may have at most limit bytes. It calls reserve before it fetches any.
-func (q *Queue) Result(ctx context.Context, job jobs.Ref, limit int64, reserve func(client string, size int64) error) (_ *Reader, receiptBytes int, err error) {
+// Result is a job's response, and then its receipt.
+type Result struct {
+	*Reader
+	record *jobRecord
+	// connection is the one on which the record was read.
+	connection uint64
+}
+
+// ReceiptBytes returns the length of the receipt.
+func (r Result) ReceiptBytes() int { return r.record.ReceiptBytes }
+
+// Close lets the job make way for others, if all has been read and its client is still there.
+func (r Result) Close() {
+	if q := r.store.q; r.isAtEnd() && r.ctx.Err() == nil && r.record.Place != 0 && !r.record.IsFetched {
+		q.sweeper.add(func(ctx context.Context) { q.noteFetched(onConnection(ctx, r.connection), r.record) })
+	}
+}
+
+// Result opens a job's result, which may have at most limit bytes. It calls reserve before it fetches any.
+func (q *Queue) Result(ctx context.Context, job jobs.Ref, limit int64, reserve func(client string, size int64) error) (Result, error) {
+	connection := q.connection()
 	r, err := lookUp[jobRecord](ctx, q, jobPrefix+job.String())
 	switch {
 	case err != nil:
-		return nil, 0, err
+		return Result{}, err
 	case !q.visible(r) || r.State != jobs.Done:
-		return nil, 0, jobs.ErrUnknownJob
+		return Result{}, jobs.ErrUnknownJob
 	case r.Result.Bytes > limit:
-		return nil, 0, damaged("a result is larger than any of this program's")
+		return Result{}, damaged("a result is larger than any of this program's")
 	}
 	if err := reserve(cmp.Or(jobs.ClientName(ctx), r.Keys), r.Result.Bytes); err != nil {
-		return nil, 0, err
+		return Result{}, err
 	}
 	body, err := q.data.open(ctx, r.Result)
-	return body, r.ReceiptBytes, err
+	return Result{body, r, connection}, err
 }
 
-// Cancel forgets a job in any state. Its record stays, to stop its worker and any repeat of its message.
+// Cancel forgets a job in any state.
 func (q *Queue) Cancel(ctx context.Context, job jobs.Ref) error {
-	ctx = onConnection(ctx, q.connection())
+	return q.cancel(onConnection(ctx, q.connection()), job.String(), q.visible)
+}
+
+// cancel forgets the job with some name, if it is the one that is meant. Its record stays, to stop its worker and any repeat of
+// its message.
+func (q *Queue) cancel(ctx context.Context, name string, isMeant func(*jobRecord) bool) error {
 	var before *jobRecord
-	_, err := modify(ctx, q, jobPrefix+job.String(), func(r *jobRecord, _ uint64) *jobRecord {
-		if !q.visible(r) {
+	_, err := modify(ctx, q, jobPrefix+name, func(r *jobRecord, _ uint64) *jobRecord {
+		if !isMeant(r) {
 			return nil
 		}
 		before = r
@@ -238,6 +271,6 @@ func (q *Queue) Cancel(ctx context.Context, job jobs.Ref) error {
 	case before.State == jobs.Done:
 		q.data.remove(before.Result.Pieces...)
 	}
-	q.vacate(ctx, before.Place)
+	q.drop(ctx, q.stored, before.Place)
 	return nil
 }

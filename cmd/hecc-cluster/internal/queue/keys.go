@@ -53,19 +53,34 @@ func (q *Queue) DeleteKeys(ctx context.Context, name string) error {
 	return err
 }
 
-// withdraw ends the time of the key set or upload with some key. It returns the pieces, unless a job needs them.
-func (q *Queue) withdraw(ctx context.Context, key string) (unused []string, err error) {
-	r, err := modify(ctx, q, key, func(r *keysRecord, _ uint64) *keysRecord {
+// WithdrawKeys withdraws a key set from new jobs, and leaves its pieces. It is for workers, which know nothing of holds.
+func (q *Queue) WithdrawKeys(ctx context.Context, name string) error {
+	_, err := q.expire(ctx, keysPrefix+name)
+	return err
+}
+
+// expire ends the time of the key set or upload with some key.
+func (q *Queue) expire(ctx context.Context, key string) (*keysRecord, error) {
+	return modify(ctx, q, key, func(r *keysRecord, _ uint64) *keysRecord {
 		if !r.current() {
 			return nil
 		}
 		r.Until = time.Time{}
 		return r
 	})
+}
+
+// withdraw is expire that returns the pieces, unless something needs them.
+func (q *Queue) withdraw(ctx context.Context, key string) (unused []string, err error) {
+	r, err := q.expire(ctx, key)
 	if err != nil || r == nil {
 		return nil, err
 	}
+	// A hold ends only after what it was for can be seen, so it is looked for first.
 	name := key[strings.LastIndex(key, ".")+1:]
+	if isHeld, err := q.isHeld(ctx, name); err != nil || isHeld {
+		return nil, err
+	}
 	if strings.HasPrefix(key, uploadPrefix) {
 		// A call that finishes the upload may have given its pieces to the key set.
 		set, err := lookUp[keysRecord](ctx, q, keysPrefix+name)
@@ -173,14 +188,16 @@ func (r keysRecord) with(name string, piece []byte) *keysRecord {
 // and another hash, it is discarded.
 func (q *Queue) FinishUpload(ctx context.Context, upload jobs.Ref, parts int) error {
 	ctx, key := onConnection(ctx, q.connection()), uploadPrefix+upload.String()
-	r, err := q.currentKeys(ctx, key)
-	if err != nil {
-		return err
-	}
-	if r != nil && len(r.File.Pieces) < parts {
-		return jobs.ErrBadUpload
-	}
-	if r != nil && len(r.File.Pieces) == parts && r.File.SHA256 == upload.ID {
+	var isSpoilt bool
+	err := q.holding(ctx, upload.ID, func(ctx context.Context) error {
+		r, err := q.currentKeys(ctx, key)
+		if r == nil {
+			return err
+		} else if len(r.File.Pieces) < parts {
+			return jobs.ErrBadUpload
+		} else if isSpoilt = len(r.File.Pieces) > parts || r.File.SHA256 != upload.ID; isSpoilt {
+			return nil
+		}
 		r.Hash = nil
 		_, err = modify(ctx, q, keysPrefix+upload.ID, func(old *keysRecord, _ uint64) *keysRecord {
 			// Jobs that have been accepted count on the longer life.
@@ -189,10 +206,11 @@ func (q *Queue) FinishUpload(ctx context.Context, upload jobs.Ref, parts int) er
 			}
 			return r
 		})
-		if err != nil {
-			return err
-		}
-	} else if r != nil {
+		return err
+	})
+	if err != nil {
+		return err
+	} else if isSpoilt {
 		unused, err := q.withdraw(ctx, key)
 		if err != nil {
 			return err

@@ -18,7 +18,7 @@ import (
 // no more clients than lanes. A consumer for each client would have NATS hold an election for each.
 const (
 	lanes = 8
-	// plainLane has the jobs whose subjects name only their keys, as those of older gateways do.
+	// plainLane has the jobs whose subjects name only their keys, as in the first release. Every worker reads it.
 	plainLane = lanes
 )
 
@@ -36,12 +36,18 @@ func (q *Queue) laneSubject(keys, client string, lane int) string {
 	return q.subject("jobs", fmt.Sprint(keys, ".", client, ".", lane))
 }
 
+func (q *Queue) hasLanes(work *jetstream.StreamInfo) bool {
+	return slices.Contains(work.Config.Subjects, q.subject("jobs", ">"))
+}
+
 // census counts the jobs that have not ended.
 type census struct {
 	places, free     int
 	byLane           [lanes + 1]int
 	byClient, byKeys map[string]int
 	laneOf           map[string]int
+	// hasLanes is false if the queue is as an older gateway defines it.
+	hasLanes bool
 }
 
 func (q *Queue) count(ctx context.Context) (census, error) {
@@ -50,7 +56,7 @@ func (q *Queue) count(ctx context.Context) (census, error) {
 		return census{}, err
 	}
 	c := census{places: int(info.Config.MaxMsgs), byClient: map[string]int{}, byKeys: map[string]int{}, laneOf: map[string]int{}}
-	c.free = c.places - int(info.State.Msgs)
+	c.free, c.hasLanes = c.places-int(info.State.Msgs), q.hasLanes(info)
 	for subject, count := range info.State.Subjects {
 		words := strings.Split(strings.TrimPrefix(subject, q.subject("jobs", "")), ".")
 		keys, client, lane := words[0], words[0], plainLane
@@ -125,9 +131,13 @@ func (q *Queue) next() (jetstream.Msg, error) {
 		}
 	}
 	const moment = time.Second / 4
+	if !c.hasLanes {
+		// Such a gateway wakes nobody. And once it has taken the consumer's filter away, NATS finds jobs only for a request that waits.
+		return q.take(ctx, plainLane, moment)
+	}
 	select {
 	case notice := <-woken:
-		if lane, err := strconv.ParseUint(string(notice.Data), 10, 8); err == nil && lane < lanes {
+		if lane, err := strconv.ParseUint(string(notice.Data), 10, 8); err == nil && lane <= plainLane {
 			// The lane's consumer may hear of the job after its gateway has.
 			return q.take(ctx, int(lane), moment/4)
 		}

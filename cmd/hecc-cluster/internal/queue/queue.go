@@ -63,7 +63,8 @@ type Queue struct {
 	lastLane  atomic.Int32
 
 	// The rest is a gateway's.
-	stored, usage jetstream.Stream
+	stored, usage, holds jetstream.Stream
+	readers              readers
 	// admitting has a client's jobs admitted one by one, so that each sees those before. Clients may share an element.
 	admitting [64]turns
 	evicting  turns
@@ -110,12 +111,13 @@ func Create(ctx context.Context, conn *nats.Conn, program string, s Settings, lo
 		return nil, err
 	}
 	err = q.persist(ctx, func(ctx context.Context) error {
-		var errs [2]error
+		var errs [3]error
 		q.stored, errs[0] = q.js.Stream(ctx, q.name("stored"))
 		q.usage, errs[1] = q.js.Stream(ctx, q.name("usage"))
-		return errors.Join(errs[0], errs[1], q.bind(ctx))
+		q.holds, errs[2] = q.js.Stream(ctx, q.name("holds"))
+		return errors.Join(errors.Join(errs[:]...), q.bind(ctx))
 	})
-	if err != nil {
+	if err = cmp.Or(err, q.listen()); err != nil {
 		return nil, fmt.Errorf("opening the streams: %w", err)
 	}
 	// This outlasts an election. After it a client is told to ask again.
@@ -179,6 +181,7 @@ func (q *Queue) definitions() []func(context.Context) error {
 			RePublish: &jetstream.RePublish{Source: q.recordSubject(jobPrefix + ">"), Destination: q.subject("changed", ">"), HeadersOnly: true},
 		}),
 		stream(jetstream.StreamConfig{Name: q.name("stored"), Subjects: []string{q.subject("stored", "*")}, MaxAge: life + s.JobRetention}),
+		stream(jetstream.StreamConfig{Name: q.name("holds"), Subjects: []string{q.subject("holds", "*")}, MaxAge: 2 * longestHold}),
 		// A quota may be for all time, so this cannot be among the records, which expire.
 		stream(jetstream.StreamConfig{Name: q.name("usage"), Subjects: []string{q.subject("usage", "*")}, MaxMsgsPerSubject: 1}),
 		stream(jetstream.StreamConfig{
@@ -194,7 +197,7 @@ func (q *Queue) definitions() []func(context.Context) error {
 	return steps
 }
 
-// Open waits until a gateway has made a program's streams. It is for workers.
+// Open waits until a gateway has made a program's streams. It is for workers, which must Pull until ctx ends.
 func Open(ctx context.Context, conn *nats.Conn, program string, log *slog.Logger) (*Queue, error) {
 	q, err := newQueue(conn, program, log)
 	if err != nil {
@@ -203,6 +206,7 @@ func Open(ctx context.Context, conn *nats.Conn, program string, log *slog.Logger
 	for tries := 0; ; tries++ {
 		if err = q.bind(ctx); err == nil {
 			q.sweeper = newSweeper()
+			go q.announce(ctx)
 			return q, nil
 		}
 		if tries%120 == 0 {

@@ -59,6 +59,8 @@ type jobRecord struct {
 	Error        *jobs.Error `json:"error,omitempty"`
 	Result       file        `json:"result,omitzero"`
 	ReceiptBytes int         `json:"receipt_bytes,omitempty"`
+	// IsFetched says that Place is among those that make way.
+	IsFetched bool `json:"fetched,omitempty"`
 }
 
 func (r jobRecord) valid() bool {

@@ -22,7 +22,7 @@ var errNoRoom = &jobs.Error{Status: http.StatusInsufficientStorage, Code: "disk_
 	Message: "the queue's storage is full\n  hint: its operator can raise --key-store, or give NATS more disk"}
 
 var errStoreFull = jobs.Busy("the cluster keeps as many jobs as it can, or this client has its share of them"+
-	"\n  hint: cancel the jobs whose results you have, or ask its operator to raise --stored-jobs", 5*time.Second)
+	"\n  hint: fetch or cancel your jobs, or ask its operator to raise --stored-jobs", 5*time.Second)
 
 func damaged(how string) error { return fmt.Errorf("%s: %w", how, ErrDamaged) }
 

@@ -23,17 +23,28 @@ func (q *Queue) findStreams(ctx context.Context, names ...string) error {
 	return nil
 }
 
-// inspect asks NATS whether it has all that Create made.
+// errRedefined is the work of a gateway of the first release, which knows no lanes.
+var errRedefined = errors.New("an older gateway has redefined the queue")
+
+// inspect asks NATS whether it has all that Create made, and notes whether an older worker waits.
 func (q *Queue) inspect(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, 5*time.Second)
 	defer cancel()
 	work, err := q.js.Stream(ctx, q.name("jobs"))
 	if err != nil {
 		return err
-	} else if work.CachedInfo().State.Consumers < len(q.consumers) {
-		return jetstream.ErrConsumerNotFound
 	}
-	return q.findStreams(ctx, "KV_"+q.name("records"), "OBJ_"+q.name("keys"), "OBJ_"+q.name("data"), q.name("stored"), q.name("usage"))
+	plain, err := work.Consumer(ctx, consumerName(plainLane))
+	switch {
+	case err != nil:
+		return err
+	case work.CachedInfo().State.Consumers < len(q.consumers):
+		return jetstream.ErrConsumerNotFound
+	case !q.hasLanes(work.CachedInfo()) || plain.CachedInfo().Config.FilterSubject == "":
+		return errRedefined
+	}
+	q.readers.isOlderIdle.Store(plain.CachedInfo().NumWaiting > 0)
+	return q.findStreams(ctx, "KV_"+q.name("records"), "OBJ_"+q.name("keys"), "OBJ_"+q.name("data"), q.name("stored"), q.name("usage"), q.name("holds"))
 }
 
 // Ready says whether Maintain has last found the streams, and on the connection that is now open.
@@ -44,15 +55,16 @@ func (q *Queue) Ready() bool {
 
 // Maintain makes the streams again whenever NATS has lost them, until ctx ends. It is for gateways.
 func (q *Queue) Maintain(ctx context.Context) {
-	for inspected := time.Now(); Pause(ctx, time.Second/10); {
+	var inspected time.Time
+	for readLanes := false; Pause(ctx, time.Second/10); readLanes = q.logReaders(readLanes) {
 		if !q.conn.IsConnected() || q.Ready() && time.Since(inspected) < time.Second {
 			continue
 		}
 		connection := q.connection()
 		err := q.inspect(ctx)
-		if errors.Is(err, jetstream.ErrStreamNotFound) || errors.Is(err, jetstream.ErrConsumerNotFound) {
+		if errors.Is(err, jetstream.ErrStreamNotFound) || errors.Is(err, jetstream.ErrConsumerNotFound) || errors.Is(err, errRedefined) {
 			q.soundOn.Store(nil)
-			q.log.Warn("NATS has lost streams, so they are made again", "because", err)
+			q.log.Warn("the streams are lost or changed, so they are made again", "because", err)
 			if err = q.define(ctx); err != nil && ctx.Err() == nil {
 				q.log.Error("the streams could not be made", "error", err)
 				Pause(ctx, time.Second)

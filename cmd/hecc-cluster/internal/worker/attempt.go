@@ -98,7 +98,7 @@ func (w *Worker) attempt(ctx context.Context, d *queue.Delivery, limits jobs.Lim
 	} else {
 		if at == loadingKeys && errors.Is(err, queue.ErrDamaged) {
 			// Their client then uploads them again. If this fails, the next job comes here too.
-			_ = w.queue.DeleteKeys(ctx, d.Keys())
+			_ = w.queue.WithdrawKeys(ctx, d.Keys())
 		}
 		outcome, err = telemetry.Failed, d.Fail(ctx, explain(err))
 	}
