@@ -1,9 +1,12 @@
 package main
 
 import (
+	"context"
+	"crypto/tls"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"net"
 	"net/http"
 	"os"
@@ -267,8 +270,24 @@ func BenchmarkFairness(b *testing.B) {
 	b.Run("server=256MiB", func(b *testing.B) { fairness(b, 256, false) })
 }
 
+// lingerAt sends the start of a request, or with nil not even the start of TLS, and waits until it is hung up on or ctx ends.
+func lingerAt(ctx context.Context, address string, start []byte) {
+	raw, err := new(net.Dialer).DialContext(ctx, "tcp", address)
+	if err != nil {
+		return
+	}
+	defer func() { _ = raw.Close() }()
+	defer context.AfterFunc(ctx, func() { _ = raw.Close() })()
+	conn := raw
+	if start != nil {
+		conn = tls.Client(raw, loopback.TLSClientConfig)
+		_, _ = conn.Write(start)
+	}
+	_, _ = io.Copy(io.Discard, conn)
+}
+
 func fairness(b *testing.B, budgetMiB int, hasGateway bool) {
-	const stalledEach, flooders, requests = 250, 8, 41
+	const stalledEach, arrivals, flooders, requests = 250, 100, 8, 41
 	c, budget := newCluster(b, trained(b, "lola"), 1), []string{"--memory", fmt.Sprint(budgetMiB, "MiB")}
 	var front, server *part
 	if hasGateway {
@@ -306,19 +325,39 @@ func fairness(b *testing.B, budgetMiB int, hasGateway bool) {
 	alone, _ := measure(infer)
 
 	request := mallory.requestFile(0)
+	ctx, disperse := context.WithCancel(b.Context())
+	var crowd sync.WaitGroup
+	defer crowd.Wait()
+	defer disperse()
+	// Whoever is hung up on or refused comes back. Each of two groups opens at most so many connections a second.
+	staying, pushing := time.Tick(time.Second/arrivals), time.Tick(time.Second/arrivals)
+	var present, arrived atomic.Int32
+	linger := func(pace <-chan time.Time, start []byte) {
+		crowd.Go(func() {
+			for {
+				select {
+				case <-ctx.Done():
+					return
+				case <-pace:
+				}
+				arrived.Add(1)
+				present.Add(1)
+				lingerAt(ctx, front.address, start)
+				present.Add(-1)
+			}
+		})
+	}
 	for i := range stalledEach {
-		// Some bodies stall at their start, and some after enough to take memory.
-		sent := []int{100, len(request) - 1}[i%2]
-		sloth.stall("PUT", submitPath(i, sloth.name, request), len(request), request[:sent])
-		sloth.stall("PUT", fmt.Sprintf("/v1/uploads/%064x/0", i), jobs.PartBytes, request[:sent])
-		sloth.stall("GET", "/v1/info", 0, nil)
+		job, part := submitPath(i, sloth.name, request), fmt.Sprintf("/v1/uploads/%064x/0", i)
+		linger(staying, nil)
+		linger(staying, sloth.unfinished("GET", "/v1/info", 0, nil))
+		linger(staying, sloth.unfinished("PUT", job, len(request), request[:100]))
+		linger(staying, sloth.unfinished("PUT", part, jobs.PartBytes, request[:100]))
+		// These send enough to take memory, and so are soon hung up on.
+		linger(pushing, sloth.unfinished("PUT", []string{job, part}[i%2], []int{len(request), jobs.PartBytes}[i%2], request[:len(request)-1]))
 	}
-	// These come last, since they are closed after ten seconds.
-	for range stalledEach {
-		conn, err := net.Dial("tcp", front.address)
-		must(b, err)
-		b.Cleanup(func() { _ = conn.Close() })
-	}
+	// Both groups arrive at the same rate.
+	eventually(b, "the crowd has come", func() bool { return arrived.Load() >= 2*4*stalledEach })
 	var flood sync.WaitGroup
 	var numbers, refused atomic.Int32
 	var isOver atomic.Bool
@@ -337,7 +376,13 @@ func fairness(b *testing.B, budgetMiB int, hasGateway bool) {
 		})
 	}
 	eventually(b, "the flood has its share of the queue", func() bool { return queued() >= 180 })
-	crowded, worst := measure(infer)
+	fewest, before, start := present.Load(), arrived.Load(), time.Now()
+	crowded, worst := measure(func() error {
+		fewest = min(fewest, present.Load())
+		return infer()
+	})
+	b.ReportMetric(float64(fewest), "crowd-fewest")
+	b.ReportMetric(float64(arrived.Load()-before)/time.Since(start).Seconds(), "returns/s")
 	b.ReportMetric(float64(queued()), "jobs-queued")
 	b.ReportMetric(float64(refused.Load()), "flood-refused")
 	b.ReportMetric(evaluation, "ms-evaluation")
