@@ -64,14 +64,13 @@ func withConn(ctx context.Context, c net.Conn) context.Context {
 // reserve takes the memory for one piece of a file of at most some size.
 func (b *buffers) reserve(ctx context.Context, client string, size int64) (*transfer, error) {
 	t := &transfer{buffers: b, client: client, conn: ctx.Value(connKey{}).(io.Closer), memory: min(size, jobs.PartBytes) + chunkBytes, size: size}
-	// Those that wait may be kept from what this client can have. It leaves enough for any of them.
-	if b.take(t, jobs.PartBytes+chunkBytes) {
+	if b.take(t, false) {
 		return t, nil
 	}
 	ctx, cancel := context.WithTimeout(ctx, longestWait)
 	defer cancel()
 	err := b.inTurn(ctx, client, func() error {
-		for !b.take(t, 0) {
+		for !b.take(t, true) {
 			b.makeWay()
 			select {
 			case <-b.freed:
@@ -88,11 +87,12 @@ func (b *buffers) reserve(ctx context.Context, client string, size int64) (*tran
 	return t, nil
 }
 
-// take gives a transfer its memory, if that leaves some spare. The last quarter is kept for clients that hold little.
-func (b *buffers) take(t *transfer, spare int64) bool {
+// take gives a transfer its memory, if its client may have that. The last quarter is kept for clients that hold little, and
+// one that holds none need not wait for its turn behind those that are kept from it.
+func (b *buffers) take(t *transfer, isInTurn bool) bool {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	if b.free-t.memory < max(spare, min(b.held[t.client], b.total/4)) {
+	if held := b.held[t.client]; held > 0 && !isInTurn || b.free-t.memory < min(held, b.total/4) {
 		return false
 	}
 	b.free -= t.memory
