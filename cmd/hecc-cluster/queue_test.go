@@ -3,6 +3,7 @@ package main
 import (
 	"bytes"
 	"context"
+	"encoding/base64"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -91,13 +92,17 @@ func (in inside) bucket(what string) jetstream.ObjectStore {
 	return bucket
 }
 
+// objects does without ObjectStore.List, which waits for ever for an object that is purged meanwhile.
 func (in inside) objects(bucket string) (names []string) {
-	all, err := in.bucket(bucket).List(in.ctx)
-	if !errors.Is(err, jetstream.ErrNoObjectsFound) {
+	stream, err := in.Stream(in.ctx, "OBJ_"+in.prefix+bucket)
+	must(in.t, err)
+	prefix := "$O." + in.prefix + bucket + ".M."
+	info, err := stream.Info(in.ctx, jetstream.WithSubjectFilter(prefix+">"))
+	must(in.t, err)
+	for subject := range info.State.Subjects {
+		name, err := base64.URLEncoding.DecodeString(strings.TrimPrefix(subject, prefix))
 		must(in.t, err)
-	}
-	for _, object := range all {
-		names = append(names, object.Name)
+		names = append(names, string(name))
 	}
 	return names
 }
