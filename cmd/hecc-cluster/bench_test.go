@@ -296,7 +296,9 @@ func fairness(b *testing.B, budgetMiB int, hasGateway bool) {
 		server = c.generatedServer(append(budget, "--stored-jobs", "512")...)
 		front = server
 	}
-	alice, mallory, sloth := c.client(front), c.client(front), c.client(front)
+	alice, mallory := c.client(front), c.client(front)
+	// A gateway would refuse one client so many stalled jobs.
+	sloths := []*client{c.client(front), c.client(front), c.client(front)}
 	inside := c.inside()
 	queued := func() int {
 		if hasGateway {
@@ -348,6 +350,7 @@ func fairness(b *testing.B, budgetMiB int, hasGateway bool) {
 		})
 	}
 	for i := range stalledEach {
+		sloth := sloths[i%len(sloths)]
 		job, part := submitPath(i, sloth.name, request), fmt.Sprintf("/v1/uploads/%064x/0", i)
 		linger(staying, nil)
 		linger(staying, sloth.unfinished("GET", "/v1/info", 0, nil))
