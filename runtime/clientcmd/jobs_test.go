@@ -116,7 +116,7 @@ func TestALostJobCostsOnlyItsOwnRow(t *testing.T) {
 	line := "client fetch --jobs jobs" + asClient + launch(t, serveLine).address
 	run(t, line, 1, "no such job.*--skip-lost")
 	run(t, line+" --skip-lost --save saved", 2, "--save")
-	rest := run(t, line+" --skip-lost", 3, "flagged 3 of 4.*sample 1: .*no such job")
+	rest := run(t, line+" --skip-lost", 3, "flagged 3 of 4.*sample 1: .*no such job.*calibration.*lost jobs again")
 	if last := func(rows string) string {
 		return strings.Join(strings.Fields(rows[strings.LastIndex(rows[:len(rows)-1], "\n"):]), " ")
 	}; rest == whole || last(rest) != last(whole) {
