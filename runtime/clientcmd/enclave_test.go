@@ -138,6 +138,16 @@ func TestTheHostSetsOnlyHarmlessFlags(t *testing.T) {
 	}
 }
 
+func TestAnEnclaveStartsWithCountsThatNoLongerFit(t *testing.T) {
+	prepare(t)
+	onMachine(t)
+	must(t, os.Rename("weights", "weights.bin"))
+	writeSettings(t, `{"serve": {"listen": "127.0.0.1:0", "queue": 100000}}`)
+	if log := servetest.Launch(t, enclaveLine).Log(); !strings.Contains(log, "not 100000; taking as many as fit") {
+		t.Errorf("it logs %s", log)
+	}
+}
+
 func TestProvisionWaitsForTheEnclaveToListen(t *testing.T) {
 	prepare(t)
 	run(t, "enclave encrypt --weights weights --key weights.key --output weights.enc", 0, "encrypted")

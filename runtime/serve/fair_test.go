@@ -10,6 +10,7 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	goruntime "runtime"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -87,8 +88,29 @@ func stepped(t *testing.T) (m serve.Model, step chan struct{}, begun *atomic.Int
 	return m, step, begun
 }
 
+func TestAClientThatWaitsForItsJobKeepsItsConnection(t *testing.T) {
+	m, step, begun := stepped(t)
+	s := start(t, m, serve.Config{})
+	client, connection := connect(t, m, s.plain())
+	answered := later(func() error { return client.Ask(t.Context(), connection, 0.5, 0.25) })
+	await(t, func() bool {
+		stacks := make([]byte, 1<<20)
+		return begun.Load() == 1 && bytes.Contains(stacks[:goruntime.Stack(stacks, true)], []byte("jobstore.(*Store).Status("))
+	})
+	// The server has room for 512, so these push each other out twice over.
+	for range 1200 {
+		conn, err := net.Dial("tcp", s.address)
+		must(t, err)
+		t.Cleanup(func() { _ = conn.Close() })
+	}
+	connect(t, m, s.plain())
+	close(step)
+	must(t, <-answered)
+}
+
 func TestAFloodLeavesRoomAndTheNextTurnToOthers(t *testing.T) {
-	for _, flood := range []string{"jobs", "held"} {
+	// The places on disk that are kept for others come on top of the limit, and those in memory are within it.
+	for flood, places := range map[string]int{"jobs": 16, "held": 12} {
 		t.Run(flood, func(t *testing.T) {
 			bothWays(t, func(t *testing.T, ask asking, _ func(int) int) {
 				m, step, begun := stepped(t)
@@ -114,11 +136,11 @@ func TestAFloodLeavesRoomAndTheNextTurnToOthers(t *testing.T) {
 						}
 					}()
 				}
-				await(t, func() bool { return refused.Load() == 8 && begun.Load() == 1 })
-				s.awaitLoad(1, 11)
+				await(t, func() bool { return int(refused.Load()) == 20-places && begun.Load() == 1 })
+				s.awaitLoad(1, places-1)
 				other, _ := connect(t, m, s.plain())
 				answered := later(func() error { return ask(t.Context(), s, other, 0.5, 0.25) })
-				s.awaitLoad(1, 12)
+				s.awaitLoad(1, places)
 				step <- struct{}{}
 				step <- struct{}{}
 				select {
@@ -135,7 +157,7 @@ func TestAFloodLeavesRoomAndTheNextTurnToOthers(t *testing.T) {
 
 func TestFetchedJobsMakeWayAndUnfetchedOnesLeaveRoom(t *testing.T) {
 	m := servetest.Model(servetest.Spec())
-	s := start(t, m, serve.Config{Limits: serve.Limits{StoredJobs: 8}})
+	s := start(t, m, serve.Config{Limits: serve.Limits{StoredJobs: 6}})
 	client, connection := connect(t, m, s.plain())
 	for range 12 {
 		must(t, client.Fetch(t.Context(), connection, client.Submit(t, connection, 0.5, 0), 0.5, 0))

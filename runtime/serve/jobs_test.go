@@ -174,7 +174,7 @@ func TestMoreJobsWaitThanMemoryHolds(t *testing.T) {
 	m := servetest.Model(spec)
 	slow, release := endless()
 	m.Circuit = slow.Circuit
-	s := start(t, m, serve.Config{Limits: serve.Limits{StoredJobs: 5, JobRetention: time.Hour}})
+	s := start(t, m, serve.Config{Limits: serve.Limits{StoredJobs: 4, JobRetention: time.Hour}})
 	client, connection := connect(t, m, s.plain())
 	var all []remote.Job
 	for i := range 4 {

@@ -68,7 +68,8 @@ type Limits struct {
 	KeyBytes     int64
 	KeyRetention time.Duration
 	// StoredJobs jobs stay on disk, each until JobRetention after its end. Jobs wait there and take no
-	// memory, so Queue bounds those that wait only if it is set.
+	// memory, so Queue bounds those that wait only if it is set. Past either bound, a third as many again
+	// are taken from clients that have few.
 	StoredJobs   int
 	JobRetention time.Duration
 	// Timeout bounds the time from a request's last byte, or from a job's start, to its answer.

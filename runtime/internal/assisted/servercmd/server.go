@@ -38,7 +38,7 @@ type server struct {
 	log      *slog.Logger
 	// open ends when the server begins to drain.
 	open    context.Context
-	waiters waiters
+	waiters *fair.Pins
 	// A turn at exchanges is the memory for a request and its reply. wanted counts those who have or await one.
 	exchanges   *fair.Holds
 	evaluations *fair.Turns
@@ -48,7 +48,7 @@ type server struct {
 func newServer(open context.Context, spec *assisted.Spec, sessions *sessions, identity *tls.Config, s settings, log *slog.Logger) *server {
 	return &server{
 		settings: s, spec: spec, sessions: sessions, tls: identity, log: log, open: open,
-		waiters:   waiters{free: s.room.connections, total: s.room.connections, of: map[string]int{}},
+		waiters:   fair.NewPins(s.room.connections),
 		exchanges: fair.NewHolds(s.room.exchanges),
 		// With two, one can go on while the other waits for the host.
 		evaluations: fair.NewTurns(min(s.room.sessions, max(2, runtime.GOMAXPROCS(0)))),
@@ -128,7 +128,7 @@ func (v *visit) awaitShare(ctx context.Context) (leave func()) {
 		if v.client.SetDeadline(time.Time{}) != nil {
 			return nil
 		}
-		if leave = v.waiters.enter(ctx, v.name); leave != nil || !time.Now().Before(deadline) || v.open.Err() != nil {
+		if leave = v.waiters.Pin(ctx, v.name); leave != nil || !time.Now().Before(deadline) || v.open.Err() != nil {
 			return leave
 		}
 	}

@@ -63,7 +63,7 @@ func TestOfAFaultyEditOnlyARevocationTakesEffect(t *testing.T) {
 		for _, step := range []struct {
 			text   string
 			serves bool
-		}{{"", true}, {`[{"name": "b", "token": "TOKEN2"},]`, false}, {"\ufeff[{\"name\": \"a\", \"token\": \"TOKEN\"}]\r\n", true}, {"[]", false}} {
+		}{{"", true}, {"", false}, {faulty, true}, {`[{"name": "b", "token": "TOKEN2"},]`, false}, {"\ufeff[{\"name\": \"a\", \"token\": \"TOKEN\"}]\r\n", true}, {"[]", false}} {
 			if _, found := after(step.text); found != step.serves {
 				t.Errorf("after %q the token serves: %t", step.text, found)
 			}

@@ -28,6 +28,8 @@ type File struct {
 	// good is the last list that parsed, and outcome what was last logged.
 	good    *List
 	outcome string
+	// An editor may leave the file empty or missing for a moment, so that revokes only if it is found twice.
+	wasEmpty bool
 }
 
 // OpenFile reads a list. If a later version is faulty, that is logged, and the clients of the last good one whose tokens are
@@ -65,11 +67,11 @@ func (f *File) load() (outcome string, err error) {
 	case err == nil:
 		f.good = list
 		f.list.Store(list)
-	case len(text) > 0:
-		// An editor may leave the file empty or missing for a moment.
+	case len(text) > 0 || f.wasEmpty:
 		f.list.Store(f.good.onlyIn(text))
 	}
-	return fmt.Sprint(sha256.Sum256(text), err), err
+	f.wasEmpty = len(text) == 0
+	return fmt.Sprint(sha256.Sum256(text), err, f.list.Load().count()), err
 }
 
 // Find returns the client that has a token.
@@ -97,9 +99,9 @@ func (f *File) refresh() {
 	case outcome == f.outcome:
 	case err != nil:
 		f.outcome = outcome
-		f.log.Error("keeping the old list of clients, less those whose tokens are gone", "clients", len(f.list.Load().byHash), "error", err)
+		f.log.Error("keeping the old list of clients, less those whose tokens are gone", "clients", f.list.Load().count(), "error", err)
 	default:
 		f.outcome = outcome
-		f.log.Info("the list of clients has changed", "clients", len(f.good.byHash))
+		f.log.Info("the list of clients has changed", "clients", f.good.count())
 	}
 }

@@ -49,6 +49,9 @@ func Parse(text []byte) (*List, error) {
 		return nil, fmt.Errorf("the list of clients is larger than %d KiB", MaxListBytes>>10)
 	}
 	const form = `[{"name": "alice", "token": "…", "quota": 1000, "per": "24h"}]`
+	if len(bytes.TrimSpace(text)) == 0 {
+		return nil, errors.New("it is empty, and the clients must be JSON of this form, or [] for none: " + form)
+	}
 	var entries []json.RawMessage
 	err := json.Unmarshal(text, &entries)
 	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
@@ -121,6 +124,13 @@ func (l *List) Find(token string) (c Client, found bool) {
 		c, found = l.byHash[sha256.Sum256([]byte(token))]
 	}
 	return c, found
+}
+
+func (l *List) count() int {
+	if l == nil {
+		return 0
+	}
+	return len(l.byHash)
 }
 
 type clientKey struct{}

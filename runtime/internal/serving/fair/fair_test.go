@@ -43,6 +43,36 @@ func TestANewcomerGoesFirstAndNobodyStarves(t *testing.T) {
 	}
 }
 
+func TestAClientThatCancelsLosesNoTurn(t *testing.T) {
+	var q Queue[string]
+	for item := range strings.FieldsSeq("b1 b2 b3 b4 a1 a2 a3 a4") {
+		q.Push(item[:1], item)
+	}
+	for item := range strings.FieldsSeq("a1 a4 a2") {
+		q.Remove(item)
+	}
+	q.Push("a", "a5")
+	var order []string
+	for q.Len() > 0 {
+		order = append(order, q.Pop())
+	}
+	if strings.Join(order, " ") != "b1 a3 b2 a5 b3 b4" {
+		t.Errorf("the order is %v", order)
+	}
+}
+
+func TestTheReserveComesOnTopOfWhatOneClientMayHave(t *testing.T) {
+	for count := 1; count < 100; count++ {
+		total, held := WithReserve(count), 0
+		for Admits(held, total-held, total) {
+			held++
+		}
+		if held != count {
+			t.Errorf("a lone client gets %d of %d", held, count)
+		}
+	}
+}
+
 func TestEachClientLeavesPlacesForTheNext(t *testing.T) {
 	const total = 64
 	free, shares := total, []int{}
@@ -116,13 +146,25 @@ func TestTheConnectionThatIsSilentLongestMakesWayUnlessItIsPinned(t *testing.T) 
 	}
 }
 
+// from returns a connection that last carried a byte at some time.
+func from(address string, seconds time.Duration) *conn {
+	c := &conn{source: netip.MustParseAddr(address)}
+	c.active.Store(int64(seconds * time.Second))
+	return c
+}
+
+func TestAnAbandonedConnectionGoesBeforeThoseOfABusyAddress(t *testing.T) {
+	l, idle := Listener(nil, 3).(*listener), from("192.0.2.2", 1)
+	for _, c := range []*conn{idle, from("192.0.2.1", 50), from("192.0.2.1", 50)} {
+		l.admit(c)
+	}
+	if _, silent := l.admit(from("192.0.2.3", 50)); silent != idle {
+		t.Errorf("%+v makes way", silent)
+	}
+}
+
 func TestConnectionsThatTrickleKeepNobodyOut(t *testing.T) {
 	l := Listener(nil, 2).(*listener)
-	from := func(address string, seconds time.Duration) *conn {
-		c := &conn{source: netip.MustParseAddr(address)}
-		c.active.Store(int64(seconds * time.Second))
-		return c
-	}
 	// These have always just carried a byte.
 	l.admit(from("192.0.2.1", 9))
 	l.admit(from("192.0.2.1", 9))

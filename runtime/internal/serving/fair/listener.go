@@ -15,6 +15,9 @@ import (
 // waited for longestWait.
 const leastSilence, longestWait = 100 * time.Millisecond, time.Second
 
+// abandoned is longer than any poll. A connection that is silent for so long goes first, whatever its address.
+const abandoned = 30 * time.Second
+
 type listener struct {
 	net.Listener
 	limit int
@@ -85,18 +88,21 @@ func (l *listener) admit(c *conn) (isIn bool, silent *conn) {
 		l.from[c.source]++
 		return true, nil
 	}
-	most, since := 0, int64(math.MaxInt64)
+	most, since, now := 0, int64(math.MaxInt64), c.active.Load()
 	for other := range l.open {
-		if other.pins.Load() == 0 {
-			most = max(most, l.from[other.source])
+		if other.pins.Load() > 0 {
+			continue
+		} else if other.active.Load() <= now-int64(abandoned) {
+			l.crowded = 0
+			return false, other
 		}
+		most = max(most, l.from[other.source])
 	}
 	for other := range l.open {
 		if active := other.active.Load(); other.pins.Load() == 0 && l.from[other.source] == most && active <= since {
 			silent, since = other, active
 		}
 	}
-	now := c.active.Load()
 	if since <= now-int64(leastSilence) {
 		l.crowded = 0
 		return false, silent

@@ -48,14 +48,22 @@ func (q *Queue[T]) Pop() T {
 	return first.item
 }
 
-// Remove takes an item out, and reports whether it was there.
+// Remove takes an item out, and reports whether it was there. Its client's later items move up, so it loses no turn.
 func (q *Queue[T]) Remove(item T) bool {
-	place := slices.IndexFunc(q.entries, func(e entry[T]) bool { return e.item == item })
-	if place >= 0 {
-		q.entries = slices.Delete(q.entries, place, place+1)
-		q.advance(q.round)
+	gap := slices.IndexFunc(q.entries, func(e entry[T]) bool { return e.item == item })
+	if gap < 0 {
+		return false
 	}
-	return place >= 0
+	client := q.entries[gap].client
+	for later := gap + 1; later < len(q.entries); later++ {
+		if q.entries[later].client == client {
+			q.entries[gap].item, gap = q.entries[later].item, later
+		}
+	}
+	q.next[client] = q.entries[gap].round
+	q.entries = slices.Delete(q.entries, gap, gap+1)
+	q.advance(q.round)
+	return true
 }
 
 // advance forgets the clients whose rounds are past, which is all of them once nobody waits.
@@ -71,3 +79,6 @@ func (q *Queue[T]) advance(round uint64) {
 // Admits reports whether a client that holds some of a number of places may take one of those that are free. The last quarter
 // is kept for clients that hold few.
 func Admits(held, free, total int) bool { return free > min(held, total/4) }
+
+// WithReserve returns the total number of places of which Admits lets a lone client have so many.
+func WithReserve(count int) int { return count + count/3 }

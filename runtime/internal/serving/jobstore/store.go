@@ -5,7 +5,6 @@ import (
 	"context"
 	"crypto/sha256"
 	"errors"
-	"fmt"
 	"io"
 	"os"
 	"slices"
@@ -13,14 +12,13 @@ import (
 	"time"
 
 	"github.com/hecc/hecc/runtime/internal/common/atomicfile"
-	"github.com/hecc/hecc/runtime/internal/serving/fair"
 	"github.com/hecc/hecc/runtime/internal/serving/protocol"
 	"github.com/hecc/hecc/runtime/jobs"
 )
 
 // Config bounds a store.
 type Config struct {
-	// Jobs are stored in all, of which Unfinished are queued or running.
+	// One client may store so many Jobs, of which Unfinished are queued or running. A third more of each is kept for others.
 	Jobs, Unfinished int
 	// Retention is how long a job is kept after its end.
 	Retention    time.Duration
@@ -29,17 +27,6 @@ type Config struct {
 	Vouch func(statement string) [sha256.Size]byte
 	// HoldKeys keeps a key set stored from when a job is accepted until it ends.
 	HoldKeys func(protocol.Digest) (release func(), err error)
-}
-
-// FullError says that the store has no place for another job of some client's.
-type FullError struct {
-	Limit int
-	// Wait is how long it is until a result expires, or 0 if unfinished jobs are in the way.
-	Wait time.Duration
-}
-
-func (e FullError) Error() string {
-	return fmt.Sprintf("the server already stores its limit of %d jobs, or this client's share of them", e.Limit)
 }
 
 // job belongs to the store's lock, but for the fields that never change.
@@ -80,8 +67,8 @@ type Store struct {
 	sequence uint64
 	// sending counts the results that are open.
 	running, sending int
-	// stored and unfinished count each client's jobs.
-	stored, unfinished tally
+	// unfetched and unfinished count each client's jobs.
+	unfetched, unfinished tally
 	// fetched lists the jobs that a full store may forget, the earliest first. No job expires before nextExpiry.
 	fetched    []*job
 	nextExpiry time.Time
@@ -93,7 +80,7 @@ func Open(dir string, config Config) (*Store, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &Store{dir: dir, config: config, jobs: map[jobs.Ref]*job{}, stored: tally{}, unfinished: tally{}}
+	s := &Store{dir: dir, config: config, jobs: map[jobs.Ref]*job{}, unfetched: tally{}, unfinished: tally{}}
 	s.arrived.L = &s.mu
 	if err := s.recover(files); err != nil {
 		return nil, err
@@ -103,7 +90,7 @@ func Open(dir string, config Config) (*Store, error) {
 
 func (s *Store) add(j *job) {
 	s.jobs[j.ref] = j
-	s.stored.add(j.client, 1)
+	s.unfetched.add(j.client, 1)
 	if !j.state.Ended() {
 		s.unfinished.add(j.client, 1)
 		s.enqueue(j)
@@ -171,28 +158,6 @@ func (s *Store) number(j *job) error {
 	return s.makeRoom(j.client)
 }
 
-// makeRoom forgets what has expired, and then what has been fetched, until the client may store one more job.
-func (s *Store) makeRoom(client string) error {
-	if most := min(s.config.Unfinished, s.config.Jobs); !fair.Admits(s.unfinished[client], most-s.queue.len()-s.running, most) {
-		return FullError{Limit: most}
-	}
-	for !fair.Admits(s.stored[client], s.config.Jobs-len(s.jobs), s.config.Jobs) {
-		var err error
-		switch wait := time.Until(s.nextExpiry); {
-		case wait <= 0:
-			err = s.expire()
-		case len(s.fetched) > 0:
-			err = s.forget(s.fetched[0])
-		default:
-			err = FullError{s.config.Jobs, wait}
-		}
-		if err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
 // find returns nil for a job that is unknown or has expired.
 func (s *Store) find(ref jobs.Ref) *job {
 	j := s.jobs[ref]
@@ -231,6 +196,7 @@ func (s *Store) Status(ctx context.Context, ref jobs.Ref, wait time.Duration) (j
 func (s *Store) noteFetched(j *job) {
 	if !j.fetched && s.jobs[j.ref] == j {
 		j.fetched, s.fetched = true, append(s.fetched, j)
+		s.unfetched.add(j.client, -1)
 	}
 }
 
@@ -254,10 +220,11 @@ func (s *Store) forget(j *job) error {
 		return err
 	}
 	delete(s.jobs, j.ref)
-	s.stored.add(j.client, -1)
 	if j.fetched {
 		at := slices.Index(s.fetched, j)
 		s.fetched = slices.Delete(s.fetched, at, at+1)
+	} else {
+		s.unfetched.add(j.client, -1)
 	}
 	switch j.state {
 	case jobs.Queued:

@@ -49,9 +49,14 @@ func (s tested) want(want, got error) {
 
 func (s tested) submit(names ...string) {
 	s.t.Helper()
+	s.submitAs("all", names...)
+}
+
+func (s tested) submitAs(client string, names ...string) {
+	s.t.Helper()
 	for _, name := range names {
 		_, err := s.Submit(Submission{
-			Ref: refOf(name), Client: "all", Keys: protocol.Digest{7}, Input: sha256.Sum256([]byte(name)), Request: strings.NewReader(name),
+			Ref: refOf(name), Client: client, Keys: protocol.Digest{7}, Input: sha256.Sum256([]byte(name)), Request: strings.NewReader(name),
 			Disk: atomicfile.Ungated, Charge: func() error { return nil },
 		})
 		s.want(nil, err)
@@ -105,6 +110,23 @@ func TestClientsTakeTurnsAlsoAfterACrash(t *testing.T) {
 		t.Errorf("the order is %s, which leaves %+v", order, s.Load())
 	}
 	s.crash().wantResult("a3")
+}
+
+func TestAFetchedJobGoesOnlyFromAFullStoreAndTheSubmittersFirst(t *testing.T) {
+	s := open(t, t.TempDir())
+	s.submitAs("a", "a1", "a2")
+	s.wantResult(s.run())
+	s.wantResult(s.run())
+	s.submitAs("b", "b1")
+	s.wantResult(s.run())
+	s.submitAs("b", "b2", "b3", "b4", "b5", "b6", "b7")
+	s.wantStatus("a1", jobs.Done, 1, "")
+	_, err := s.Status(t.Context(), refOf("b1"), 0)
+	s.want(jobs.ErrUnknownJob, err)
+	s.submitAs("b", "b8")
+	_, err = s.Status(t.Context(), refOf("a1"), 0)
+	s.want(jobs.ErrUnknownJob, err)
+	s.wantStatus("a2", jobs.Done, 1, "")
 }
 
 func TestOnlyCrashesUseUpTries(t *testing.T) {
@@ -213,6 +235,9 @@ func TestVersion1IsStillRead(t *testing.T) {
 			t.Fatal(err)
 		}
 		s := open(t, dir)
+		if len(s.fetched) != 1 || s.fetched[0].ref != refOf("a1") {
+			t.Errorf("%d jobs are marked as fetched", len(s.fetched))
+		}
 		s.wantStatus("a1", jobs.Done, 1, "")
 		s.wantStatus("a2", jobs.Failed, 0, "unknown_keys")
 		s.wantStatus("a3", jobs.Queued, 1, "")

@@ -25,7 +25,10 @@ func (s *Store) makeRoom(from Sender, evict bool) error {
 	for s.taken() >= s.limits.Sets {
 		remove, wait := s.longestUnused()
 		if wait > 0 {
-			remove = s.overShare(from)
+			var isBusy bool
+			if remove, isBusy = s.overShare(from); isBusy {
+				wait = time.Second
+			}
 		}
 		if remove == nil {
 			return FullError{s.limits.Sets, wait}
@@ -100,18 +103,21 @@ func (s *Store) longestUnused() (remove func() error, wait time.Duration) {
 
 // overShare returns what removes the least recently used of what the client with the most has stored, if that is more than the
 // sender would then have. All those without a token of their own count as one, who also has what was stored before a restart.
-func (s *Store) overShare(from Sender) (remove func() error) {
+// isBusy says that something could make way once it is idle.
+func (s *Store) overShare(from Sender) (remove func() error, isBusy bool) {
 	all, stored := s.places(), map[string]int{}
 	for _, p := range all {
 		stored[p.sender]++
 	}
 	most, oldest := stored[from.Name]+2, time.Now()
 	for _, p := range all {
-		if count := stored[p.sender]; p.isIdle && (count > most || count == most && !p.used.After(oldest)) {
+		if count := stored[p.sender]; !p.isIdle {
+			isBusy = isBusy || count >= most
+		} else if count > most || count == most && !p.used.After(oldest) {
 			most, oldest, remove = count, p.used, p.remove
 		}
 	}
-	return remove
+	return remove, isBusy
 }
 
 // place is a key set, or an upload of which a whole part has come. Only an idle one may be removed.

@@ -72,6 +72,9 @@ func TestHeldSetsStayAndLeaveRoom(t *testing.T) {
 		if stored := putAll(t, s, "b1 b2"); stored != "b1" || s.Touch(nameOf("a4")) {
 			t.Errorf("it took %v", stored)
 		}
+		if full, _ := errors.AsType[FullError](s.hasRoom(Sender{Name: "c"})); full.Wait != time.Second {
+			t.Errorf("a newcomer is told to wait for %v", full.Wait)
+		}
 		time.Sleep(2 * time.Hour)
 		s.Touch(nameOf("b1"))
 		if stored := putAll(t, s, "c1"); stored != "" {

@@ -2,6 +2,8 @@ package protocol_test
 
 import (
 	"bytes"
+	"encoding/json"
+	"reflect"
 	"testing"
 
 	"github.com/hecc/hecc/runtime/internal/serving/protocol"
@@ -37,4 +39,17 @@ func FuzzARequestHasOneFile(f *testing.F) {
 			t.Error("a request passes for keys")
 		}
 	})
+}
+
+// An enclave seals this text, so it is a stored format.
+func TestSealedSecretsStillOpen(t *testing.T) {
+	for text, want := range map[string]protocol.Secrets{
+		`{"weights_key":"a2V5","token":"shared"}`: {WeightsKey: []byte("key"), Token: "shared"},
+		`{"weights_key":"a2V5","clients":[]}`: {WeightsKey: []byte("key"), Clients: []byte("[]")},
+	} {
+		var got protocol.Secrets
+		if err := json.Unmarshal([]byte(text), &got); err != nil || !reflect.DeepEqual(got, want) {
+			t.Errorf("%s gives %+v, %v", text, got, err)
+		}
+	}
 }

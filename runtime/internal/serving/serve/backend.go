@@ -107,6 +107,13 @@ func (b backend) Submit(ctx context.Context, job jobs.Ref, keys, input string, r
 }
 
 func (b backend) Status(ctx context.Context, job jobs.Ref, wait time.Duration) (jobs.Status, error) {
+	status, err := b.jobs.Status(ctx, job, 0)
+	if err != nil || status.State.Ended() || wait == 0 {
+		return status, err
+	}
+	if unpin := b.polls.Pin(ctx, shareOf(access.ClientOf(ctx), status.Keys)); unpin != nil {
+		defer unpin()
+	}
 	return b.jobs.Status(ctx, job, wait)
 }
 

@@ -2,6 +2,7 @@ package serve
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"net/http"
 	"time"
@@ -41,7 +42,9 @@ func (s *Server) drain(hangUp func(isFinished bool)) (err error) {
 	hangUp(err == nil)
 	<-finished
 	s.cache.drop(func(*keySet) bool { return true })
-	s.saveUsage()
+	if s.stopSaving != nil {
+		err = errors.Join(err, s.stopSaving())
+	}
 	if err := s.jobs.Expire(); err != nil {
 		s.log.Error("cannot tidy the jobs", "error", err)
 	}

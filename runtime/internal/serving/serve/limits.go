@@ -9,7 +9,9 @@ import (
 
 	"github.com/hecc/hecc/runtime"
 	"github.com/hecc/hecc/runtime/hint"
+	"github.com/hecc/hecc/runtime/internal/serving/fair"
 	"github.com/hecc/hecc/runtime/internal/serving/protocol"
+	"github.com/hecc/hecc/runtime/internal/sgx/hosted"
 )
 
 // Limits is serve.Limits, which explains its fields.
@@ -29,8 +31,8 @@ const (
 	mostStoredKeys   = 1024
 	defaultRetention = 24 * time.Hour
 	longestQueue     = 64
-	clientJobDisk    = 8 << 30
-	mostClientJobs   = 16384
+	defaultJobDisk   = 8 << 30
+	mostStoredJobs   = 16384
 	// jobBytes holds what is known of one stored job.
 	jobBytes = 384
 	// The prediction is for the fastest kernels, with a core to itself and no enclave paging.
@@ -75,8 +77,7 @@ func (l Limits) complete(m Model) (_ Limits, connections int, err error) {
 	l.StoredKeys = cmp.Or(l.StoredKeys, int(min(max(defaultDisk/protocol.KeyBytes(m.Program), 2), mostStoredKeys)))
 	l.KeyRetention = cmp.Or(l.KeyRetention, defaultRetention)
 	jobFile := max(protocol.RequestBytes(m.Program), protocol.ResponseBytes(m.Program))
-	// The last quarter of the places is kept for others, so it comes on top of what one client may store.
-	l.StoredJobs = cmp.Or(l.StoredJobs, int(min(max(clientJobDisk/jobFile, 2*longestQueue), mostClientJobs))*4/3)
+	l.StoredJobs = cmp.Or(l.StoredJobs, int(min(max(defaultJobDisk/jobFile, 2*longestQueue), mostStoredJobs)))
 	l.JobRetention = cmp.Or(l.JobRetention, defaultRetention)
 	l.Timeout = cmp.Or(l.Timeout, time.Minute+time.Duration(slowdown*m.Seconds)*time.Second)
 
@@ -98,7 +99,7 @@ func (l Limits) complete(m Model) (_ Limits, connections int, err error) {
 			*count = free + int(min(part/each, int64(max(most-free, 0))))
 		}
 		if fit := int64(free) + spare/each; int64(*count) > fit && err == nil {
-			err = hint.Add(fmt.Errorf("%d MiB of memory has room for %d %s, not %d", l.Memory>>20, fit, what, *count), "give the server more memory")
+			err = hosted.NoRoom{Err: hint.Add(fmt.Errorf("%d MiB of memory has room for %d %s, not %d", l.Memory>>20, fit, what, *count), "give the server more memory")}
 		} else if err == nil {
 			spare -= int64(*count-free) * each
 		}
@@ -117,7 +118,8 @@ func (l Limits) complete(m Model) (_ Limits, connections int, err error) {
 		takeKeys()
 	}
 	// A stored job may be read beside each request that is evaluated.
-	spare = max(spare-leastConnections*connectionBytes-int64(l.Evaluations)*waiting, 0)
+	reserve := int64(fair.WithReserve(l.StoredJobs)-l.StoredJobs) * jobBytes
+	spare = max(spare-reserve-leastConnections*connectionBytes-int64(l.Evaluations)*waiting, 0)
 	take(&connections, "connections", leastConnections+l.Evaluations+l.Queue, connectionBytes, spare/4, mostConnections)
 	if l.LoadedKeys == 0 {
 		takeKeys()

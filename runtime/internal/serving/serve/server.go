@@ -71,8 +71,10 @@ type Server struct {
 	admission *admission
 	// disk is for calls that may block on it, and checks for those of whole uploads.
 	disk, checks *fair.Turns
-	ledger       *access.Ledger
-	jobs         *jobstore.Store
+	// polls keeps the connections of those who wait for jobs.
+	polls  *fair.Pins
+	ledger *access.Ledger
+	jobs   *jobstore.Store
 	// provisionedOnce is closed when the server first has its weights.
 	provisionedOnce chan struct{}
 	markProvisioned func()
@@ -82,9 +84,10 @@ type Server struct {
 	draining bool
 	work     sync.WaitGroup
 
-	// stopRunning is set once jobs run, and returns when they have stopped.
+	// stopRunning is set once jobs run, and returns when they have stopped. So is stopSaving, which is the ledger's.
 	started     sync.Once
 	stopRunning func()
+	stopSaving  func() error
 	stopped     sync.Once
 	// drained is closed once drainErr is set.
 	drained  chan struct{}
@@ -143,6 +146,7 @@ func New(ctx context.Context, m Model, c Config) (_ *Server, err error) {
 	}
 	s.cache = &keyCache{program: m.Program, store: s.store, places: s.limits.LoadedKeys}
 	s.admission = newAdmission(s.limits)
+	s.polls = fair.NewPins((s.connections - s.limits.Evaluations - s.limits.Queue) / 2)
 	if s.jobs, err = s.openJobs(); err != nil {
 		return nil, err
 	}
@@ -237,6 +241,7 @@ func (s *Server) start() {
 		s.markProvisioned()
 	}
 	ctx, cancel := context.WithCancel(context.Background())
+	s.stopSaving = s.ledger.KeepSaved(s.log)
 	var running sync.WaitGroup
 	running.Go(func() { s.attend(ctx) })
 	for range s.limits.Evaluations {
@@ -258,16 +263,14 @@ func (s *Server) stop(hangUp func(isFinished bool)) error {
 	return s.drainErr
 }
 
-// attend keeps the collateral fresh, saves what clients have spent, and removes what has expired, until ctx ends.
+// attend keeps the collateral fresh, and removes what has expired, until ctx ends.
 func (s *Server) attend(ctx context.Context) {
 	if s.config.Collateral != nil {
 		go hosted.RenewCollateral(ctx, s.enclave, s.config.Collateral, s.log)
 	}
-	sweeps, saves := time.Tick(time.Minute), time.Tick(time.Second)
+	sweeps := time.Tick(time.Minute)
 	for {
 		select {
-		case <-saves:
-			s.saveUsage()
 		case <-sweeps:
 			if err := errors.Join(s.jobs.Expire(), s.store.Expire()); err != nil {
 				s.log.Warn("cannot remove what has expired", "error", err)
@@ -275,11 +278,5 @@ func (s *Server) attend(ctx context.Context) {
 		case <-ctx.Done():
 			return
 		}
-	}
-}
-
-func (s *Server) saveUsage() {
-	if err := s.ledger.Save(); err != nil {
-		s.log.Warn("cannot save what clients have spent", "error", err)
 	}
 }
