@@ -265,9 +265,11 @@ func BenchmarkOverload(b *testing.B) {
 
 // One client's requests are timed alone, and then beside stalled connections and a client that keeps the queue as full as it may.
 func BenchmarkFairness(b *testing.B) {
-	b.Run("gateway=256MiB", func(b *testing.B) { fairness(b, 256, true) })
-	b.Run("gateway=128MiB", func(b *testing.B) { fairness(b, 128, true) })
-	b.Run("server=256MiB", func(b *testing.B) { fairness(b, 256, false) })
+	for _, crowd := range []string{"stalled", "pushing"} {
+		b.Run(crowd+"/gateway=256MiB", func(b *testing.B) { fairness(b, 256, true, crowd == "pushing") })
+		b.Run(crowd+"/gateway=128MiB", func(b *testing.B) { fairness(b, 128, true, crowd == "pushing") })
+		b.Run(crowd+"/server=256MiB", func(b *testing.B) { fairness(b, 256, false, crowd == "pushing") })
+	}
 }
 
 // lingerAt sends the start of a request, or with nil not even the start of TLS, and waits until it is hung up on or ctx ends.
@@ -286,7 +288,7 @@ func lingerAt(ctx context.Context, address string, start []byte) {
 	_, _ = io.Copy(io.Discard, conn)
 }
 
-func fairness(b *testing.B, budgetMiB int, hasGateway bool) {
+func fairness(b *testing.B, budgetMiB int, hasGateway, isPushed bool) {
 	const stalledEach, arrivals, flooders, requests = 250, 100, 8, 41
 	c, budget := newCluster(b, trained(b, "lola"), 1), []string{"--memory", fmt.Sprint(budgetMiB, "MiB")}
 	var front, server *part
@@ -333,8 +335,10 @@ func fairness(b *testing.B, budgetMiB int, hasGateway bool) {
 	defer disperse()
 	// Whoever is hung up on or refused comes back. Each of two groups opens at most so many connections a second.
 	staying, pushing := time.Tick(time.Second/arrivals), time.Tick(time.Second/arrivals)
-	var present, arrived atomic.Int32
+	var present, arrived, newcomers atomic.Int32
 	linger := func(pace <-chan time.Time, start []byte) {
+		newcomers.Add(1)
+		arrive := sync.OnceFunc(func() { newcomers.Add(-1) })
 		crowd.Go(func() {
 			for {
 				select {
@@ -342,6 +346,7 @@ func fairness(b *testing.B, budgetMiB int, hasGateway bool) {
 					return
 				case <-pace:
 				}
+				arrive()
 				arrived.Add(1)
 				present.Add(1)
 				lingerAt(ctx, front.address, start)
@@ -357,10 +362,11 @@ func fairness(b *testing.B, budgetMiB int, hasGateway bool) {
 		linger(staying, sloth.unfinished("PUT", job, len(request), request[:100]))
 		linger(staying, sloth.unfinished("PUT", part, jobs.PartBytes, request[:100]))
 		// These send enough to take memory, and so are soon hung up on.
-		linger(pushing, sloth.unfinished("PUT", []string{job, part}[i%2], []int{len(request), jobs.PartBytes}[i%2], request[:len(request)-1]))
+		if isPushed {
+			linger(pushing, sloth.unfinished("PUT", []string{job, part}[i%2], []int{len(request), jobs.PartBytes}[i%2], request[:len(request)-1]))
+		}
 	}
-	// Both groups arrive at the same rate.
-	eventually(b, "the crowd has come", func() bool { return arrived.Load() >= 2*4*stalledEach })
+	eventually(b, "the crowd has come", func() bool { return newcomers.Load() == 0 })
 	var flood sync.WaitGroup
 	var numbers, refused atomic.Int32
 	var isOver atomic.Bool
