@@ -84,7 +84,7 @@ func (c *client) fill() (accepted int) {
 func TestAFloodLeavesPlacesAndTurns(t *testing.T) {
 	t.Parallel()
 	c := newCluster(t, tiny(t), 1)
-	gateway := c.gateway("--queue", "16", "--clients", listOf(t, "carol"))
+	gateway := c.gateway("--queue", "12", "--clients", listOf(t, "carol"))
 	c.queue()
 	gateway.awaitText(inLanes)
 	// Mallory is known by her keys, whatever her credential, and Carol by her name, whatever her keys.
@@ -122,7 +122,7 @@ func TestAFloodLeavesPlacesAndTurns(t *testing.T) {
 func TestKeysThatCostNothingAreOneClient(t *testing.T) {
 	t.Parallel()
 	c := newCluster(t, tiny(t), 1)
-	gateway := c.gateway("--queue", "8", "--plan", c.model.planWith(t, "key_bytes", 1<<20))
+	gateway := c.gateway("--queue", "6", "--plan", c.model.planWith(t, "key_bytes", 1<<20))
 	c.queue()
 	gateway.awaitText(inLanes)
 	mallory := c.client(gateway)
@@ -141,7 +141,7 @@ func TestStalledSendersHoldNothing(t *testing.T) {
 	t.Parallel()
 	c := newCluster(t, tiny(t), 1)
 	// This memory has room for 512 connections and 6 parts.
-	gateway := c.gateway("--queue", "4", "--memory", "128MiB", "--key-size", "8MiB")
+	gateway := c.gateway("--queue", "3", "--memory", "128MiB", "--key-size", "8MiB")
 	mallory, alice := c.client(gateway), c.client(gateway)
 	first := mallory.stall("PUT", submitPath(0, mallory.name, nil), 100, nil)
 	request := mallory.requestFile(0)
@@ -173,7 +173,7 @@ func TestStalledSendersHoldNothing(t *testing.T) {
 func TestRequestsOnTheirWayCountOnlyForTheirClient(t *testing.T) {
 	t.Parallel()
 	c := newCluster(t, tiny(t), 1)
-	gateway := c.gateway("--queue", "4")
+	gateway := c.gateway("--queue", "3")
 	mallory, alice := c.client(gateway), c.client(gateway)
 	request := mallory.requestFile(0)
 	for i := range 3 {
@@ -214,7 +214,7 @@ func TestStalledReadersHoldNothing(t *testing.T) {
 func TestResultsLeaveRoomInTheStore(t *testing.T) {
 	t.Parallel()
 	c := newCluster(t, tiny(t), 1)
-	gateway := c.gateway("--stored-jobs", "4")
+	gateway := c.gateway("--stored-jobs", "3")
 	mallory, alice := c.client(gateway), c.client(gateway)
 	c.worker(c.server().address)
 	gateway.awaitText(inLanes)

@@ -138,7 +138,8 @@ func TestAnUploadGoesOnAtAnyGateway(t *testing.T) {
 func TestTheExcessIsRefused(t *testing.T) {
 	t.Parallel()
 	c := newCluster(t, tiny(t), 1)
-	const places = 3
+	// So few leave no reserve, which two gateways could both give away.
+	const places = 2
 	flags := []string{"--queue", fmt.Sprint(places), "--key-store", "1MiB", "--key-size", "8MiB"}
 	alice := c.client(c.gateway(flags...))
 	gateways, request := []*client{alice, alice.connect(c.gateway(flags...).address)}, alice.requestFile(3)

@@ -24,6 +24,9 @@ func (q *Queue) clientOf(ctx context.Context, keys file) string {
 // the last quarter is kept for clients that hold few.
 func isFair(held, free, total int) bool { return free > min(held, total/4) }
 
+// withReserve returns the number of places of which isFair lets a lone client have so many.
+func withReserve(count int) int { return count + count/3 }
+
 // share is what a client holds of the queue.
 type share struct{ held, free, total int }
 

@@ -27,21 +27,23 @@ func (f fetchedJob) is(r *jobRecord) bool {
 	return r != nil && r.Sequence == f.Sequence && r.State == jobs.Done
 }
 
-// makeRoom forgets the jobs that were fetched first, until a client may have one more place.
+// makeRoom forgets the jobs that were fetched first, while the store is at its limit. Without any, a client may be refused.
 func (q *Queue) makeRoom(ctx context.Context, client string) error {
-	own, total := q.subject("stored", client), q.settings.StoredJobs
+	own, total := q.subject("stored", client), withReserve(q.settings.StoredJobs)
 	for {
 		var first *jetstream.RawStreamMsg
 		err := q.persist(ctx, func(ctx context.Context) error {
 			info, err := q.stored.Info(ctx, jetstream.WithSubjectFilter(own))
-			if err != nil || isFair(int(info.State.Subjects[own]), total-int(info.State.Msgs), total) {
+			if err != nil || int(info.State.Msgs) < q.settings.StoredJobs {
 				return err
 			}
 			first, err = q.stored.GetMsg(ctx, 1, jetstream.WithGetMsgSubject(q.subject("stored", fetchedPlaces)))
-			if errors.Is(err, jetstream.ErrMsgNotFound) {
+			if !errors.Is(err, jetstream.ErrMsgNotFound) {
+				return err
+			} else if !isFair(int(info.State.Subjects[own]), total-int(info.State.Msgs), total) {
 				return errStoreFull
 			}
-			return err
+			return nil
 		})
 		if first == nil {
 			return err

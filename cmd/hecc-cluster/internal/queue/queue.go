@@ -23,7 +23,8 @@ import (
 type Settings struct {
 	// Replicas is how many NATS servers keep each stream. With 0 it is 3 in a cluster, or else 1.
 	Replicas int
-	// Jobs bounds the jobs that have been accepted and have not ended, and StoredJobs those that are not yet forgotten.
+	// Jobs bounds the jobs that have been accepted and have not ended, and StoredJobs those that are not yet forgotten. Past
+	// either bound, a third as many again are taken from clients that have few.
 	Jobs, StoredJobs int
 	// Batch is how many samples a job costs of a quota.
 	Batch int
@@ -186,7 +187,7 @@ func (q *Queue) definitions() []func(context.Context) error {
 		stream(jetstream.StreamConfig{Name: q.name("usage"), Subjects: []string{q.subject("usage", "*")}, MaxMsgsPerSubject: 1}),
 		stream(jetstream.StreamConfig{
 			Name: q.name("jobs"), Subjects: []string{q.subject("jobs", ">")},
-			Retention: jetstream.WorkQueuePolicy, MaxMsgs: int64(s.Jobs), MaxAge: life,
+			Retention: jetstream.WorkQueuePolicy, MaxMsgs: int64(withReserve(s.Jobs)), MaxAge: life,
 		}),
 		// No two consumers may overlap, and an older gateway has left this one without a filter.
 		consumer(plainLane),
