@@ -94,6 +94,8 @@ libos.entrypoint = "/server"
 # The host chooses no argument and no variable. It may write data/settings.json.
 loader.argv = ["server", "enclave", "--kind", "{{ kind }}", "--folder", "/data", "--memory", "{{ memory }}MiB", "--cores", "{{ cores }}"]
 loader.env.GOTRACEBACK = "none"
+# Go would signal each busy thread every 10 ms, and a signal leaves the enclave. It still preempts at calls.
+loader.env.GODEBUG = "asyncpreemptoff=1"
 # The server raises this to one more than --cores at most, so that it never runs out of threads.
 loader.env.GOMAXPROCS = "1"
 loader.log_level = "error"
