@@ -254,6 +254,35 @@ func TestFetchedJobsMakeWay(t *testing.T) {
 	bob.succeeds(unfetched, 1)
 }
 
+func TestExpiredJobsFreeTheirPlaces(t *testing.T) {
+	t.Parallel()
+	c := newCluster(t, tiny(t), 1)
+	gateway := c.gateway("--stored-jobs", "2", "--job-retention", "1s")
+	alice := c.client(gateway)
+	c.worker(c.server().address)
+	gateway.awaitText(inLanes)
+	request := alice.requestFile(0)
+	for number := range 4 {
+		eventually(t, "a job is accepted", func() bool { return alice.call("PUT", submitPath(number, alice.name, request), request).err == nil })
+	}
+}
+
+func TestMadeUpCredentialsTakeNoNamedClientsPlaceForKeys(t *testing.T) {
+	t.Parallel()
+	c := newCluster(t, tiny(t), 1)
+	gateway := c.gateway("--key-store", "4MiB", "--key-size", "8MiB", "--clients", listOf(t, "alice"))
+	alice, mallory := c.newKeys(c.model.program).connect(gateway.address, as("alice")), c.client(gateway)
+	part := make([]byte, 512<<10)
+	// She has two sets, so neither is safe as her only one.
+	alice.expect(http.StatusNoContent, "PUT", fmt.Sprintf("/v1/uploads/%064x/0", 98), part)
+	for i := range 10 {
+		mallory.secret = c.newKeys(c.model.program).secret
+		mallory.call("PUT", fmt.Sprintf("/v1/uploads/%064x/0", i), part)
+	}
+	alice.expect(http.StatusNoContent, "PUT", fmt.Sprintf("/v1/uploads/%064x/0", 99), part)
+	alice.expect(http.StatusNoContent, "GET", "/v1/keys/"+alice.name, nil)
+}
+
 func TestASlowSenderOutlastsOneThatHoldsMore(t *testing.T) {
 	t.Parallel()
 	c := newCluster(t, tiny(t), 1)

@@ -15,7 +15,7 @@ var ErrFull = jobs.Busy("the cluster's queue is full, or this client has its sha
 // So all those that are far too short to be the program's count as one, under a name that no client can have.
 func (q *Queue) clientOf(ctx context.Context, keys file) string {
 	if keys.Bytes < q.settings.ProgramKeyBytes/2 {
-		return cmp.Or(jobs.ClientName(ctx), "~")
+		return cmp.Or(jobs.ClientName(ctx), unnamed)
 	}
 	return cmp.Or(jobs.ClientName(ctx), keys.SHA256)
 }

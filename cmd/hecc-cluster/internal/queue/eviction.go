@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"math"
 	"slices"
 	"strings"
 	"time"
@@ -15,6 +16,15 @@ import (
 
 // keyGrace is how long a piece may wait for its record, an upload for its next part, and new keys for their first job.
 const keyGrace = 30 * time.Second
+
+// unnamed begins no client's name.
+const unnamed = "~"
+
+// clientName is "" for all those without one, since a credential costs nothing to make up.
+func (r keysRecord) clientName() string {
+	name, _, _ := strings.Cut(r.Holder, unnamed)
+	return name
+}
 
 // putKeyPiece stores a piece of an upload. If the store is full, other keys make way, which their clients can upload again.
 func (q *Queue) putKeyPiece(ctx context.Context, upload string, index int, piece []byte) (name string, err error) {
@@ -77,21 +87,25 @@ func (q *Queue) evictKeys(ctx context.Context, upload string, bytes int64) (free
 	if err != nil {
 		return freed, err
 	}
-	held := map[string]int{}
+	sender, byName, byHolder := jobs.ClientName(ctx), map[string]int{}, map[string]int{}
 	for _, s := range sets {
-		held[s.record.Holder]++
+		byName[s.record.clientName()]++
+		byHolder[s.record.Holder]++
 	}
-	// What serves no new job goes first, and then the oldest of whoever has most.
+	// What serves no new job goes first, and then the oldest of whoever has most: by name, and within that by credential.
 	rank := func(s storedKeys) int {
-		switch {
+		switch name := s.record.clientName(); {
 		case s.key == upload || queued.byKeys[strings.TrimPrefix(s.key, keysPrefix)] > 0:
 			return 0
 		case !s.record.current():
-			return len(sets) + 1
-		case held[s.record.Holder] == 1 && time.Since(s.written) < keyGrace:
+			return math.MaxInt
+		case byName[name] < byName[sender]:
 			return 0
+		case byHolder[s.record.Holder] == 1 && time.Since(s.written) < keyGrace && (name != "" || sender == ""):
+			return 0
+		default:
+			return byName[name]*len(sets) + byHolder[s.record.Holder]
 		}
-		return held[s.record.Holder]
 	}
 	for freed < bytes && len(sets) > 0 {
 		first := slices.MaxFunc(sets, func(a, b storedKeys) int { return cmp.Or(rank(a)-rank(b), b.written.Compare(a.written)) })
@@ -99,7 +113,8 @@ func (q *Queue) evictKeys(ctx context.Context, upload string, bytes int64) (free
 			break
 		}
 		sets = slices.DeleteFunc(sets, func(s storedKeys) bool { return s.key == first.key })
-		held[first.record.Holder]--
+		byName[first.record.clientName()]--
+		byHolder[first.record.Holder]--
 		unused, err := q.withdraw(ctx, first.key)
 		if err != nil {
 			return freed, err

@@ -114,7 +114,7 @@ func (q *Queue) Submit(ctx context.Context, t Ticket, request io.Reader, limit i
 func (q *Queue) enqueue(ctx context.Context, t *Ticket, lane int, header nats.Header) (sequence uint64, mayRun bool, err error) {
 	// An older worker would leave a place out of the record, and nothing would free it.
 	if err = q.charge(ctx, *t); err == nil && lane != plainLane {
-		t.order.Place, err = q.add(ctx, q.subject("stored", t.Client), nil)
+		t.order.Place, err = q.takePlace(ctx, t.Client, placeRecord{Version: version, Name: t.order.Name})
 	}
 	if err != nil {
 		return 0, false, err

@@ -156,7 +156,7 @@ func (q *Queue) PutPart(ctx context.Context, upload jobs.Ref, index int, part io
 	}
 	r, err := modify(ctx, q, key, func(r *keysRecord, _ uint64) *keysRecord {
 		if !r.current() {
-			r = &keysRecord{Version: version, Until: until, Holder: cmp.Or(jobs.ClientName(ctx), upload.Owner)}
+			r = &keysRecord{Version: version, Until: until, Holder: cmp.Or(jobs.ClientName(ctx), unnamed+upload.Owner)}
 		}
 		if len(r.File.Pieces) != index {
 			return nil

@@ -16,7 +16,7 @@ import (
 
 // usageRecord is what a client has spent of its quota.
 type usageRecord struct {
-	Version int             `json:"hecc_usage"`
+	Version int             `json:"hecc_quota"`
 	Usage   json.RawMessage `json:"usage"`
 	// Paid has the marks of the last tickets, since a job may be submitted again before it has a record.
 	Paid []string `json:"paid"`

@@ -94,7 +94,7 @@ type keysRecord struct {
 	Until time.Time `json:"until"`
 	// Hash is the state of SHA-256 after the pieces of an upload, from which any gateway can go on.
 	Hash []byte `json:"hash,omitempty"`
-	// Holder is the name of the client that uploaded it, or else the hash of its credential.
+	// Holder is the name of the client that uploaded it, or else unnamed and the hash of its credential.
 	Holder string `json:"holder,omitempty"`
 }
 
