@@ -2,8 +2,10 @@ package access
 
 import (
 	"crypto/sha256"
+	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"log/slog"
 	"os"
 	"sync"
@@ -63,14 +65,15 @@ func ReadFile(path string) ([]byte, *List, error) {
 // load returns a text that changes with the file.
 func (f *File) load() (outcome string, err error) {
 	text, list, err := ReadFile(f.path)
+	isEmpty := len(text) == 0 && (errors.Is(err, fs.ErrNotExist) || !errors.As(err, new(*fs.PathError)))
 	switch f.read = time.Now(); {
 	case err == nil:
 		f.good = list
 		f.list.Store(list)
-	case len(text) > 0 || f.wasEmpty:
+	case len(text) > 0 || isEmpty && f.wasEmpty:
 		f.list.Store(f.good.onlyIn(text))
 	}
-	f.wasEmpty = len(text) == 0
+	f.wasEmpty = isEmpty
 	return fmt.Sprint(sha256.Sum256(text), err, f.list.Load().count()), err
 }
 

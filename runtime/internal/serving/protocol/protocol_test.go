@@ -45,7 +45,7 @@ func FuzzARequestHasOneFile(f *testing.F) {
 func TestSealedSecretsStillOpen(t *testing.T) {
 	for text, want := range map[string]protocol.Secrets{
 		`{"weights_key":"a2V5","token":"shared"}`: {WeightsKey: []byte("key"), Token: "shared"},
-		`{"weights_key":"a2V5","clients":[]}`: {WeightsKey: []byte("key"), Clients: []byte("[]")},
+		`{"weights_key":"a2V5","clients":[]}`:     {WeightsKey: []byte("key"), Clients: []byte("[]")},
 	} {
 		var got protocol.Secrets
 		if err := json.Unmarshal([]byte(text), &got); err != nil || !reflect.DeepEqual(got, want) {
