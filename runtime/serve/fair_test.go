@@ -1,6 +1,7 @@
 package serve_test
 
 import (
+	"bufio"
 	"bytes"
 	"context"
 	"crypto/tls"
@@ -92,7 +93,13 @@ func TestAClientThatWaitsForItsJobKeepsItsConnection(t *testing.T) {
 	m, step, begun := stepped(t)
 	s := start(t, m, serve.Config{})
 	client, connection := connect(t, m, s.plain())
-	answered := later(func() error { return client.Ask(t.Context(), connection, 0.5, 0.25) })
+	// An HTTP client would hide a hang-up by asking again.
+	poll, err := tls.Dial("tcp", s.address, s.http.TLSClientConfig)
+	must(t, err)
+	defer func() { _ = poll.Close() }()
+	job := client.Submit(t, connection, 0.5, 0.25)
+	_, err = fmt.Fprintf(poll, "GET /v1/jobs/%s?wait=25 HTTP/1.1\r\nHost: server\r\nHecc-Credential: %s\r\n\r\n", job.ID(), client.Secret.Credential())
+	must(t, err)
 	await(t, func() bool {
 		stacks := make([]byte, 1<<20)
 		return begun.Load() == 1 && bytes.Contains(stacks[:goruntime.Stack(stacks, true)], []byte("jobstore.(*Store).Status("))
@@ -105,7 +112,9 @@ func TestAClientThatWaitsForItsJobKeepsItsConnection(t *testing.T) {
 	}
 	connect(t, m, s.plain())
 	close(step)
-	must(t, <-answered)
+	if status, err := bufio.NewReader(poll).ReadString('\n'); !strings.Contains(status, "200") {
+		t.Errorf("the poll gets %q, %v", status, err)
+	}
 }
 
 func TestAFloodLeavesRoomAndTheNextTurnToOthers(t *testing.T) {
