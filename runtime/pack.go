@@ -178,6 +178,9 @@ func (in *Input) element(flat int) string {
 	if len(in.Shape) == 0 {
 		return fmt.Sprintf("input %q", in.Name)
 	}
+	if flat < len(in.Columns) {
+		return fmt.Sprintf("column %q of input %q", in.Columns[flat], in.Name)
+	}
 	index := make([]int, len(in.Shape))
 	for axis := len(index) - 1; axis >= 0; axis-- {
 		index[axis], flat = flat%in.Shape[axis], flat/in.Shape[axis]

@@ -58,7 +58,7 @@ func TestPackShiftsScalesAndPlaces(t *testing.T) {
 
 func TestPackRefusals(t *testing.T) {
 	spec := Spec{Inputs: []Input{unitInput("seen", 2, 2, 0), unitInput("image", 6, 8, 0)}}
-	spec.Inputs[0].Calibrated = true
+	spec.Inputs[0].Calibrated, spec.Inputs[0].Columns = true, []string{"age", "income"}
 	spec.Inputs[1].Shape = []int{2, 3}
 	for name, c := range map[string]struct {
 		inputs  [][]float64
@@ -68,7 +68,7 @@ func TestPackRefusals(t *testing.T) {
 		"count":      {[][]float64{{0, 0}}, false, "takes 2 inputs, not 1"},
 		"size":       {[][]float64{{0, 0}, {0}}, false, `input "image" has 1 elements, and its shape [2 3] takes 6`},
 		"NaN":        {[][]float64{{0, 0}, {0, 0, 0, 0, math.NaN(), 0}}, false, `element [1 1] of input "image" is NaN`},
-		"Inf":        {[][]float64{{0, math.Inf(1)}, make([]float64, 6)}, false, `element [1] of input "seen" is +Inf`},
+		"Inf":        {[][]float64{{0, math.Inf(1)}, make([]float64, 6)}, false, `column "income" of input "seen" is +Inf`},
 		"calibrated": {[][]float64{{0, 3}, make([]float64, 6)}, true, "is 3, outside the calibrated range -1:1"},
 		"assumed":    {[][]float64{{0, 0}, {0, 254.01, -2.1234, 0, 0, 0}}, false, "--input-range=-2.13:255,"},
 		"both":       {[][]float64{{0, 3}, {2, 0, 0, 0, 0, 0}}, false, "--input-range=-1:2,"},

@@ -141,7 +141,7 @@ def test_a_flagged_row_is_no_label_of_minus_one(signs):
     assert [each.category for each in caught] == [hecc.FlaggedWarning] * 2
     for each in caught:
         assert re.search(
-            r'sample 2\n  sample 2: element \[0\] of input "X" is 1e\+09, outside .* range -\d', each.message.message
+            r'sample 2\n  sample 2: column "a" of input "X" is 1e\+09, outside .* range -\d', each.message.message
         )
     assert frame.flagged.tolist() == [False, True, False]
     assert frame.label.tolist() == [-1, pd.NA, 1]
