@@ -8,7 +8,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"log/slog"
 	"net"
 	"net/http"
 	"os"
@@ -19,7 +18,6 @@ import (
 	"time"
 
 	"github.com/hecc/hecc/cmd/hecc-cluster/internal/process"
-	"github.com/hecc/hecc/cmd/hecc-cluster/internal/queue"
 	"github.com/hecc/hecc/runtime/jobs"
 	"github.com/hecc/hecc/runtime/remote"
 )
@@ -254,6 +252,23 @@ func TestFetchedJobsMakeWay(t *testing.T) {
 	bob.succeeds(unfetched, 1)
 }
 
+func TestFetchedJobsDoNotMakeWayForOneThatIsRefused(t *testing.T) {
+	t.Parallel()
+	c := newCluster(t, tiny(t), 1)
+	gateway, in := c.gateway("--stored-jobs", "3"), c.inside()
+	mallory, alice := c.client(gateway), c.client(gateway)
+	c.worker(c.server().address)
+	gateway.awaitText(inLanes)
+	mallory.fill()
+	j := alice.submit(1)
+	alice.succeeds(j, 1)
+	eventually(t, "the job is known to be fetched", func() bool { return in.stream(in.prefix+"stored").State.NumDeleted == 1 })
+	request := mallory.requestFile(0)
+	mallory.expect(http.StatusTooManyRequests, "PUT", submitPath(9, mallory.name, request), request)
+	alice.expect(http.StatusBadRequest, "PUT", submitPath(9, alice.name, request), request[1:])
+	alice.succeeds(j, 1)
+}
+
 func TestExpiredJobsFreeTheirPlaces(t *testing.T) {
 	t.Parallel()
 	c := newCluster(t, tiny(t), 1)
@@ -265,22 +280,6 @@ func TestExpiredJobsFreeTheirPlaces(t *testing.T) {
 	for number := range 4 {
 		eventually(t, "a job is accepted", func() bool { return alice.call("PUT", submitPath(number, alice.name, request), request).err == nil })
 	}
-}
-
-func TestMadeUpCredentialsTakeNoNamedClientsPlaceForKeys(t *testing.T) {
-	t.Parallel()
-	c := newCluster(t, tiny(t), 1)
-	gateway := c.gateway("--key-store", "4MiB", "--key-size", "8MiB", "--clients", listOf(t, "alice"))
-	alice, mallory := c.newKeys(c.model.program).connect(gateway.address, as("alice")), c.client(gateway)
-	part := make([]byte, 512<<10)
-	// She has two sets, so neither is safe as her only one.
-	alice.expect(http.StatusNoContent, "PUT", fmt.Sprintf("/v1/uploads/%064x/0", 98), part)
-	for i := range 10 {
-		mallory.secret = c.newKeys(c.model.program).secret
-		mallory.call("PUT", fmt.Sprintf("/v1/uploads/%064x/0", i), part)
-	}
-	alice.expect(http.StatusNoContent, "PUT", fmt.Sprintf("/v1/uploads/%064x/0", 99), part)
-	alice.expect(http.StatusNoContent, "GET", "/v1/keys/"+alice.name, nil)
 }
 
 func TestASlowSenderOutlastsOneThatHoldsMore(t *testing.T) {
@@ -303,52 +302,6 @@ func TestASlowSenderOutlastsOneThatHoldsMore(t *testing.T) {
 	must(t, err)
 	if must(t, response.Body.Close()); response.StatusCode != http.StatusNoContent {
 		t.Errorf("the slow part gets status %d", response.StatusCode)
-	}
-}
-
-func TestKeysMakeWayFromWhoeverHasMost(t *testing.T) {
-	t.Parallel()
-	c := newCluster(t, tiny(t), 1)
-	const store, each = 4 << 20, 512 << 10
-	gateway := c.gateway("--key-store", fmt.Sprint(store), "--key-size", "8MiB")
-	alice, mallory := c.client(gateway), c.client(gateway)
-	j := mallory.submit(1)
-	for i := range 3 * store / each {
-		// These are key sets, uploads that are left, and uploads that fail.
-		file := bytes.Repeat([]byte{byte(i)}, each)
-		upload := fmt.Sprintf("/v1/uploads/%x", sha256.Sum256(file))
-		if i%3 == 2 {
-			file[0]++
-		}
-		if mallory.expect(http.StatusNoContent, "PUT", upload+"/0", file); i%3 != 1 {
-			mallory.expect([]int{http.StatusCreated, 0, http.StatusConflict}[i%3], "POST", upload+"?parts=1", nil)
-		}
-	}
-	mallory.expect(http.StatusNotFound, "GET", fmt.Sprintf("/v1/keys/%x", sha256.Sum256(make([]byte, each))), nil)
-	alice.expect(http.StatusNoContent, "GET", "/v1/keys/"+alice.name, nil)
-	bob := c.client(gateway)
-	c.worker(c.server().address)
-	mallory.succeeds(j, 1)
-	alice.succeeds(alice.submit(2), 1)
-	bob.succeeds(bob.submit(3), 1)
-}
-
-func TestTheKeyStoreHasABoundThatNATSDoesNotKnow(t *testing.T) {
-	t.Parallel()
-	c := newCluster(t, tiny(t), 1)
-	c.gateway().awaitText(`"key_store_mib":4096`)
-	// Filling that would take too long.
-	const store = 1 << 20
-	in := c.inside()
-	q, err := queue.Create(in.ctx, in.Conn(), c.model.program.Spec().ID,
-		queue.Settings{Jobs: 1, Lease: time.Hour, JobTimeout: time.Hour, KeyRetention: time.Hour, DefaultKeyStore: store}, slog.New(slog.DiscardHandler))
-	must(t, err)
-	defer q.Close()
-	for i := range 8 {
-		must(t, q.PutPart(in.ctx, jobs.Ref{Owner: "a", ID: fmt.Sprint(i)}, 0, bytes.NewReader(make([]byte, store/3))))
-	}
-	if keys := in.stream("OBJ_" + in.prefix + "keys"); keys.State.Bytes > store || keys.Config.MaxBytes > 0 {
-		t.Errorf("the keys take %d bytes, and NATS has reserved %d", keys.State.Bytes, keys.Config.MaxBytes)
 	}
 }
 

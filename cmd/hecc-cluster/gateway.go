@@ -62,7 +62,7 @@ func newGateway() *cobra.Command {
 	flags.Var(&g.keySize, "key-size", "refuse a key set larger than `SIZE` (default twice the program's)")
 	flags.Var(&g.keyStore, "key-store", "keep at most `SIZE` of keys (default 8 times --key-size, and at least 4GiB)")
 	flags.IntVar(&g.settings.Jobs, "queue", 256, "answer 429 once `N` jobs wait or run, except to clients that have few")
-	flags.IntVar(&g.settings.StoredJobs, "stored-jobs", 0, "answer 429 once `N` jobs are kept (default 4GiB of results, and at least 4 times --queue)")
+	flags.IntVar(&g.settings.StoredJobs, "stored-jobs", 0, "answer 429 once `N` jobs are kept, except to clients that have few (default 4GiB of results, and at least 4 times --queue)")
 	flags.IntVar(&g.settings.Replicas, "replicas", 0, "keep each stream on `N` NATS servers (default 3 in a NATS cluster, or else 1)")
 	flags.DurationVar(&g.settings.Lease, "lease", 30*time.Second, "take a job from a worker that has been silent for `TIME`")
 	flags.DurationVar(&g.settings.JobTimeout, "job-timeout", 12*time.Hour, "fail a job that has not ended `TIME` after it was accepted")

@@ -177,6 +177,25 @@ func TestTheExcessIsRefused(t *testing.T) {
 	}
 }
 
+func TestGatewaysTogetherKeepToTheReserve(t *testing.T) {
+	t.Parallel()
+	c := newCluster(t, tiny(t), 1)
+	gateways := []*part{c.gateway("--queue", "6"), c.gateway("--queue", "6")}
+	var accepted atomic.Int64
+	var fills []func()
+	for i := range 10 {
+		client := c.client(gateways[i%2])
+		fills = append(fills, func() { accepted.Add(int64(client.fill())) })
+	}
+	var all sync.WaitGroup
+	for _, fill := range fills {
+		all.Go(fill)
+	}
+	if all.Wait(); accepted.Load() < 6 || accepted.Load() > 8 {
+		t.Errorf("%d jobs were accepted, where 6 and a reserve of 2 fit", accepted.Load())
+	}
+}
+
 func TestDeletedKeysOutliveTheJobsThatNeedThem(t *testing.T) {
 	t.Parallel()
 	c := newCluster(t, tiny(t), 1)

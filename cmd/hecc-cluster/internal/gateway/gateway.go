@@ -64,6 +64,7 @@ func (c Config) settings() queue.Settings {
 	const store = 4 << 30
 	s := c.Settings
 	s.Batch, s.ProgramKeyBytes, s.DefaultKeyStore = max(c.Plan.Batch, 1), c.Plan.KeyBytes, max(store, 8*c.keyBytes())
+	s.KeySize, s.KeyPieces = c.keyBytes(), int(max(store, s.KeyLimit())>>20)
 	s.StoredJobs = cmp.Or(s.StoredJobs, max(int(store/framed(c.Plan.ResponseBytes)), 4*s.Jobs))
 	return s
 }

@@ -11,10 +11,14 @@ import (
 // ErrFull is the error for a job that has no place.
 var ErrFull = jobs.Busy("the cluster's queue is full, or this client has its share of it", time.Second)
 
+var errTooManyKeys = jobs.Busy("this client has jobs waiting for too many of the cluster's key sets", time.Second)
+
+func (q *Queue) isTooShort(keys file) bool { return keys.Bytes < q.settings.ProgramKeyBytes/2 }
+
 // clientOf names whose share a job counts towards. A credential would cost nothing to make up, and keys cost their upload.
 // So all those that are far too short to be the program's count as one, under a name that no client can have.
 func (q *Queue) clientOf(ctx context.Context, keys file) string {
-	if keys.Bytes < q.settings.ProgramKeyBytes/2 {
+	if q.isTooShort(keys) {
 		return cmp.Or(jobs.ClientName(ctx), unnamed)
 	}
 	return cmp.Or(jobs.ClientName(ctx), keys.SHA256)
@@ -45,8 +49,17 @@ func (q *Queue) admit(ctx context.Context, t *Ticket) (lane int, err error) {
 	if t.share = (share{max(c.byClient[t.Client], c.byClient[t.order.Keys]), c.free, c.places}); !t.HasRoom(0) {
 		return 0, ErrFull
 	}
+	if !q.mayPin(c, t.Client, t.order.Keys) {
+		return 0, errTooManyKeys
+	}
 	if lane = plainLane; q.readers.readLanes() {
 		lane = c.laneFor(t.Client)
 	}
-	return lane, q.makeRoom(ctx, t.Client)
+	return lane, q.checkPlace(ctx, t)
+}
+
+// mayPin says whether a client may queue a job with some keys, which then cannot make way for those of others.
+func (q *Queue) mayPin(c census, client, keys string) bool {
+	held, places := len(c.keysOf[client]), int(q.settings.KeyLimit()/max(q.settings.KeySize, 1))
+	return held == 0 || c.byKeys[keys] > 0 || isFair(held, places-len(c.byKeys), places)
 }

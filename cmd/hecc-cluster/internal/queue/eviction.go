@@ -17,6 +17,8 @@ import (
 // keyGrace is how long a piece may wait for its record, an upload for its next part, and new keys for their first job.
 const keyGrace = 30 * time.Second
 
+var errKeysInUse = jobs.Busy("the cluster's key store is full of keys that are in use\n  hint: its operator can raise --key-store", 5*time.Second)
+
 // unnamed begins no client's name.
 const unnamed = "~"
 
@@ -32,7 +34,8 @@ func (q *Queue) putKeyPiece(ctx context.Context, upload string, index int, piece
 	put := func() error {
 		err = q.persist(ctx, func(ctx context.Context) error {
 			info, err := q.keys.stream.Info(ctx)
-			if err == nil && int64(info.State.Bytes)+int64(len(piece)) > limit {
+			// A piece has one subject for its description, and one for its chunks.
+			if err == nil && (int64(info.State.Bytes)+int64(len(piece)) > limit || int(info.State.NumSubjects/2) >= q.settings.KeyPieces) {
 				return errNoRoom
 			}
 			return err
@@ -48,13 +51,18 @@ func (q *Queue) putKeyPiece(ctx context.Context, upload string, index int, piece
 	err = q.evicting(ctx, jobs.ClientName(ctx), func() error {
 		for errors.Is(put(), errNoRoom) {
 			// Each search reads every record, so it frees more than one piece needs.
-			if freed, err := q.evictKeys(ctx, upload, limit/16); err != nil || freed == 0 {
-				return cmp.Or(err, error(errNoRoom))
+			if err := q.evictKeys(ctx, upload, limit/16); err != nil {
+				return err
 			}
 		}
 		return err
 	})
 	return name, err
+}
+
+// isJunk says that a file has had its last part, which alone is short, and cannot be the program's keys.
+func (q *Queue) isJunk(f file) bool {
+	return q.isTooShort(f) && f.Bytes < int64(len(f.Pieces))*jobs.PartBytes
 }
 
 // storedKeys is a key set or an upload.
@@ -65,28 +73,31 @@ type storedKeys struct {
 	written time.Time
 }
 
-// evictKeys deletes about so many bytes, but nothing of the upload with some key, and no keys that a job needs.
-func (q *Queue) evictKeys(ctx context.Context, upload string, bytes int64) (freed int64, err error) {
+// evictKeys deletes about so many bytes, but nothing of the upload with some key, and no keys that a job needs. It fails
+// if it can delete nothing.
+func (q *Queue) evictKeys(ctx context.Context, upload string, bytes int64) error {
 	objects, err := q.keys.list(ctx)
 	if err != nil {
-		return 0, err
+		return err
 	}
+	var freed int64
 	drop := func(pieces ...string) {
 		for _, name := range pieces {
 			if q.keys.delete(ctx, name) == nil {
-				freed += int64(objects[name].Size)
+				freed += max(int64(objects[name].Size), q.settings.KeyLimit()/int64(q.settings.KeyPieces))
 			}
 		}
 	}
 	sets, strays, err := q.listKeys(ctx, objects)
 	if err != nil {
-		return 0, err
+		return err
 	}
 	drop(strays...)
 	queued, err := q.census(ctx)
 	if err != nil {
-		return freed, err
+		return err
 	}
+	hasOthers := slices.ContainsFunc(sets, func(s storedKeys) bool { return s.key != upload })
 	sender, byName, byHolder := jobs.ClientName(ctx), map[string]int{}, map[string]int{}
 	for _, s := range sets {
 		byName[s.record.clientName()]++
@@ -97,7 +108,7 @@ func (q *Queue) evictKeys(ctx context.Context, upload string, bytes int64) (free
 		switch name := s.record.clientName(); {
 		case s.key == upload || queued.byKeys[strings.TrimPrefix(s.key, keysPrefix)] > 0:
 			return 0
-		case !s.record.current():
+		case !s.record.current() || q.isJunk(s.record.File):
 			return math.MaxInt
 		case byName[name] < byName[sender]:
 			return 0
@@ -117,11 +128,18 @@ func (q *Queue) evictKeys(ctx context.Context, upload string, bytes int64) (free
 		byHolder[first.record.Holder]--
 		unused, err := q.withdraw(ctx, first.key)
 		if err != nil {
-			return freed, err
+			return err
 		}
 		drop(slices.DeleteFunc(first.pieces, func(name string) bool { return !slices.Contains(unused, name) })...)
 	}
-	return freed, nil
+	switch {
+	case freed > 0:
+		return nil
+	case hasOthers:
+		return errKeysInUse
+	default:
+		return errNoRoom
+	}
 }
 
 // listKeys sorts the objects of the key store by their records. Strays have had none for a while.

@@ -28,6 +28,8 @@ type Ticket struct {
 	// Client names whose share the job counts towards.
 	Client string
 	share  share
+	// isStoreFull says that fetched jobs would have to make way.
+	isStoreFull bool
 	// Known is set if the job has been accepted before.
 	Known *jobs.Status
 }
@@ -114,7 +116,7 @@ func (q *Queue) Submit(ctx context.Context, t Ticket, request io.Reader, limit i
 func (q *Queue) enqueue(ctx context.Context, t *Ticket, lane int, header nats.Header) (sequence uint64, mayRun bool, err error) {
 	// An older worker would leave a place out of the record, and nothing would free it.
 	if err = q.charge(ctx, *t); err == nil && lane != plainLane {
-		t.order.Place, err = q.takePlace(ctx, t.Client, placeRecord{Version: version, Name: t.order.Name})
+		err = q.placeJob(ctx, t)
 	}
 	if err != nil {
 		return 0, false, err

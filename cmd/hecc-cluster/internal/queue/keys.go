@@ -25,7 +25,7 @@ func (q *Queue) currentKeys(ctx context.Context, key string) (*keysRecord, error
 	r, err := lookUp[keysRecord](ctx, q, key)
 	if errors.Is(err, ErrDamaged) {
 		// A new upload then mends it.
-		return nil, q.forget(ctx, key)
+		return nil, q.forget(ctx, key, (*keysRecord).current)
 	}
 	if err != nil || !r.current() {
 		return nil, err
@@ -33,8 +33,17 @@ func (q *Queue) currentKeys(ctx context.Context, key string) (*keysRecord, error
 	return r, nil
 }
 
-func (q *Queue) forget(ctx context.Context, key string) error {
-	return q.persist(ctx, func(ctx context.Context) error { return q.records.Delete(ctx, key) })
+// forget deletes a record, unless it is one to keep. KeyValue.Delete would leave a marker, which every eviction would look up.
+func (q *Queue) forget(ctx context.Context, key string, isKept func(*keysRecord) bool) error {
+	return q.persist(ctx, func(ctx context.Context) error {
+		r, revision, err := read[keysRecord](ctx, q, key)
+		if err != nil && !errors.Is(err, ErrDamaged) {
+			return err
+		} else if revision == 0 || isKept(r) {
+			return nil
+		}
+		return q.index.Purge(ctx, jetstream.WithPurgeSubject(q.recordSubject(key)), jetstream.WithPurgeSequence(revision+1))
+	})
 }
 
 // FindKeys returns jobs.ErrUnknownKeys unless a key set would outlive a job that is accepted now.
@@ -89,8 +98,11 @@ func (q *Queue) withdraw(ctx context.Context, key string) (unused []string, err 
 		}
 	} else if queued, err := q.census(ctx); err != nil || queued.byKeys[name] > 0 {
 		return nil, err
+	} else if !q.isTooShort(r.File) {
+		// A server may have these keys, and its next worker finds them by their record.
+		return r.File.Pieces, nil
 	}
-	return r.File.Pieces, nil
+	return r.File.Pieces, q.forget(ctx, key, (*keysRecord).current)
 }
 
 // subjects counts a stream's messages under each subject that matches a filter.
@@ -217,7 +229,7 @@ func (q *Queue) FinishUpload(ctx context.Context, upload jobs.Ref, parts int) er
 		}
 		q.keys.remove(unused...)
 	}
-	if err := q.forget(ctx, key); err != nil {
+	if err := q.forget(ctx, key, func(*keysRecord) bool { return false }); err != nil {
 		return err
 	}
 	if err = q.FindKeys(ctx, upload.ID); errors.Is(err, jobs.ErrUnknownKeys) {

@@ -46,6 +46,7 @@ type census struct {
 	byLane           [lanes + 1]int
 	byClient, byKeys map[string]int
 	laneOf           map[string]int
+	keysOf           map[string]map[string]bool
 	// hasLanes is false if the queue is as an older gateway defines it.
 	hasLanes bool
 }
@@ -56,7 +57,7 @@ func (q *Queue) count(ctx context.Context) (census, error) {
 		return census{}, err
 	}
 	c := census{places: int(info.Config.MaxMsgs), byClient: map[string]int{}, byKeys: map[string]int{}, laneOf: map[string]int{}}
-	c.free, c.hasLanes = c.places-int(info.State.Msgs), q.hasLanes(info)
+	c.free, c.hasLanes, c.keysOf = c.places-int(info.State.Msgs), q.hasLanes(info), map[string]map[string]bool{}
 	for subject, count := range info.State.Subjects {
 		words := strings.Split(strings.TrimPrefix(subject, q.subject("jobs", "")), ".")
 		keys, client, lane := words[0], words[0], plainLane
@@ -64,6 +65,10 @@ func (q *Queue) count(ctx context.Context) (census, error) {
 			client, lane = words[1], int(n)
 			c.laneOf[client] = lane
 		}
+		if c.keysOf[client] == nil {
+			c.keysOf[client] = map[string]bool{}
+		}
+		c.keysOf[client][keys] = true
 		c.byLane[lane] += int(count)
 		c.byClient[client] += int(count)
 		c.byKeys[keys] += int(count)

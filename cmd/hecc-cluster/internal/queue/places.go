@@ -37,36 +37,56 @@ func (q *Queue) takePlace(ctx context.Context, client string, p placeRecord) (se
 	return q.add(ctx, q.subject("stored", client), text)
 }
 
-// makeRoom frees places while the store is at its limit. If none can be freed, a client may be refused.
-func (q *Queue) makeRoom(ctx context.Context, client string) error {
-	own, total := q.subject("stored", client), withReserve(q.settings.StoredJobs)
+// checkPlace refuses a client that has its share of the store. Jobs that have expired or been fetched count against nobody.
+func (q *Queue) checkPlace(ctx context.Context, t *Ticket) error {
+	own, all, err := q.freeWhileFull(ctx, t.Client, "*", t.Client)
+	if t.isStoreFull = all >= q.settings.StoredJobs; err != nil || !t.isStoreFull {
+		return err
+	}
+	fetched, _, err := q.countPlaces(ctx, fetchedPlaces)
+	if total := withReserve(q.settings.StoredJobs); err == nil && !isFair(own, total-all+fetched, total) {
+		return errStoreFull
+	}
+	return err
+}
+
+// freeWhileFull frees what it can of some holders' places while the store is at its limit, and then counts a client's and all.
+func (q *Queue) freeWhileFull(ctx context.Context, client string, holders ...string) (own, all int, err error) {
 	for {
-		var state jetstream.StreamState
-		err := q.persist(ctx, func(ctx context.Context) error {
-			info, err := q.stored.Info(ctx, jetstream.WithSubjectFilter(own))
-			if err == nil {
-				state = info.State
-			}
-			return err
-		})
-		if err != nil || int(state.Msgs) < q.settings.StoredJobs {
-			return err
+		if own, all, err = q.countPlaces(ctx, client); err != nil || all < q.settings.StoredJobs {
+			return own, all, err
 		}
 		isFreed := false
-		for _, holder := range []string{"*", client, fetchedPlaces} {
-			if isFreed, err = q.freeFirst(ctx, holder); err != nil {
-				return err
-			} else if isFreed {
-				break
-			}
+		for i := 0; i < len(holders) && !isFreed && err == nil; i++ {
+			isFreed, err = q.freeFirst(ctx, holders[i])
 		}
-		if isFreed {
-			continue
-		} else if !isFair(int(state.Subjects[own]), total-int(state.Msgs), total) {
-			return errStoreFull
+		if err != nil || !isFreed {
+			return own, all, err
 		}
-		return nil
 	}
+}
+
+func (q *Queue) countPlaces(ctx context.Context, holder string) (held, all int, err error) {
+	subject := q.subject("stored", holder)
+	err = q.persist(ctx, func(ctx context.Context) error {
+		info, err := q.stored.Info(ctx, jetstream.WithSubjectFilter(subject))
+		if err == nil {
+			held, all = int(info.State.Subjects[subject]), int(info.State.Msgs)
+		}
+		return err
+	})
+	return held, all, err
+}
+
+// placeJob gives a job that has been admitted its place. Only for such a job do fetched ones make way.
+func (q *Queue) placeJob(ctx context.Context, t *Ticket) (err error) {
+	if t.isStoreFull {
+		if _, _, err = q.freeWhileFull(ctx, t.Client, fetchedPlaces); err != nil {
+			return err
+		}
+	}
+	t.order.Place, err = q.takePlace(ctx, t.Client, placeRecord{Version: version, Name: t.order.Name})
+	return err
 }
 
 // freeFirst frees the oldest place under some name if its job has been fetched, or has expired: a place is made to last until

@@ -28,8 +28,8 @@ type Settings struct {
 	Jobs, StoredJobs int
 	// Batch is how many samples a job costs of a quota.
 	Batch int
-	// ProgramKeyBytes is the size of the keys that the program needs.
-	ProgramKeyBytes int64
+	// ProgramKeyBytes is the size of the keys that the program needs, and KeySize that of the largest file that is taken.
+	ProgramKeyBytes, KeySize int64
 	// Lease is how long a silent worker keeps a job.
 	Lease time.Duration
 	// JobTimeout bounds the time from a job's acceptance to its end, and JobRetention follows it.
@@ -39,6 +39,8 @@ type Settings struct {
 	// KeyStore bounds the bytes of all keys, and NATS reserves them. If it is 0, the gateways alone keep to DefaultKeyStore: NATS
 	// might not have so much to reserve, and would drop what it already holds beyond that.
 	KeyStore, DefaultKeyStore int64
+	// KeyPieces bounds their number, since each costs a look-up whenever keys make way.
+	KeyPieces int
 }
 
 // KeyLimit returns the bound on all keys.

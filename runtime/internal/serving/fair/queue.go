@@ -8,7 +8,7 @@ import (
 	"slices"
 )
 
-// Queue lets clients take turns: a newcomer goes first, however many items another has waiting. It is not safe for concurrent use.
+// Queue lets clients take turns: a newcomer waits for at most one item of each other. It is not safe for concurrent use.
 type Queue[T comparable] struct {
 	// entries is in the order of rounds. A client has one item in each.
 	entries []entry[T]
