@@ -39,8 +39,10 @@ func TestWeightsThatChangeOnDiskFailAnEvaluationAndCostNoKeys(t *testing.T) {
 	ask := func() error { return s.evaluate(t.Context(), client, 1, -2) }
 	servetest.Flip(t, s.config.Weights)
 	_ = wantRefusal(t, ask(), 500, route.Tampered, "reading the weights from disk")
+	s.want(503, "could not read its weights", "GET", route.Ready, nil)
 	servetest.Flip(t, s.config.Weights)
 	must(t, ask())
+	s.want(200, "ok", "GET", route.Ready, nil)
 }
 
 func TestWeightsMayComeThroughAPipe(t *testing.T) {

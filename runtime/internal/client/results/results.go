@@ -3,6 +3,7 @@ package results
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/hecc/hecc/runtime/internal/common/cli"
 	"github.com/hecc/hecc/runtime/samples"
@@ -35,6 +36,9 @@ func Prepare(path string, tensors []samples.Tensor, idColumn string, others ...c
 // Deliver writes the rows, and reports that with a verb. A flagged sample has a nil row, and its cause in flags.
 func (o *Outputs) Deliver(s cli.Streams, verb string, rows [][][]float64, flags []error, ids samples.IDs) (err error) {
 	tensors := ids.Before(o.tensors)
+	if slices.ContainsFunc(flags, isLost) {
+		verb = "wrote"
+	}
 	if o.path == "" {
 		err = samples.Print(s.Stdout, tensors, rows)
 	} else if err = samples.Write(o.path, tensors, rows); err == nil {

@@ -68,6 +68,9 @@ func TestOfAFaultyEditOnlyARevocationTakesEffect(t *testing.T) {
 				t.Errorf("after %q the token serves: %t", step.text, found)
 			}
 		}
+		if got := strings.Count(log.String(), "every listed client is revoked"); got != 2 {
+			t.Errorf("the log tells of %d revocations of all, want 2: %s", got, &log)
+		}
 	})
 }
 

@@ -100,6 +100,9 @@ func (f *File) refresh() {
 	}
 	switch outcome, err := f.load(); {
 	case outcome == f.outcome:
+	case err != nil && f.list.Load().count() == 0:
+		f.outcome = outcome
+		f.log.Error("every listed client is revoked", "error", err)
 	case err != nil:
 		f.outcome = outcome
 		f.log.Error("keeping the old list of clients, less those whose tokens are gone", "clients", f.list.Load().count(), "error", err)

@@ -29,7 +29,9 @@ func uploadOf(ref jobs.Ref) keystore.Upload {
 	return keystore.Upload{Name: digest(ref.ID), Owner: ref.Owner}
 }
 
-func (b backend) Ready(context.Context) error { return b.working(b.provisioned) }
+func (b backend) Ready(context.Context) error {
+	return cmp.Or(b.working(b.provisioned), b.weightsHealth.check())
+}
 
 func (b backend) Info(context.Context) (jobs.Info, error) {
 	running, waiting := b.admission.load()

@@ -103,7 +103,7 @@ func (s *Server) respond(ctx context.Context, name protocol.Digest, file []byte,
 			return s.model.Circuit(e, in)
 		}
 		response, err = p.Evaluate(ctx, circuit, weights, keys, request, runtime.Options{Threads: threads})
-		if err != nil && !began && ctx.Err() == nil {
+		if s.weightsHealth.note(err); err != nil && !began && ctx.Err() == nil {
 			// What is refused before the circuit begins is a request that does not go with its keys.
 			return route.Bad(err)
 		}

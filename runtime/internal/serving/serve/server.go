@@ -78,6 +78,7 @@ type Server struct {
 	// provisionedOnce is closed when the server first has its weights.
 	provisionedOnce chan struct{}
 	markProvisioned func()
+	weightsHealth   weightsHealth
 
 	// mu keeps work from beginning once draining is set.
 	mu       sync.Mutex
