@@ -223,3 +223,13 @@ func TestWhatAQuotaHasPaidForIsKept(t *testing.T) {
 		t.Errorf("infer printed:\n%s\nand fetch:\n%s", inferred, fetched)
 	}
 }
+
+func TestAFullStoreWastesNoQuota(t *testing.T) {
+	prepare(t)
+	must(t, os.WriteFile("clients", []byte(`[{"name": "a", "token": "`+servetest.Token+`", "quota": 20}]`), 0o600))
+	as := asClient + launch(t, serveLine+" --clients clients --stored-jobs 2").address + " --token-file token"
+	run(t, submitLine+" --wait 0"+as, 1, "kept only the first 3 of 4 samples: sample 4: ")
+	if fetched := run(t, "client fetch --jobs jobs"+as, 3, "flagged 2 of 3"); !regexp.MustCompile(`\b6\W+1\b`).MatchString(fetched) {
+		t.Errorf("fetch printed:\n%s", fetched)
+	}
+}

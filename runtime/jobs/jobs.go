@@ -8,9 +8,11 @@ import (
 	"hash"
 	"io"
 	"net/http"
+	"strconv"
 	"time"
 
 	"github.com/hecc/hecc/runtime/internal/route"
+	"github.com/hecc/hecc/runtime/internal/serving/access"
 )
 
 // longestWait, in seconds, is under the time after which proxies commonly drop a silent connection.
@@ -40,6 +42,9 @@ func (h handler) submit(w http.ResponseWriter, r *http.Request, job Ref) error {
 	// The backend does not read the request of a job that it has.
 	if _, err := io.Copy(io.Discard, body); err != nil {
 		return err
+	}
+	if quota := access.ClientOf(r.Context()).Quota; quota > 0 {
+		w.Header().Set(route.Quota, strconv.FormatInt(quota, 10))
 	}
 	route.WriteJSON(w, http.StatusAccepted, status)
 	return nil

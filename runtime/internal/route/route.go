@@ -29,6 +29,8 @@ const (
 	ReceiptLength = "Hecc-Receipt-Length"
 	// Credential is the header that says whose job or upload a request is about.
 	Credential = "Hecc-Credential"
+	// Quota is the header that tells a client that an accepted job has cost it some of its quota, and how large that is.
+	Quota = "Hecc-Quota"
 	// MaxJSON bounds every other JSON body.
 	MaxJSON = 16 << 10
 	// MaxProgramFile bounds program.json.

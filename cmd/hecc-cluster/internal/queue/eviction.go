@@ -17,8 +17,6 @@ import (
 // keyGrace is how long a piece may wait for its record, an upload for its next part, and new keys for their first job.
 const keyGrace = 30 * time.Second
 
-var errKeysInUse = jobs.Busy("the cluster's key store is full of keys that are in use\n  hint: its operator can raise --key-store", 5*time.Second)
-
 // unnamed begins no client's name.
 const unnamed = "~"
 

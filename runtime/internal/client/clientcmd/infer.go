@@ -60,11 +60,12 @@ func (c *infer) run(s cli.Streams) error {
 		return err
 	}
 	defer record.discard()
+	var short results.Shortfall
 	// This decrypts nothing, so neither what it sends nor when can depend on a result.
 	err = c.connected(s, func(ctx context.Context, connection *remote.Connection) error {
 		progress := cli.StartProgress(s.Stderr, "evaluating", int64(len(inputs.Rows)))
 		defer progress.Stop()
-		return encryptAll(c.program, sk, inputs.Rows, func(request *runtime.Message, flags []error) (err error) {
+		err := encryptAll(c.program, sk, inputs.Rows, func(request *runtime.Message, flags []error) (err error) {
 			x := exchanged{request: request, flags: flags}
 			if request != nil {
 				if x.response, x.receipt, err = connection.Evaluate(ctx, request); err != nil {
@@ -78,11 +79,11 @@ func (c *infer) run(s cli.Streams) error {
 			progress.Add(int64(len(flags)))
 			return record.add(x)
 		})
+		if cutsPaidRun(connection, err) {
+			return short.Absorb(err, len(record.flags), len(inputs.Rows), &inputs.IDs)
+		}
+		return err
 	})
-	var short results.Shortfall
-	if isOverQuota(err) {
-		err = short.Absorb(err, len(record.flags), len(inputs.Rows), &inputs.IDs)
-	}
 	if err == nil {
 		err = revisions.commit()
 	}

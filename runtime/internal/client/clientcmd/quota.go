@@ -1,13 +1,11 @@
 package clientcmd
 
 import (
-	"errors"
-
-	"github.com/hecc/hecc/runtime/internal/route"
+	inner "github.com/hecc/hecc/runtime/internal/client/remote"
 	"github.com/hecc/hecc/runtime/remote"
 )
 
-func isOverQuota(err error) bool {
-	refusal, ok := errors.AsType[*remote.Error](err)
-	return ok && refusal.Code == route.OverQuota
+// cutsPaidRun is kept out of the public Connection.
+func cutsPaidRun(connection *remote.Connection, err error) bool {
+	return inner.CutsPaidRun((*inner.Connection)(connection), err)
 }

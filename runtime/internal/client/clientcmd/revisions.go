@@ -11,18 +11,22 @@ import (
 	"github.com/hecc/hecc/runtime/internal/common/cli"
 )
 
-// revisions lists the weights that verified receipts have named. During a roll-out there may be two.
+// revisions lists the weights that verified receipts have named, with "" for none. During a roll-out there may be two.
 type revisions []string
 
 func (r *revisions) note(receipt *attest.Receipt) {
-	if revision := receipt.Revision(); revision != "" && !slices.Contains(*r, revision) {
-		*r = append(*r, revision)
+	if !slices.Contains(*r, receipt.Revision()) {
+		*r = append(*r, receipt.Revision())
 	}
 }
 
 func (r revisions) report(w io.Writer) {
 	for _, revision := range r {
-		fmt.Fprintln(w, "verified receipts from revision", revision)
+		if revision != "" {
+			fmt.Fprintln(w, "verified receipts from revision", revision)
+		} else if len(r) > 1 {
+			fmt.Fprintln(w, "verified receipts from an older enclave, which names no revision")
+		}
 	}
 }
 

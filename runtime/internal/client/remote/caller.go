@@ -13,6 +13,7 @@ import (
 	"io"
 	"net"
 	"net/http"
+	"sync/atomic"
 	"time"
 
 	"github.com/hecc/hecc/runtime/attest"
@@ -36,6 +37,8 @@ type caller struct {
 	credential string
 	verifier   attest.Verifier
 	transport  transport
+	// hasPaid is set once a job has counted towards a quota.
+	hasPaid atomic.Bool
 }
 
 type transport interface {
@@ -144,6 +147,9 @@ func (c *caller) once(ctx context.Context, what call, ask bool) (r reply, err er
 		whole := *response
 		whole.Body = io.NopCloser(bytes.NewReader(r.body))
 		return r, jobs.ReadError(&whole)
+	}
+	if r.header.Get(route.Quota) != "" {
+		c.hasPaid.Store(true)
 	}
 	return r, nil
 }

@@ -23,8 +23,8 @@ func write(t *testing.T, path, text string) string {
 func TestAFaultyListIsNamedWithoutItsTokens(t *testing.T) {
 	for text, want := range map[string]string{
 		``: "must be JSON", `null`: "must be JSON", `[] []`: "must be JSON", `{"a": "TOKEN"}`: "must be JSON",
-		`[{"name": "a", "token": "TOKEN", "qouta": 1}]`:   "client 1: it has a field that is not",
-		`[{"name": "a", "token": "TOKEN", "quota": "1"}]`: "client 1: quota is of another type",
+		`[{"name": "a", "token": "TOKEN", "qouta": 1}]`:   "client 1: its only fields are",
+		`[{"name": "a", "token": "TOKEN", "quota": "1"}]`: "client 1: a quota is a whole number",
 		"[\n{},\n]":                                                               "breaks at line 3",
 		`[{"name": "a b", "token": "TOKEN"}]`:                                     "client 1: a name is",
 		`[{"name": "a", "token": "short"}]`:                                       "client 1: a token is",

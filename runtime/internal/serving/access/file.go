@@ -74,7 +74,7 @@ func (f *File) load() (outcome string, err error) {
 		f.list.Store(f.good.onlyIn(text))
 	}
 	f.wasEmpty = isEmpty
-	return fmt.Sprint(sha256.Sum256(text), err, f.list.Load().count()), err
+	return fmt.Sprint(sha256.Sum256(text), err, f.list.Load().Len()), err
 }
 
 // Find returns the client that has a token.
@@ -100,14 +100,14 @@ func (f *File) refresh() {
 	}
 	switch outcome, err := f.load(); {
 	case outcome == f.outcome:
-	case err != nil && f.list.Load().count() == 0:
+	case err != nil && f.list.Load().Len() == 0:
 		f.outcome = outcome
 		f.log.Error("every listed client is revoked", "error", err)
 	case err != nil:
 		f.outcome = outcome
-		f.log.Error("keeping the old list of clients, less those whose tokens are gone", "clients", f.list.Load().count(), "error", err)
+		f.log.Error("keeping the old list of clients, less those whose tokens are gone", "clients", f.list.Load().Len(), "error", err)
 	default:
 		f.outcome = outcome
-		f.log.Info("the list of clients has changed", "clients", f.good.count())
+		f.log.Info("the list of clients has changed", "clients", f.good.Len())
 	}
 }

@@ -55,7 +55,7 @@ func Parse(text []byte) (*List, error) {
 	var entries []json.RawMessage
 	err := json.Unmarshal(text, &entries)
 	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
-		return nil, fmt.Errorf("the clients must be JSON, which breaks at line %d; a comma after the last client is one cause", 1+bytes.Count(text[:max(syntax.Offset-1, 0)], []byte("\n")))
+		return nil, fmt.Errorf("the clients must be JSON, which breaks at line %d; look for a comma too many or too few, a comment, or text without double quotes", 1+bytes.Count(text[:max(syntax.Offset-1, 0)], []byte("\n")))
 	} else if err != nil || entries == nil {
 		return nil, errors.New("the clients must be JSON of this form, where quota and per may be left out: " + form)
 	}
@@ -65,11 +65,13 @@ func Parse(text []byte) (*List, error) {
 		decoder := json.NewDecoder(bytes.NewReader(object))
 		decoder.DisallowUnknownFields()
 		if err := decoder.Decode(&e); err != nil {
-			fault := "it has a field that is not in"
-			if mistyped, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
-				fault = cmp.Or(mistyped.Field, "it") + " is of another type than in"
+			fault := "its only fields are name, token, quota and per, as in " + form
+			if mistyped, ok := errors.AsType[*json.UnmarshalTypeError](err); ok && mistyped.Field == "quota" {
+				fault = "a quota is a whole number, without a point or quotes"
+			} else if ok {
+				fault = cmp.Or(mistyped.Field, "it") + " is of another type than in " + form
 			}
-			return nil, fmt.Errorf("client %d: %s %s", i+1, fault, form)
+			return nil, fmt.Errorf("client %d: %s", i+1, fault)
 		}
 		client, err := e.client()
 		hash := sha256.Sum256([]byte(e.Token))
@@ -95,7 +97,7 @@ func (e entry) client() (c Client, err error) {
 	}
 	if e.Per != "" {
 		if c.Per, err = time.ParseDuration(e.Per); err != nil || c.Per < time.Second || e.Quota == nil {
-			return c, errors.New(`"per" is the period of a quota, from a second up, such as "90m" or "24h"`)
+			return c, errors.New(`"per" is the period of a quota, and needs one; it is from a second up, such as "90m" or "24h"`)
 		}
 	}
 	return c, route.CheckToken(e.Token)
@@ -126,7 +128,8 @@ func (l *List) Find(token string) (c Client, found bool) {
 	return c, found
 }
 
-func (l *List) count() int {
+// Len counts the clients.
+func (l *List) Len() int {
 	if l == nil {
 		return 0
 	}

@@ -37,7 +37,7 @@ const (
 )
 
 var errDamaged = route.Refuse(http.StatusInternalServerError, route.Tampered,
-	"the job was changed on the server's disk\n  hint: if you still trust its host, submit it again")
+	"the job was changed on the server's disk, or its owner has replaced the key of the weights\n  hint: if you still trust its host, submit it again")
 
 // damaged blames the file for any error but one of the system's, such as a lack of descriptors.
 func damaged(err error) error {

@@ -74,8 +74,11 @@ func (c *provision) run(s cli.Streams) error {
 	}
 	var clients []byte
 	if c.clients != "" {
-		if clients, _, err = access.ReadFile(c.clients); err != nil {
+		var list *access.List
+		if clients, list, err = access.ReadFile(c.clients); err != nil {
 			return err
+		} else if list.Len() == 0 && config.Token == "" {
+			fmt.Fprintln(s.Stderr, "warning: the list of clients is empty, so the enclave will admit nobody")
 		}
 	}
 	progress := cli.StartProgress(s.Stderr, "waiting for the weights to load", 0)
