@@ -123,7 +123,7 @@ func (h *Host) Serve(ctx context.Context, enclave io.ReadWriteCloser) error {
 	if err := errors.Join(h.awaitGreeting(c.in, "the enclave"), h.greet(c.out)); err != nil {
 		return err
 	}
-	c.uniform, c.team = newSampler(h.n), parallel.NewTeam(h.threads)
+	c.uniform, c.team = newSampler(h.n), parallel.NewImpatientTeam(h.threads)
 	c.strips, c.results, c.polynomial = make([]uint64, h.stripWords()), make([]uint64, 2*h.n*outputsAtOnce), make([]uint64, h.n)
 	for number := uint64(0); ; number++ {
 		head := c.in.header()

@@ -8,14 +8,13 @@ import (
 	"time"
 )
 
-// patience is how long an idle goroutine polls before it gives up its core. Waking one costs as much as
-// a whole iteration of the loops that a Team runs, and more in an enclave. Most gaps between loops are shorter.
-const patience = time.Millisecond
-
 // Team runs one loop at a time on several goroutines. They end by themselves once idle.
 type Team struct {
 	current atomic.Pointer[loop]
 	active  []atomic.Bool
+	// patience is how long an idle goroutine polls before it gives up its core. Waking one costs as much as a whole iteration
+	// of the loops that a Team runs, and more in an enclave.
+	patience time.Duration
 	// instead, if set, takes the place of every loop.
 	instead func()
 }
@@ -32,7 +31,15 @@ func NewTeam(size int) *Team {
 	if size <= 0 {
 		size = runtime.GOMAXPROCS(0)
 	}
-	return &Team{active: make([]atomic.Bool, size)}
+	// Most gaps between an evaluation's loops are shorter.
+	return &Team{active: make([]atomic.Bool, size), patience: time.Millisecond}
+}
+
+// NewImpatientTeam is NewTeam for loops that are followed by waits for a peer, which may need the same cores meanwhile.
+func NewImpatientTeam(size int) *Team {
+	t := NewTeam(size)
+	t.patience = 20 * time.Microsecond
+	return t
 }
 
 // NewIdleTeam returns a team of one that skips each loop, and calls a function in its place.
@@ -66,7 +73,7 @@ func (t *Team) For(count int, body func(worker, i int)) {
 		}
 	}
 	l.work(0)
-	poll(func() bool { return l.done.Load() == l.count })
+	t.poll(func() bool { return l.done.Load() == l.count })
 	l.finished.Wait()
 	t.current.Store(nil)
 }
@@ -78,7 +85,7 @@ func (t *Team) help(worker int) {
 		return l != nil && l.next.Load() < l.count
 	}
 	for {
-		for poll(unclaimed) {
+		for t.poll(unclaimed) {
 			l.work(worker)
 		}
 		// A loop that began just now saw this worker as active, and did not start another.
@@ -100,9 +107,9 @@ func (l *loop) work(worker int) {
 
 // poll reports whether ready became true before patience ran out. It does not yield: where Go has a thread to
 // spare, each yield wakes that one, which then takes a worker's core.
-func poll(ready func() bool) bool {
+func (t *Team) poll(ready func() bool) bool {
 	for start := time.Now(); !ready(); {
-		if time.Since(start) > patience {
+		if time.Since(start) > t.patience {
 			return false
 		}
 	}

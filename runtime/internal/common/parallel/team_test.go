@@ -41,9 +41,9 @@ func TestAllWorkersJoinInAndThenEnd(t *testing.T) {
 			begun.Done()
 			begun.Wait()
 		})
-		time.Sleep(time.Duration(pause) * patience / 25)
+		time.Sleep(time.Duration(pause) * team.patience / 25)
 	}
-	for worker, start := 0, time.Now(); worker < team.Size(); time.Sleep(patience) {
+	for worker, start := 0, time.Now(); worker < team.Size(); time.Sleep(team.patience) {
 		if !team.active[worker].Load() {
 			worker++
 		} else if time.Since(start) > 2*time.Minute {
