@@ -127,3 +127,16 @@ func TestTheKeyStoreHasABoundThatNATSDoesNotKnow(t *testing.T) {
 		t.Errorf("the keys take %d bytes, and NATS has reserved %d", keys.State.Bytes, keys.Config.MaxBytes)
 	}
 }
+
+func TestWhatTheFirstReleaseHasDeletedTakesNoRoom(t *testing.T) {
+	t.Parallel()
+	const pieces = 4
+	q, in := newCluster(t, tiny(t), 1).keyStore(queue.Settings{DefaultKeyStore: 1 << 30, KeyPieces: pieces})
+	for i := range 2 * pieces {
+		name := fmt.Sprintf("%064x.AAAAAAAA", i)
+		_, err := in.bucket("keys").PutString(in.ctx, name, "keys")
+		must(t, err)
+		must(t, in.bucket("keys").Delete(in.ctx, name))
+	}
+	must(t, q.PutPart(in.ctx, jobs.Ref{Owner: "a", ID: "b"}, 0, bytes.NewReader([]byte("keys"))))
+}

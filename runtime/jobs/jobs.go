@@ -8,7 +8,6 @@ import (
 	"hash"
 	"io"
 	"net/http"
-	"strconv"
 	"time"
 
 	"github.com/hecc/hecc/runtime/internal/route"
@@ -43,9 +42,7 @@ func (h handler) submit(w http.ResponseWriter, r *http.Request, job Ref) error {
 	if _, err := io.Copy(io.Discard, body); err != nil {
 		return err
 	}
-	if quota := access.ClientOf(r.Context()).Quota; quota > 0 {
-		w.Header().Set(route.Quota, strconv.FormatInt(quota, 10))
-	}
+	access.ClientOf(r.Context()).TellQuota(w.Header())
 	route.WriteJSON(w, http.StatusAccepted, status)
 	return nil
 }

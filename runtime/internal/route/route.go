@@ -29,7 +29,7 @@ const (
 	ReceiptLength = "Hecc-Receipt-Length"
 	// Credential is the header that says whose job or upload a request is about.
 	Credential = "Hecc-Credential"
-	// Quota is the header that tells a client that an accepted job has cost it some of its quota, and how large that is.
+	// Quota is the header that tells a client that a request has cost it some of its quota, and how large that is.
 	Quota = "Hecc-Quota"
 	// MaxJSON bounds every other JSON body.
 	MaxJSON = 16 << 10

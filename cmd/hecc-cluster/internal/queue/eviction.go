@@ -164,7 +164,7 @@ func (q *Queue) listKeys(ctx context.Context, objects map[string]*jetstream.Obje
 	for name, object := range objects {
 		s := owners[name]
 		if s == nil {
-			if time.Since(object.ModTime) > keyGrace {
+			if object.Deleted || time.Since(object.ModTime) > keyGrace {
 				strays = append(strays, name)
 			}
 			continue

@@ -24,7 +24,8 @@ var errNoRoom = &jobs.Error{Status: http.StatusInsufficientStorage, Code: "disk_
 var errStoreFull = jobs.Busy("the cluster keeps as many jobs as it can, or this client has its share of them"+
 	"\n  hint: fetch or cancel your jobs, or ask its operator to raise --stored-jobs", 5*time.Second)
 
-var errKeysInUse = jobs.Busy("the cluster's key store is full of keys that are in use\n  hint: its operator can raise --key-store", 5*time.Second)
+var errKeysInUse = jobs.Busy("the cluster's key store is full of keys that are in use"+
+	"\n  hint: its operator can raise --key-store, or give NATS more disk", 5*time.Second)
 
 func damaged(how string) error { return fmt.Errorf("%s: %w", how, ErrDamaged) }
 

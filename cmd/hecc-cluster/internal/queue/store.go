@@ -112,7 +112,7 @@ func (s *store) read(ctx context.Context, name string) ([]byte, error) {
 	return piece, nil
 }
 
-// list describes the pieces by their names.
+// list describes the pieces by their names, and the markers that the first release leaves of those that it deletes.
 func (s *store) list(ctx context.Context) (map[string]*jetstream.ObjectInfo, error) {
 	prefix := "$O." + s.bucket + ".M."
 	subjects, err := s.q.subjects(ctx, s.stream, prefix+">")
@@ -127,7 +127,7 @@ func (s *store) list(ctx context.Context) (map[string]*jetstream.ObjectInfo, err
 			continue
 		}
 		err := s.q.persist(ctx, func(ctx context.Context) error {
-			info, err := s.objects.GetInfo(ctx, string(name))
+			info, err := s.objects.GetInfo(ctx, string(name), jetstream.GetObjectInfoShowDeleted())
 			if err == nil {
 				objects[string(name)] = info
 			} else if errors.Is(err, jetstream.ErrObjectNotFound) || errors.Is(err, jetstream.ErrBadObjectMeta) {
@@ -144,7 +144,7 @@ func (s *store) list(ctx context.Context) (map[string]*jetstream.ObjectInfo, err
 
 // delete purges a piece. ObjectStore.Delete would first write a marker, for which a full store has no room.
 func (s *store) delete(ctx context.Context, name string) error {
-	info, err := s.objects.GetInfo(ctx, name)
+	info, err := s.objects.GetInfo(ctx, name, jetstream.GetObjectInfoShowDeleted())
 	if err != nil {
 		return err
 	}

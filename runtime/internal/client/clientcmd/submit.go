@@ -34,7 +34,7 @@ func submitCommand(p *runtime.Program) cli.Command {
 		Usage:   callingUsage + " --keys FILE --input FILE [--id COLUMN] --jobs FILE",
 		About: "Submits a job for each sample or batch, and writes their list for status, fetch and cancel. It\n" +
 			"returns once the server has stored them all. If it fails, it cancels those that it has submitted,\n" +
-			"unless they have cost quota: it then lists them.\n" +
+			"unless the server stops a run that has cost quota: it then lists them.\n" +
 			"A sample outside the calibrated range keeps its row but is not sent, and the exit status is then 3.",
 		Required: []string{"server", "secret", "keys", "input", "jobs"},
 		Declare: func(flags *flag.FlagSet) func(cli.Streams) error {

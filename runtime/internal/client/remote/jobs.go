@@ -109,7 +109,10 @@ func (c *Connection) submit(ctx context.Context, request *runtime.Message) (Job,
 // CutsPaidRun says whether an error is the server's refusal or absence, after jobs that cost quota. Their results are worth
 // keeping, since running them again would cost more.
 func CutsPaidRun(c *Connection, err error) bool {
-	return c.caller.hasPaid.Load() && (errors.As(err, new(*Error)) || errors.As(err, new(dropped)))
+	if refusal, ok := errors.AsType[*Error](err); ok {
+		return c.caller.hasPaid.Load() || refusal.Code == route.OverQuota
+	}
+	return c.caller.hasPaid.Load() && errors.As(err, new(dropped))
 }
 
 // Status says how far a job has come, without waiting. No receipt vouches for it.

@@ -28,6 +28,13 @@ type Client struct {
 	Per   time.Duration
 }
 
+// TellQuota marks the answer to a request that has cost some of the client's quota, if it has one.
+func (c Client) TellQuota(answer http.Header) {
+	if c.Quota > 0 {
+		answer.Set(route.Quota, fmt.Sprint(c.Quota))
+	}
+}
+
 // List finds clients by their tokens. It never changes, and a nil one has nobody.
 type List struct {
 	// Looking a hash up takes a time that tells nothing of any token.

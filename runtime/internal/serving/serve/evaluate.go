@@ -57,6 +57,7 @@ func (s *Server) evaluate(w http.ResponseWriter, r *http.Request, keys protocol.
 		return err
 	}
 	answer = withTimings(ctx, w.Header(), answer)
+	client.TellQuota(w.Header())
 	route.BeginResult(w, int64(len(answer)), receiptLength)
 	s.admission.await(seat, dueFor(int64(len(answer))))
 	// A write fails only if the client has gone. The last byte waits in a buffer until the handler has
