@@ -140,9 +140,7 @@ def test_a_flagged_row_is_no_label_of_minus_one(signs):
         frame, arrays = (signs.client.predict(form) for form in (rows, rows.to_numpy()))
     assert [each.category for each in caught] == [hecc.FlaggedWarning] * 2
     for each in caught:
-        assert re.search(
-            r'sample 2\n  sample 2: column "a" of input "X" is 1e\+09, outside .* range -\d', each.message.message
-        )
+        assert re.search(r'sample 2\n  sample 2: column "a" of input "X" is 1e\+09, outside .* range -\d', each.message.message)
     assert frame.flagged.tolist() == [False, True, False]
     assert frame.label.tolist() == [-1, pd.NA, 1]
     assert frame.iloc[1, :-1].isna().all()
