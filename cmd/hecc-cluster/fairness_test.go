@@ -209,13 +209,19 @@ func TestStalledReadersHoldNothing(t *testing.T) {
 	}
 }
 
-func TestResultsLeaveRoomInTheStore(t *testing.T) {
-	t.Parallel()
+// servedInLanes starts a gateway and a worker, and waits until jobs take places in the store.
+func servedInLanes(t *testing.T, flags ...string) (*cluster, *part) {
 	c := newCluster(t, tiny(t), 1)
-	gateway := c.gateway("--stored-jobs", "3")
-	mallory, alice := c.client(gateway), c.client(gateway)
+	gateway := c.gateway(flags...)
 	c.worker(c.server().address)
 	gateway.awaitText(inLanes)
+	return c, gateway
+}
+
+func TestResultsLeaveRoomInTheStore(t *testing.T) {
+	t.Parallel()
+	c, gateway := servedInLanes(t, "--stored-jobs", "3")
+	mallory, alice := c.client(gateway), c.client(gateway)
 	var unfetched []job
 	for sample := range 3 {
 		unfetched = append(unfetched, mallory.submit(sample))
@@ -235,11 +241,9 @@ func TestResultsLeaveRoomInTheStore(t *testing.T) {
 
 func TestFetchedJobsMakeWay(t *testing.T) {
 	t.Parallel()
-	c := newCluster(t, tiny(t), 1)
-	gateway, in := c.gateway("--stored-jobs", "4"), c.inside()
+	c, gateway := servedInLanes(t, "--stored-jobs", "4")
+	in := c.inside()
 	alice, bob := c.client(gateway), c.client(gateway)
-	c.worker(c.server().address)
-	gateway.awaitText(inLanes)
 	unfetched, request := bob.submit(1), alice.requestFile(0)
 	const last = 9
 	for number := range last + 1 {
@@ -254,11 +258,9 @@ func TestFetchedJobsMakeWay(t *testing.T) {
 
 func TestFetchedJobsDoNotMakeWayForOneThatIsRefused(t *testing.T) {
 	t.Parallel()
-	c := newCluster(t, tiny(t), 1)
-	gateway, in := c.gateway("--stored-jobs", "3"), c.inside()
+	c, gateway := servedInLanes(t, "--stored-jobs", "3")
+	in := c.inside()
 	mallory, alice := c.client(gateway), c.client(gateway)
-	c.worker(c.server().address)
-	gateway.awaitText(inLanes)
 	mallory.fill()
 	j := alice.submit(1)
 	alice.succeeds(j, 1)
@@ -271,11 +273,8 @@ func TestFetchedJobsDoNotMakeWayForOneThatIsRefused(t *testing.T) {
 
 func TestExpiredJobsFreeTheirPlaces(t *testing.T) {
 	t.Parallel()
-	c := newCluster(t, tiny(t), 1)
-	gateway := c.gateway("--stored-jobs", "2", "--job-retention", "1s")
+	c, gateway := servedInLanes(t, "--stored-jobs", "2", "--job-retention", "1s")
 	alice := c.client(gateway)
-	c.worker(c.server().address)
-	gateway.awaitText(inLanes)
 	request := alice.requestFile(0)
 	for number := range 4 {
 		eventually(t, "a job is accepted", func() bool { return alice.call("PUT", submitPath(number, alice.name, request), request).err == nil })

@@ -30,15 +30,7 @@ func (r keysRecord) clientName() string {
 func (q *Queue) putKeyPiece(ctx context.Context, upload string, index int, piece []byte) (name string, err error) {
 	limit := q.settings.KeyLimit()
 	put := func() error {
-		err = q.persist(ctx, func(ctx context.Context) error {
-			info, err := q.keys.stream.Info(ctx)
-			// A piece has one subject for its description, and one for its chunks.
-			if err == nil && (int64(info.State.Bytes)+int64(len(piece)) > limit || int(info.State.NumSubjects/2) >= q.settings.KeyPieces) {
-				return errNoRoom
-			}
-			return err
-		})
-		if err == nil {
+		if err = q.checkKeyRoom(ctx, len(piece)); err == nil {
 			name, err = q.keys.put(ctx, piece)
 		}
 		return err
@@ -56,6 +48,15 @@ func (q *Queue) putKeyPiece(ctx context.Context, upload string, index int, piece
 		return err
 	})
 	return name, err
+}
+
+func (q *Queue) checkKeyRoom(ctx context.Context, bytes int) error {
+	state, err := q.stateOf(ctx, q.keys.stream)
+	// A piece has one subject for its description, and one for its chunks.
+	if err == nil && (int64(state.Bytes)+int64(bytes) > q.settings.KeyLimit() || int(state.NumSubjects/2) >= q.settings.KeyPieces) {
+		return errNoRoom
+	}
+	return err
 }
 
 // isJunk says that a file has had its last part, which alone is short, and cannot be the program's keys.

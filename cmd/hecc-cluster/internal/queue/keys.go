@@ -105,18 +105,6 @@ func (q *Queue) withdraw(ctx context.Context, key string) (unused []string, err 
 	return r.File.Pieces, q.forget(ctx, key, (*keysRecord).current)
 }
 
-// subjects counts a stream's messages under each subject that matches a filter.
-func (q *Queue) subjects(ctx context.Context, stream jetstream.Stream, filter string) (counts map[string]uint64, err error) {
-	err = q.persist(ctx, func(ctx context.Context) error {
-		info, err := stream.Info(ctx, jetstream.WithSubjectFilter(filter))
-		if err == nil {
-			counts = info.State.Subjects
-		}
-		return err
-	})
-	return counts, err
-}
-
 // KeyNames lists the key sets that have been uploaded and have not expired.
 func (q *Queue) KeyNames(ctx context.Context) (names []string, err error) {
 	subjects, err := q.subjects(ctx, q.index, q.recordSubject(keysPrefix+"*"))

@@ -68,14 +68,8 @@ func (q *Queue) freeWhileFull(ctx context.Context, client string, holders ...str
 
 func (q *Queue) countPlaces(ctx context.Context, holder string) (held, all int, err error) {
 	subject := q.subject("stored", holder)
-	err = q.persist(ctx, func(ctx context.Context) error {
-		info, err := q.stored.Info(ctx, jetstream.WithSubjectFilter(subject))
-		if err == nil {
-			held, all = int(info.State.Subjects[subject]), int(info.State.Msgs)
-		}
-		return err
-	})
-	return held, all, err
+	state, err := q.stateOf(ctx, q.stored, jetstream.WithSubjectFilter(subject))
+	return int(state.Subjects[subject]), int(state.Msgs), err
 }
 
 // placeJob gives a job that has been admitted its place. Only for such a job do fetched ones make way.

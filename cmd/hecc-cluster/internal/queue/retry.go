@@ -93,6 +93,24 @@ func (q *Queue) persist(ctx context.Context, call func(context.Context) error) e
 	}
 }
 
+// stateOf is a stream's Info, repeated until NATS answers.
+func (q *Queue) stateOf(ctx context.Context, stream jetstream.Stream, options ...jetstream.StreamInfoOpt) (state jetstream.StreamState, err error) {
+	err = q.persist(ctx, func(ctx context.Context) error {
+		info, err := stream.Info(ctx, options...)
+		if err == nil {
+			state = info.State
+		}
+		return err
+	})
+	return state, err
+}
+
+// subjects counts a stream's messages under each subject that matches a filter.
+func (q *Queue) subjects(ctx context.Context, stream jetstream.Stream, filter string) (map[string]uint64, error) {
+	state, err := q.stateOf(ctx, stream, jetstream.WithSubjectFilter(filter))
+	return state.Subjects, err
+}
+
 // Pause waits, and returns false if the context ends first.
 func Pause(ctx context.Context, duration time.Duration) bool {
 	select {

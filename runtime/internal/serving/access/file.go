@@ -98,16 +98,17 @@ func (f *File) refresh() {
 	if time.Since(f.read) < rereadAfter {
 		return
 	}
-	switch outcome, err := f.load(); {
-	case outcome == f.outcome:
-	case err != nil && f.list.Load().Len() == 0:
-		f.outcome = outcome
+	outcome, err := f.load()
+	if outcome == f.outcome {
+		return
+	}
+	f.outcome = outcome
+	switch clients := f.list.Load().Len(); {
+	case err == nil:
+		f.log.Info("the list of clients has changed", "clients", clients)
+	case clients == 0:
 		f.log.Error("every listed client is revoked", "error", err)
-	case err != nil:
-		f.outcome = outcome
-		f.log.Error("keeping the old list of clients, less those whose tokens are gone", "clients", f.list.Load().Len(), "error", err)
 	default:
-		f.outcome = outcome
-		f.log.Info("the list of clients has changed", "clients", f.good.Len())
+		f.log.Error("keeping the old list of clients, less those whose tokens are gone", "clients", clients, "error", err)
 	}
 }
